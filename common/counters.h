@@ -1,0 +1,63 @@
+/* What a site says of itself: its nodes, its own queue and its reservations. */
+#pragma once
+
+#include "common/json.h"
+
+enum { SITE_MAX_NODES = 100000, SITE_MAX_RESERVATIONS = 10000, NODE_MAX_NAME = 255 };
+
+struct resources {
+    int64_t cpus;
+    int64_t memory_mib;
+    int64_t gpus;
+};
+
+/* Only a node that is up takes jobs. All count towards what the site could ever run. */
+enum node_state { NODE_UP, NODE_DRAINED, NODE_RESERVED, NODE_DOWN };
+extern const char *const node_state_names[];
+
+struct node {
+    char *name;
+    enum node_state state;
+    struct resources total;
+    struct resources free;
+};
+
+/* An array of struct node that frees the names. */
+GArray *node_array_new(void);
+json_t *node_to_json(const struct node *node);
+bool node_from_json(const json_t *json, struct node *node, GError **error);
+
+/* The jobs of the site's own users. */
+struct local_queue {
+    int64_t waiting_jobs;
+    int64_t waiting_cpus;
+    int64_t running_jobs;
+    int64_t running_cpus;
+};
+
+struct site_reservation {
+    char *name;
+    int64_t start; /* by the site's clock */
+    int64_t end;
+    int64_t cpus;
+    char *nodes; /* as the manager writes them */
+};
+
+/* All that a site reports but its nodes and attempts. */
+struct site_status {
+    bool draining;              /* its admin wants no new work */
+    char *problem;              /* why it can take no work now, or NULL */
+    int64_t memory_mib_per_cpu; /* for jobs that name none; 0: memory is not counted */
+    int64_t max_time_s;         /* 0: no limit */
+    GStrv shared_folders;       /* where jobs may run in place; may be NULL */
+    struct local_queue queue;
+    GArray *reservations; /* of struct site_reservation; may be NULL */
+};
+
+/* An array of struct site_reservation that frees the strings. */
+GArray *site_reservation_array_new(void);
+void site_status_clear(struct site_status *status);
+json_t *site_status_to_json(const struct site_status *status);
+
+/* Clear the status afterwards, also on failure. */
+bool site_status_from_json(const json_t *json, struct site_status *status, GError **error);

@@ -1,0 +1,36 @@
+/* Requests to the centre, over one kept-alive TLS connection. One thread at a time for each
+ * client. Only the federation's authority is trusted. */
+#pragma once
+
+#include "common/autoptr.h"
+#include "common/json.h"
+
+enum { HTTP_MAX_BODY = 64 << 20, HTTP_MAX_WAIT_S = 25 };
+
+/* Whether a request may be sent again when its reply was lost. */
+enum repeat { REPEAT_SAFE, REPEAT_UNSAFE };
+
+struct http;
+
+/* `urls` are tried in turn. `authority` and `credentials` (key and certificate) are PEM text.
+ * Without `credentials` the caller is nobody. Without `authority` the server is not verified,
+ * which serves only to fetch an authority whose fingerprint is known. */
+struct http *http_new(char *const *urls, const char *authority, const char *credentials);
+void http_free(struct http *http);
+DEFINE_OWNED(http, http_free)
+
+/* How long transient failures are retried: 0 (at first) tries each URL once, and a negative
+ * number never gives up. `on_outage`, if given, is called once in each request that has to wait. */
+void http_set_patience(struct http *http, int seconds, void (*on_outage)(const GError *error));
+
+/* Ends the request in progress, and all later ones, with ERR_UNREACHABLE. Safe from any thread. */
+void http_interrupt(struct http *http);
+
+/* `path` is as in docs/openapi.yaml, and `body` may be NULL. The centre's refusal becomes the
+ * error, with its code, detail and hint. */
+json_t *http_json(struct http *http, const char *method, const char *path, const json_t *body,
+                  enum repeat repeat, GError **error);
+
+/* The same for any kind of body. Always repeatable. */
+GBytes *http_post_bytes(struct http *http, const char *path, const char *content_type, GBytes *body,
+                        GError **error);

@@ -1,0 +1,16 @@
+/* Daemons' log lines, on stderr: time, level, job, site, message. Safe from any thread.
+ * Control characters are escaped, so users' text cannot forge a line. GRID_LOG=debug says more. */
+#pragma once
+
+#include <glib.h>
+
+enum log_level { LOG_LEVEL_DEBUG, LOG_LEVEL_INFO, LOG_LEVEL_WARNING, LOG_LEVEL_ERROR };
+
+/* `job` and `site` may be NULL. */
+void log_write(enum log_level level, const char *job, const char *site, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+#define log_debug(...) log_write(LOG_LEVEL_DEBUG, __VA_ARGS__)
+#define log_info(...) log_write(LOG_LEVEL_INFO, __VA_ARGS__)
+#define log_warning(...) log_write(LOG_LEVEL_WARNING, __VA_ARGS__)
+#define log_error(...) log_write(LOG_LEVEL_ERROR, __VA_ARGS__)

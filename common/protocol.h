@@ -1,0 +1,80 @@
+/* What centre and gateway tell each other about one attempt. docs/protocol.md has the whole
+ * exchange. Unknown fields are ignored. */
+#pragma once
+
+#include "common/job.h"
+#include "common/spec.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    TOKEN_LENGTH = 32, /* hex digits */
+    REPORT_MAX_ATTEMPTS = 500,
+    REPORT_MAX_TEXT = 2000, /* a message is cut to this many bytes */
+    ORDER_MAX_SIGNALS = 1000,
+    FOLLOW_LEASE_S = 60,
+    LIVE_OUTPUT_MAX_POST = 1 << 20,   /* for each stream */
+    LIVE_OUTPUT_MAX_BYTES = 64 << 20, /* for each stream; the rest comes with the result */
+};
+
+/* Only ever moves down this list. */
+enum order_want {
+    WANT_RUN,
+    WANT_WITHDRAW, /* unless it has started */
+    WANT_CANCEL,
+};
+extern const char *const order_want_names[];
+
+/* What should be true of an attempt. */
+struct order {
+    char token[TOKEN_LENGTH + 1];
+    struct job_id job;
+    int attempt; /* from 1 */
+    char *user;
+    enum order_want want;
+    bool accepted;     /* the site acknowledged it before: if its journal lacks it, never submit */
+    GStrv signals;     /* names of all signals so far; each is delivered once */
+    int64_t follow;    /* when it changes, send live output for FOLLOW_LEASE_S */
+    struct spec *spec; /* with a name, a time and the site's default memory filled in */
+};
+
+void order_free(struct order *order);
+DEFINE_OWNED(order, order_free)
+json_t *order_to_json(const struct order *order);
+struct order *order_from_json(const json_t *json, GError **error);
+
+/* Only ever moves down this list. */
+enum phase {
+    PHASE_PREPARING, /* journalled; inputs are on their way */
+    PHASE_QUEUED,    /* given to the manager */
+    PHASE_RUNNING,   /* a runner holds the start claim */
+    PHASE_EXITED,    /* its CPUs are free; its output is on its way */
+    PHASE_ENDED,
+};
+extern const char *const phase_names[];
+
+/* What is true of an attempt. Times are by the site's clock. */
+struct attempt_status {
+    char token[TOKEN_LENGTH + 1];
+    enum phase phase;
+    bool counted;   /* the node counters, as of this report, include it */
+    char *local_id; /* or NULL */
+    char *nodes;    /* as the manager writes them; or NULL */
+    int64_t started_at;
+
+    /* For PHASE_ENDED. */
+    enum outcome outcome;
+    int exit_code; /* -1: none */
+    int signal;    /* 0: none */
+    char *message; /* the cause, where outcome and status do not say it; or NULL */
+    int64_t finished_at;
+    int64_t peak_memory_kib;
+    int64_t cpu_ms;
+    json_t *outputs;    /* a file set's id, or transfer_inline(); or NULL */
+    char *output_error; /* why not all output could be stored, which fails the job; or NULL */
+};
+
+void attempt_status_clear(struct attempt_status *status);
+json_t *attempt_status_to_json(const struct attempt_status *status);
+
+/* Clear the status afterwards, also on failure. */
+bool attempt_status_from_json(const json_t *json, struct attempt_status *status, GError **error);

@@ -1,0 +1,53 @@
+/* What a job asks for, in the shape in which it was asked: all that decides where it may run. */
+#pragma once
+
+#include "common/json.h"
+
+enum {
+    REQUEST_MAX_NODES = 100000,
+    REQUEST_MAX_CPUS = 10000000,
+    REQUEST_MAX_GPUS = 100000,
+    REQUEST_MAX_SITES = 1000,
+};
+
+enum memory_scope { MEMORY_PER_NODE, MEMORY_PER_CPU, MEMORY_PER_GPU };
+enum gpu_scope { GPUS_PER_NODE, GPUS_PER_TASK, GPUS_PER_JOB };
+
+struct request {
+    int nodes;          /* 0: as many as the tasks need */
+    int tasks;          /* at least 1, and at least `nodes` */
+    int tasks_per_node; /* the most on one node; 0: no limit */
+    int cpus_per_task;
+    int64_t memory_mib; /* 0: the site's memory for each CPU */
+    enum memory_scope memory_per;
+    int gpus;
+    enum gpu_scope gpus_per;
+    int64_t time_s; /* 0: the centre fills in the default */
+    bool exclusive; /* takes its nodes whole */
+    char *in_place; /* the absolute folder to run in, which the site must share; or NULL */
+    GStrv sites;    /* NULL or empty: any */
+    GStrv exclude_sites;
+};
+
+#define REQUEST_INIT ((struct request){.tasks = 1, .cpus_per_task = 1})
+
+void request_copy(struct request *to, const struct request *from);
+void request_clear(struct request *request);
+#define auto_request __attribute__((cleanup(request_clear))) struct request
+
+/* Refuses numbers that contradict each other or pass the limits. */
+bool request_check(const struct request *request, GError **error);
+
+/* Over all nodes, counting one node where the request leaves their number open. */
+int64_t request_cpus(const struct request *request);
+int64_t request_gpus(const struct request *request);
+int64_t request_memory_mib(const struct request *request); /* 0 if not stated */
+
+/* Such as "8 CPUs on 2 nodes, 4G of memory per node, 1h". */
+char *request_describe(const struct request *request);
+
+json_t *request_to_json(const struct request *request);
+
+/* NULL gives REQUEST_INIT. Clear the request afterwards, also on failure. */
+bool request_from_json(const json_t *json, enum unknown_fields unknown, struct request *request,
+                       GError **error);

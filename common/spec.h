@@ -1,0 +1,55 @@
+/* A job as it is submitted: what to run, with which files, and its request. */
+#pragma once
+
+#include "common/autoptr.h"
+#include "common/request.h"
+
+enum {
+    SPEC_MAX_SCRIPT_BYTES = 4 << 20,
+    SPEC_MAX_ARGUMENTS = 100000,
+    SPEC_MAX_VARIABLES = 10000,
+    SPEC_MAX_STRING_BYTES = 128 * 1024 - 1, /* one argument or variable: the limit of Linux */
+    SPEC_MAX_STRINGS_BYTES = 1 << 20,       /* all arguments and variables together */
+    SPEC_MAX_NAME_BYTES = 1024,
+    SPEC_MAX_KEY_BYTES = 256,
+    SPEC_MAX_GLOBS = 1000,
+    SPEC_MAX_PRIORITY = 1000000000,
+    BATCH_MAX_JOBS = 100000,
+};
+
+/* Whose variables the job expects to see. */
+enum dialect { DIALECT_NONE, DIALECT_SLURM };
+extern const char *const dialect_names[];
+
+struct spec {
+    char *key;  /* a repeat returns the same job; or NULL */
+    char *name; /* NULL: the base name of command[0] */
+    struct request request;
+    int priority;
+    bool hold;
+    bool requeue; /* may restart after a failure that is not its own */
+
+    GStrv command;  /* with a script: the script's name, then its arguments */
+    GBytes *script; /* or NULL */
+    enum dialect dialect;
+    GStrv env;          /* NAME=VALUE */
+    int warning_signal; /* sent `warning_s` seconds before the time limit; or 0 */
+    int64_t warning_s;
+
+    char *inputs;      /* a file set's id, or NULL */
+    GStrv stage_out;   /* globs; none: all that the job made or changed */
+    char *submit_dir;  /* where `fetch` puts the results; or NULL */
+    char *stdout_name; /* patterns as in the script's -o and -e; or NULL */
+    char *stderr_name;
+};
+
+/* Lists start empty, never NULL. */
+struct spec *spec_new(void);
+void spec_free(struct spec *spec);
+DEFINE_OWNED(spec, spec_free)
+
+/* Refuses text that is not UTF-8, bad variable names, paths that climb, and passed limits. */
+bool spec_check(const struct spec *spec, GError **error);
+
+json_t *spec_to_json(const struct spec *spec);
+struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GError **error);

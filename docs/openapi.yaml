@@ -1,0 +1,789 @@
+openapi: 3.0.3
+info:
+  title: Gridspan
+  version: "1"
+  description: |
+    The centre's API, for users, operators and gateways. Callers sign in with a client certificate
+    from the federation's authority; `x-roles` names who may call a route. A user who asks for
+    another's job or files gets `not_found`. Unknown fields and query parameters are refused,
+    except from gateways. Error codes and limits are in errors.md, and the order of the gateway's
+    calls in protocol.md.
+paths:
+  /v1/authority:
+    get:
+      summary: The authority's certificate, to be checked against an invitation's fingerprint
+      x-roles: [nobody, user, operator, site]
+      responses:
+        "200":
+          description: PEM
+          content: {application/json: {schema: {type: object, required: [certificate], properties: {certificate: {type: string}}}}}
+        default: &error {$ref: "#/components/responses/Error"}
+  /v1/enrol:
+    post:
+      summary: Redeem an invitation. A repeat with the same key succeeds again
+      x-roles: [nobody, user, operator, site]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [secret, csr], properties: {secret: {type: string}, csr: {type: string, description: PKCS 10 in PEM for a P-256 key}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Certificate"}
+        default: *error
+  /v1/renew:
+    post:
+      summary: A fresh certificate for the caller
+      x-roles: [user, operator, site]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [csr], properties: {csr: {type: string}}}}}
+      responses:
+        "200": {$ref: "#/components/responses/Certificate"}
+        default: *error
+  /v1/whoami:
+    get:
+      summary: The caller
+      x-roles: [user, operator, site]
+      responses:
+        "200":
+          description: The caller
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, role, url, certificate_expires_at]
+                properties:
+                  name: {type: string}
+                  role: {type: string, enum: [user, operator, site]}
+                  url: {type: string}
+                  certificate_expires_at: &time {type: string, format: date-time, nullable: true}
+        default: *error
+
+  /v1/jobs:
+    get:
+      summary: One page of jobs, by rising id. One's own; for operators, everyone's
+      x-roles: [user, operator]
+      parameters:
+        - {name: all, in: query, description: Finished ones too, schema: {type: boolean}}
+        - {name: state, in: query, description: States separated by commas, schema: {type: string}}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: name, in: query, schema: {type: string}}
+        - {name: site, in: query, schema: {type: string}}
+        - {name: after, in: query, description: The `next` of the page before, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, default: 5000, maximum: 5000}}
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, next]
+                properties:
+                  jobs: &jobs {type: array, items: {$ref: "#/components/schemas/Job"}}
+                  next: &maybe_text {type: string, nullable: true}
+        default: *error
+    post:
+      summary: Submit up to 100,000 jobs, all or none. The reply follows the commit
+      description: With several jobs, an error has `index`, the position of the one at fault from 0.
+      x-roles: [user, operator]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [jobs]
+              properties:
+                jobs: {type: array, items: {$ref: "#/components/schemas/Spec"}}
+                dry_run: {type: boolean, description: Check everything and submit nothing}
+      responses:
+        "200":
+          description: One entry for each job, in order
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, default_time_s]
+                properties:
+                  default_time_s: {type: integer, description: What a job without a time got}
+                  jobs:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        id: {type: string, description: Absent in a dry run}
+                        repeated: {type: boolean, description: "Its key was known, and this is the earlier job"}
+                        note: {type: string, description: Present if every site that could run it is away}
+                        sites:
+                          description: In a dry run
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              name: {type: string}
+                              verdict: {type: string, enum: [now, later, never]}
+                              reason: *maybe_text
+        default: *error
+  /v1/jobs/wait:
+    post:
+      summary: Wait until all of up to 5,000 jobs are final, or `wait_s` has passed
+      x-roles: [user, operator]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ids]
+              properties:
+                ids: &ids {type: array, maxItems: 5000, items: {type: string}}
+                wait_s: {type: integer, maximum: 25, default: 0}
+      responses:
+        "200":
+          description: The jobs as they are now, by rising id
+          content: {application/json: {schema: {type: object, required: [jobs], properties: {jobs: *jobs}}}}
+        default: *error
+  /v1/jobs/cancel:
+    post:
+      summary: Cancel jobs. One at a site stays unfinished until the site reports its end
+      description: Repeating a cancel, a hold or a release succeeds and changes nothing.
+      x-roles: [user, operator]
+      requestBody: &action_body
+        content: {application/json: {schema: {type: object, required: [ids], properties: {ids: *ids}}}}
+      responses: &action_responses
+        "200":
+          description: The jobs that it worked on, and an error for each of the others
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [jobs, refused]
+                properties:
+                  jobs: *jobs
+                  refused:
+                    type: array
+                    items: {type: object, properties: {id: {type: string}, error: {$ref: "#/components/schemas/Error"}}}
+        default: *error
+  /v1/jobs/hold:
+    post:
+      summary: Keep jobs that have not started from starting
+      x-roles: [user, operator]
+      requestBody: *action_body
+      responses: *action_responses
+  /v1/jobs/release:
+    post:
+      summary: End a hold
+      x-roles: [user, operator]
+      requestBody: *action_body
+      responses: *action_responses
+  /v1/jobs/requeue:
+    post:
+      summary: Run finished jobs again, or end running ones and queue them. Not safe to repeat
+      x-roles: [user, operator]
+      requestBody: *action_body
+      responses: *action_responses
+  /v1/jobs/{id}:
+    parameters: &id
+      - {name: id, in: path, required: true, schema: {type: string}}
+    get:
+      summary: One job, with its spec, attempts and history
+      x-roles: [user, operator]
+      responses: &job_responses
+        "200":
+          description: The job
+          content: {application/json: {schema: {$ref: "#/components/schemas/JobDetails"}}}
+        default: *error
+    patch:
+      summary: Change a pending or held job, keeping its age
+      x-roles: [user, operator]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: {type: string}
+                priority: {type: integer}
+                request: {$ref: "#/components/schemas/Request"}
+      responses: *job_responses
+  /v1/jobs/{id}/signal:
+    parameters: *id
+    post:
+      summary: Signal a running job. Not safe to repeat
+      x-roles: [user, operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [signal], properties: {signal: {type: string, example: USR1}}}}}
+      responses: *job_responses
+  /v1/jobs/{id}/output:
+    parameters: *id
+    get:
+      summary: The next stdout and stderr of the latest attempt, live or stored
+      description: Waits until there are bytes, the site has caught up, or the job is final.
+      x-roles: [user, operator]
+      parameters:
+        - {name: attempt, in: query, description: The attempt that the offsets belong to. For any other than the latest they count as 0, schema: {type: integer}}
+        - {name: stdout, in: query, description: Bytes already read, schema: {type: integer}}
+        - {name: stderr, in: query, description: Bytes already read, schema: {type: integer}}
+        - {name: follow, in: query, description: Go on waiting when the site has caught up, schema: {type: boolean}}
+        - {name: wait_s, in: query, schema: {type: integer, maximum: 25, default: 0}}
+      responses:
+        "200":
+          description: At most 1 MiB of each stream
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [attempt, state, stdout, stderr, more, done]
+                properties:
+                  attempt: {type: integer, description: 0 before the first}
+                  state: {$ref: "#/components/schemas/State"}
+                  stdout: &bytes {type: string, format: byte}
+                  stderr: *bytes
+                  more: {type: boolean, description: "The job has already written more, or its site has yet to answer"}
+                  done: {type: boolean, description: The job is final and this is the last of its output}
+        default: *error
+
+  /v1/chunks:
+    post:
+      summary: Upload chunks. Each is known by its SHA-256 from then on
+      x-roles: [user, operator, site]
+      requestBody:
+        content: &bundle
+          application/octet-stream:
+            schema: {type: string, format: binary, description: "A bundle, at most 8 MiB: each chunk after its length as 4 bytes, big-endian"}
+      responses: &empty_responses
+        "200":
+          description: Done
+          content: {application/json: {schema: {type: object}}}
+        default: *error
+  /v1/filesets:
+    post:
+      summary: Make a file set from chunks that the caller has uploaded. Safe to repeat
+      x-roles: [user, operator, site]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/NewFileSet"}}}
+      responses:
+        "200":
+          description: Its id, or else the chunks to upload before trying again
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, missing]
+                properties:
+                  id: *maybe_text
+                  missing: &texts {type: array, items: {type: string}}
+        default: *error
+  /v1/filesets/{id}:
+    parameters: *id
+    get:
+      summary: The files of a set
+      x-roles: [user, operator, site]
+      responses:
+        "200":
+          description: Its manifest
+          content: {application/json: {schema: {type: object, required: [files], properties: {files: {type: array, items: {$ref: "#/components/schemas/File"}}}}}}
+        default: *error
+  /v1/filesets/{id}/chunks:
+    parameters: *id
+    post:
+      summary: Download chunks of a set, as many as fit in one bundle
+      x-roles: [user, operator, site]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [hashes], properties: {hashes: *texts}}}}
+      responses:
+        "200": {description: The chunks in the order asked for, content: *bundle}
+        default: *error
+
+  /v1/sites:
+    get:
+      summary: All sites
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: By name
+          content: {application/json: {schema: {type: object, required: [sites], properties: {sites: {type: array, items: {$ref: "#/components/schemas/Site"}}}}}}
+        default: *error
+    post:
+      summary: Add a site
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, description: {type: string}}}}}
+      responses: &invitation_responses
+        "200":
+          description: An invitation, good once
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, invitation, expires_at]
+                properties: {name: {type: string}, invitation: {type: string}, expires_at: *time}
+        default: *error
+  /v1/sites/{name}:
+    parameters: &name
+      - {name: name, in: path, required: true, schema: {type: string}}
+    get:
+      summary: One site, with its nodes
+      x-roles: [user, operator]
+      responses: &site_responses
+        "200":
+          description: The site
+          content: {application/json: {schema: {$ref: "#/components/schemas/Site"}}}
+        default: *error
+    patch:
+      summary: Change a site
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {description: {type: string}}}}}
+      responses: *site_responses
+    delete:
+      summary: Remove a site that has no live attempt, and revoke its certificates
+      x-roles: [operator]
+      responses: *empty_responses
+  /v1/sites/{name}/invite:
+    parameters: *name
+    post:
+      summary: Another invitation, in place of any unused one. Its use revokes the site's earlier certificates
+      x-roles: [operator]
+      responses: *invitation_responses
+  /v1/sites/{name}/revoke:
+    parameters: *name
+    post:
+      summary: Revoke the site's certificates and invitations
+      x-roles: [operator]
+      responses: *site_responses
+  /v1/sites/{name}/drain:
+    parameters: *name
+    post:
+      summary: Give the site no new work
+      x-roles: [operator]
+      responses: *site_responses
+  /v1/sites/{name}/resume:
+    parameters: *name
+    post:
+      summary: End an operator's drain, or a pause
+      x-roles: [operator]
+      responses: *site_responses
+  /v1/sites/{name}/abandon:
+    parameters: *name
+    post:
+      summary: Give up on the attempts of a site that is unreachable or paused, so that they may run elsewhere
+      x-roles: [operator]
+      responses: *site_responses
+
+  /v1/users:
+    get:
+      summary: All users
+      x-roles: [operator]
+      responses:
+        "200":
+          description: By name
+          content: {application/json: {schema: {type: object, required: [users], properties: {users: {type: array, items: {$ref: "#/components/schemas/User"}}}}}}
+        default: *error
+    post:
+      summary: Add a user
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}}}}}
+      responses: *invitation_responses
+  /v1/users/{name}:
+    parameters: *name
+    patch:
+      summary: Grant a role, or change the description. The last operator cannot step down
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {role: *role, description: {type: string}}}}}
+      responses: &user_responses
+        "200":
+          description: The user
+          content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}
+        default: *error
+    delete:
+      summary: Remove a user who has no unfinished job. A later user of that name inherits nothing
+      x-roles: [operator]
+      responses: *empty_responses
+  /v1/users/{name}/invite:
+    parameters: *name
+    post:
+      summary: Another invitation, in place of any unused one, for a further machine or after a revocation
+      x-roles: [operator]
+      responses: *invitation_responses
+  /v1/users/{name}/revoke:
+    parameters: *name
+    post:
+      summary: Revoke the user's certificates and invitations, from the next request on
+      x-roles: [operator]
+      responses: *user_responses
+
+  /v1/settings:
+    get:
+      summary: The live settings
+      x-roles: [operator]
+      responses:
+        "200":
+          description: By key
+          content: {application/json: {schema: {type: object, required: [settings], properties: {settings: {type: array, items: {$ref: "#/components/schemas/Setting"}}}}}}
+        default: *error
+  /v1/settings/{name}:
+    parameters: *name
+    get:
+      summary: One setting
+      x-roles: [operator]
+      responses: &setting_responses
+        "200":
+          description: The setting
+          content: {application/json: {schema: {$ref: "#/components/schemas/Setting"}}}
+        default: *error
+    put:
+      summary: Change a setting
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [value], properties: {value: {type: string}}}}}
+      responses: *setting_responses
+
+  /v1/gateway/hello:
+    post:
+      summary: Begin a session
+      x-roles: [site]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [protocol, adapter, journal]
+              properties:
+                protocol: &protocol {type: integer, enum: [1]}
+                adapter: {type: string}
+                version: {type: string, description: The gateway's release}
+                journal: {type: string, description: "The journal's id: 32 hex digits"}
+                epoch: {type: integer, description: 0 for a new journal}
+                after: {type: integer, description: The last order in the journal}
+      responses:
+        "200":
+          description: The session
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [protocol, site, session, epoch, after, paused, attempts]
+                properties:
+                  protocol: *protocol
+                  site: {type: string}
+                  session: {type: integer}
+                  epoch: {type: integer}
+                  after: {type: integer}
+                  paused: {type: boolean}
+                  attempts: *texts
+        default: *error
+  /v1/gateway/orders:
+    post:
+      summary: Wait for orders
+      x-roles: [site]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [protocol, session, after]
+              properties:
+                protocol: *protocol
+                session: {type: integer}
+                after: {type: integer}
+                wait_s: {type: integer, maximum: 25, description: The centre may answer sooner}
+      responses:
+        "200":
+          description: At most 200 orders
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [protocol, number, orders]
+                properties:
+                  protocol: *protocol
+                  number: {type: integer}
+                  orders: {type: array, items: {$ref: "#/components/schemas/Order"}}
+        default: *error
+  /v1/gateway/report:
+    post:
+      summary: Say what changed
+      x-roles: [site]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [protocol, session, number]
+              properties:
+                protocol: *protocol
+                session: {type: integer}
+                number: {type: integer, minimum: 1}
+                time: *time
+                stopping: {type: boolean}
+                status: {$ref: "#/components/schemas/SiteStatus"}
+                all_nodes: {type: boolean}
+                nodes: &nodes {type: array, items: {$ref: "#/components/schemas/Node"}}
+                attempts: {type: array, maxItems: 500, items: {$ref: "#/components/schemas/AttemptStatus"}}
+      responses: *empty_responses
+  /v1/gateway/output:
+    post:
+      summary: Live output of a followed attempt
+      x-roles: [site]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [protocol, token, follow]
+              properties:
+                protocol: *protocol
+                token: {type: string}
+                follow: {type: integer, description: From the order}
+                stdout_offset: {type: integer}
+                stdout: *bytes
+                stderr_offset: {type: integer}
+                stderr: *bytes
+                caught_up: {type: boolean}
+      responses:
+        "200":
+          description: What the centre has now
+          content: {application/json: {schema: {type: object, required: [stdout_size, stderr_size], properties: {stdout_size: {type: integer}, stderr_size: {type: integer}}}}}
+        default: *error
+  /v1/gateway/leave:
+    post:
+      summary: Leave the federation. Refused with `wrong_state` while the site has live attempts
+      x-roles: [site]
+      responses: *empty_responses
+
+components:
+  responses:
+    Error:
+      description: A refusal or failure
+      content: {application/json: {schema: {type: object, required: [error], properties: {error: {$ref: "#/components/schemas/Error"}}}}}
+    Certificate:
+      description: The caller's certificate
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [name, certificate]
+            properties: {name: {type: string}, certificate: {type: string}}
+  schemas:
+    Error:
+      type: object
+      required: [code, message]
+      properties:
+        code: {type: string}
+        message: {type: string}
+        detail: *maybe_text
+        hint: *maybe_text
+        index: {type: integer}
+    State:
+      type: string
+      enum: [pending, held, dispatched, running, suspended, completed, failed, timeout, cancelled]
+    Outcome:
+      type: string
+      nullable: true
+      enum: [completed, failed, timeout, out_of_memory, cancelled, evicted, lost, withdrawn, refused, null]
+    Request:
+      type: object
+      properties:
+        nodes: {type: integer, nullable: true, description: Unstated means as many as the tasks need}
+        tasks: {type: integer, description: "At first one for each node, or `tasks_per_node` for each"}
+        tasks_per_node: &maybe_number {type: integer, nullable: true}
+        cpus_per_task: {type: integer, default: 1}
+        cpus: {type: integer, readOnly: true, description: Over all nodes}
+        memory_mib: {type: integer, nullable: true, description: Unstated means the site's memory for each CPU}
+        memory_per: {type: string, enum: [node, cpu, gpu], default: node}
+        gpus: {type: integer, default: 0}
+        gpus_per: {type: string, enum: [node, task, job], default: node}
+        time_s: *maybe_number
+        exclusive: {type: boolean}
+        in_place: {type: string, nullable: true, description: The absolute folder to run in}
+        sites: *texts
+        exclude_sites: *texts
+    Spec:
+      type: object
+      required: [command]
+      properties:
+        key: {type: string, description: A repeat by the same user returns the same job}
+        name: {type: string}
+        request: {$ref: "#/components/schemas/Request"}
+        priority: {type: integer, description: Among one's own jobs the higher goes first}
+        hold: {type: boolean}
+        requeue: {type: boolean, default: true}
+        command: {type: array, items: {type: string}, description: With a script its name and arguments}
+        script: {type: string}
+        script_base64: {type: string, format: byte, description: For a script that is not UTF-8}
+        dialect: {type: string, enum: [none, slurm]}
+        env: {type: object, additionalProperties: {type: string}}
+        warning_signal: {type: string, description: Sent `warning_s` seconds before the time limit}
+        warning_s: {type: integer}
+        inputs: {type: string, description: A file set of the caller's}
+        stage_out: *texts
+        submit_dir: {type: string}
+        stdout_name: {type: string}
+        stderr_name: {type: string}
+    Job:
+      type: object
+      required: [id, name, user, account, queue, state, reason, site, exit_code, signal, request, priority, submitted_at, started_at, finished_at]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        user: {type: string}
+        account: *maybe_text
+        queue: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        reason: *maybe_text
+        site: *maybe_text
+        exit_code: *maybe_number
+        signal: *maybe_number
+        request: {$ref: "#/components/schemas/Request"}
+        priority: {type: integer}
+        submitted_at: *time
+        started_at: *time
+        finished_at: *time
+    JobDetails:
+      allOf:
+        - $ref: "#/components/schemas/Job"
+        - type: object
+          required: [spec, outputs, attempts, history]
+          properties:
+            spec: {$ref: "#/components/schemas/Spec"}
+            outputs: {type: string, nullable: true, description: The file set of a final job's last attempt}
+            attempts:
+              type: array
+              items:
+                type: object
+                required: [number, site, local_id, outcome]
+                properties:
+                  number: {type: integer}
+                  token: {type: string}
+                  site: {type: string}
+                  local_id: *maybe_text
+                  nodes: *maybe_text
+                  outcome: {$ref: "#/components/schemas/Outcome"}
+                  exit_code: *maybe_number
+                  signal: *maybe_number
+                  message: *maybe_text
+                  output_error: *maybe_text
+                  peak_memory_kib: *maybe_number
+                  cpu_ms: *maybe_number
+                  dispatched_at: *time
+                  started_at: *time
+                  finished_at: *time
+            history:
+              type: array
+              items:
+                type: object
+                required: [at, event, state]
+                properties:
+                  at: *time
+                  event: {type: string}
+                  state: {$ref: "#/components/schemas/State"}
+                  actor: {type: string, nullable: true, description: The user or site that caused it}
+                  detail: *maybe_text
+    File:
+      type: object
+      properties:
+        kind: {type: string, enum: [file, folder, stdout, stderr], default: file}
+        path: {type: string, description: Relative. Absent for stdout and stderr}
+        size: {type: integer}
+        modified: {type: integer, description: Seconds since 1970}
+        executable: {type: boolean}
+        chunks: {type: array, items: {type: string}, description: The SHA-256 of each MiB}
+    NewFileSet:
+      type: object
+      required: [files]
+      properties:
+        files: {type: array, maxItems: 100000, items: {$ref: "#/components/schemas/File"}}
+        chunks: {type: array, maxItems: 64, items: *bytes, description: Small contents that save an upload}
+    Node:
+      type: object
+      required: [name, cpus]
+      properties:
+        name: {type: string}
+        state: {type: string, enum: [up, drained, reserved, down], default: up}
+        cpus: {type: integer}
+        cpus_free: {type: integer}
+        memory_mib: {type: integer}
+        memory_mib_free: {type: integer}
+        gpus: {type: integer}
+        gpus_free: {type: integer}
+    SiteStatus:
+      type: object
+      properties:
+        draining: {type: boolean}
+        problem: *maybe_text
+        memory_mib_per_cpu: {type: integer}
+        max_time_s: *maybe_number
+        shared_folders: *texts
+        local_queue: &local_queue
+          type: object
+          properties: {waiting_jobs: {type: integer}, waiting_cpus: {type: integer}, running_jobs: {type: integer}, running_cpus: {type: integer}}
+        reservations: &reservations
+          type: array
+          items: {type: object, properties: {name: {type: string}, start: *time, end: *time, cpus: {type: integer}, nodes: *maybe_text}}
+    Site:
+      type: object
+      required: [name, adapter, state, reason, cpus, cpus_free, node_count, jobs, reported_at]
+      properties:
+        name: {type: string}
+        description: *maybe_text
+        adapter: *maybe_text
+        state: {type: string, enum: [up, draining, paused, quarantined, unreachable]}
+        reason: *maybe_text
+        cpus: {type: integer}
+        cpus_free: {type: integer, description: Less what is on its way to the site}
+        memory_mib: {type: integer}
+        memory_mib_free: {type: integer}
+        gpus: {type: integer}
+        gpus_free: {type: integer}
+        memory_mib_per_cpu: {type: integer}
+        max_time_s: *maybe_number
+        shared_folders: *texts
+        node_count: {type: integer}
+        nodes: *nodes
+        jobs: {type: integer, description: Live attempts}
+        local_queue: *local_queue
+        reservations: *reservations
+        reported_at: {type: string, format: date-time, nullable: true, description: "The last report, by the centre's clock"}
+    User:
+      type: object
+      required: [name, role, state, created_at]
+      properties:
+        name: {type: string}
+        role: *role
+        state: {type: string, enum: [invited, active, revoked, expired]}
+        description: *maybe_text
+        created_at: *time
+    Setting:
+      type: object
+      required: [key, value, default, description]
+      properties: {key: {type: string}, value: {type: string}, default: {type: string}, description: {type: string}}
+    Order:
+      type: object
+      required: [token, job, attempt, user, want, spec]
+      properties:
+        token: {type: string}
+        job: {type: string}
+        attempt: {type: integer}
+        user: {type: string}
+        want: {type: string, enum: [run, withdraw, cancel]}
+        accepted: {type: boolean, description: "The site acknowledged it before. If the journal lacks it, it is never submitted"}
+        signals: *texts
+        follow: {type: integer}
+        spec: {$ref: "#/components/schemas/Spec"}
+    AttemptStatus:
+      type: object
+      required: [token, phase]
+      properties:
+        token: {type: string}
+        phase: {type: string, enum: [preparing, queued, running, exited, ended]}
+        counted: {type: boolean}
+        local_id: *maybe_text
+        nodes: *maybe_text
+        started_at: *time
+        outcome: {$ref: "#/components/schemas/Outcome"}
+        exit_code: *maybe_number
+        signal: *maybe_number
+        message: *maybe_text
+        finished_at: *time
+        peak_memory_kib: {type: integer}
+        cpu_ms: {type: integer}
+        outputs: {nullable: true, oneOf: [{type: string}, {$ref: "#/components/schemas/NewFileSet"}]}
+        output_error: *maybe_text

@@ -1,0 +1,32 @@
+/* A user's or site's side of trust: joining, signing in, and renewing the certificate.
+ *
+ * A settings file has a [federation] section that names the centre and two files, which are
+ * called after it: client.conf has client.pem (key and certificate) and client.authority.pem. */
+#pragma once
+
+#include "common/http.h"
+#include "common/settings.h"
+#include "security/role.h"
+
+/* For the `known` list of settings_load(). */
+#define MEMBERSHIP_SETTINGS "federation.url", "federation.authority", "federation.credentials"
+
+struct enrolment {
+    char *name;     /* of the user or site */
+    char *settings; /* the [federation] section, for the caller to write to `settings_path` */
+};
+
+void enrolment_free(struct enrolment *enrolment);
+DEFINE_OWNED(enrolment, enrolment_free)
+
+/* Makes a key, redeems the invitation and writes the two files beside `settings_path`. If it
+ * fails, the same invitation can be tried again from the same place. */
+struct enrolment *membership_join(const char *invitation, enum member_kind kind,
+                                  const char *settings_path, GError **error);
+
+/* A client that signs in with the credentials as they are now. Sends nothing. */
+struct http *membership_connect(const struct settings *settings, GError **error);
+
+/* Replaces the credentials if half their life has passed, else sends nothing. After `*renewed`,
+ * connect again; the old certificate stays good until it expires. */
+bool membership_renew(const struct settings *settings, bool *renewed, GError **error);

@@ -1,0 +1,15 @@
+/* Who can call the centre. */
+#pragma once
+
+enum member_kind { MEMBER_USER, MEMBER_SITE };
+extern const char *const member_kind_names[];
+
+/* Bits, so that a route can name several. A caller has exactly one. */
+enum role {
+    ROLE_NOBODY = 1 << 0,
+    ROLE_USER = 1 << 1,
+    ROLE_OPERATOR = 1 << 2,
+    ROLE_SITE = 1 << 3,
+};
+
+const char *role_name(enum role role);
