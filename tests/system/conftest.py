@@ -1,0 +1,92 @@
+"""Fixtures of the system tests, which drive the real programs, PostgreSQL and Slurm.
+
+    /usr/bin/python3 -m pytest tests/system/test_up.py [-k NAME] [-n 2]
+
+Everything starts from a Lab (harness/lab.py), which ends what it started. Share what is slow:
+
+    @pytest.fixture(scope="module")
+    def federation(module_lab):
+        return module_lab.federation("a:local:4")
+
+GRIDSPAN_BIN names the folder of the programs (build-test/bin), GRIDSPAN_FULL=1 selects full
+size, and GRIDSPAN_KEEP=1 keeps the scratch folders.
+"""
+import os
+import signal
+
+import pytest
+
+from harness import Lab, isolation, sanitizer, scratch
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # xdist's workers inherit the namespaces
+        isolation.enter()
+    os.umask(0o022)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    sanitizer.configure()
+
+
+def pytest_unconfigure():
+    scratch.remove_all()
+
+
+def pytest_report_header():
+    return f"programs: {scratch.BIN}; private network: {'yes' if isolation.active() else 'no'}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.failed:
+        report.sections += scratch.log_tails()
+
+
+def checked_lab():
+    with Lab() as made:
+        yield made
+    sanitizer.check()  # leaks are reported when the daemons exit
+
+
+lab = pytest.fixture(checked_lab, name="lab")
+module_lab = pytest.fixture(checked_lab, name="module_lab", scope="module")
+session_lab = pytest.fixture(checked_lab, name="session_lab", scope="session")
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report():
+    yield
+    sanitizer.check()
+
+
+@pytest.fixture
+def folder(lab):
+    """An empty folder that every account can write to."""
+    return lab.folder()
+
+
+@pytest.fixture(scope="session")
+def slurm_clusters(session_lab):
+    """Starts each shared cluster when a test first asks for it."""
+    clusters = {}
+
+    def cluster(name):
+        if name not in clusters:
+            clusters[name] = session_lab.slurm(name)
+        return clusters[name]
+
+    return cluster
+
+
+@pytest.fixture
+def slurm(slurm_clusters):
+    """A shared cluster (2 nodes of 4 CPUs), made idle again after the test."""
+    yield slurm_clusters("north")
+    slurm_clusters("north").reset()
+
+
+@pytest.fixture
+def other_slurm(slurm_clusters):
+    """A second one."""
+    yield slurm_clusters("south")
+    slurm_clusters("south").reset()

@@ -1,0 +1,15 @@
+"""What system tests import. conftest.py has the fixtures."""
+from .basics import FULL, ROOT, size, until
+from .centre import Centre
+from .client import Client, Reply
+from .federation import Federation
+from .gateway import Gateway
+from .lab import Lab
+from .processes import UNPRIVILEGED, Daemon, alive, kill, needs_root, run
+from .scratch import program
+from .slurm import Slurm
+from .user import User
+
+__all__ = ["FULL", "ROOT", "UNPRIVILEGED", "Centre", "Client", "Daemon", "Federation", "Gateway",
+           "Lab", "Reply", "Slurm", "User", "alive", "kill", "needs_root", "program", "run",
+           "size", "until"]

@@ -1,0 +1,75 @@
+"""A real Slurm cluster, from tests/lab/slurm-site."""
+import contextlib
+import os
+import signal
+
+from .basics import ROOT, until
+from .processes import kill, run
+
+SLURM_SITE = ROOT / "tests/lab/slurm-site"
+
+# By default Slurm starts batch jobs every three seconds.
+PROMPT = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0\n"
+
+
+class Slurm:
+    """Nodes n1.. with 1000 MB a CPU and 2 GPUs each, in the partition "main".
+
+    Its commands need the variable SLURM_CONF to be `conf`; `env` has that as KEY=VALUE.
+    """
+
+    def __init__(self, lab, name, nodes, cpus, settings):
+        self.name, self.dir = name, lab.folder(name, 0o755)
+        self.conf = self.dir / "slurm.conf"
+        self.env = f"SLURM_CONF={self.conf}"
+        (self.dir / "local.conf").write_text(PROMPT + settings)
+        port = lab.port()
+        lab.callback(self.stop)
+        run(SLURM_SITE, "start", self.dir, name, port, nodes, cpus)
+
+    def run(self, *argv, env=None, **options):
+        """Runs one of Slurm's commands, as run() does."""
+        return run(*argv, env={"SLURM_CONF": self.conf, **(env or {})}, **options)
+
+    def pid(self, daemon="slurmctld"):
+        """Also of "slurmd-n1" and "munged"."""
+        return int((self.dir / f"run/{daemon}.pid").read_text())
+
+    def answers(self):
+        return self.run("scontrol", "ping", status=None).returncode == 0
+
+    def stop_controller(self):
+        kill(self.pid(), signal.SIGTERM)
+
+    def start_controller(self):
+        self.run("/usr/sbin/slurmctld", "-f", self.conf)
+        until(self.answers)
+        until(lambda: "unk" not in self.run("sinfo", "-hN", "-o", "%t").stdout)
+
+    @contextlib.contextmanager
+    def controller_frozen(self):
+        os.kill(self.pid(), signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            os.kill(self.pid(), signal.SIGCONT)
+
+    def queue(self):
+        """The ids of the unfinished jobs."""
+        return self.run("squeue", "-ah", "-o", "%i").stdout.split()
+
+    def reset(self):
+        """Leaves a running controller, no job or reservation, and every node in service."""
+        if not self.answers():
+            self.start_controller()
+        if jobs := self.queue():
+            self.run("scancel", "--quiet", "--full", "--signal=KILL", *jobs, status=None)
+        until(lambda: not self.queue())
+        for word in self.run("scontrol", "-o", "show", "reservation").stdout.split():
+            if word.startswith("ReservationName="):
+                self.run("scontrol", "delete", word)
+        for node in self.run("sinfo", "-hN", "-t", "drain,down", "-o", "%N").stdout.split():
+            self.run("scontrol", "update", f"nodename={node}", "state=resume")
+
+    def stop(self):
+        run(SLURM_SITE, "stop", self.dir)
