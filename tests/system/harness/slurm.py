@@ -44,7 +44,7 @@ class Slurm:
     def start_controller(self):
         self.run("/usr/sbin/slurmctld", "-f", self.conf)
         until(self.answers)
-        until(lambda: "unk" not in self.run("sinfo", "-hN", "-o", "%t").stdout)
+        until(lambda: "State=UNKNOWN" not in self.run("scontrol", "show", "nodes").stdout)
 
     @contextlib.contextmanager
     def controller_frozen(self):
