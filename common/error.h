@@ -51,6 +51,7 @@ void error_set_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3
 /* Add to an error that was just set. g_prefix_error() works too. */
 void error_detail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void error_hint(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void error_recode(GError **error, enum error_code code);
 
 /* The position, from 0, of the item of a list that is at fault. Reading gives -1 for none. */
 void error_set_index(GError **error, long index);

@@ -54,6 +54,10 @@ json_t *json_from_text(const char *text);
 json_t *json_from_strings(char *const *strings);
 json_t *json_from_time(int64_t time);
 json_t *json_from_data(const void *data, size_t size); /* base64 */
+json_t *json_from_count(int64_t count);                /* null for 0 */
+
+/* Decodes a base64 string. NULL for anything else. */
+GBytes *json_get_bytes(const json_t *base64);
 
 /* Unchecked access to what the program itself, or the centre, produced: NULL, 0 or false. */
 const char *json_get_text(const json_t *object, const char *field);

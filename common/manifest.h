@@ -52,7 +52,13 @@ const struct manifest_file *manifest_at(const struct manifest *manifest, size_t 
 const struct manifest_file *manifest_find(const struct manifest *manifest, const char *path);
 
 bool manifest_same_contents(const struct manifest_file *a, const struct manifest_file *b);
+
+/* For messages: its path, "stdout" or "stderr". */
+const char *manifest_file_label(const struct manifest_file *file);
+
 size_t chunk_size(struct chunk_ref chunk);
+GBytes *chunk_read(struct chunk_ref chunk, int fd, GError **error);
+char *chunk_hash(GBytes *data);
 
 /* An array of files. Reading makes the checks of manifest_add_file(). */
 json_t *manifest_to_json(const struct manifest *manifest);

@@ -16,6 +16,9 @@ enum {
     LIVE_OUTPUT_MAX_BYTES = 64 << 20, /* for each stream; the rest comes with the result */
 };
 
+/* Text for a report: mended, and cut to REPORT_MAX_TEXT. NULL gives null. */
+json_t *json_from_message(const char *text);
+
 /* Only ever moves down this list. */
 enum order_want {
     WANT_RUN,

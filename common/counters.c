@@ -1,0 +1,156 @@
+/* A site's counters to and from JSON. */
+#include "common/counters.h"
+
+#include "common/manifest.h"
+#include "common/protocol.h"
+#include "common/units.h"
+
+enum { SITE_MAX_FOLDERS = 1000, NODE_LIST_MAX_BYTES = 1 << 20 };
+
+const char *const node_state_names[] = {"up", "drained", "reserved", "down", NULL};
+
+static void node_clear(void *node)
+{
+    g_free(((struct node *)node)->name);
+}
+
+GArray *node_array_new(void)
+{
+    GArray *nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
+
+    g_array_set_clear_func(nodes, node_clear);
+    return nodes;
+}
+
+json_t *node_to_json(const struct node *node)
+{
+    return json_pack("{s:o, s:s, s:I, s:I, s:I, s:I, s:I, s:I}", "name", json_from_text(node->name),
+                     "state", node_state_names[node->state], "cpus", (json_int_t)node->total.cpus,
+                     "cpus_free", (json_int_t)node->free.cpus, "memory_mib",
+                     (json_int_t)node->total.memory_mib, "memory_mib_free",
+                     (json_int_t)node->free.memory_mib, "gpus", (json_int_t)node->total.gpus,
+                     "gpus_free", (json_int_t)node->free.gpus);
+}
+
+/* A manager that overcommits has less than nothing free. */
+static int64_t read_free(struct reader *in, const char *field, int64_t total)
+{
+    const int64_t free = reader_int(in, field, INT64_MIN, INT64_MAX, 0);
+
+    return CLAMP(free, 0, total);
+}
+
+bool node_from_json(const json_t *json, struct node *node, GError **error)
+{
+    struct reader in = reader_begin(json, error);
+
+    reader_require(&in, "name");
+    reader_require(&in, "cpus");
+    const char *name = reader_text(&in, "name", NODE_MAX_NAME);
+
+    node->state = reader_enum(&in, "state", node_state_names, NODE_UP);
+    node->total.cpus = reader_int(&in, "cpus", 0, REQUEST_MAX_CPUS, 0);
+    node->total.memory_mib = reader_int(&in, "memory_mib", 0, SIZE_MAX_MIB, 0);
+    node->total.gpus = reader_int(&in, "gpus", 0, REQUEST_MAX_GPUS, 0);
+    node->free.cpus = read_free(&in, "cpus_free", node->total.cpus);
+    node->free.memory_mib = read_free(&in, "memory_mib_free", node->total.memory_mib);
+    node->free.gpus = read_free(&in, "gpus_free", node->total.gpus);
+    node->name = reader_end(&in, UNKNOWN_IGNORED) ? g_strdup(name) : NULL;
+    return node->name != NULL;
+}
+
+static void reservation_clear(void *data)
+{
+    struct site_reservation *reservation = data;
+
+    g_free(reservation->name);
+    g_free(reservation->nodes);
+}
+
+GArray *site_reservation_array_new(void)
+{
+    GArray *reservations = g_array_new(FALSE, TRUE, sizeof(struct site_reservation));
+
+    g_array_set_clear_func(reservations, reservation_clear);
+    return reservations;
+}
+
+void site_status_clear(struct site_status *status)
+{
+    g_free(status->problem);
+    g_strfreev(status->shared_folders);
+    g_clear_pointer(&status->reservations, g_array_unref);
+    *status = (struct site_status){0};
+}
+
+json_t *site_status_to_json(const struct site_status *status)
+{
+    const struct local_queue *queue = &status->queue;
+    json_t *reservations = json_array();
+
+    for (size_t i = 0; status->reservations && i < status->reservations->len; i++) {
+        const struct site_reservation *r =
+            &g_array_index(status->reservations, struct site_reservation, i);
+
+        json_array_append_new(reservations,
+                              json_pack("{s:o, s:o, s:o, s:I, s:o}", "name",
+                                        json_from_text(r->name), "start", json_from_time(r->start),
+                                        "end", json_from_time(r->end), "cpus", (json_int_t)r->cpus,
+                                        "nodes", json_from_text(r->nodes)));
+    }
+    return json_pack(
+        "{s:b, s:o, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}", "draining", status->draining,
+        "problem", json_from_message(status->problem), "memory_mib_per_cpu",
+        (json_int_t)status->memory_mib_per_cpu, "max_time_s", json_from_count(status->max_time_s),
+        "shared_folders", json_from_strings(status->shared_folders), "local_queue", "waiting_jobs",
+        (json_int_t)queue->waiting_jobs, "waiting_cpus", (json_int_t)queue->waiting_cpus,
+        "running_jobs", (json_int_t)queue->running_jobs, "running_cpus",
+        (json_int_t)queue->running_cpus, "reservations", reservations);
+}
+
+static bool queue_from_json(const json_t *json, struct local_queue *queue, GError **error)
+{
+    struct reader in = reader_begin(json, error);
+
+    queue->waiting_jobs = reader_int(&in, "waiting_jobs", 0, INT64_MAX, 0);
+    queue->waiting_cpus = reader_int(&in, "waiting_cpus", 0, INT64_MAX, 0);
+    queue->running_jobs = reader_int(&in, "running_jobs", 0, INT64_MAX, 0);
+    queue->running_cpus = reader_int(&in, "running_cpus", 0, INT64_MAX, 0);
+    return reader_end(&in, UNKNOWN_IGNORED);
+}
+
+static bool add_reservation(const json_t *json, GArray *reservations, GError **error)
+{
+    struct reader in = reader_begin(json, error);
+    struct site_reservation reservation;
+
+    reservation.name = g_strdup(reader_text(&in, "name", REPORT_MAX_TEXT));
+    reservation.start = reader_time(&in, "start");
+    reservation.end = reader_time(&in, "end");
+    reservation.cpus = reader_int(&in, "cpus", 0, INT64_MAX, 0);
+    reservation.nodes = g_strdup(reader_text(&in, "nodes", NODE_LIST_MAX_BYTES));
+    g_array_append_val(reservations, reservation);
+    return reader_end(&in, UNKNOWN_IGNORED);
+}
+
+bool site_status_from_json(const json_t *json, struct site_status *status, GError **error)
+{
+    struct reader in = reader_begin(json, error);
+    const json_t *queue = reader_object(&in, "local_queue");
+    const json_t *reservations = reader_array(&in, "reservations", SITE_MAX_RESERVATIONS);
+
+    *status = (struct site_status){.reservations = site_reservation_array_new()};
+    status->draining = reader_bool(&in, "draining", false);
+    status->problem = g_strdup(reader_text(&in, "problem", REPORT_MAX_TEXT));
+    status->memory_mib_per_cpu = reader_int(&in, "memory_mib_per_cpu", 0, SIZE_MAX_MIB, 0);
+    status->max_time_s = reader_int(&in, "max_time_s", 0, INT64_MAX, 0);
+    status->shared_folders =
+        reader_strings(&in, "shared_folders", SITE_MAX_FOLDERS, MANIFEST_MAX_PATH);
+    if (!reader_end(&in, UNKNOWN_IGNORED) ||
+        (queue && !queue_from_json(queue, &status->queue, error)))
+        return false;
+    for (size_t i = 0; i < json_array_size(reservations); i++)
+        if (!add_reservation(json_array_get(reservations, i), status->reservations, error))
+            return false;
+    return true;
+}

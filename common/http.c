@@ -1,0 +1,257 @@
+/* The client, on libcurl's multi interface, which is what lets another thread interrupt it. */
+#include "common/http.h"
+
+#include <curl/curl.h>
+#include <stdatomic.h>
+
+enum {
+    CONNECT_TIMEOUT_S = 10,
+    SILENCE_TIMEOUT_S = 2 * HTTP_MAX_WAIT_S + 10,
+    FIRST_PAUSE_MS = 50,
+    LONGEST_PAUSE_MS = 1000,
+    REPLY_MAX_BYTES = 256 << 20,
+};
+
+struct http {
+    CURLM *multi;
+    CURL *easy;
+    GStrv urls;
+    size_t current; /* the URL that answered last */
+    int patience_s;
+    void (*on_outage)(const GError *error);
+    atomic_bool interrupted;
+    char cause[CURL_ERROR_SIZE];
+};
+
+struct call {
+    const char *method;
+    const char *path;
+    const char *content_type;
+    GBytes *body;
+    enum repeat repeat;
+};
+
+static size_t collect(const char *data, size_t size, size_t count, void *context)
+{
+    GByteArray *reply = context;
+
+    if (reply->len + size * count > REPLY_MAX_BYTES)
+        return 0;
+    g_byte_array_append(reply, (const guint8 *)data, (guint)(size * count));
+    return size * count;
+}
+
+static void set_pem(CURL *easy, CURLoption option, const char *pem)
+{
+    struct curl_blob blob = {(void *)pem, strlen(pem), CURL_BLOB_COPY};
+
+    curl_easy_setopt(easy, option, &blob);
+}
+
+struct http *http_new(char *const *urls, const char *authority, const char *credentials)
+{
+    struct http *http = g_new0(struct http, 1);
+    CURL *easy = http->easy = curl_easy_init();
+
+    http->multi = curl_multi_init();
+    http->urls = g_strdupv((char **)urls);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, "gridspan/" GRIDSPAN_VERSION);
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_TIMEOUT_S);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, http->cause);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    if (authority) {
+        set_pem(easy, CURLOPT_CAINFO_BLOB, authority);
+    } else {
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
+    if (credentials) {
+        set_pem(easy, CURLOPT_SSLCERT_BLOB, credentials);
+        set_pem(easy, CURLOPT_SSLKEY_BLOB, credentials);
+    }
+    return http;
+}
+
+void http_free(struct http *http)
+{
+    if (!http)
+        return;
+    curl_easy_cleanup(http->easy);
+    curl_multi_cleanup(http->multi);
+    g_strfreev(http->urls);
+    g_free(http);
+}
+
+void http_set_patience(struct http *http, int seconds, void (*on_outage)(const GError *error))
+{
+    http->patience_s = seconds;
+    http->on_outage = on_outage;
+}
+
+void http_interrupt(struct http *http)
+{
+    http->interrupted = true;
+    curl_multi_wakeup(http->multi);
+}
+
+static CURLcode perform(struct http *http)
+{
+    CURLcode result = CURLE_ABORTED_BY_CALLBACK;
+    int running = 1, queued;
+
+    http->cause[0] = '\0';
+    curl_multi_add_handle(http->multi, http->easy);
+    while (!http->interrupted && curl_multi_perform(http->multi, &running) == CURLM_OK && running)
+        curl_multi_poll(http->multi, NULL, 0, SILENCE_TIMEOUT_S * 1000, NULL);
+
+    const CURLMsg *message = curl_multi_info_read(http->multi, &queued);
+
+    if (message)
+        result = message->data.result;
+    curl_multi_remove_handle(http->multi, http->easy);
+    return result;
+}
+
+static void explain_failure(const struct http *http, CURLcode result, GError **error)
+{
+    const char *url = http->urls[http->current];
+
+    if (result == CURLE_PEER_FAILED_VERIFICATION) {
+        error_set(error, ERR_UNAUTHENTICATED, _("the server at %s is not this federation's"), url);
+        error_hint(error, _("If the federation was made anew, join it with a new invitation."));
+    } else if (result == CURLE_SSL_CERTPROBLEM || result == CURLE_SSL_CACERT_BADFILE) {
+        error_set(error, ERR_INVALID_SETTINGS, _("cannot use the stored credentials"));
+        error_hint(error, _("Ask an operator for a new invitation."));
+    } else {
+        error_set(error, ERR_UNREACHABLE, _("could not reach the federation at %s"), url);
+    }
+    error_detail(error, "%s.", http->cause[0] ? http->cause : curl_easy_strerror(result));
+}
+
+static void explain_refusal(long status, const GByteArray *reply, GError **error)
+{
+    g_autoptr(json_t) json = json_parse((const char *)reply->data, reply->len, NULL);
+
+    if (json)
+        error_from_json(error, json);
+    else
+        error_set(error, status >= 500 ? ERR_UNAVAILABLE : ERR_INTERNAL,
+                  _("the server answered with HTTP status %ld"), status);
+}
+
+static GBytes *try_once(struct http *http, const struct call *call, GError **error)
+{
+    g_autofree char *url = g_strconcat(http->urls[http->current], call->path, NULL);
+    g_autofree char *type = g_strconcat("Content-Type: ", call->content_type, NULL);
+    g_autoptr(GByteArray) reply = g_byte_array_new();
+    struct curl_slist headers = {type, NULL};
+    gsize size = 0;
+    const char *data = call->body ? g_bytes_get_data(call->body, &size) : NULL;
+    long status = 0;
+
+    curl_easy_setopt(http->easy, CURLOPT_URL, url);
+    curl_easy_setopt(http->easy, CURLOPT_HTTPHEADER, &headers);
+    curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, reply);
+    curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
+    curl_easy_setopt(http->easy, CURLOPT_POSTFIELDS, data ? data : "");
+    if (g_str_equal(call->method, "GET"))
+        curl_easy_setopt(http->easy, CURLOPT_HTTPGET, 1L);
+    curl_easy_setopt(http->easy, CURLOPT_CUSTOMREQUEST, call->method);
+    /* libcurl itself sends a request again when a kept connection turns out to be dead. */
+    curl_easy_setopt(http->easy, CURLOPT_FRESH_CONNECT, (long)(call->repeat == REPEAT_UNSAFE));
+
+    const CURLcode result = perform(http);
+
+    curl_easy_getinfo(http->easy, CURLINFO_RESPONSE_CODE, &status);
+    if (result == CURLE_OK && status == 200)
+        return g_byte_array_free_to_bytes(g_steal_pointer(&reply));
+    if (result == CURLE_OK)
+        explain_refusal(status, reply, error);
+    else
+        explain_failure(http, result, error);
+    return NULL;
+}
+
+static bool may_have_arrived(const struct http *http)
+{
+    long sent = 0;
+
+    curl_easy_getinfo(http->easy, CURLINFO_REQUEST_SIZE, &sent);
+    return sent > 0;
+}
+
+/* Tries each URL once. `*again` says whether a later round could succeed. */
+static GBytes *try_each(struct http *http, const struct call *call, bool *again, GError **error)
+{
+    const size_t count = g_strv_length(http->urls);
+
+    for (size_t tried = 1;; tried++) {
+        GBytes *reply = try_once(http, call, error);
+
+        *again = !reply && error_is_transient(*error) && !http->interrupted;
+        if (*again && call->repeat == REPEAT_UNSAFE && may_have_arrived(http)) {
+            error_hint(error, _("The request may have taken effect. Look before you repeat it."));
+            *again = false;
+        }
+        if (!*again)
+            return reply;
+        http->current = (http->current + 1) % count;
+        if (tried == count)
+            return NULL;
+        g_clear_error(error);
+    }
+}
+
+static GBytes *send_call(struct http *http, const struct call *call, GError **error)
+{
+    int64_t give_up_at = 0;
+
+    for (int pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
+        g_autoptr(GError) failure = NULL;
+        bool again;
+        GBytes *reply = try_each(http, call, &again, &failure);
+        const int64_t now = g_get_monotonic_time();
+
+        if (reply)
+            return reply;
+        if (pause_ms == FIRST_PAUSE_MS)
+            give_up_at = now + (int64_t)http->patience_s * G_USEC_PER_SEC;
+        if (!again || (http->patience_s >= 0 && now >= give_up_at)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        }
+        if (pause_ms == FIRST_PAUSE_MS && http->on_outage)
+            http->on_outage(failure);
+        curl_multi_poll(http->multi, NULL, 0, pause_ms, NULL);
+    }
+}
+
+json_t *http_json(struct http *http, const char *method, const char *path, const json_t *body,
+                  enum repeat repeat, GError **error)
+{
+    g_autoptr(GBytes) text = body ? json_to_bytes(body) : NULL;
+
+    if (text && g_bytes_get_size(text) > HTTP_MAX_BODY) {
+        error_set(error, ERR_TOO_LARGE, _("the request is larger than the limit of %d MiB"),
+                  HTTP_MAX_BODY >> 20);
+        return NULL;
+    }
+    g_autoptr(GBytes) reply =
+        send_call(http, &(struct call){method, path, "application/json", text, repeat}, error);
+
+    return reply ? json_parse(g_bytes_get_data(reply, NULL), g_bytes_get_size(reply), error) : NULL;
+}
+
+GBytes *http_post_bytes(struct http *http, const char *path, const char *content_type, GBytes *body,
+                        GError **error)
+{
+    return send_call(http, &(struct call){"POST", path, content_type, body, REPEAT_SAFE}, error);
+}

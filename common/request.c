@@ -1,0 +1,178 @@
+/* Checking, describing and converting requests. */
+#include "common/request.h"
+
+#include "common/manifest.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <inttypes.h>
+
+static const char *const memory_scope_names[] = {"node", "cpu", "gpu", NULL};
+static const char *const gpu_scope_names[] = {"node", "task", "job", NULL};
+
+void request_copy(struct request *to, const struct request *from)
+{
+    *to = *from;
+    to->in_place = g_strdup(from->in_place);
+    to->sites = g_strdupv(from->sites);
+    to->exclude_sites = g_strdupv(from->exclude_sites);
+}
+
+void request_clear(struct request *request)
+{
+    g_free(request->in_place);
+    g_strfreev(request->sites);
+    g_strfreev(request->exclude_sites);
+    *request = REQUEST_INIT;
+}
+
+int64_t request_cpus(const struct request *request)
+{
+    return (int64_t)request->tasks * request->cpus_per_task;
+}
+
+int64_t request_gpus(const struct request *request)
+{
+    if (request->gpus_per == GPUS_PER_JOB)
+        return request->gpus;
+    return (int64_t)request->gpus *
+           (request->gpus_per == GPUS_PER_TASK ? request->tasks : MAX(request->nodes, 1));
+}
+
+int64_t request_memory_mib(const struct request *request)
+{
+    if (request->memory_per == MEMORY_PER_NODE)
+        return request->memory_mib * MAX(request->nodes, 1);
+    return request->memory_mib *
+           (request->memory_per == MEMORY_PER_CPU ? request_cpus(request) : request_gpus(request));
+}
+
+static bool check_range(const char *what, int64_t value, int64_t min, int64_t max, GError **error)
+{
+    return (value >= min && value <= max) ||
+           fail(error, ERR_INVALID_INPUT,
+                _("%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64), what, min, max,
+                value);
+}
+
+static bool check_ranges(const struct request *r, GError **error)
+{
+    return check_range(_("the number of nodes"), r->nodes, 0, REQUEST_MAX_NODES, error) &&
+           check_range(_("the number of tasks"), r->tasks, 1, REQUEST_MAX_CPUS, error) &&
+           check_range(_("tasks per node"), r->tasks_per_node, 0, REQUEST_MAX_CPUS, error) &&
+           check_range(_("CPUs per task"), r->cpus_per_task, 1, REQUEST_MAX_CPUS, error) &&
+           check_range(_("the job's CPUs"), request_cpus(r), 1, REQUEST_MAX_CPUS, error) &&
+           check_range(_("the number of GPUs"), r->gpus, 0, REQUEST_MAX_GPUS, error) &&
+           check_range(_("the job's GPUs"), request_gpus(r), 0, REQUEST_MAX_GPUS, error) &&
+           check_range(_("the memory in MiB"), r->memory_mib, 0, SIZE_MAX_MIB, error) &&
+           check_range(_("the time in seconds"), r->time_s, 0, DURATION_MAX_S, error);
+}
+
+static bool check_sites(char *const *sites, GError **error)
+{
+    if (sites && g_strv_length((char **)sites) > REQUEST_MAX_SITES)
+        return fail(error, ERR_TOO_LARGE, _("a job can name at most %d sites"), REQUEST_MAX_SITES);
+    for (; sites && *sites; sites++)
+        if (!text_check_name(*sites, error))
+            return false;
+    return true;
+}
+
+static bool check_folder(const char *folder, GError **error)
+{
+    if (folder[0] != '/')
+        return fail(error, ERR_INVALID_INPUT,
+                    _("the folder to run in, \"%.200s\", is not absolute"), folder);
+    return folder[1] == '\0' || manifest_check_path(folder + 1, error);
+}
+
+bool request_check(const struct request *r, GError **error)
+{
+    if (!check_ranges(r, error))
+        return false;
+    if (r->tasks < r->nodes)
+        return fail(error, ERR_INVALID_INPUT, _("%d nodes need at least as many tasks, not %d"),
+                    r->nodes, r->tasks);
+    if (r->nodes && r->tasks_per_node && r->tasks > (int64_t)r->nodes * r->tasks_per_node)
+        return fail(error, ERR_INVALID_INPUT, _("%d tasks do not fit %d nodes with %d tasks each"),
+                    r->tasks, r->nodes, r->tasks_per_node);
+    if (r->gpus && r->gpus_per == GPUS_PER_JOB && r->gpus < r->nodes)
+        return fail(error, ERR_INVALID_INPUT, _("%d nodes need at least as many GPUs, not %d"),
+                    r->nodes, r->gpus);
+    if (r->memory_mib && r->memory_per == MEMORY_PER_GPU && !r->gpus)
+        return fail(error, ERR_INVALID_INPUT, _("the job asks for memory per GPU, but for no GPU"));
+    return (!r->in_place || check_folder(r->in_place, error)) && check_sites(r->sites, error) &&
+           check_sites(r->exclude_sites, error);
+}
+
+char *request_describe(const struct request *r)
+{
+    static const char *const memory_formats[] = {
+        N_(", %s of memory per node"), N_(", %s of memory per CPU"), N_(", %s of memory per GPU")};
+    const char *const gpu_scopes[] = {_(" per node"), _(" per task"), ""};
+    const long cpus = request_cpus(r);
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, ngettext("%ld CPU", "%ld CPUs", cpus), cpus);
+    if (r->nodes > 1)
+        g_string_append_printf(text, _(" on %d nodes"), r->nodes);
+    else if (!r->nodes && r->tasks > 1)
+        g_string_append_printf(text, _(" in %d tasks"), r->tasks);
+    if (r->memory_mib) {
+        g_autofree char *memory = format_size(r->memory_mib);
+
+        g_string_append_printf(text, _(memory_formats[r->memory_per]), memory);
+    }
+    if (r->gpus)
+        g_string_append_printf(text, ngettext(", %d GPU%s", ", %d GPUs%s", r->gpus), r->gpus,
+                               gpu_scopes[r->gpus_per]);
+    if (r->exclusive)
+        g_string_append(text, _(", whole nodes"));
+    if (r->time_s) {
+        g_autofree char *time = format_duration(r->time_s);
+
+        g_string_append_printf(text, ", %s", time);
+    }
+    return g_string_free(text, FALSE);
+}
+
+json_t *request_to_json(const struct request *r)
+{
+    return json_pack("{s:o, s:i, s:o, s:i, s:I, s:o, s:s, s:i, s:s, s:o, s:b, s:o, s:o, s:o}",
+                     "nodes", json_from_count(r->nodes), "tasks", r->tasks, "tasks_per_node",
+                     json_from_count(r->tasks_per_node), "cpus_per_task", r->cpus_per_task, "cpus",
+                     (json_int_t)request_cpus(r), "memory_mib", json_from_count(r->memory_mib),
+                     "memory_per", memory_scope_names[r->memory_per], "gpus", r->gpus, "gpus_per",
+                     gpu_scope_names[r->gpus_per], "time_s", json_from_count(r->time_s),
+                     "exclusive", r->exclusive, "in_place", json_from_text(r->in_place), "sites",
+                     json_from_strings(r->sites), "exclude_sites",
+                     json_from_strings(r->exclude_sites));
+}
+
+bool request_from_json(const json_t *json, enum unknown_fields unknown, struct request *r,
+                       GError **error)
+{
+    *r = REQUEST_INIT;
+    if (!json)
+        return true;
+    struct reader in = reader_begin(json, error);
+
+    r->nodes = (int)reader_int(&in, "nodes", 1, REQUEST_MAX_NODES, 0);
+    r->tasks_per_node = (int)reader_int(&in, "tasks_per_node", 1, REQUEST_MAX_CPUS, 0);
+    const int64_t implied = (int64_t)MAX(r->nodes, 1) * MAX(r->tasks_per_node, 1);
+
+    r->tasks = (int)reader_int(&in, "tasks", 1, REQUEST_MAX_CPUS, MIN(implied, INT_MAX));
+    r->cpus_per_task = (int)reader_int(&in, "cpus_per_task", 1, REQUEST_MAX_CPUS, 1);
+    if (reader_int(&in, "cpus", 1, INT64_MAX, request_cpus(r)) != request_cpus(r))
+        reader_reject(&in, "cpus", _("is \"tasks\" times \"cpus_per_task\": set those instead"));
+    r->memory_mib = reader_int(&in, "memory_mib", 1, SIZE_MAX_MIB, 0);
+    r->memory_per = reader_enum(&in, "memory_per", memory_scope_names, MEMORY_PER_NODE);
+    r->gpus = (int)reader_int(&in, "gpus", 0, REQUEST_MAX_GPUS, 0);
+    r->gpus_per = reader_enum(&in, "gpus_per", gpu_scope_names, GPUS_PER_NODE);
+    r->time_s = reader_int(&in, "time_s", 1, DURATION_MAX_S, 0);
+    r->exclusive = reader_bool(&in, "exclusive", false);
+    r->in_place = g_strdup(reader_text(&in, "in_place", MANIFEST_MAX_PATH));
+    r->sites = reader_strings(&in, "sites", REQUEST_MAX_SITES, NAME_MAX_LENGTH);
+    r->exclude_sites = reader_strings(&in, "exclude_sites", REQUEST_MAX_SITES, NAME_MAX_LENGTH);
+    return reader_end(&in, unknown) && request_check(r, error);
+}

@@ -1,0 +1,224 @@
+/* Checking and converting job specs. */
+#include "common/spec.h"
+
+#include "common/manifest.h"
+#include "common/text.h"
+#include "common/units.h"
+
+const char *const dialect_names[] = {"none", "slurm", NULL};
+
+struct spec *spec_new(void)
+{
+    struct spec *spec = g_new0(struct spec, 1);
+
+    spec->request = REQUEST_INIT;
+    spec->requeue = true;
+    spec->command = g_new0(char *, 1);
+    spec->env = g_new0(char *, 1);
+    spec->stage_out = g_new0(char *, 1);
+    return spec;
+}
+
+void spec_free(struct spec *spec)
+{
+    if (!spec)
+        return;
+    g_free(spec->key);
+    g_free(spec->name);
+    request_clear(&spec->request);
+    g_strfreev(spec->command);
+    g_bytes_unref(spec->script);
+    g_strfreev(spec->env);
+    g_free(spec->inputs);
+    g_strfreev(spec->stage_out);
+    g_free(spec->submit_dir);
+    g_free(spec->stdout_name);
+    g_free(spec->stderr_name);
+    g_free(spec);
+}
+
+static bool check_text(const char *what, const char *text, size_t max_bytes, GError **error)
+{
+    if (text && strlen(text) > max_bytes)
+        return fail(error, ERR_TOO_LARGE, _("%s is longer than %zu bytes: \"%.40s...\""), what,
+                    max_bytes, text);
+    if (text && !g_utf8_validate(text, -1, NULL))
+        return fail(error, ERR_INVALID_INPUT, _("%s is not UTF-8: \"%.100s\""), what, text);
+    return true;
+}
+
+/* Adds the strings' size to `bytes`. */
+static bool check_strings(const char *what, char *const *strings, size_t *bytes, GError **error)
+{
+    for (; *strings; strings++) {
+        if (!check_text(what, *strings, SPEC_MAX_STRING_BYTES, error))
+            return false;
+        *bytes += strlen(*strings) + 1;
+    }
+    return true;
+}
+
+static bool check_command(const struct spec *spec, GError **error)
+{
+    size_t bytes = 0;
+
+    if (!spec->command[0] || !spec->command[0][0])
+        return fail(error, ERR_INVALID_INPUT, _("the job has no command"));
+    if (g_strv_length(spec->command) > SPEC_MAX_ARGUMENTS)
+        return fail(error, ERR_TOO_LARGE, _("a job can have at most %d arguments"),
+                    SPEC_MAX_ARGUMENTS);
+    if (g_strv_length(spec->env) > SPEC_MAX_VARIABLES)
+        return fail(error, ERR_TOO_LARGE, _("a job can have at most %d variables"),
+                    SPEC_MAX_VARIABLES);
+    if (!check_strings(_("an argument"), spec->command, &bytes, error) ||
+        !check_strings(_("a variable"), spec->env, &bytes, error))
+        return false;
+    if (bytes > SPEC_MAX_STRINGS_BYTES)
+        return fail(error, ERR_TOO_LARGE, _("the job's arguments and variables are over %d MiB"),
+                    SPEC_MAX_STRINGS_BYTES >> 20);
+    if (spec->script && g_bytes_get_size(spec->script) > SPEC_MAX_SCRIPT_BYTES)
+        return fail(error, ERR_TOO_LARGE, _("the script is over %d MiB"),
+                    SPEC_MAX_SCRIPT_BYTES >> 20);
+    return true;
+}
+
+/* Wider than a shell's names, since exported functions are called BASH_FUNC_name%%. */
+static bool check_variables(char *const *env, GError **error)
+{
+    for (; *env; env++) {
+        const size_t length = strcspn(*env, "= \t\r\n");
+
+        if (length == 0 || (*env)[length] != '=')
+            return fail(error, ERR_INVALID_INPUT, _("\"%.*s\" is not a variable's name"),
+                        (int)MIN(strcspn(*env, "="), 100), *env);
+    }
+    return true;
+}
+
+static bool check_globs(char *const *globs, GError **error)
+{
+    if (g_strv_length((char **)globs) > SPEC_MAX_GLOBS)
+        return fail(error, ERR_TOO_LARGE, _("a job can stage out at most %d patterns"),
+                    SPEC_MAX_GLOBS);
+    for (; *globs; globs++)
+        if (!manifest_check_path(*globs, error))
+            return false;
+    return true;
+}
+
+bool spec_check(const struct spec *spec, GError **error)
+{
+    if (spec->name && !spec->name[0])
+        return fail(error, ERR_INVALID_INPUT, _("the job's name is empty"));
+    if (spec->key && !spec->key[0])
+        return fail(error, ERR_INVALID_INPUT, _("the job's key is empty"));
+    if (spec->priority < -SPEC_MAX_PRIORITY || spec->priority > SPEC_MAX_PRIORITY)
+        return fail(error, ERR_INVALID_INPUT, _("the priority must be from %d to %d"),
+                    -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY);
+    if (spec->inputs && !text_is_hex(spec->inputs, HASH_LENGTH))
+        return fail(error, ERR_INVALID_INPUT, _("\"inputs\" is not a file set's id"));
+    return check_text(_("the name"), spec->name, SPEC_MAX_NAME_BYTES, error) &&
+           check_text(_("the key"), spec->key, SPEC_MAX_KEY_BYTES, error) &&
+           check_text(_("the submit folder"), spec->submit_dir, MANIFEST_MAX_PATH, error) &&
+           check_text(_("the name for stdout"), spec->stdout_name, MANIFEST_MAX_PATH, error) &&
+           check_text(_("the name for stderr"), spec->stderr_name, MANIFEST_MAX_PATH, error) &&
+           check_command(spec, error) && check_variables(spec->env, error) &&
+           check_globs(spec->stage_out, error) && request_check(&spec->request, error);
+}
+
+static json_t *env_to_json(char *const *env)
+{
+    json_t *object = json_object();
+
+    for (; *env; env++) {
+        g_auto(GStrv) parts = g_strsplit(*env, "=", 2);
+
+        json_object_set_new(object, parts[0], json_from_text(parts[1]));
+    }
+    return object;
+}
+
+static void add_script(json_t *json, GBytes *script)
+{
+    gsize size;
+    const char *data = g_bytes_get_data(script, &size);
+
+    if (g_utf8_validate_len(data, size, NULL))
+        json_object_set_new(json, "script", json_stringn(size ? data : "", size));
+    else
+        json_object_set_new(json, "script_base64", json_from_data(data, size));
+}
+
+json_t *spec_to_json(const struct spec *spec)
+{
+    json_t *json = json_pack(
+        "{s:s*, s:s*, s:o, s:i, s:b, s:b, s:o, s:s, s:o, s:s*, s:o, s:s*, s:s*, s:s*}", "key",
+        spec->key, "name", spec->name, "request", request_to_json(&spec->request), "priority",
+        spec->priority, "hold", spec->hold, "requeue", spec->requeue, "command",
+        json_from_strings(spec->command), "dialect", dialect_names[spec->dialect], "env",
+        env_to_json(spec->env), "inputs", spec->inputs, "stage_out",
+        json_from_strings(spec->stage_out), "submit_dir", spec->submit_dir, "stdout_name",
+        spec->stdout_name, "stderr_name", spec->stderr_name);
+
+    if (spec->script)
+        add_script(json, spec->script);
+    if (spec->warning_signal) {
+        json_object_set_new(json, "warning_signal", json_string(signal_name(spec->warning_signal)));
+        json_object_set_new(json, "warning_s", json_integer(spec->warning_s));
+    }
+    return json;
+}
+
+static GStrv read_env(struct reader *in)
+{
+    json_t *object = reader_object(in, "env"), *value;
+    GStrv env = g_new0(char *, json_object_size(object) + 1);
+    const char *name;
+    size_t count = 0;
+
+    json_object_foreach (object, name, value) {
+        if (!json_is_string(value) || strchr(name, '='))
+            reader_reject(in, "env", _("must map names without \"=\" to strings"));
+        else
+            env[count++] = g_strconcat(name, "=", json_string_value(value), NULL);
+    }
+    return env;
+}
+
+static GBytes *read_script(struct reader *in)
+{
+    const char *text = reader_text(in, "script", SPEC_MAX_SCRIPT_BYTES);
+    GBytes *bytes = reader_bytes(in, "script_base64", SPEC_MAX_SCRIPT_BYTES);
+
+    if (text && bytes)
+        reader_reject(in, "script", _("cannot be given with \"script_base64\""));
+    return bytes || !text ? bytes : g_bytes_new(text, strlen(text));
+}
+
+struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GError **error)
+{
+    owned(spec) spec = g_new0(struct spec, 1);
+    struct reader in = reader_begin(json, error);
+    const json_t *request = reader_object(&in, "request");
+
+    spec->key = g_strdup(reader_text(&in, "key", SPEC_MAX_KEY_BYTES));
+    spec->name = g_strdup(reader_text(&in, "name", SPEC_MAX_NAME_BYTES));
+    spec->priority = (int)reader_int(&in, "priority", -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY, 0);
+    spec->hold = reader_bool(&in, "hold", false);
+    spec->requeue = reader_bool(&in, "requeue", true);
+    spec->command = reader_strings(&in, "command", SPEC_MAX_ARGUMENTS, SPEC_MAX_STRING_BYTES);
+    spec->script = read_script(&in);
+    spec->dialect = reader_enum(&in, "dialect", dialect_names, DIALECT_NONE);
+    spec->env = read_env(&in);
+    spec->warning_signal = reader_signal(&in, "warning_signal");
+    spec->warning_s = reader_int(&in, "warning_s", 0, DURATION_MAX_S, 0);
+    spec->inputs = g_strdup(reader_text(&in, "inputs", HASH_LENGTH));
+    spec->stage_out = reader_strings(&in, "stage_out", SPEC_MAX_GLOBS, MANIFEST_MAX_PATH);
+    spec->submit_dir = g_strdup(reader_text(&in, "submit_dir", MANIFEST_MAX_PATH));
+    spec->stdout_name = g_strdup(reader_text(&in, "stdout_name", MANIFEST_MAX_PATH));
+    spec->stderr_name = g_strdup(reader_text(&in, "stderr_name", MANIFEST_MAX_PATH));
+    if (!reader_end(&in, unknown) || !request_from_json(request, unknown, &spec->request, error) ||
+        !spec_check(spec, error))
+        return NULL;
+    return g_steal_pointer(&spec);
+}

@@ -1,0 +1,119 @@
+/* Tables. The headings are the first row of cells. */
+#include "common/table.h"
+
+#include "common/text.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+struct cell {
+    char *text;
+    int width;
+    enum colour colour;
+};
+
+struct column {
+    int width;
+    bool right;
+};
+
+struct table {
+    GArray *cells;
+    struct column *columns;
+    size_t column_count;
+    bool headed;
+};
+
+static void cell_clear(void *cell)
+{
+    g_free(((struct cell *)cell)->text);
+}
+
+struct table *table_new(const char *const *headings)
+{
+    struct table *table = g_new0(struct table, 1);
+
+    table->column_count = g_strv_length((char **)headings);
+    table->columns = g_new0(struct column, table->column_count);
+    table->cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
+    g_array_set_clear_func(table->cells, cell_clear);
+    for (size_t i = 0; headings[i]; i++) {
+        const char *heading = headings[i] + (headings[i][0] == '>');
+
+        table->columns[i].right = heading != headings[i];
+        table->headed |= *heading != '\0';
+        table_add(table, heading);
+    }
+    return table;
+}
+
+void table_free(struct table *table)
+{
+    if (!table)
+        return;
+    g_array_unref(table->cells);
+    g_free(table->columns);
+    g_free(table);
+}
+
+static int display_width(const char *text)
+{
+    int width = 0;
+
+    for (; *text; text = g_utf8_next_char(text)) {
+        const gunichar c = g_utf8_get_char(text);
+
+        width += g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
+    }
+    return width;
+}
+
+void table_add_coloured(struct table *table, enum colour colour, const char *text)
+{
+    struct column *column = &table->columns[table->cells->len % table->column_count];
+    struct cell cell = {text_printable(text ? text : "-"), 0, colour};
+
+    cell.width = display_width(cell.text);
+    column->width = MAX(column->width, cell.width);
+    g_array_append_val(table->cells, cell);
+}
+
+void table_add(struct table *table, const char *text)
+{
+    table_add_coloured(table, COLOUR_NONE, text);
+}
+
+void table_add_printf(struct table *table, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    table_add(table, text);
+}
+
+void table_print(const struct table *table)
+{
+    static const int codes[] = {
+        [COLOUR_GREEN] = 32, [COLOUR_YELLOW] = 33, [COLOUR_RED] = 31, [COLOUR_CYAN] = 36};
+    const bool coloured = isatty(STDOUT_FILENO) && !g_getenv("NO_COLOR");
+    int owed = 0; /* spaces, which are printed only if text follows them */
+
+    for (size_t i = table->headed ? 0 : table->column_count; i < table->cells->len; i++) {
+        const struct cell *cell = &g_array_index(table->cells, struct cell, i);
+        const struct column *column = &table->columns[i % table->column_count];
+        const int padding = column->width - cell->width;
+
+        owed += column->right ? padding : 0;
+        if (cell->text[0] && coloured && cell->colour != COLOUR_NONE)
+            printf("%*s\033[%dm%s\033[0m", owed, "", codes[cell->colour], cell->text);
+        else if (cell->text[0])
+            printf("%*s%s", owed, "", cell->text);
+        owed = (cell->text[0] ? 0 : owed) + (column->right ? 0 : padding) + 2;
+        if ((i + 1) % table->column_count == 0) {
+            putchar('\n');
+            owed = 0;
+        }
+    }
+}

@@ -1,0 +1,27 @@
+/* Keys, certificates and signing requests to and from PEM. Every key is ECDSA on P-256.
+ * Readers find their block anywhere in the text, and return NULL if there is none. */
+#pragma once
+
+#include <glib.h>
+#include <openssl/x509.h>
+#include <stdint.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_REQ, X509_REQ_free)
+
+EVP_PKEY *key_generate(void);
+EVP_PKEY *key_from_pem(const char *pem);
+char *key_to_pem(const EVP_PKEY *key);
+
+X509 *certificate_from_pem(const char *pem);
+char *certificate_to_pem(const X509 *certificate);
+
+/* The SHA-256 of the whole certificate, in hex. */
+char *certificate_fingerprint(const X509 *certificate);
+
+/* Milliseconds since the epoch. */
+int64_t certificate_time(const ASN1_TIME *time);
+
+X509_REQ *signing_request_from_pem(const char *pem);
+char *signing_request_for(EVP_PKEY *key);
