@@ -1,0 +1,90 @@
+/* `grid up`: starts whatever part of a private federation is down, making what does not exist. */
+#include "cli/up/up.h"
+
+#include "cli/up/centre.h"
+#include "cli/up/part.h"
+#include "cli/up/postgres.h"
+#include "cli/up/sites.h"
+
+#include <stdio.h>
+
+static bool start_parts(const struct layout *layout, struct plan *plan, GError **error)
+{
+    if (!postgres_start(layout, error))
+        return false;
+
+    owned(http) http = centre_start(layout, plan, error);
+    return http && sites_start(layout, plan, http, error);
+}
+
+/* The port is checked before the plan is saved, so that a first choice can be corrected. */
+static bool bring_up(struct layout *layout, struct plan *plan, GError **error)
+{
+    owned(part) api = part_new(layout, "api");
+    owned(part) postgres = part_new(layout, "postgres");
+    g_autofree char *down = layout_down_command(layout);
+
+    if ((!part_is_running(api) && !plan_check_port(plan, error)) ||
+        !plan_save(plan, layout, error) || !layout_prepare(layout, error))
+        return false;
+    if (start_parts(layout, plan, error))
+        return true;
+    if (part_is_running(postgres))
+        print_note(_("The parts that did start are still running. To stop them: %s"), down);
+    return false;
+}
+
+static void report(const struct layout *layout, const struct plan *plan, bool json)
+{
+    g_autofree char *url = plan_url(plan);
+    g_autofree char *down = layout_down_command(layout);
+    g_autofree char *config = g_shell_quote(layout->client_config);
+    g_autoptr(json_t) result = json_pack("{so ss so}", "dir", json_from_text(layout->dir), "url",
+                                         url, "config", json_from_text(layout->client_config));
+
+    print_note(_("The federation is running at %s. To stop it: %s"), url, down);
+    if (json)
+        print_json(result);
+    else
+        printf("export GRID_CONFIG=%s\n", config);
+}
+
+int up_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *dir = NULL;
+    g_autofree char *port = NULL;
+    g_auto(GStrv) sites = NULL;
+    g_auto(GStrv) site_env = NULL;
+    gboolean standby = false;
+    bool json = false;
+    const GOptionEntry options[] = {
+        {"dir", 0, 0, G_OPTION_ARG_FILENAME, &dir,
+         N_("Where it is kept (default: gridspan/up under XDG_DATA_HOME)"), "DIR"},
+        {"port", 0, 0, G_OPTION_ARG_FILENAME, &port, N_("The API's port (default: a free one)"),
+         "N"},
+        {"site", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sites,
+         N_("Add a site, with the adapter local or slurm (default: local:local)"),
+         "NAME:ADAPTER[:CPUS]"},
+        {"site-env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &site_env,
+         N_("Set a variable for the commands of a site's batch manager"), "NAME:KEY=VALUE"},
+        {"standby", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &standby, "", NULL},
+        {NULL},
+    };
+    const struct command_syntax syntax = {.options = options, .json = &json};
+    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+
+    if (!arguments)
+        return COMMAND_FAILED;
+    if (standby) {
+        error_set(error, ERR_UNSUPPORTED, _("this release cannot run a standby"));
+        return COMMAND_FAILED;
+    }
+
+    owned(plan) asked = plan_parse(port, sites, site_env, error);
+    owned(layout) layout = asked ? layout_open(dir, LAYOUT_CREATE, error) : NULL;
+    owned(plan) plan = layout ? plan_load(layout, error) : NULL;
+    if (!plan || !plan_merge(plan, asked, error) || !bring_up(layout, plan, error))
+        return COMMAND_FAILED;
+    report(layout, plan, json);
+    return EXIT_DONE;
+}
