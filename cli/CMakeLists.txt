@@ -1,0 +1,14 @@
+add_library(cli STATIC
+  actions.c admin.c client.c inspect.c jobs.c live_settings.c login.c notes.c output.c paths.c
+  progress.c query.c results.c show.c sites.c view.c
+  files/delivery.c files/ignore.c files/listing.c files/output_name.c files/stage.c files/target.c
+  script/dialect.c script/script.c script/slurm.c script/slurm_options.c script/slurm_readers.c
+  script/slurm_values.c
+  submit/attend.c submit/batch.c submit/modify.c submit/options.c submit/overrides.c
+  submit/submission.c submit/submit.c)
+target_link_libraries(cli PUBLIC common security)
+
+add_subdirectory(up)
+
+add_executable(grid main.c)
+target_link_libraries(grid PRIVATE cli cli_up)

@@ -1,0 +1,87 @@
+/* `grid login` and `grid whoami`. */
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/view.h"
+#include "common/text.h"
+#include "security/membership.h"
+
+enum { INVITATION_MAX_BYTES = 64 * 1024 };
+
+/* A key that still signs in cannot be made again, so it is not replaced unasked. */
+static bool check_replaceable(const char *path, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+
+    g_autoptr(json_t) caller = client_call("GET", "/v1/whoami", NULL, REPEAT_SAFE, &failure);
+    if (!caller && error_code(failure) == ERR_UNAUTHENTICATED)
+        return true;
+    error_set(error, ERR_ALREADY_EXISTS, _("%s already exists"), path);
+    if (caller)
+        error_detail(error, _("It signs in %s at %s."), json_get_text(caller, "name"),
+                     json_get_text(caller, "url"));
+    error_hint(error, _("Name another file in GRID_CONFIG, or give up this one with --overwrite."));
+    return false;
+}
+
+static int print_caller(bool json, GError **error)
+{
+    g_autoptr(json_t) caller = client_call("GET", "/v1/whoami", NULL, REPEAT_SAFE, error);
+    g_autofree char *path = client_settings_path();
+    owned(table) fields = view_fields_new();
+
+    if (!caller)
+        return COMMAND_FAILED;
+    if (json) {
+        print_json(caller);
+        return EXIT_DONE;
+    }
+    view_field(fields, _("User"), json_get_text(caller, "name"));
+    view_field(fields, _("Role"), json_get_text(caller, "role"));
+    view_field(fields, _("Federation"), json_get_text(caller, "url"));
+    view_field(fields, _("Settings"), path);
+    view_field_take(fields, _("Certificate expires"), view_time(caller, "certificate_expires_at"));
+    table_print(fields);
+    return EXIT_DONE;
+}
+
+int login_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    gboolean overwrite = false;
+    bool json;
+    const GOptionEntry options[] = {
+        {"overwrite", 0, 0, G_OPTION_ARG_NONE, &overwrite,
+         N_("Replace the present settings and key")},
+        {NULL},
+    };
+    const struct command_syntax syntax = {options, 1, 1, .json = &json};
+    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+    g_autofree char *path = client_settings_path();
+
+    if (!arguments || (!overwrite && !check_replaceable(path, error)))
+        return COMMAND_FAILED;
+
+    g_autoptr(GString) invitation = g_str_equal(arguments[0], "-")
+                                        ? text_read_file("-", INVITATION_MAX_BYTES, error)
+                                        : g_string_new(arguments[0]);
+    owned(enrolment) enrolment =
+        invitation ? membership_join(g_strstrip(invitation->str), MEMBER_USER, path, error) : NULL;
+    if (!enrolment || !settings_write(path, enrolment->settings, error))
+        return COMMAND_FAILED;
+    if (json)
+        return print_caller(true, error);
+    print_note(_("signed in as %s; the settings are in %s"), enrolment->name, path);
+    print_note(_("try `grid sites`, or `grid submit --wait -- hostname`"));
+    return EXIT_DONE;
+}
+
+int whoami_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    bool json;
+    const struct command_syntax syntax = {.json = &json};
+    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+
+    return arguments ? print_caller(json, error) : COMMAND_FAILED;
+}

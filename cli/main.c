@@ -1,0 +1,64 @@
+/* `grid`: the table of commands, with their help. */
+#include "cli/commands.h"
+#include "cli/up/up.h"
+
+static const struct command commands[] = {
+    {"submit", "SCRIPT [ARG]... | -- COMMAND [ARG]... | --batch FILE",
+     N_("Submit a script, a command or a batch of jobs"),
+     "grid submit job.sh\n"
+     "grid submit --cpus 8 --mem 16G --time 2h --stage-in mesh/ solve.sh case1\n"
+     "grid submit --wait -- python3 fit.py data.csv\n"
+     "grid submit --batch sweep.jsonl",
+     submit_run},
+    {"inspect", "SCRIPT", N_("Show what a script asks for, without submitting it"),
+     "grid inspect job.sh", inspect_run},
+    {"jobs", NULL, N_("List unfinished jobs"),
+     "grid jobs\ngrid jobs --all --name sweep\ngrid jobs --state failed,timeout --json", jobs_run},
+    {"show", "ID", N_("Show one job with its attempts and history"), "grid show 42", show_run},
+    {"wait", "ID...", N_("Wait for jobs to finish; the exit status is 0 if all completed"),
+     "grid wait 42 43\ngrid wait --timeout 10m $(grid submit --batch sweep.jsonl)", wait_run},
+    {"logs", "ID", N_("Print a job's stdout and stderr"), "grid logs 42\ngrid logs -f 42",
+     logs_run},
+    {"fetch", "ID", N_("Bring home the files that a job made or changed"),
+     "grid fetch 42\ngrid fetch 42 --to results/", fetch_run},
+    {"cancel", "[ID]...", N_("Cancel jobs"),
+     "grid cancel 42 43\ngrid cancel --name sweep --state pending\ngrid cancel --all", cancel_run},
+    {"hold", "[ID]...", N_("Keep waiting jobs from starting"),
+     "grid hold 42\ngrid hold --name sweep", hold_run},
+    {"release", "[ID]...", N_("Let held jobs start"), "grid release 42\ngrid release --all",
+     release_run},
+    {"requeue", "[ID]...", N_("Run finished or running jobs again"),
+     "grid requeue 42\ngrid requeue --name sweep --state failed", requeue_run},
+    {"modify", "ID...", N_("Change waiting jobs, keeping their age"),
+     "grid modify 42 43 --time 4h --mem 8G\ngrid modify 42 --priority 10\ngrid modify 42 --site ''",
+     modify_run},
+    {"signal", "ID SIGNAL", N_("Send a signal to a running job"), "grid signal 42 USR1",
+     signal_run},
+    {"sites", "[NAME]", N_("List the sites and their room, or show one with its nodes"),
+     "grid sites\ngrid sites north", sites_run},
+    {"login", "INVITATION", N_("Join a federation"),
+     "grid login INVITATION\ngrid login - < invitation.txt\n"
+     "GRID_CONFIG=~/other/client.conf grid login INVITATION",
+     login_run},
+    {"whoami", NULL, N_("Show who you are signed in as"), "grid whoami", whoami_run},
+    {"admin", NULL, N_("Manage users, sites and settings (for operators)"),
+     "grid admin user add alice\ngrid admin site drain north\ngrid admin set job.default_time 2h",
+     .children = admin_commands},
+    {"up", NULL, N_("Start a private federation on this machine"),
+     "grid up\ngrid up --dir /tmp/trial --site a:local:4 --site b:slurm", up_run},
+    {"down", NULL, N_("Stop a private federation, keeping its state"),
+     "grid down\ngrid down --dir /tmp/trial", down_run},
+    {NULL},
+};
+
+int main(int argc, char **argv)
+{
+    static const struct command program = {
+        .name = "grid",
+        .summary = N_("Run jobs on whichever cluster of a federation has room."),
+        .examples = "grid submit job.sh\ngrid jobs\ngrid logs -f 42\ngrid fetch 42",
+        .children = commands,
+    };
+
+    return command_main(&program, argc, argv);
+}

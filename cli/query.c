@@ -1,0 +1,170 @@
+/* Paging, long polls and the checks that come before them. */
+#include "cli/query.h"
+
+#include "common/text.h"
+
+void job_filter_clear(struct job_filter *filter)
+{
+    g_strfreev(filter->states);
+    g_free(filter->user);
+    g_free(filter->name);
+    g_free(filter->site);
+}
+
+static void add_parameter(GString *path, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    g_string_append_printf(path, "&%s=", name);
+    g_string_append_uri_escaped(path, value, NULL, false);
+}
+
+static bool check_states(const char *list, GError **error)
+{
+    g_auto(GStrv) states = g_strsplit(*list ? list : ",", ",", -1);
+
+    for (char **state = states; *state; state++) {
+        if (enum_from_name(job_state_names, *state) >= 0)
+            continue;
+
+        g_autofree char *all = g_strjoinv(", ", (char **)job_state_names);
+        const char *nearest = text_nearest(*state, job_state_names);
+        error_set(error, ERR_USAGE, _("unknown state \"%s\""), *state);
+        error_detail(error, _("The states are %s."), all);
+        if (nearest)
+            error_hint(error, _("Did you mean %s?"), nearest);
+        return false;
+    }
+    return true;
+}
+
+json_t *query_jobs(struct client *client, const struct job_filter *filter, GError **error)
+{
+    g_autofree char *typed = filter->states ? g_strjoinv(",", filter->states) : NULL;
+    g_autofree char *states = typed ? g_ascii_strdown(typed, -1) : NULL;
+    g_autoptr(GString) path = g_string_new(NULL);
+    g_autoptr(json_t) jobs = json_array();
+
+    if (states && !check_states(states, error))
+        return NULL;
+    g_string_printf(path, "/v1/jobs?all=%s", filter->all || states ? "true" : "false");
+    add_parameter(path, "state", states);
+    add_parameter(path, "user", filter->user);
+    add_parameter(path, "name", filter->name);
+    add_parameter(path, "site", filter->site);
+
+    for (size_t length = path->len;;) {
+        g_autoptr(json_t) page = client_get(client, path->str, error);
+
+        if (!page)
+            return NULL;
+        json_array_extend(jobs, json_object_get(page, "jobs"));
+        if (!json_get_text(page, "next"))
+            return g_steal_pointer(&jobs);
+        add_parameter(g_string_truncate(path, length), "after", json_get_text(page, "next"));
+    }
+}
+
+json_t *query_job(struct client *client, const char *id, GError **error)
+{
+    struct job_id parsed;
+
+    if (!job_id_parse(id, &parsed, error))
+        return NULL;
+
+    g_autofree char *path = route("jobs", id, NULL);
+    return client_get(client, path, error);
+}
+
+static bool all_final(const json_t *jobs)
+{
+    const json_t *job;
+    size_t index;
+
+    json_array_foreach (jobs, index, job) {
+        if (!job_state_is_final(job_state_of(job)))
+            return false;
+    }
+    return true;
+}
+
+static json_t *await_page(struct client *client, json_t *ids, int64_t deadline_us, GError **error)
+{
+    for (;;) {
+        int64_t left_us = MAX(deadline_us - g_get_monotonic_time(), 0);
+        int64_t left_s = left_us / G_USEC_PER_SEC + (left_us % G_USEC_PER_SEC > 0);
+
+        if (deadline_us > 0)
+            client_set_patience(client, deadline_us == G_MAXINT64 ? PATIENCE_ENDLESS : (int)left_s);
+
+        g_autoptr(json_t) reply = client_send(
+            client, "POST", "/v1/jobs/wait",
+            json_pack("{sO si}", "ids", ids, "wait_s", (int)MIN(left_s, HTTP_MAX_WAIT_S)),
+            REPEAT_SAFE, error);
+        if (!reply)
+            return NULL;
+
+        json_t *jobs = json_object_get(reply, "jobs");
+        if (all_final(jobs) || g_get_monotonic_time() >= deadline_us)
+            return json_incref(jobs);
+        client_renew(client);
+    }
+}
+
+json_t *query_await(struct client *client, const json_t *ids, int64_t deadline_us, GError **error)
+{
+    g_autoptr(json_t) jobs = json_array();
+
+    for (size_t start = 0; start < json_array_size(ids); start += IDS_PER_REQUEST) {
+        g_autoptr(json_t) page = query_id_page(ids, start);
+        g_autoptr(json_t) found = await_page(client, page, deadline_us, error);
+
+        if (!found)
+            return NULL;
+        json_array_extend(jobs, found);
+    }
+    return g_steal_pointer(&jobs);
+}
+
+json_t *query_ids(char *const *words, GError **error)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(json_t) ids = json_array();
+
+    for (; *words; words++) {
+        struct job_id id;
+
+        if (!job_id_parse(*words, &id, error))
+            return NULL;
+
+        struct job_id_text text = job_id_format(id);
+        if (g_hash_table_add(seen, g_strdup(text.text)))
+            json_array_append_new(ids, json_string(text.text));
+    }
+    return g_steal_pointer(&ids);
+}
+
+json_t *query_id_page(const json_t *ids, size_t start)
+{
+    json_t *page = json_array();
+
+    for (size_t i = start; i < MIN(json_array_size(ids), start + IDS_PER_REQUEST); i++)
+        json_array_append(page, json_array_get(ids, i));
+    return page;
+}
+
+char *query_user(struct client *client, GError **error)
+{
+    g_autoptr(json_t) caller = client_get(client, "/v1/whoami", error);
+
+    return caller ? g_strdup(json_get_text(caller, "name")) : NULL;
+}
+
+enum job_state job_state_of(const json_t *job)
+{
+    const char *name = json_get_text(job, "state");
+    int state = name ? enum_from_name(job_state_names, name) : -1;
+
+    /* A state that only a newer centre has is taken to be unfinished. */
+    return state < 0 ? JOB_PENDING : (enum job_state)state;
+}

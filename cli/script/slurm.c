@@ -1,0 +1,265 @@
+/* Reads #SBATCH lines word by word, as getopt would, and then works out the request. */
+#include "cli/script/slurm.h"
+
+#include "cli/script/slurm_options.h"
+#include "common/text.h"
+
+/* A place among the words of one directive. */
+struct cursor {
+    int line;
+    char *const *word;
+    GString *written; /* the option and its value, for messages */
+};
+
+static void refuse_unknown(const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    for (const struct slurm_option *option = slurm_options; option->name; option++)
+        g_ptr_array_add(names, (char *)option->name);
+    g_ptr_array_add(names, NULL);
+
+    const char *nearest = text_nearest(name, (const char *const *)names->pdata);
+    error_set(error, ERR_INVALID_INPUT, _("sbatch has no such option"));
+    if (nearest)
+        error_hint(error, _("Did you mean --%s?"), nearest);
+}
+
+static const struct slurm_option *find_long(const char *name, GError **error)
+{
+    const struct slurm_option *found = NULL;
+    const struct slurm_option *rival = NULL;
+
+    for (const struct slurm_option *option = slurm_options; option->name; option++) {
+        if (g_str_equal(option->name, name))
+            return option;
+        if (*name && g_str_has_prefix(option->name, name)) {
+            rival = found;
+            found = option;
+        }
+    }
+    if (!found)
+        refuse_unknown(name, error);
+    else if (rival)
+        error_set(error, ERR_INVALID_INPUT, _("this could be --%s or --%s"), rival->name,
+                  found->name);
+    return rival ? NULL : found;
+}
+
+static const struct slurm_option *find_short(char letter, GError **error)
+{
+    for (const struct slurm_option *option = slurm_options; option->name; option++) {
+        if (option->letter == letter)
+            return option;
+    }
+    error_set(error, ERR_INVALID_INPUT, _("sbatch has no such option"));
+    return NULL;
+}
+
+static bool apply(struct slurm_header *header, const struct slurm_option *option, const char *value,
+                  struct cursor *cursor, GError **error)
+{
+    struct script *script = header->script;
+    const char *written;
+
+    if (!value && option->value == VALUE_REQUIRED && cursor->word[1]) {
+        value = *++cursor->word;
+        g_string_append_printf(cursor->written, " %s", value);
+    }
+    if (option->value == VALUE_REQUIRED && (!value || (!*value && option->read)))
+        return fail(error, ERR_INVALID_INPUT, _("a value is missing"));
+    if (option->value == VALUE_NONE && value)
+        return fail(error, ERR_INVALID_INPUT, _("this option takes no value"));
+
+    header->remark = NULL;
+    header->refusal = option->treatment == REFUSED ? _(option->reason) : NULL;
+    if (option->read && !option->read(header, value, error))
+        return false;
+
+    written = cursor->written->str;
+    if (header->refusal)
+        g_ptr_array_add(script->refusals, g_strdup_printf(_("line %d: %s: %s."), cursor->line,
+                                                          written, header->refusal));
+    else if (header->remark)
+        g_ptr_array_add(script->notes, g_strdup_printf(_("line %d: %s: %s."), cursor->line, written,
+                                                       header->remark));
+    else if (option->treatment == PASSED_OVER)
+        g_ptr_array_add(script->notes, g_strdup_printf(_("line %d: %s is passed over: %s."),
+                                                       cursor->line, written, _(option->reason)));
+    return true;
+}
+
+static bool read_long(struct slurm_header *header, struct cursor *cursor, GError **error)
+{
+    const char *text = *cursor->word + strlen("--");
+    const char *equals = strchr(text, '=');
+    g_autofree char *name = g_strndup(text, strcspn(text, "="));
+    const struct slurm_option *option = find_long(name, error);
+
+    return option && apply(header, option, equals ? equals + 1 : NULL, cursor, error);
+}
+
+/* Letters without a value may share a word, as in -Hn4. */
+static bool read_short(struct slurm_header *header, struct cursor *cursor, GError **error)
+{
+    for (const char *letter = *cursor->word + 1; *letter; letter++) {
+        const struct slurm_option *option = find_short(*letter, error);
+
+        if (!option)
+            return false;
+        if (option->value != VALUE_NONE)
+            return apply(header, option, letter[1] ? letter + 1 : NULL, cursor, error);
+        if (strchr(letter + 1, *letter))
+            continue;
+        if (!apply(header, option, NULL, cursor, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_option(struct slurm_header *header, struct cursor *cursor, GError **error)
+{
+    const char *word = *cursor->word;
+
+    if (g_str_has_prefix(word, "--"))
+        return read_long(header, cursor, error);
+    if (word[0] == '-' && word[1])
+        return read_short(header, cursor, error);
+    if (g_ascii_strcasecmp(word, "hetjob") == 0 || g_ascii_strcasecmp(word, "packjob") == 0)
+        return fail(error, ERR_UNSUPPORTED, _("heterogeneous jobs are not supported"));
+    error_set(error, ERR_INVALID_INPUT, _("expected an option"));
+    error_hint(error, _("Options begin with a plain hyphen. Quote a value that has spaces, and "
+                        "put none around \"=\"."));
+    return false;
+}
+
+static bool read_directive(struct slurm_header *header, const struct directive *directive,
+                           GError **error)
+{
+    enum { MAX_WORDS = 200 };
+    g_auto(GStrv) words = directive_words(directive->text, error);
+    g_autoptr(GString) written = g_string_new(NULL);
+
+    if (!words) {
+        g_prefix_error(error, _("line %d: %s: "), directive->line,
+                       directive->text + strspn(directive->text, " \t"));
+        return false;
+    }
+    if (g_strv_length(words) > MAX_WORDS)
+        return fail(error, ERR_TOO_LARGE, _("line %d: more than %d words"), directive->line,
+                    MAX_WORDS);
+    for (struct cursor cursor = {directive->line, words, written}; *cursor.word; cursor.word++) {
+        g_string_assign(written, *cursor.word);
+        if (!read_option(header, &cursor, error)) {
+            g_prefix_error(error, _("line %d: %s: "), directive->line, written->str);
+            return false;
+        }
+    }
+    return true;
+}
+
+static int64_t divide_up(int64_t amount, int64_t parts)
+{
+    return (amount + parts - 1) / parts;
+}
+
+/* Too large for any request, so that request_check() refuses it by name. */
+static int saturate(int64_t number)
+{
+    return (int)MIN(number, REQUEST_MAX_CPUS + 1);
+}
+
+static void settle_tasks(const struct slurm_header *header, struct request *request)
+{
+    int job_gpus = header->gpus[GPUS_PER_JOB];
+
+    request->nodes = header->min_nodes;
+    request->tasks = header->tasks;
+    request->tasks_per_node = header->tasks_per_node;
+    if (!request->nodes && job_gpus && header->gpus[GPUS_PER_NODE])
+        request->nodes = (int)divide_up(job_gpus, header->gpus[GPUS_PER_NODE]);
+    if (!request->tasks && job_gpus && header->gpus[GPUS_PER_TASK])
+        request->tasks = (int)divide_up(job_gpus, header->gpus[GPUS_PER_TASK]);
+    if (!request->tasks)
+        request->tasks = saturate((int64_t)MAX(request->nodes, 1) * MAX(header->tasks_per_node, 1));
+
+    if (header->min_nodes && header->tasks_per_node) {
+        int needed = (int)divide_up(request->tasks, header->tasks_per_node);
+        request->nodes = CLAMP(needed, header->min_nodes, header->max_nodes);
+    }
+    if (request->nodes > request->tasks) {
+        g_ptr_array_add(header->script->notes,
+                        g_strdup_printf(_("--nodes=%d is lowered to --ntasks=%d, as in Slurm."),
+                                        request->nodes, request->tasks));
+        request->nodes = request->tasks;
+    }
+}
+
+/* A request has one kind of GPU count. Of several, the one that gives the most meets them all. */
+static void settle_gpus(const struct slurm_header *header, struct request *request)
+{
+    struct request trial = *request;
+
+    for (int scope = 0; scope < GPU_SCOPES; scope++) {
+        trial.gpus_per = scope;
+        trial.gpus = MAX(header->gpus[scope], scope == GPUS_PER_NODE ? header->gres_gpus : 0);
+        if (request_gpus(&trial) > request_gpus(request)) {
+            request->gpus = trial.gpus;
+            request->gpus_per = trial.gpus_per;
+        }
+    }
+}
+
+static bool settle_cpus(const struct slurm_header *header, struct request *request, GError **error)
+{
+    request->cpus_per_task = MAX(header->cpus_per_task, 1);
+    if (!header->cpus_per_gpu)
+        return true;
+    if (header->cpus_per_task)
+        return fail(error, ERR_INVALID_INPUT, _("%s and %s exclude each other"), "--cpus-per-task",
+                    "--cpus-per-gpu");
+    if (!request->gpus)
+        return fail(error, ERR_INVALID_INPUT, _("%s is given, but no GPU"), "--cpus-per-gpu");
+
+    int64_t cpus = (int64_t)saturate(request_gpus(request)) * header->cpus_per_gpu;
+    request->cpus_per_task = saturate(divide_up(cpus, request->tasks));
+    return true;
+}
+
+static bool settle_memory(const struct slurm_header *header, struct request *request,
+                          GError **error)
+{
+    static const char *const names[MEMORY_SCOPES] = {"--mem", "--mem-per-cpu", "--mem-per-gpu"};
+    const char *stated = NULL;
+
+    for (int scope = 0; scope < MEMORY_SCOPES; scope++) {
+        if (!header->memory_stated[scope])
+            continue;
+        if (stated)
+            return fail(error, ERR_INVALID_INPUT, _("%s and %s exclude each other"), stated,
+                        names[scope]);
+        if (scope == MEMORY_PER_GPU && !request->gpus)
+            return fail(error, ERR_INVALID_INPUT, _("%s is given, but no GPU"), names[scope]);
+        stated = names[scope];
+        header->script->memory_kib = header->memory_kib[scope];
+        request->memory_mib = divide_up(header->memory_kib[scope], 1024);
+        request->memory_per = scope;
+        request->exclusive = request->exclusive || request->memory_mib == 0;
+    }
+    return true;
+}
+
+bool slurm_read(struct script *script, const GArray *directives, GError **error)
+{
+    struct slurm_header header = {.script = script};
+    struct request *request = &script->spec->request;
+
+    for (guint i = 0; i < directives->len; i++) {
+        if (!read_directive(&header, &g_array_index(directives, struct directive, i), error))
+            return false;
+    }
+    settle_tasks(&header, request);
+    settle_gpus(&header, request);
+    return settle_cpus(&header, request, error) && settle_memory(&header, request, error) &&
+           request_check(request, error);
+}

@@ -1,0 +1,263 @@
+/* What each option of sbatch does to the header. A repeat replaces the earlier value. */
+#include "cli/script/slurm_readers.h"
+
+#include "cli/script/slurm_values.h"
+#include "common/units.h"
+
+enum { DEFAULT_NICE = 100, DEFAULT_WARNING_S = 60, MAX_WARNING_S = 65535 };
+
+static bool read_count(const char *value, int max, int *count, GError **error)
+{
+    int64_t number;
+
+    if (!parse_integer(value, 1, max, &number, error))
+        return false;
+    *count = (int)number;
+    return true;
+}
+
+static bool replace(char **field, char *value)
+{
+    g_free(*field);
+    *field = value;
+    return true;
+}
+
+bool sbatch_nodes(struct slurm_header *header, const char *value, GError **error)
+{
+    const char *dash = strchr(value + 1, '-');
+    g_autofree char *min = dash ? g_strndup(value, dash - value) : g_strdup(value);
+
+    if (!read_count(min, REQUEST_MAX_NODES, &header->min_nodes, error) ||
+        !read_count(dash ? dash + 1 : min, REQUEST_MAX_NODES, &header->max_nodes, error))
+        return false;
+    if (header->max_nodes < header->min_nodes)
+        return fail(error, ERR_INVALID_INPUT, _("the range ends before it begins"));
+    if (header->max_nodes > header->min_nodes)
+        header->remark = _("the job gets the fewest nodes of that range");
+    return true;
+}
+
+bool sbatch_ntasks(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_count(value, REQUEST_MAX_CPUS, &header->tasks, error);
+}
+
+bool sbatch_ntasks_per_node(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_count(value, REQUEST_MAX_CPUS, &header->tasks_per_node, error);
+}
+
+bool sbatch_cpus_per_task(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_count(value, REQUEST_MAX_CPUS, &header->cpus_per_task, error);
+}
+
+bool sbatch_cpus_per_gpu(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_count(value, REQUEST_MAX_CPUS, &header->cpus_per_gpu, error);
+}
+
+static bool read_memory(struct slurm_header *header, enum memory_scope scope, const char *value,
+                        GError **error)
+{
+    if (!slurm_parse_memory(value, &header->memory_kib[scope], error))
+        return false;
+    header->memory_stated[scope] = true;
+    if (header->memory_kib[scope] == 0)
+        header->remark = _("the job takes its nodes whole, in order to have their memory");
+    return true;
+}
+
+bool sbatch_mem(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_memory(header, MEMORY_PER_NODE, value, error);
+}
+
+bool sbatch_mem_per_cpu(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_memory(header, MEMORY_PER_CPU, value, error);
+}
+
+bool sbatch_mem_per_gpu(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_memory(header, MEMORY_PER_GPU, value, error);
+}
+
+static int take_gpus(struct slurm_header *header, const struct slurm_gpus *gpus)
+{
+    if (gpus->typed)
+        header->remark = _("the model is passed over, so the job may get any GPU");
+    if (gpus->others)
+        header->refusal = _("GPUs are the only generic resource that sites report");
+    return gpus->count;
+}
+
+static bool read_gpus(struct slurm_header *header, enum gpu_scope scope, const char *value,
+                      GError **error)
+{
+    struct slurm_gpus gpus;
+
+    if (!slurm_parse_gpus(value, &gpus, error))
+        return false;
+    header->gpus[scope] = take_gpus(header, &gpus);
+    return true;
+}
+
+bool sbatch_gpus(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_gpus(header, GPUS_PER_JOB, value, error);
+}
+
+bool sbatch_gpus_per_node(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_gpus(header, GPUS_PER_NODE, value, error);
+}
+
+bool sbatch_gpus_per_task(struct slurm_header *header, const char *value, GError **error)
+{
+    return read_gpus(header, GPUS_PER_TASK, value, error);
+}
+
+bool sbatch_gres(struct slurm_header *header, const char *value, GError **error)
+{
+    struct slurm_gpus gpus;
+
+    if (!slurm_parse_gres(value, &gpus, error))
+        return false;
+    header->gres_gpus = take_gpus(header, &gpus);
+    return true;
+}
+
+bool sbatch_time(struct slurm_header *header, const char *value, GError **error)
+{
+    struct script *script = header->script;
+
+    if (!slurm_parse_time(value, &script->spec->request.time_s, error))
+        return false;
+    script->unlimited_time = script->spec->request.time_s == 0;
+    return true;
+}
+
+bool sbatch_exclusive(struct slurm_header *header, const char *value, GError **error)
+{
+    static const char *const scopes[] = {"user", "mcs", "topo", NULL};
+
+    if (value && !g_strv_contains(scopes, value))
+        return fail(error, ERR_INVALID_INPUT, _("expected user, mcs or topo"));
+    header->script->spec->request.exclusive = true;
+    return true;
+}
+
+bool sbatch_job_name(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    return replace(&header->script->spec->name, g_strdup(value));
+}
+
+bool sbatch_chdir(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    return replace(&header->script->folder, g_strdup(value));
+}
+
+static bool read_output(struct slurm_header *header, char **field, const char *value)
+{
+    bool moved;
+
+    replace(field, directive_output_name(value, &moved));
+    if (moved)
+        header->remark = _("the file is fetched with the job's others, not to that folder");
+    return true;
+}
+
+bool sbatch_output(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    return read_output(header, &header->script->spec->stdout_name, value);
+}
+
+bool sbatch_error(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    return read_output(header, &header->script->spec->stderr_name, value);
+}
+
+bool sbatch_hold(struct slurm_header *header, G_GNUC_UNUSED const char *value,
+                 G_GNUC_UNUSED GError **error)
+{
+    header->script->spec->hold = true;
+    return true;
+}
+
+bool sbatch_requeue(struct slurm_header *header, G_GNUC_UNUSED const char *value,
+                    G_GNUC_UNUSED GError **error)
+{
+    header->script->spec->requeue = true;
+    return true;
+}
+
+bool sbatch_no_requeue(struct slurm_header *header, G_GNUC_UNUSED const char *value,
+                       G_GNUC_UNUSED GError **error)
+{
+    header->script->spec->requeue = false;
+    return true;
+}
+
+bool sbatch_nice(struct slurm_header *header, const char *value, GError **error)
+{
+    int64_t nice = DEFAULT_NICE;
+
+    if (value && !parse_integer(value, -G_MAXINT, G_MAXINT, &nice, error))
+        return false;
+    header->script->spec->priority = (int)CLAMP(-nice, -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY);
+    return true;
+}
+
+bool sbatch_signal(struct slurm_header *header, const char *value, GError **error)
+{
+    struct spec *spec = header->script->spec;
+    size_t flags = strspn(value, "BRbr");
+    bool flagged = value[flags] == ':';
+    g_autofree char *name = g_strdup(flagged ? value + flags + 1 : value);
+    char *seconds = strchr(name, '@');
+
+    if (seconds)
+        *seconds++ = '\0';
+    if (!flagged || strcspn(value, "Bb") >= flags)
+        header->remark = _("the signal goes to the script itself, as with B:");
+    spec->warning_s = DEFAULT_WARNING_S;
+    return parse_signal(name, &spec->warning_signal, error) &&
+           (!seconds || parse_integer(seconds, 0, MAX_WARNING_S, &spec->warning_s, error));
+}
+
+/* ALL is Slurm's default, so its author did not choose to send secrets to other people's sites. */
+bool sbatch_export(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    g_auto(GStrv) items = g_strsplit(value, ",", -1);
+    g_autoptr(GStrvBuilder) env = g_strv_builder_new();
+
+    for (char **item = items; *item; item++) {
+        if (g_ascii_strcasecmp(*item, "ALL") == 0) {
+            header->remark = _("ALL is passed over; your environment travels only with "
+                               "`grid submit --export all`");
+        } else if (strchr(*item, '=')) {
+            g_strv_builder_add(env, *item);
+        } else if (g_getenv(*item)) {
+            g_autofree char *variable = g_strconcat(*item, "=", g_getenv(*item), NULL);
+            g_strv_builder_add(env, variable);
+        } else if (g_ascii_strcasecmp(*item, "NONE") && g_ascii_strcasecmp(*item, "NIL")) {
+            header->remark = _("a variable that is not set here is passed over");
+        }
+    }
+    g_strfreev(header->script->spec->env);
+    header->script->spec->env = g_strv_builder_end(env);
+    return true;
+}
+
+bool sbatch_array(struct slurm_header *header, const char *value, GError **error)
+{
+    return directive_read_array(header->script, value, error);
+}
+
+bool sbatch_dependency(struct slurm_header *header, const char *value, GError **error)
+{
+    g_array_set_size(header->script->dependencies, 0);
+    return slurm_parse_dependencies(value, header->script->dependencies, error);
+}

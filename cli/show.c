@@ -1,0 +1,136 @@
+/* `grid show`. The values of a job's variables may be secrets, so only --json has them. */
+#include "cli/commands.h"
+#include "cli/query.h"
+#include "cli/view.h"
+#include "common/request.h"
+#include "common/units.h"
+
+#include <stdio.h>
+
+static char *describe_request(const json_t *json)
+{
+    auto_request request = REQUEST_INIT;
+
+    return request_from_json(json, UNKNOWN_IGNORED, &request, NULL) ? request_describe(&request)
+                                                                    : NULL;
+}
+
+static char *variable_names(json_t *env)
+{
+    g_autoptr(json_t) names = json_array();
+    const char *name;
+    const json_t *value;
+
+    json_object_foreach (env, name, value)
+        json_array_append_new(names, json_string(name));
+    return view_list(names);
+}
+
+static void print_fields(const json_t *job)
+{
+    const json_t *spec = json_object_get(job, "spec");
+    const json_t *request = json_object_get(job, "request");
+    int priority = (int)json_get_int(job, "priority");
+    owned(table) fields = view_fields_new();
+
+    view_field(fields, _("Job"), json_get_text(job, "id"));
+    view_field(fields, _("Name"), json_get_text(job, "name"));
+    view_field(fields, _("User"), json_get_text(job, "user"));
+    table_add(fields, _("State"));
+    view_state(fields, json_get_text(job, "state"));
+    view_field(fields, _("Reason"), json_get_text(job, "reason"));
+    view_field_take(fields, _("Ended with"), view_ending(job));
+    view_field(fields, _("Site"), json_get_text(job, "site"));
+    view_field_take(fields, _("Command"), view_words(json_object_get(spec, "command")));
+    view_field_take(fields, _("Variables"), variable_names(json_object_get(spec, "env")));
+    view_field_take(fields, _("Request"), describe_request(request));
+    view_field_take(fields, _("Only at"), view_list(json_object_get(request, "sites")));
+    view_field_take(fields, _("Never at"), view_list(json_object_get(request, "exclude_sites")));
+    view_field_take(fields, _("Priority"), priority ? g_strdup_printf("%d", priority) : NULL);
+    view_field(fields, _("Runs in"), json_get_text(request, "in_place"));
+    view_field(fields, _("Submitted from"), json_get_text(spec, "submit_dir"));
+    view_field_take(fields, _("Submitted"), view_time(job, "submitted_at"));
+    view_field_take(fields, _("Started"), view_time(job, "started_at"));
+    view_field_take(fields, _("Finished"), view_time(job, "finished_at"));
+    view_field_take(fields, _("Run time"), view_run_time(job));
+    table_print(fields);
+}
+
+static char *attempt_remarks(const json_t *attempt)
+{
+    g_autofree char *ending = view_ending(attempt);
+    const char *parts[] = {ending, json_get_text(attempt, "message"),
+                           json_get_text(attempt, "output_error")};
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        if (parts[i])
+            g_string_append_printf(text, "%s%s", text->len ? "; " : "", parts[i]);
+    }
+    return g_string_free(text, false);
+}
+
+static void print_attempts(const json_t *attempts)
+{
+    owned(table) table =
+        table_new((const char *const[]){_("ATTEMPT"), _("SITE"), _("LOCAL ID"), _("NODES"),
+                                        _(">TIME"), _(">MEMORY"), _("OUTCOME"), "", NULL});
+    const json_t *attempt;
+    size_t index;
+
+    json_array_foreach (attempts, index, attempt) {
+        int64_t peak = json_get_int(attempt, "peak_memory_kib");
+
+        view_cell(table, attempt, "number");
+        view_cell(table, attempt, "site");
+        view_cell(table, attempt, "local_id");
+        view_cell(table, attempt, "nodes");
+        view_take(table, view_run_time(attempt));
+        view_take(table, peak ? format_bytes(MIN(peak, G_MAXINT64 / 1024) * 1024) : NULL);
+        view_state(table, json_get_text(attempt, "outcome"));
+        view_take(table, attempt_remarks(attempt));
+    }
+    putchar('\n');
+    table_print(table);
+}
+
+static void print_history(const json_t *history)
+{
+    owned(table) table =
+        table_new((const char *const[]){_("WHEN"), _("EVENT"), _("STATE"), _("BY"), "", NULL});
+    const json_t *event;
+    size_t index;
+
+    json_array_foreach (history, index, event) {
+        const char *detail = json_get_text(event, "detail");
+
+        view_take(table, view_time(event, "at"));
+        view_cell(table, event, "event");
+        view_state(table, json_get_text(event, "state"));
+        view_cell(table, event, "actor");
+        table_add(table, detail ? detail : "");
+    }
+    putchar('\n');
+    table_print(table);
+}
+
+int show_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    bool json;
+    const struct command_syntax syntax = {NULL, 1, 1, .json = &json};
+    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+    owned(client) client = arguments ? client_open(error) : NULL;
+    g_autoptr(json_t) job = client ? query_job(client, arguments[0], error) : NULL;
+
+    if (!job)
+        return COMMAND_FAILED;
+    if (json) {
+        print_json(job);
+        return EXIT_DONE;
+    }
+    print_fields(job);
+    if (json_array_size(json_object_get(job, "attempts")) > 0)
+        print_attempts(json_object_get(job, "attempts"));
+    print_history(json_object_get(job, "history"));
+    return EXIT_DONE;
+}

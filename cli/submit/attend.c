@@ -1,0 +1,85 @@
+/* Follows one job to its end. An interrupt leaves the job alone. */
+#include "cli/submit/attend.h"
+
+#include "cli/files/delivery.h"
+#include "cli/output.h"
+#include "cli/query.h"
+#include "common/command.h"
+
+static int exit_status_of(const json_t *job)
+{
+    int code = (int)json_get_int(job, "exit_code");
+    int signal = (int)json_get_int(job, "signal");
+
+    switch (job_state_of(job)) {
+    case JOB_COMPLETED:
+        return EXIT_DONE;
+    case JOB_TIMEOUT:
+        return EXIT_JOB_TIMEOUT;
+    case JOB_CANCELLED:
+        return EXIT_JOB_CANCELLED;
+    default:
+        if (signal > 0 && signal < EXIT_SIGNALLED)
+            return EXIT_SIGNALLED + signal;
+        return code > 0 && code <= UINT8_MAX ? code : EXIT_OWN_FAILURE;
+    }
+}
+
+static void note_ending(const json_t *job)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    g_string_printf(text, _("job %s: %s"), json_get_text(job, "id"), json_get_text(job, "state"));
+    if (json_get_text(job, "site"))
+        g_string_append_printf(text, _(" at %s"), json_get_text(job, "site"));
+    if (json_get_text(job, "reason"))
+        g_string_append_printf(text, ": %s", json_get_text(job, "reason"));
+    print_note("%s", text->str);
+}
+
+static json_t *follow(struct client *client, const char *id, FILE *out, GError **error)
+{
+    for (;;) {
+        if (!output_copy(client, id, OUTPUT_TO_THE_END, out, stderr, error))
+            return NULL;
+
+        g_autoptr(json_t) job = query_job(client, id, error);
+        /* Else someone has just requeued it. */
+        if (!job || job_state_is_final(job_state_of(job)))
+            return g_steal_pointer(&job);
+    }
+}
+
+static bool bring_files(struct client *client, const json_t *job, GError **error)
+{
+    const struct delivery_rules rules = {.own_job = true};
+    g_autofree char *here = g_get_current_dir();
+
+    if (!json_get_text(job, "outputs"))
+        return true;
+
+    g_autoptr(json_t) report = deliver(client, job, here, &rules, error);
+    return report && delivery_conclude(report, error);
+}
+
+int attend(struct client *client, const char *id, bool json, GError **error)
+{
+    client_catch_interrupts(client);
+    print_note(_("job %s is submitted; waiting for it (Ctrl-C leaves it running)"), id);
+
+    g_autoptr(json_t) job = follow(client, id, json ? stderr : stdout, error);
+    if (job) {
+        note_ending(job);
+        if (json)
+            print_json(job);
+        if (bring_files(client, job, error))
+            return exit_status_of(job);
+    }
+    if (!client_interrupted(client))
+        return EXIT_OWN_FAILURE;
+    g_clear_error(error);
+    print_note(_("detached from job %1$s; see `grid logs -f %1$s`, `grid fetch %1$s` and "
+                 "`grid cancel %1$s`"),
+               id);
+    return EXIT_SIGNALLED + client_interrupted(client);
+}

@@ -1,0 +1,242 @@
+/* The meaning of each option. Options speak of nodes and a script may speak of tasks; where the
+ * two meet, a script of several tasks on each node keeps the size of its tasks. */
+#include "cli/submit/overrides.h"
+
+#include "common/command.h"
+#include "common/text.h"
+#include "common/units.h"
+
+bool override_name(struct spec *spec, char *const *values, G_GNUC_UNUSED GError **error)
+{
+    g_free(spec->name);
+    spec->name = g_strdup(values[0]);
+    return true;
+}
+
+static bool set_shape(struct request *request, int64_t nodes, int64_t tasks_per_node,
+                      GError **error)
+{
+    if (nodes * tasks_per_node > REQUEST_MAX_CPUS)
+        return fail(error, ERR_INVALID_INPUT, _("more than %d CPUs in all"), REQUEST_MAX_CPUS);
+    request->nodes = (int)nodes;
+    request->tasks = (int)(nodes * tasks_per_node);
+    request->tasks_per_node = (int)tasks_per_node;
+    return true;
+}
+
+bool override_cpus(struct spec *spec, char *const *values, GError **error)
+{
+    struct request *request = &spec->request;
+    int nodes = MAX(request->nodes, 1);
+    int64_t cpus;
+
+    if (!parse_integer(values[0], 1, REQUEST_MAX_CPUS, &cpus, error))
+        return false;
+    if (request->tasks > nodes && cpus % request->cpus_per_task == 0)
+        return set_shape(request, nodes, cpus / request->cpus_per_task, error);
+    request->cpus_per_task = (int)cpus;
+    return request->tasks == 1 || set_shape(request, nodes, 1, error);
+}
+
+bool override_nodes(struct spec *spec, char *const *values, GError **error)
+{
+    struct request *request = &spec->request;
+    int64_t nodes;
+
+    if (!parse_integer(values[0], 1, REQUEST_MAX_NODES, &nodes, error))
+        return false;
+    if (request->nodes)
+        return set_shape(request, nodes, (request->tasks + request->nodes - 1) / request->nodes,
+                         error);
+    if (request->tasks_per_node || request->tasks <= nodes)
+        return set_shape(request, nodes, MAX(request->tasks_per_node, 1), error);
+    /* The script gave only a number of tasks, which are now spread over these nodes. */
+    request->nodes = (int)nodes;
+    return true;
+}
+
+bool override_memory(struct spec *spec, char *const *values, GError **error)
+{
+    spec->request.memory_per = MEMORY_PER_NODE;
+    if (!parse_size(values[0], &spec->request.memory_mib, error))
+        return false;
+    return spec->request.memory_mib > 0 || fail(error, ERR_INVALID_INPUT, _("must be above zero"));
+}
+
+bool override_gpus(struct spec *spec, char *const *values, GError **error)
+{
+    int64_t gpus;
+
+    if (!parse_integer(values[0], 0, REQUEST_MAX_GPUS, &gpus, error))
+        return false;
+    spec->request.gpus = (int)gpus;
+    spec->request.gpus_per = GPUS_PER_NODE;
+    return true;
+}
+
+bool override_time(struct spec *spec, char *const *values, GError **error)
+{
+    if (!parse_duration(values[0], &spec->request.time_s, error))
+        return false;
+    return spec->request.time_s > 0 || fail(error, ERR_INVALID_INPUT, _("must be above zero"));
+}
+
+/* An empty value leaves the list empty, which lifts a restriction. */
+static bool read_sites(GStrv *sites, char *const *values, GError **error)
+{
+    g_autoptr(GStrvBuilder) all = g_strv_builder_new();
+
+    for (; *values; values++) {
+        g_auto(GStrv) names = g_strsplit(*values, ",", -1);
+
+        for (char **name = names; *name; name++) {
+            if (!text_check_name(g_strstrip(*name), error))
+                return false;
+            g_strv_builder_add(all, *name);
+        }
+    }
+    g_strfreev(*sites);
+    *sites = g_strv_builder_end(all);
+    return true;
+}
+
+bool override_sites(struct spec *spec, char *const *values, GError **error)
+{
+    return read_sites(&spec->request.sites, values, error);
+}
+
+bool override_excluded_sites(struct spec *spec, char *const *values, GError **error)
+{
+    return read_sites(&spec->request.exclude_sites, values, error);
+}
+
+bool override_priority(struct spec *spec, char *const *values, GError **error)
+{
+    int64_t priority;
+
+    if (!parse_integer(values[0], -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY, &priority, error))
+        return false;
+    spec->priority = (int)priority;
+    return true;
+}
+
+/* The rest are shell functions, or describe the job or the client that submits. */
+static bool is_exportable(const char *name)
+{
+    static const char letters[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_";
+
+    return *name && !g_ascii_isdigit(*name) && !name[strspn(name, letters)] &&
+           !g_str_has_prefix(name, "GRID_") && !g_str_has_prefix(name, "SLURM_") &&
+           !g_str_equal(name, "PWD") && !g_str_equal(name, "OLDPWD");
+}
+
+bool override_export(struct spec *spec, char *const *values, GError **error)
+{
+    if (g_ascii_strcasecmp(values[0], "none") == 0) {
+        g_strfreev(spec->env);
+        spec->env = g_new0(char *, 1);
+        return true;
+    }
+    if (g_ascii_strcasecmp(values[0], "all") != 0) {
+        error_set(error, ERR_INVALID_INPUT, _("expected all or none, not \"%s\""), values[0]);
+        error_hint(error, _("Pass single variables with --env."));
+        return false;
+    }
+
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++) {
+        const char *value = g_getenv(*name);
+
+        if (!is_exportable(*name))
+            continue;
+        if (g_utf8_validate(value, -1, NULL))
+            spec->env = g_environ_setenv(spec->env, *name, value, false);
+        else
+            print_note(_("the variable %s is not sent: it is not UTF-8"), *name);
+    }
+    return true;
+}
+
+bool override_env(struct spec *spec, char *const *values, GError **error)
+{
+    if (g_strv_length((char **)values) > SPEC_MAX_VARIABLES)
+        return fail(error, ERR_TOO_LARGE, _("more than %d variables"), SPEC_MAX_VARIABLES);
+    for (; *values; values++) {
+        const char *equals = strchr(*values, '=');
+        g_autofree char *name = g_strndup(*values, strcspn(*values, "="));
+        const char *value = equals ? equals + 1 : g_getenv(name);
+
+        if (!value) {
+            error_set(error, ERR_INVALID_INPUT, _("the variable %s is not set here"), name);
+            error_hint(error, _("Export it, or give its value as in --env %s=VALUE."), name);
+            return false;
+        }
+        spec->env = g_environ_setenv(spec->env, name, value, true);
+    }
+    return true;
+}
+
+static bool is_url(const char *text)
+{
+    const char *scheme = g_uri_peek_scheme(text);
+
+    return scheme && g_str_has_prefix(text + strlen(scheme), "://");
+}
+
+bool check_stage_in(G_GNUC_UNUSED struct spec *spec, char *const *values, GError **error)
+{
+    for (; *values; values++) {
+        if (!**values)
+            return fail(error, ERR_INVALID_INPUT, _("the path is empty"));
+        if (is_url(*values) || g_str_has_prefix(*values, "job:")) {
+            error_set(error, ERR_UNSUPPORTED, _("%s: URLs and other jobs' files are not supported"),
+                      *values);
+            error_hint(error, _("Download the files, and send them from here."));
+            return false;
+        }
+    }
+    return true;
+}
+
+bool override_stage_out(struct spec *spec, char *const *values, GError **error)
+{
+    g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
+
+    for (; *values; values++) {
+        for (const char *at = strchr(*values, '='); at; at = strchr(at + 1, '=')) {
+            if (is_url(at + 1))
+                return fail(error, ERR_UNSUPPORTED, _("%s: URLs are not supported"), at + 1);
+        }
+
+        /* The shell completes a folder as "./results/". */
+        g_autofree char *glob = g_strdup(*values + (g_str_has_prefix(*values, "./") ? 2 : 0));
+        if (strlen(glob) > 1 && g_str_has_suffix(glob, "/"))
+            glob[strlen(glob) - 1] = '\0';
+        g_strv_builder_add(globs, glob);
+    }
+    g_strfreev(spec->stage_out);
+    spec->stage_out = g_strv_builder_end(globs);
+    return true;
+}
+
+bool override_in_place(struct spec *spec, G_GNUC_UNUSED char *const *values, GError **error)
+{
+    /* Sites know their shared folders by their real names. */
+    g_free(spec->request.in_place);
+    spec->request.in_place = realpath(".", NULL);
+    return spec->request.in_place || fail_errno(error, _("cannot find the current folder"));
+}
+
+bool override_hold(struct spec *spec, G_GNUC_UNUSED char *const *values,
+                   G_GNUC_UNUSED GError **error)
+{
+    spec->hold = true;
+    return true;
+}
+
+bool override_no_requeue(struct spec *spec, G_GNUC_UNUSED char *const *values,
+                         G_GNUC_UNUSED GError **error)
+{
+    spec->requeue = false;
+    return true;
+}

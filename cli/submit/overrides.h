@@ -1,0 +1,12 @@
+/* What each option does to a spec that a script, or an earlier submission, has filled in. */
+#pragma once
+
+#include "common/spec.h"
+
+/* `values` has all values of a list, the last of a single option, and none for a flag. */
+typedef bool override(struct spec *spec, char *const *values, GError **error);
+
+override override_name, override_cpus, override_nodes, override_memory, override_gpus,
+    override_time, override_sites, override_excluded_sites, override_priority, override_export,
+    override_env, check_stage_in, override_stage_out, override_in_place, override_hold,
+    override_no_requeue;

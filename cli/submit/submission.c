@@ -1,0 +1,244 @@
+/* From a script or a command and its options to specs, and from those to the centre. */
+#include "cli/submit/submission.h"
+
+#include "cli/files/stage.h"
+#include "cli/paths.h"
+#include "cli/script/script.h"
+#include "common/command.h"
+#include "common/text.h"
+#include "common/units.h"
+
+#include <unistd.h>
+
+/* What a job's JSON may still grow by: the id of its file set. */
+enum { INPUTS_FIELD_BYTES = 80 };
+
+struct entry {
+    const struct inputs *inputs; /* or NULL */
+    int line;
+};
+
+struct submission {
+    struct client *client;
+    struct notes *notes;
+    struct stage *stage;
+    char *here;
+    char *key;
+    json_t *jobs;
+    GArray *entries; /* of struct entry, one for each job */
+    size_t bytes;
+    bool default_cpus;
+    bool default_time;
+    bool default_memory;
+};
+
+struct submission *submission_new(struct client *client, const char *key)
+{
+    struct submission *submission = g_new0(struct submission, 1);
+
+    submission->client = client;
+    submission->notes = notes_new();
+    submission->stage = stage_new(client, submission->notes);
+    submission->here = g_get_current_dir();
+    submission->key = key ? g_strdup(key) : text_random_hex(12);
+    submission->jobs = json_array();
+    submission->entries = g_array_new(false, false, sizeof(struct entry));
+    return submission;
+}
+
+void submission_free(struct submission *submission)
+{
+    stage_free(submission->stage);
+    notes_free(submission->notes);
+    g_free(submission->here);
+    g_free(submission->key);
+    json_decref(submission->jobs);
+    g_array_unref(submission->entries);
+    g_free(submission);
+}
+
+static bool check_directives(const struct script *script, const struct options *options,
+                             GError **error)
+{
+    if (script->refusals->len > 0) {
+        g_autoptr(GString) all = g_string_new(NULL);
+
+        for (guint i = 0; i < script->refusals->len; i++)
+            g_string_append_printf(all, i ? " %s" : "%s", (char *)script->refusals->pdata[i]);
+        error_set(error, ERR_UNSUPPORTED, _("cannot honour the directives of %s"), script->path);
+        error_detail(error, "%s", all->str);
+        error_hint(error, _("If the job can do without one, begin its line with ##."));
+        return false;
+    }
+    if (script->unlimited_time && !options_value(options, OPT_TIME)) {
+        error_set(error, ERR_UNSUPPORTED, _("%s asks for no time limit, but every job needs one"),
+                  script->path);
+        error_hint(error, _("Give one with --time."));
+        return false;
+    }
+    return true;
+}
+
+static bool enter_folder(const struct script *script, struct request *request, GError **error)
+{
+    if (!script->folder || path_is_same(script->folder, "."))
+        return true;
+    if (!request->in_place) {
+        error_set(error, ERR_UNSUPPORTED, _("%s asks to run in %s"), script->path, script->folder);
+        error_detail(error, _("A job runs in a copy of the folder that it is submitted from."));
+        error_hint(error, _("Submit it from that folder, or with --in-place if sites share it."));
+        return false;
+    }
+    g_free(request->in_place);
+    request->in_place = realpath(script->folder, NULL);
+    return request->in_place || fail_errno(error, _("cannot run in %s"), script->folder);
+}
+
+static struct spec *spec_of_script(struct submission *submission, const char *path,
+                                   const struct options *options, GError **error)
+{
+    owned(script) script = script_load(path, error);
+
+    if (!script && access(path, F_OK) != 0)
+        error_hint(error, _("To run a program, put -- before it: grid submit -- %s"), path);
+    if (!script || !check_directives(script, options, error) ||
+        !options_apply(options, script->spec, error) ||
+        !enter_folder(script, &script->spec->request, error))
+        return NULL;
+    for (guint i = 0; i < script->notes->len; i++)
+        notes_say(submission->notes, "%s: %s", path, (char *)script->notes->pdata[i]);
+    return g_steal_pointer(&script->spec);
+}
+
+static struct spec *spec_of_command(const struct options *options, GError **error)
+{
+    owned(spec) spec = spec_new();
+
+    return options_apply(options, spec, error) ? g_steal_pointer(&spec) : NULL;
+}
+
+static char *key_of(const struct submission *submission, const struct work *work,
+                    const struct options *options)
+{
+    if (options_value(options, OPT_KEY))
+        return g_strdup(options_value(options, OPT_KEY));
+    if (!work->line)
+        return g_strdup(submission->key);
+    return g_strdup_printf("%s/%u", submission->key, submission->entries->len + 1);
+}
+
+static bool choose_inputs(struct stage *stage, const struct work *work,
+                          const struct options *options, struct entry *entry, GError **error)
+{
+    char *const *named = options->values[OPT_STAGE_IN];
+
+    if (options->flags[OPT_NO_STAGE] || options->flags[OPT_IN_PLACE])
+        return true;
+    if (work->kind == WORK_SCRIPT && !named)
+        entry->inputs = stage_whole_folder(stage, error);
+    else
+        entry->inputs =
+            stage_paths(stage, named, work->kind == WORK_COMMAND ? work->words : NULL, error);
+    return entry->inputs;
+}
+
+static bool append(struct submission *submission, const struct spec *spec, struct entry entry,
+                   GError **error)
+{
+    json_t *job = spec_to_json(spec);
+
+    json_array_append_new(submission->jobs, job);
+    g_array_append_val(submission->entries, entry);
+    submission->bytes += json_dumpb(job, NULL, 0, JSON_COMPACT) + INPUTS_FIELD_BYTES;
+    if (submission->bytes <= HTTP_MAX_BODY)
+        return true;
+    error_set(error, ERR_TOO_LARGE, _("the jobs so far, with their scripts, take more than %d MiB"),
+              HTTP_MAX_BODY >> 20);
+    error_hint(error, _("Split the batch."));
+    return false;
+}
+
+bool submission_add(struct submission *submission, const struct work *work,
+                    const struct options *options, GError **error)
+{
+    struct entry entry = {.line = work->line};
+    owned(spec) spec = work->kind == WORK_SCRIPT
+                           ? spec_of_script(submission, work->words[0], options, error)
+                           : spec_of_command(options, error);
+
+    if (!spec)
+        return false;
+    g_strfreev(spec->command);
+    spec->command = g_strdupv((char **)work->words);
+    spec->key = key_of(submission, work, options);
+    if (g_utf8_validate(submission->here, -1, NULL))
+        spec->submit_dir = g_strdup(submission->here);
+
+    submission->default_cpus |=
+        request_cpus(&spec->request) == 1 && !options_value(options, OPT_CPUS);
+    submission->default_time |= spec->request.time_s == 0;
+    submission->default_memory |= spec->request.memory_mib == 0;
+    return spec_check(spec, error) &&
+           choose_inputs(submission->stage, work, options, &entry, error) &&
+           append(submission, spec, entry, error);
+}
+
+static bool attach_inputs(struct submission *submission, GError **error)
+{
+    if (!stage_upload(submission->stage, submission->client, error))
+        return false;
+    for (guint i = 0; i < submission->entries->len; i++) {
+        const struct inputs *inputs = g_array_index(submission->entries, struct entry, i).inputs;
+
+        if (inputs && inputs_id(inputs))
+            json_object_set_new(json_array_get(submission->jobs, i), "inputs",
+                                json_string(inputs_id(inputs)));
+    }
+    return true;
+}
+
+json_t *submission_send(struct submission *submission, enum submission_mode mode, GError **error)
+{
+    bool dry = mode == SUBMIT_DRY_RUN;
+
+    if (!dry && !attach_inputs(submission, error))
+        return NULL;
+
+    json_t *reply = client_send(submission->client, "POST", "/v1/jobs",
+                                json_pack("{sO sb}", "jobs", submission->jobs, "dry_run", dry),
+                                REPEAT_SAFE, error);
+    if (!reply && !dry && error && error_is_transient(*error)) {
+        g_autofree char *key = g_shell_quote(submission->key);
+        error_hint(error, _("Try again with --key %s: if this one did arrive, it is not doubled."),
+                   key);
+    }
+    return reply;
+}
+
+int submission_line(const struct submission *submission, long position)
+{
+    return position >= 0 && position < submission->entries->len
+               ? g_array_index(submission->entries, struct entry, position).line
+               : 0;
+}
+
+void submission_explain(const struct submission *submission, enum submission_mode mode,
+                        const json_t *reply)
+{
+    g_autofree char *time = format_duration(json_get_int(reply, "default_time_s"));
+    g_autofree char *files = stage_describe(submission->stage);
+    g_autoptr(GString) defaults = g_string_new(NULL);
+
+    if (submission->default_cpus)
+        g_string_append_printf(defaults, ", %s (--cpus)", _("1 CPU"));
+    if (submission->default_time)
+        g_string_append_printf(defaults, ", %s (--time)", time);
+    if (submission->default_memory)
+        g_string_append_printf(defaults, ", %s (--mem)", _("the site's memory for each CPU"));
+    if (defaults->len > 0)
+        print_note(_("defaults: %s"), defaults->str + strlen(", "));
+    if (mode == SUBMIT_DRY_RUN)
+        print_note(_("would send %s"), files ? files : _("no files"));
+    else
+        print_note(_("sent %s"), files ? files : _("no files"));
+}

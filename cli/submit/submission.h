@@ -1,0 +1,36 @@
+/* Jobs that are submitted together, all or none. Every job has a key, so any retry is safe. */
+#pragma once
+
+#include "cli/client.h"
+#include "cli/submit/options.h"
+
+enum work_kind { WORK_COMMAND, WORK_SCRIPT };
+enum submission_mode { SUBMIT_FOR_REAL, SUBMIT_DRY_RUN };
+
+struct work {
+    enum work_kind kind;
+    char *const *words; /* the command or the script's path, then its arguments */
+    int line;           /* in the batch; 0 for a lone job */
+};
+
+struct submission;
+
+/* A lone job has `key` itself, and a batch's jobs have KEY/1, KEY/2 and so on, unless their
+ * options name another. NULL draws a random one. */
+struct submission *submission_new(struct client *client, const char *key);
+void submission_free(struct submission *submission);
+DEFINE_OWNED(submission, submission_free)
+
+/* Checks a job and reads its files, but sends nothing. */
+bool submission_add(struct submission *submission, const struct work *work,
+                    const struct options *options, GError **error);
+
+/* Returns the centre's reply. If one job is at fault, error_index() is its position. */
+json_t *submission_send(struct submission *submission, enum submission_mode mode, GError **error);
+
+/* The line of the job at `position`; 0 if there is no such job. */
+int submission_line(const struct submission *submission, long position);
+
+/* Says on stderr which defaults apply and what was sent. */
+void submission_explain(const struct submission *submission, enum submission_mode mode,
+                        const json_t *reply);

@@ -1,0 +1,32 @@
+/* The centre's JSON as cells of tables. An absent value shows as "-". */
+#pragma once
+
+#include "common/json.h"
+#include "common/table.h"
+
+/* Two columns, a label and a value. */
+struct table *view_fields_new(void);
+
+/* Leaves the row out if the value is NULL. */
+void view_field(struct table *fields, const char *label, const char *value);
+
+/* The same, and frees the value. */
+void view_field_take(struct table *fields, const char *label, char *value);
+
+/* Text or a number. */
+void view_cell(struct table *table, const json_t *object, const char *field);
+
+/* The state of a job, an attempt, a site or a user, in its colour. */
+void view_state(struct table *table, const char *state);
+
+void view_take(struct table *table, char *text);
+
+/* These return a new string, or NULL if there is nothing to show. */
+char *view_time(const json_t *object, const char *field);
+char *view_run_time(const json_t *job);
+char *view_ending(const json_t *job); /* "exit code 3", "signal KILL" */
+char *view_list(const json_t *array);
+char *view_words(const json_t *array); /* quoted as for a shell */
+
+/* Prints a row for each job. */
+void view_jobs(const json_t *jobs);
