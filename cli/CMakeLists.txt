@@ -1,6 +1,6 @@
 add_library(cli STATIC
-  actions.c admin.c client.c inspect.c jobs.c live_settings.c login.c notes.c output.c paths.c
-  progress.c query.c results.c show.c sites.c view.c
+  actions.c admin.c browse.c client.c inspect.c jobs.c live_settings.c login.c notes.c output.c
+  paths.c progress.c query.c results.c show.c sites.c view.c
   files/delivery.c files/ignore.c files/listing.c files/output_name.c files/stage.c files/target.c
   script/dialect.c script/script.c script/slurm.c script/slurm_options.c script/slurm_readers.c
   script/slurm_values.c
@@ -12,3 +12,7 @@ add_subdirectory(up)
 
 add_executable(grid main.c)
 target_link_libraries(grid PRIVATE cli cli_up)
+
+foreach(name script ignore options output_name target)
+  unit_test(${name} cli)
+endforeach()

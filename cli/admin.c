@@ -1,4 +1,5 @@
 /* `grid admin`. Users and sites are managed alike, so most commands differ only in a collection. */
+#include "cli/browse.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
@@ -16,6 +17,20 @@ static const struct collection users = {"users", "grid login", true};
 static const struct collection sites = {"sites", "grid-gateway join", false};
 
 enum change { CHANGE_NONE, CHANGE_ADD, CHANGE_SET, CHANGE_GRANT };
+
+struct verb {
+    const char *name;
+    const char *method;
+    enum change change;
+    enum repeat repeat;
+};
+
+/* The last stands for all others, whose name ends their route. */
+static const struct verb verbs[] = {
+    {"add", "POST", CHANGE_ADD, REPEAT_UNSAFE},    {"set", "PATCH", CHANGE_SET, REPEAT_SAFE},
+    {"grant", "PATCH", CHANGE_GRANT, REPEAT_SAFE}, {"remove", "DELETE", CHANGE_NONE, REPEAT_UNSAFE},
+    {NULL, "POST", CHANGE_NONE, REPEAT_SAFE},
+};
 
 static bool check_utf8(const char *text, GError **error)
 {
@@ -73,187 +88,121 @@ static void print_invitation(const struct collection *collection, const json_t *
                json_get_text(reply, "name"), expiry, collection->joining);
 }
 
-static int print_member(const struct collection *collection, const json_t *reply, bool json)
+static void print_member(const struct collection *collection, const json_t *member)
 {
-    const char *name = json_get_text(reply, "name");
+    const char *name = json_get_text(member, "name");
+    const char *state = json_get_text(member, "state");
 
-    if (!reply)
-        return COMMAND_FAILED;
-    if (json)
-        print_json(reply);
-    else if (json_get_text(reply, "invitation"))
-        print_invitation(collection, reply);
+    if (json_get_text(member, "invitation"))
+        print_invitation(collection, member);
+    else if (!state)
+        print_note(_("%s is removed"), name);
     else if (collection->has_roles)
-        print_note(_("%s is %s, with the role %s"), name, json_get_text(reply, "state"),
-                   json_get_text(reply, "role"));
+        print_note(_("%s is %s, with the role %s"), name, state, json_get_text(member, "role"));
     else
-        print_note(_("site %s is %s"), name, json_get_text(reply, "state"));
-    return EXIT_DONE;
+        print_note(_("site %s is %s"), name, state);
 }
 
-static int change_member(const struct collection *collection, enum change change,
-                         const struct command *command, int argc, char **argv, GError **error)
+static int member_run(const struct collection *collection, const struct command *command, int argc,
+                      char **argv, GError **error)
 {
+    const struct verb *verb = verbs;
     bool json;
-    json_t *body = parse_member(collection, change, command, argc, argv, &json, error);
-    bool adding = change == CHANGE_ADD;
 
+    while (verb->name && !g_str_equal(verb->name, command->name))
+        verb++;
+
+    g_autoptr(json_t) body =
+        parse_member(collection, verb->change, command, argc, argv, &json, error);
     if (!body)
         return COMMAND_FAILED;
 
-    g_autofree char *path = adding ? g_strconcat("/v1/", collection->name, NULL)
-                                   : route(collection->name, json_get_text(body, "name"), NULL);
-    if (!adding)
+    g_autofree char *name = g_strdup(json_get_text(body, "name"));
+    g_autofree char *path = route(collection->name, verb->change == CHANGE_ADD ? NULL : name,
+                                  verb->name ? NULL : command->name);
+    if (verb->change != CHANGE_ADD)
         json_object_del(body, "name");
 
-    g_autoptr(json_t) reply = client_call(adding ? "POST" : "PATCH", path, body,
-                                          adding ? REPEAT_UNSAFE : REPEAT_SAFE, error);
-    return print_member(collection, reply, json);
-}
-
-/* The command's name is the last part of its route. */
-static int act_on_member(const struct collection *collection, const struct command *command,
-                         int argc, char **argv, GError **error)
-{
-    bool json;
-    g_autoptr(json_t) member =
-        parse_member(collection, CHANGE_NONE, command, argc, argv, &json, error);
-
-    if (!member)
-        return COMMAND_FAILED;
-
-    g_autofree char *path = route(collection->name, json_get_text(member, "name"), command->name);
-    g_autoptr(json_t) reply = client_call("POST", path, NULL, REPEAT_SAFE, error);
-    return print_member(collection, reply, json);
-}
-
-static int remove_member(const struct collection *collection, const struct command *command,
-                         int argc, char **argv, GError **error)
-{
-    bool json;
-    g_autoptr(json_t) member =
-        parse_member(collection, CHANGE_NONE, command, argc, argv, &json, error);
-
-    if (!member)
-        return COMMAND_FAILED;
-
-    g_autofree char *path = route(collection->name, json_get_text(member, "name"), NULL);
-    g_autoptr(json_t) reply = client_call("DELETE", path, NULL, REPEAT_UNSAFE, error);
+    g_autoptr(json_t) reply =
+        client_call(verb->method, path, verb->change == CHANGE_NONE ? NULL : json_incref(body),
+                    verb->repeat, error);
     if (!reply)
         return COMMAND_FAILED;
+    json_object_set_new(reply, "name", json_string(name));
     if (json)
-        print_json(member);
+        print_json(reply);
     else
-        print_note(_("%s is removed"), json_get_text(member, "name"));
+        print_member(collection, reply);
     return EXIT_DONE;
 }
 
-static int user_add(const struct command *command, int argc, char **argv, GError **error)
+static int user_run(const struct command *command, int argc, char **argv, GError **error)
 {
-    return change_member(&users, CHANGE_ADD, command, argc, argv, error);
+    return member_run(&users, command, argc, argv, error);
 }
 
-static int user_set(const struct command *command, int argc, char **argv, GError **error)
+static int site_run(const struct command *command, int argc, char **argv, GError **error)
 {
-    return change_member(&users, CHANGE_SET, command, argc, argv, error);
+    return member_run(&sites, command, argc, argv, error);
 }
 
-static int user_grant(const struct command *command, int argc, char **argv, GError **error)
+static void print_users(const json_t *all)
 {
-    return change_member(&users, CHANGE_GRANT, command, argc, argv, error);
-}
-
-static int user_act(const struct command *command, int argc, char **argv, GError **error)
-{
-    return act_on_member(&users, command, argc, argv, error);
-}
-
-static int user_remove(const struct command *command, int argc, char **argv, GError **error)
-{
-    return remove_member(&users, command, argc, argv, error);
-}
-
-static int site_add(const struct command *command, int argc, char **argv, GError **error)
-{
-    return change_member(&sites, CHANGE_ADD, command, argc, argv, error);
-}
-
-static int site_set(const struct command *command, int argc, char **argv, GError **error)
-{
-    return change_member(&sites, CHANGE_SET, command, argc, argv, error);
-}
-
-static int site_act(const struct command *command, int argc, char **argv, GError **error)
-{
-    return act_on_member(&sites, command, argc, argv, error);
-}
-
-static int site_remove(const struct command *command, int argc, char **argv, GError **error)
-{
-    return remove_member(&sites, command, argc, argv, error);
-}
-
-static int user_list(const struct command *command, int argc, char **argv, GError **error)
-{
-    bool json;
-    const struct command_syntax syntax = {.json = &json};
-    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
-    g_autoptr(json_t) reply =
-        arguments ? client_call("GET", "/v1/users", NULL, REPEAT_SAFE, error) : NULL;
     owned(table) table = table_new((const char *const[]){_("NAME"), _("ROLE"), _("STATE"),
                                                          _("ADDED"), _("DESCRIPTION"), NULL});
     const json_t *user;
     size_t index;
 
-    if (!reply)
-        return COMMAND_FAILED;
-    json_array_foreach (json_object_get(reply, "users"), index, user) {
+    json_array_foreach (all, index, user) {
         view_cell(table, user, "name");
         view_cell(table, user, "role");
         view_state(table, json_get_text(user, "state"));
         view_take(table, view_time(user, "created_at"));
         view_cell(table, user, "description");
     }
-    if (json)
-        print_json(json_object_get(reply, "users"));
-    else
-        table_print(table);
-    return EXIT_DONE;
+    table_print(table);
+}
+
+static int user_list(const struct command *command, int argc, char **argv, GError **error)
+{
+    static const struct browser browser = {"users", print_users};
+
+    return browse(&browser, command, argc, argv, error);
 }
 
 static const struct command user_commands[] = {
     {"add", "NAME", N_("Add a user, and print an invitation"),
-     "grid admin user add alice\ngrid admin user add bob --role operator", user_add},
+     "grid admin user add alice\ngrid admin user add bob --role operator", user_run},
     {"invite", "NAME", N_("Print another invitation, for a further machine or after a revocation"),
-     "grid admin user invite alice", user_act},
+     "grid admin user invite alice", user_run},
     {"list", NULL, N_("List the users"), "grid admin user list", user_list},
     {"grant", "NAME ROLE", N_("Give a user the role user or operator"),
-     "grid admin user grant alice operator", user_grant},
+     "grid admin user grant alice operator", user_run},
     {"set", "NAME", N_("Change a user"), "grid admin user set alice --description 'Wind tunnel'",
-     user_set},
+     user_run},
     {"revoke", "NAME", N_("Revoke a user's certificates and invitations at once"),
-     "grid admin user revoke alice", user_act},
+     "grid admin user revoke alice", user_run},
     {"remove", "NAME", N_("Remove a user who has no unfinished job"),
-     "grid admin user remove alice", user_remove},
+     "grid admin user remove alice", user_run},
     {NULL},
 };
 
 static const struct command site_commands[] = {
     {"add", "NAME", N_("Add a site, and print an invitation for its gateway"),
-     "grid admin site add north", site_add},
+     "grid admin site add north", site_run},
     {"invite", "NAME", N_("Print another invitation, for a gateway that replaces the present one"),
-     "grid admin site invite north", site_act},
+     "grid admin site invite north", site_run},
     {"list", "[NAME]", N_("List the sites, or show one"), "grid admin site list", sites_run},
     {"set", "NAME", N_("Change a site"), "grid admin site set north --description 'Building 4'",
-     site_set},
-    {"drain", "NAME", N_("Give a site no new work"), "grid admin site drain north", site_act},
-    {"resume", "NAME", N_("End a drain or a pause"), "grid admin site resume north", site_act},
+     site_run},
+    {"drain", "NAME", N_("Give a site no new work"), "grid admin site drain north", site_run},
+    {"resume", "NAME", N_("End a drain or a pause"), "grid admin site resume north", site_run},
     {"abandon", "NAME", N_("Give up on a silent site's jobs, so that they may run elsewhere"),
-     "grid admin site abandon north", site_act},
+     "grid admin site abandon north", site_run},
     {"revoke", "NAME", N_("Revoke a site's certificates and invitations at once"),
-     "grid admin site revoke north", site_act},
+     "grid admin site revoke north", site_run},
     {"remove", "NAME", N_("Remove a site that has no job"), "grid admin site remove north",
-     site_remove},
+     site_run},
     {NULL},
 };
 

@@ -200,7 +200,7 @@ json_t *client_call(const char *method, const char *path, json_t *body, enum rep
 
 char *route(const char *collection, const char *name, const char *action)
 {
-    g_autofree char *escaped = g_uri_escape_string(name, NULL, false);
+    g_autofree char *escaped = name ? g_uri_escape_string(name, NULL, false) : NULL;
 
     return g_strjoin("/", "/v1", collection, escaped, action, NULL);
 }

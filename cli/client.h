@@ -48,5 +48,5 @@ json_t *client_send(struct client *client, const char *method, const char *path,
 json_t *client_call(const char *method, const char *path, json_t *body, enum repeat repeat,
                     GError **error);
 
-/* "/v1/COLLECTION/NAME/ACTION", with the name escaped. `action` may be NULL. */
+/* "/v1/COLLECTION/NAME/ACTION", with the name escaped. It ends at the first NULL. */
 char *route(const char *collection, const char *name, const char *action);

@@ -1,4 +1,5 @@
 /* `grid admin get` and `grid admin set`. */
+#include "cli/browse.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
@@ -21,29 +22,16 @@ static void print_settings(const json_t *settings)
     table_print(table);
 }
 
+static void print_value(const json_t *setting)
+{
+    puts(json_get_text(setting, "value"));
+}
+
 int setting_get_run(const struct command *command, int argc, char **argv, GError **error)
 {
-    bool json;
-    const struct command_syntax syntax = {NULL, 0, 1, .json = &json};
-    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+    static const struct browser browser = {"settings", print_settings, print_value};
 
-    if (!arguments)
-        return COMMAND_FAILED;
-
-    g_autofree char *path =
-        arguments[0] ? route("settings", arguments[0], NULL) : g_strdup("/v1/settings");
-    g_autoptr(json_t) reply = client_call("GET", path, NULL, REPEAT_SAFE, error);
-    if (!reply)
-        return COMMAND_FAILED;
-
-    const json_t *all = json_object_get(reply, "settings");
-    if (json)
-        print_json(all ? all : reply);
-    else if (all)
-        print_settings(all);
-    else
-        puts(json_get_text(reply, "value"));
-    return EXIT_DONE;
+    return browse(&browser, command, argc, argv, error);
 }
 
 int setting_set_run(const struct command *command, int argc, char **argv, GError **error)

@@ -1,5 +1,5 @@
 /* `grid sites`. */
-#include "cli/client.h"
+#include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 #include "common/units.h"
@@ -37,7 +37,10 @@ static void print_sites(const json_t *sites)
         view_cell(table, site, "jobs");
         table_add(table, reason ? reason : "");
     }
-    table_print(table);
+    if (json_array_size(sites) > 0)
+        table_print(table);
+    else
+        print_note(_("no sites; an operator adds one with `grid admin site add NAME`"));
 }
 
 static void print_nodes(const json_t *nodes)
@@ -108,27 +111,7 @@ static void print_site(const json_t *site)
 
 int sites_run(const struct command *command, int argc, char **argv, GError **error)
 {
-    bool json;
-    const struct command_syntax syntax = {NULL, 0, 1, .json = &json};
-    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+    static const struct browser browser = {"sites", print_sites, print_site};
 
-    if (!arguments)
-        return COMMAND_FAILED;
-
-    g_autofree char *path =
-        arguments[0] ? route("sites", arguments[0], NULL) : g_strdup("/v1/sites");
-    g_autoptr(json_t) reply = client_call("GET", path, NULL, REPEAT_SAFE, error);
-    if (!reply)
-        return COMMAND_FAILED;
-
-    const json_t *sites = json_object_get(reply, "sites");
-    if (json)
-        print_json(sites ? sites : reply);
-    else if (!sites)
-        print_site(reply);
-    else if (json_array_size(sites) > 0)
-        print_sites(sites);
-    else
-        print_note(_("no sites; an operator adds one with `grid admin site add NAME`"));
-    return EXIT_DONE;
+    return browse(&browser, command, argc, argv, error);
 }
