@@ -37,8 +37,9 @@ static json_t *ids_by_filter(struct client *client, const struct action *action,
     }
 
     json_t *ids = json_array();
-    json_array_foreach (jobs, index, job)
+    json_array_foreach (jobs, index, job) {
         json_array_append(ids, json_object_get(job, "id"));
+    }
     return ids;
 }
 

@@ -21,8 +21,9 @@ static char *variable_names(json_t *env)
     const char *name;
     const json_t *value;
 
-    json_object_foreach (env, name, value)
+    json_object_foreach (env, name, value) {
         json_array_append_new(names, json_string(name));
+    }
     return view_list(names);
 }
 

@@ -128,8 +128,9 @@ static bool read_option(struct slurm_header *header, struct cursor *cursor, GErr
     if (g_ascii_strcasecmp(word, "hetjob") == 0 || g_ascii_strcasecmp(word, "packjob") == 0)
         return fail(error, ERR_UNSUPPORTED, _("heterogeneous jobs are not supported"));
     error_set(error, ERR_INVALID_INPUT, _("expected an option"));
-    error_hint(error, _("Options begin with a plain hyphen. Quote a value that has spaces, and "
-                        "put none around \"=\"."));
+    error_hint(error,
+               _("Use plain hyphens and spaces, not a word processor's. Quote a value that has "
+                 "spaces, and put none around \"=\"."));
     return false;
 }
 

@@ -146,14 +146,17 @@ static void fill_in_jobs(struct client *client, const json_t *entries)
     json_t *item;
     size_t index;
 
-    json_array_foreach (entries, index, item)
+    json_array_foreach (entries, index, item) {
         json_array_append(ids, json_object_get(item, "id"));
+    }
 
     g_autoptr(json_t) jobs = query_await(client, ids, 0, NULL);
-    json_array_foreach (jobs, index, item)
+    json_array_foreach (jobs, index, item) {
         json_object_set(by_id, json_get_text(item, "id"), item);
-    json_array_foreach (entries, index, item)
+    }
+    json_array_foreach (entries, index, item) {
         json_object_update(item, json_object_get(by_id, json_get_text(item, "id")));
+    }
 }
 
 static void print_entries(struct client *client, const struct invocation *invocation,
@@ -169,8 +172,9 @@ static void print_entries(struct client *client, const struct invocation *invoca
     } else if (invocation->dry_run) {
         print_verdicts(entries, invocation->batch);
     } else {
-        json_array_foreach (entries, index, entry)
+        json_array_foreach (entries, index, entry) {
             puts(json_get_text(entry, "id"));
+        }
     }
 }
 
