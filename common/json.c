@@ -6,9 +6,6 @@
 
 #include <inttypes.h>
 
-/* The end of the year 9999. */
-#define TIME_MAX INT64_C(253402300799000)
-
 struct reader reader_begin(const json_t *object, GError **error)
 {
     struct reader reader = {.object = object, .error = error};
@@ -216,30 +213,34 @@ GBytes *reader_bytes(struct reader *reader, const char *field, size_t max_bytes)
 }
 
 /* On the text, so that nothing is built for a document that is refused. */
-static bool is_too_deep(const char *text, size_t length)
+static bool check_extent(const char *text, size_t length, GError **error)
 {
     bool quoted = false;
-    long depth = 0;
+    long depth = 0, values = 1;
 
-    for (size_t i = 0; i < length && depth <= JSON_MAX_DEPTH; i++) {
+    for (size_t i = 0; i < length; i++) {
         if (text[i] == '"')
             quoted = !quoted;
         else if (quoted)
             i += text[i] == '\\';
-        else
-            depth += (text[i] == '[' || text[i] == '{') - (text[i] == ']' || text[i] == '}');
+        else if (text[i] == ']' || text[i] == '}')
+            depth--;
+        else if ((text[i] == '[' || text[i] == '{') && ++depth > JSON_MAX_DEPTH)
+            return fail(error, ERR_TOO_LARGE, _("the JSON is nested more than %d deep"),
+                        JSON_MAX_DEPTH);
+        else if (strchr(",[{", text[i]) && ++values > JSON_MAX_VALUES)
+            return fail(error, ERR_TOO_LARGE, _("the JSON has more than %d values"),
+                        JSON_MAX_VALUES);
     }
-    return depth > JSON_MAX_DEPTH;
+    return true;
 }
 
 json_t *json_parse(const char *text, size_t length, GError **error)
 {
     json_error_t cause;
 
-    if (is_too_deep(text, length)) {
-        error_set(error, ERR_TOO_LARGE, _("the JSON is nested more than %d deep"), JSON_MAX_DEPTH);
+    if (!check_extent(text, length, error))
         return NULL;
-    }
     json_t *value = json_loadb(text ? text : "", length, JSON_REJECT_DUPLICATES, &cause);
 
     if (!value)

@@ -8,7 +8,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-enum { READER_MAX_FIELDS = 32, JSON_MAX_DEPTH = 32 };
+enum { READER_MAX_FIELDS = 32, JSON_MAX_DEPTH = 32, JSON_MAX_VALUES = 10000000 };
 
 /* People's input is strict, so that nothing is ignored. Peers of another version are not. */
 enum unknown_fields { UNKNOWN_REFUSED, UNKNOWN_IGNORED };
@@ -45,7 +45,7 @@ int reader_signal(struct reader *reader, const char *field);   /* by name; 0 if 
 GStrv reader_strings(struct reader *reader, const char *field, size_t max_items, size_t max_bytes);
 GBytes *reader_bytes(struct reader *reader, const char *field, size_t max_bytes);
 
-/* Refuses duplicate keys, and nesting deeper than JSON_MAX_DEPTH. */
+/* Refuses duplicate keys, and a document that passes JSON_MAX_DEPTH or JSON_MAX_VALUES. */
 json_t *json_parse(const char *text, size_t length, GError **error);
 GBytes *json_to_bytes(const json_t *value);
 

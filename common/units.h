@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 enum { DURATION_MAX_S = 3660 * 24 * 3600 };
+#define TIME_MAX INT64_C(253402300799000) /* the end of the year 9999 */
 #define SIZE_MAX_MIB (INT64_C(1) << 30)
 
 bool parse_integer(const char *text, int64_t min, int64_t max, int64_t *value, GError **error);

@@ -1,9 +1,12 @@
-/* The names of members' kinds and of roles. */
+/* Members' roles, and their names. */
 #include "security/role.h"
 
-#include <stddef.h>
-
-const char *const member_kind_names[] = {"user", "site", NULL};
+enum role role_of(const struct member *member)
+{
+    if (member->kind == MEMBER_SITE)
+        return ROLE_SITE;
+    return member->is_operator ? ROLE_OPERATOR : ROLE_USER;
+}
 
 const char *role_name(enum role role)
 {

@@ -1,8 +1,7 @@
 /* Who can call the centre. */
 #pragma once
 
-enum member_kind { MEMBER_USER, MEMBER_SITE };
-extern const char *const member_kind_names[];
+#include "common/member.h"
 
 /* Bits, so that a route can name several. A caller has exactly one. */
 enum role {
@@ -12,4 +11,5 @@ enum role {
     ROLE_SITE = 1 << 3,
 };
 
+enum role role_of(const struct member *member);
 const char *role_name(enum role role);

@@ -1,0 +1,2 @@
+add_library(info_service STATIC fit.c ledger.c prospects.c site.c)
+target_link_libraries(info_service PUBLIC common)

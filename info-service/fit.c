@@ -1,0 +1,221 @@
+/* A job goes on the tightest nodes that can each take an even part of it. Failing that, it goes
+ * unevenly on the roomiest. As in Slurm, every node gets a task, and one of a job's GPUs. */
+#include "info-service/fit.h"
+
+/* The most of the job that one node can take. */
+struct offer {
+    size_t node;
+    struct resources room;
+    int64_t tasks;
+    int64_t job_gpus;
+};
+
+static int64_t job_gpus_of(const struct request *request)
+{
+    return request->gpus_per == GPUS_PER_JOB ? request->gpus : 0;
+}
+
+static int64_t divide_up(int64_t amount, int64_t parts)
+{
+    return (amount + parts - 1) / parts;
+}
+
+struct resources fit_need(const struct site *site, const struct request *request, int64_t tasks,
+                          int64_t job_gpus)
+{
+    const int64_t gpus[] = {[GPUS_PER_NODE] = request->gpus,
+                            [GPUS_PER_TASK] = request->gpus * tasks,
+                            [GPUS_PER_JOB] = job_gpus};
+    struct resources need = {.cpus = tasks * request->cpus_per_task,
+                             .gpus = gpus[request->gpus_per]};
+    const int64_t units[] = {
+        [MEMORY_PER_NODE] = 1, [MEMORY_PER_CPU] = need.cpus, [MEMORY_PER_GPU] = need.gpus};
+
+    need.memory_mib = request->memory_mib ? request->memory_mib * units[request->memory_per]
+                                          : site->status.memory_mib_per_cpu * need.cpus;
+    return need;
+}
+
+struct resources fit_least_need(const struct site *site, const struct request *request)
+{
+    const int64_t gpus = job_gpus_of(request);
+    const int64_t nodes =
+        request->nodes ? request->nodes : MIN(request->tasks, gpus ? gpus : INT_MAX);
+
+    return fit_need(site, request, divide_up(request->tasks, nodes), divide_up(gpus, nodes));
+}
+
+static bool holds(struct resources room, struct resources need)
+{
+    return need.cpus <= room.cpus && need.memory_mib <= room.memory_mib && need.gpus <= room.gpus;
+}
+
+/* How many more times `step` fits into `room`. */
+static int64_t steps(int64_t room, int64_t step)
+{
+    return step > 0 ? room / step : INT_MAX;
+}
+
+static int64_t further(struct resources room, struct resources first, struct resources second)
+{
+    const int64_t by_cpus = steps(room.cpus - first.cpus, second.cpus - first.cpus);
+    const int64_t by_gpus = steps(room.gpus - first.gpus, second.gpus - first.gpus);
+    const int64_t by_memory =
+        steps(room.memory_mib - first.memory_mib, second.memory_mib - first.memory_mib);
+
+    return MIN(MIN(by_cpus, by_gpus), by_memory);
+}
+
+static GArray *collect_offers(const struct site *site, const struct request *request,
+                              enum fit_against against)
+{
+    GArray *offers = g_array_new(FALSE, FALSE, sizeof(struct offer));
+    const int64_t one_gpu = job_gpus_of(request) > 0;
+    const struct resources least = fit_need(site, request, 1, one_gpu);
+    const struct resources two_tasks = fit_need(site, request, 2, one_gpu);
+    const struct resources two_gpus = fit_need(site, request, 1, 2);
+
+    for (size_t i = 0; i < site->nodes->len; i++) {
+        const struct node *node = &g_array_index(site->nodes, struct node, i);
+        struct offer offer = {i, against == FIT_NOW ? node->free : node->total};
+
+        if (node->total.memory_mib == 0) /* its manager does not count memory */
+            offer.room.memory_mib = INT64_MAX;
+        if ((against == FIT_NOW && node->state != NODE_UP) || !holds(offer.room, least) ||
+            (request->exclusive && offer.room.cpus < node->total.cpus))
+            continue;
+        offer.tasks = 1 + further(offer.room, least, two_tasks);
+        if (request->tasks_per_node)
+            offer.tasks = MIN(offer.tasks, request->tasks_per_node);
+        offer.job_gpus = one_gpu ? 1 + further(offer.room, least, two_gpus) : 0;
+        g_array_append_val(offers, offer);
+    }
+    return offers;
+}
+
+static int compare(int64_t a, int64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* GPUs first, so that jobs without them leave those nodes for last. */
+static int tightest_first(const void *left, const void *right)
+{
+    const struct offer *a = left, *b = right;
+    const int by_gpus = compare(a->room.gpus, b->room.gpus);
+
+    return by_gpus ? by_gpus : compare(a->room.cpus, b->room.cpus);
+}
+
+static int most_tasks_first(const void *left, const void *right)
+{
+    const struct offer *a = left, *b = right;
+
+    return a->tasks != b->tasks ? compare(b->tasks, a->tasks) : compare(b->job_gpus, a->job_gpus);
+}
+
+static int most_gpus_first(const void *left, const void *right)
+{
+    const struct offer *a = left, *b = right;
+
+    return a->job_gpus != b->job_gpus ? compare(b->job_gpus, a->job_gpus)
+                                      : compare(b->tasks, a->tasks);
+}
+
+/* Each of these moves its choice to the front of the offers, and returns its length or 0. */
+static size_t choose_evenly(GArray *offers, const struct request *request)
+{
+    const size_t nodes = (size_t)MAX(request->nodes, 1);
+    const int64_t tasks = divide_up(request->tasks, (int64_t)nodes);
+    const int64_t gpus = divide_up(job_gpus_of(request), (int64_t)nodes);
+    struct offer *all = &g_array_index(offers, struct offer, 0);
+    size_t able = 0, best = 0;
+
+    for (size_t i = 0; i < offers->len; i++)
+        if (all[i].tasks >= tasks && all[i].job_gpus >= gpus) {
+            const struct offer offer = all[i];
+
+            all[i] = all[able];
+            all[able] = offer;
+            best = tightest_first(&offer, &all[best]) < 0 ? able : best;
+            able++;
+        }
+    if (able < nodes)
+        return 0;
+    if (nodes == 1)
+        all[0] = all[best];
+    else
+        qsort(all, able, sizeof *all, tightest_first);
+    return nodes;
+}
+
+static size_t choose_roomiest(GArray *offers, const struct request *request, GCompareFunc order)
+{
+    const int64_t wanted_gpus = job_gpus_of(request);
+    const int64_t open = MIN(request->tasks, wanted_gpus ? wanted_gpus : INT_MAX);
+    const size_t most = (size_t)(request->nodes ? request->nodes : open);
+    int64_t tasks = 0, gpus = 0;
+
+    g_array_sort(offers, order);
+    for (size_t count = 1; count <= MIN(offers->len, most); count++) {
+        tasks += g_array_index(offers, struct offer, count - 1).tasks;
+        gpus += g_array_index(offers, struct offer, count - 1).job_gpus;
+        if (tasks >= request->tasks && gpus >= wanted_gpus && count >= (size_t)request->nodes)
+            return count;
+    }
+    return 0;
+}
+
+/* One node's part of `*left`: an even one, unless the later nodes could not take the rest. */
+static int64_t take_part(int64_t *left, int64_t nodes_left, int64_t most, int64_t most_later)
+{
+    const int64_t even = MIN(divide_up(*left, nodes_left), most);
+    const int64_t part = MAX(even, *left - most_later);
+
+    *left -= part;
+    return part;
+}
+
+static GArray *divide(const struct site *site, const struct request *request,
+                      const struct offer *chosen, size_t count)
+{
+    GArray *shares = g_array_sized_new(FALSE, FALSE, sizeof(struct share), (guint)count);
+    int64_t tasks_left = request->tasks, gpus_left = job_gpus_of(request);
+    struct offer later = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        later.tasks += chosen[i].tasks;
+        later.job_gpus += chosen[i].job_gpus;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const int64_t nodes_left = (int64_t)(count - i);
+
+        later.tasks -= chosen[i].tasks;
+        later.job_gpus -= chosen[i].job_gpus;
+        const int64_t tasks = take_part(&tasks_left, nodes_left, chosen[i].tasks, later.tasks);
+        const int64_t gpus = take_part(&gpus_left, nodes_left, chosen[i].job_gpus, later.job_gpus);
+        const struct share share = {
+            chosen[i].node, request->exclusive
+                                ? g_array_index(site->nodes, struct node, chosen[i].node).total
+                                : fit_need(site, request, tasks, gpus)};
+
+        g_array_append_val(shares, share);
+    }
+    return shares;
+}
+
+GArray *fit_request(const struct site *site, const struct request *request,
+                    enum fit_against against)
+{
+    g_autoptr(GArray) offers = collect_offers(site, request, against);
+
+    if (offers->len == 0)
+        return NULL;
+    size_t count = choose_evenly(offers, request);
+
+    if (!count)
+        count = choose_roomiest(offers, request, most_tasks_first);
+    if (!count && job_gpus_of(request))
+        count = choose_roomiest(offers, request, most_gpus_first);
+    return count ? divide(site, request, &g_array_index(offers, struct offer, 0), count) : NULL;
+}

@@ -1,0 +1,225 @@
+/* Verdicts on a request, site by site and over all sites. */
+#include "info-service/prospects.h"
+
+#include "common/units.h"
+
+enum { SITES_EXPLAINED = 10 };
+
+const char *const verdict_names[] = {"now", "later", "never", NULL};
+
+static bool is_listed(char *const *names, const char *name)
+{
+    return names && g_strv_contains((const char *const *)names, name);
+}
+
+static bool is_wanted(const struct site *site, const struct request *request)
+{
+    return !is_listed(request->exclude_sites, site->name) &&
+           (!request->sites || !request->sites[0] || is_listed(request->sites, site->name));
+}
+
+static bool allows_time(const struct site *site, const struct request *request)
+{
+    return !site->status.max_time_s || request->time_s <= site->status.max_time_s;
+}
+
+static bool shares_folder(const struct site *site, const struct request *request)
+{
+    if (!request->in_place)
+        return true;
+    for (char **shared = site->status.shared_folders; shared && *shared; shared++) {
+        const size_t length = strlen(*shared) - g_str_has_suffix(*shared, "/");
+
+        if (strncmp(request->in_place, *shared, length) == 0 &&
+            (request->in_place[length] == '/' || request->in_place[length] == '\0'))
+            return true;
+    }
+    return false;
+}
+
+static bool fits(const struct site *site, const struct request *request, enum fit_against against)
+{
+    g_autoptr(GArray) shares = fit_request(site, request, against);
+
+    return shares != NULL;
+}
+
+bool site_can_start(const struct site *site, const struct request *request)
+{
+    return site->state == SITE_UP && is_wanted(site, request) && allows_time(site, request) &&
+           shares_folder(site, request) && fits(site, request, FIT_NOW);
+}
+
+static struct resources largest_node(const struct site *site)
+{
+    struct resources most = {0};
+
+    for (size_t i = 0; i < site->nodes->len; i++) {
+        const struct resources total = g_array_index(site->nodes, struct node, i).total;
+
+        most.cpus = MAX(most.cpus, total.cpus);
+        most.memory_mib = MAX(most.memory_mib, total.memory_mib);
+        most.gpus = MAX(most.gpus, total.gpus);
+    }
+    return most;
+}
+
+static char *explain_size(const struct site *site, const struct request *request)
+{
+    const struct resources need = fit_least_need(site, request), most = largest_node(site);
+    const struct resources total = site_total(site);
+    const struct {
+        long need, most;
+        const char *format;
+    } limits[] = {
+        {need.cpus, most.cpus, _("it needs %ld CPUs per node; site \"%s\" offers at most %ld")},
+        {need.gpus, most.gpus, _("it needs %ld GPUs per node; site \"%s\" offers at most %ld")},
+        {request->nodes, site->nodes->len, _("it needs %ld nodes; site \"%s\" has %ld")},
+        {request_cpus(request), total.cpus, _("it needs %ld CPUs; site \"%s\" has %ld")},
+        {request_gpus(request), total.gpus, _("it needs %ld GPUs; site \"%s\" has %ld")},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
+        if (limits[i].need > limits[i].most)
+            return g_strdup_printf(limits[i].format, limits[i].need, site->name, limits[i].most);
+
+    g_autofree char *needed = format_size(need.memory_mib);
+    g_autofree char *offered = format_size(most.memory_mib);
+    g_autofree char *whole = request_describe(request);
+
+    if (most.memory_mib && need.memory_mib > most.memory_mib)
+        return g_strdup_printf(
+            request->memory_mib
+                ? _("it needs %s of memory per node; site \"%s\" offers at most %s")
+                : _("its default memory is %s per node; site \"%s\" offers at most %s"),
+            needed, site->name, offered);
+    return g_strdup_printf(_("no nodes of site \"%s\" together offer %s"), site->name, whole);
+}
+
+/* NULL if the site could run it, or might. */
+static char *explain_never(const struct site *site, const struct request *request)
+{
+    if (!is_wanted(site, request))
+        return g_strdup_printf(_("site \"%s\" is ruled out for this job"), site->name);
+    if (site->nodes->len == 0)
+        return NULL;
+    if (!allows_time(site, request)) {
+        g_autofree char *needed = format_duration(request->time_s);
+        g_autofree char *most = format_duration(site->status.max_time_s);
+
+        return g_strdup_printf(_("it needs %s; site \"%s\" allows at most %s"), needed, site->name,
+                               most);
+    }
+    if (!shares_folder(site, request))
+        return g_strdup_printf(_("it runs in place in \"%s\", which site \"%s\" does not share"),
+                               request->in_place, site->name);
+    return fits(site, request, FIT_EVER) ? NULL : explain_size(site, request);
+}
+
+/* NULL if the site is up, and so are the nodes that the request needs. */
+static char *explain_away(const struct site *site, const struct request *request)
+{
+    struct site working = *site;
+
+    if (site->state != SITE_UP)
+        return g_strdup_printf(_("site \"%s\" is %s: %s"), site->name,
+                               site_state_names[site->state], site->reason);
+    g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(struct node));
+
+    for (size_t i = 0; i < site->nodes->len; i++)
+        if (g_array_index(site->nodes, struct node, i).state == NODE_UP)
+            g_array_append_val(nodes, g_array_index(site->nodes, struct node, i));
+    working.nodes = nodes;
+    return fits(&working, request, FIT_EVER)
+               ? NULL
+               : g_strdup_printf(
+                     _("nodes that it needs at site \"%s\" are down, drained or reserved"),
+                     site->name);
+}
+
+enum verdict site_verdict(const struct site *site, const struct request *request, char **reason)
+{
+    *reason = explain_never(site, request);
+    if (*reason)
+        return VERDICT_NEVER;
+    if (site_can_start(site, request))
+        return VERDICT_NOW;
+    *reason = explain_away(site, request);
+    if (!*reason)
+        *reason = g_strdup_printf(_("site \"%s\" has no room for it now"), site->name);
+    return VERDICT_LATER;
+}
+
+static bool check_known(const GPtrArray *sites, char *const *names, GError **error)
+{
+    for (; names && *names; names++) {
+        size_t i = 0;
+
+        while (i < sites->len && !g_str_equal(((struct site *)sites->pdata[i])->name, *names))
+            i++;
+        if (i == sites->len) {
+            error_set(error, ERR_UNPLACEABLE, _("there is no site \"%s\""), *names);
+            error_hint(error, _("\"grid sites\" lists them."));
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool check_possible(const GPtrArray *sites, const struct request *request, GError **error)
+{
+    g_autoptr(GString) detail = g_string_new(NULL);
+    size_t wanted = 0;
+
+    for (size_t i = 0; i < sites->len; i++) {
+        g_autofree char *never = explain_never(sites->pdata[i], request);
+
+        if (!never)
+            return true;
+        if (is_wanted(sites->pdata[i], request) && wanted++ < SITES_EXPLAINED)
+            g_string_append_printf(detail, "%s%c%s.", detail->len ? " " : "",
+                                   g_ascii_toupper(never[0]), never + 1);
+    }
+    error_set(error, ERR_UNPLACEABLE, _("cannot place the job on any site"));
+    if (wanted) {
+        error_detail(error, "%s", detail->str);
+        error_hint(error, _("Change the request. \"grid sites\" shows what each site has."));
+    } else if (sites->len) {
+        error_detail(error, _("Every site is ruled out for it."));
+    } else {
+        error_detail(error, _("The federation has no site yet."));
+        error_hint(error, _("An operator adds one with \"grid admin site add NAME\"."));
+    }
+    return false;
+}
+
+bool prospects_check(const GPtrArray *sites, const struct request *request, GError **error)
+{
+    return check_known(sites, request->sites, error) &&
+           check_known(sites, request->exclude_sites, error) &&
+           check_possible(sites, request, error);
+}
+
+bool prospects_exist(const GPtrArray *sites, const struct request *request)
+{
+    return check_possible(sites, request, NULL);
+}
+
+char *prospects_obstacle(const GPtrArray *sites, const struct request *request)
+{
+    g_autoptr(GString) away = g_string_new(NULL);
+    g_autoptr(GError) impossible = NULL;
+
+    for (size_t i = 0, explained = 0; i < sites->len; i++) {
+        g_autofree char *never = explain_never(sites->pdata[i], request);
+        g_autofree char *cause = never ? NULL : explain_away(sites->pdata[i], request);
+
+        if (!never && !cause)
+            return NULL;
+        if (cause && explained++ < SITES_EXPLAINED)
+            g_string_append_printf(away, "%s%s", away->len ? "; " : "", cause);
+    }
+    if (!check_possible(sites, request, &impossible))
+        return error_summary(impossible);
+    return g_strdup_printf(_("it fits only where no work is taken now: %s"), away->str);
+}

@@ -1,0 +1,23 @@
+/* Whether sites could run a request, and in words why not. `sites` is an array of struct site. */
+#pragma once
+
+#include "info-service/fit.h"
+
+enum verdict { VERDICT_NOW, VERDICT_LATER, VERDICT_NEVER };
+extern const char *const verdict_names[];
+
+/* Whether the site is up, allowed by the request and its own limits, and has room. */
+bool site_can_start(const struct site *site, const struct request *request);
+
+/* `reason` gets a clause with the numbers, or NULL for VERDICT_NOW. */
+enum verdict site_verdict(const struct site *site, const struct request *request, char **reason);
+
+/* Refuses a request that names an unknown site, or that no site could ever run. A site that has
+ * not said how large it is might run anything. */
+bool prospects_check(const GPtrArray *sites, const struct request *request, GError **error);
+
+/* Whether some site could ever run it. */
+bool prospects_exist(const GPtrArray *sites, const struct request *request);
+
+/* Why the request cannot start until a site comes back or joins. NULL if it needs only room. */
+char *prospects_obstacle(const GPtrArray *sites, const struct request *request);

@@ -1,0 +1,42 @@
+/* What is true of a site now: its health, and its nodes less what the ledger has charged. */
+#pragma once
+
+#include "common/autoptr.h"
+#include "common/counters.h"
+
+enum site_state { SITE_UP, SITE_DRAINING, SITE_PAUSED, SITE_UNREACHABLE };
+extern const char *const site_state_names[];
+
+/* What the centre knows of a site beyond its reports. */
+struct site_facts {
+    const char *paused; /* why, or NULL */
+    bool joined;        /* its gateway has said hello */
+    bool revoked;
+    bool stopping;
+    bool silent;
+    bool current; /* it has reported in this session */
+    bool drained; /* by an operator */
+};
+
+struct site {
+    int64_t id;
+    char *name;
+    char *description; /* or NULL */
+    char *adapter;     /* or NULL */
+    enum site_state state;
+    char *reason;        /* why it is not up, or NULL */
+    int64_t reported_at; /* 0: never */
+    int64_t live_attempts;
+    struct site_status status;
+    GArray *nodes; /* of struct node, without names; empty while its size is unknown */
+};
+
+struct site *site_new(int64_t id, const char *name);
+void site_free(struct site *site);
+DEFINE_OWNED(site, site_free)
+
+/* Sets the state and its reason from the facts and the site's status. */
+void site_judge(struct site *site, const struct site_facts *facts);
+
+struct resources site_total(const struct site *site);
+struct resources site_room(const struct site *site); /* on the nodes that are up */

@@ -1,0 +1,92 @@
+/* Replies, parking and query parameters. A parameter that is absent leaves its value alone. */
+#include "metasched/api/call.h"
+
+#include "common/units.h"
+
+struct call *call_new(const struct centre *centre)
+{
+    struct call *call = g_new0(struct call, 1);
+
+    call->centre = centre;
+    call->query = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    call->body = g_byte_array_new();
+    return call;
+}
+
+void call_free(struct call *call)
+{
+    g_free(call->parameter);
+    g_hash_table_unref(call->query);
+    g_byte_array_unref(call->body);
+    json_decref(call->json);
+    g_bytes_unref(call->reply);
+    g_clear_error(&call->failure);
+    g_free(call);
+}
+
+bool reply(struct call *call, json_t *json)
+{
+    if (!json)
+        return false;
+    call->reply = json_to_bytes(json);
+    call->reply_type = "application/json";
+    json_decref(json);
+    return true;
+}
+
+bool reply_field(struct call *call, const char *field, json_t *json)
+{
+    return json && reply(call, json_pack("{s:o}", field, json));
+}
+
+bool reply_done(struct call *call)
+{
+    return reply(call, json_object());
+}
+
+bool call_park(struct call *call, enum topic_kind kind, int64_t id, int64_t wait_ms)
+{
+    call->topic = topic_of(kind, id);
+    call->wait_until = call->arrived + wait_ms * G_TIME_SPAN_MILLISECOND;
+    return g_get_monotonic_time() < call->wait_until;
+}
+
+const char *query_text(const struct call *call, const char *name)
+{
+    return g_hash_table_lookup(call->query, name);
+}
+
+bool query_int(const struct call *call, const char *name, int64_t min, int64_t max, int64_t *value,
+               GError **error)
+{
+    if (!query_text(call, name) || parse_integer(query_text(call, name), min, max, value, error))
+        return true;
+    g_prefix_error(error, "%s: ", name);
+    return false;
+}
+
+bool query_bool(const struct call *call, const char *name, bool *value, GError **error)
+{
+    static const char *const words[] = {"false", "true", "0", "1", NULL};
+    const int word = enum_from_name(words, query_text(call, name));
+
+    if (word >= 0)
+        *value = word % 2;
+    return word >= 0 || !query_text(call, name) ||
+           fail(error, ERR_INVALID_INPUT, _("\"%s\" must be true or false"), name);
+}
+
+GArray *read_job_ids(struct reader *in)
+{
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(struct job_id));
+    g_auto(GStrv) texts = reader_strings(in, "ids", CALL_MAX_IDS, JOB_ID_SIZE);
+    struct job_id id;
+
+    reader_require(in, "ids");
+    for (char **text = texts; *text; text++)
+        if (job_id_parse(*text, &id, NULL))
+            g_array_append_val(ids, id);
+        else
+            reader_reject(in, "ids", _("holds \"%s\", which is not a job id"), *text);
+    return ids;
+}

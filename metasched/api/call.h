@@ -1,0 +1,60 @@
+/* One request, as its handler sees it. A handler is a plain blocking function. */
+#pragma once
+
+#include "common/job.h"
+#include "metasched/store/wake.h"
+#include "security/authority.h"
+
+enum { CALL_MAX_IDS = 5000 };
+
+/* What every call shares. */
+struct centre {
+    const char *url;
+    const struct authority *authority;
+};
+
+struct call {
+    const struct centre *centre;
+    const struct route *route;
+    char *parameter;   /* the {id} or {name} of its path */
+    GHashTable *query; /* of strings */
+    GByteArray *body;
+    const struct certificate *certificate; /* verified; or NULL */
+    int64_t arrived;                       /* on the monotonic clock */
+
+    /* Set for the handler. */
+    struct store *store;
+    struct member caller;
+    json_t *json; /* the body; an empty object if there was none */
+    int runs;     /* so far, not counting this one */
+
+    /* Set by the handler, through the functions below. */
+    GBytes *reply;
+    const char *reply_type;
+    struct topic topic;
+    int64_t wait_until;
+
+    GError *failure;
+};
+
+typedef bool (*handler)(struct call *call, GError **error);
+
+struct call *call_new(const struct centre *centre);
+void call_free(struct call *call);
+
+/* Takes `json`. NULL stands for a failure whose error is set, and gives false. */
+bool reply(struct call *call, json_t *json);
+bool reply_field(struct call *call, const char *field, json_t *json);
+bool reply_done(struct call *call);
+
+/* Returns true if the handler should return without a reply, to be run again when the topic wakes
+ * or `wait_ms` after the request arrived. Returns false once that time has passed. */
+bool call_park(struct call *call, enum topic_kind kind, int64_t id, int64_t wait_ms);
+
+const char *query_text(const struct call *call, const char *name);
+bool query_int(const struct call *call, const char *name, int64_t min, int64_t max, int64_t *value,
+               GError **error);
+bool query_bool(const struct call *call, const char *name, bool *value, GError **error);
+
+/* The field "ids", as an array of struct job_id. */
+GArray *read_job_ids(struct reader *in);

@@ -1,0 +1,186 @@
+/* No wake is missed: a call parks only after a run that began when it was already subscribed to
+ * its topic, and only if no wake came during that run. */
+#include "metasched/api/dispatcher.h"
+
+#include "common/log.h"
+#include "metasched/api/notifier.h"
+#include "metasched/api/routes.h"
+
+enum { WORKERS = 8, SLOW_POLL_S = 5 };
+
+struct task {
+    struct call *call;
+    enum task_kind kind;
+    void *owner;
+    struct topic subscribed;
+    bool woken;
+    int64_t parked_until; /* 0 while it is queued or running */
+};
+
+struct dispatcher {
+    void (*finished)(void *owner);
+    GThreadPool *workers;
+    GAsyncQueue *stores; /* idle ones, the last used first */
+    struct notifier *notifier;
+
+    GMutex lock;             /* guards what follows, and the tasks in it */
+    GHashTable *subscribers; /* a set of struct task */
+    bool stopping;
+};
+
+static void finish(struct dispatcher *dispatcher, struct task *task)
+{
+    struct call *call = task->call;
+
+    if (task->subscribed.text[0]) {
+        g_mutex_lock(&dispatcher->lock);
+        g_hash_table_remove(dispatcher->subscribers, task);
+        g_mutex_unlock(&dispatcher->lock);
+    }
+    call->store = NULL;
+    dispatcher->finished(task->owner);
+    g_free(task);
+}
+
+static void refuse(struct dispatcher *dispatcher, struct task *task)
+{
+    error_set(&task->call->failure, ERR_UNAVAILABLE, _("the API is shutting down"));
+    finish(dispatcher, task);
+}
+
+/* With the lock held. */
+static void enqueue(struct dispatcher *dispatcher, struct task *task)
+{
+    task->parked_until = 0;
+    task->woken = false;
+    g_thread_pool_push(dispatcher->workers, task, NULL);
+}
+
+static bool park(struct dispatcher *dispatcher, struct task *task)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dispatcher->lock);
+    const bool subscribed = g_str_equal(task->subscribed.text, task->call->topic.text);
+    const int64_t slow_poll = g_get_monotonic_time() + SLOW_POLL_S * G_TIME_SPAN_SECOND;
+
+    if (dispatcher->stopping)
+        return false;
+    task->subscribed = task->call->topic;
+    g_hash_table_add(dispatcher->subscribers, task);
+    if (subscribed && !task->woken)
+        task->parked_until = MIN(task->call->wait_until, slow_poll);
+    else
+        enqueue(dispatcher, task);
+    return true;
+}
+
+/* The database's own words are for the log: they can name hosts and other people's data. */
+static void keep_private(struct call *call)
+{
+    const enum error_code code = error_code(call->failure);
+    g_autofree char *cause = error_summary(call->failure);
+
+    log_write(code == ERR_UNAVAILABLE ? LOG_LEVEL_WARNING : LOG_LEVEL_ERROR, NULL,
+              call->caller.kind == MEMBER_SITE ? call->caller.name : NULL, "%s %s: %s",
+              call->route->method, call->route->path, cause);
+    error_detail(&call->failure, _("The API's log has the cause."));
+}
+
+static void work(void *data, void *context)
+{
+    struct dispatcher *dispatcher = context;
+    struct task *task = data;
+    struct call *call = task->call;
+
+    call->store = g_async_queue_pop(dispatcher->stores);
+    if (!store_connect(call->store, &call->failure)) {
+        error_recode(&call->failure, ERR_UNAVAILABLE);
+    } else if (task->kind == TASK_ADMIT) {
+        route_admit(call, &call->failure);
+    } else {
+        route_run(call, &call->failure);
+        call->runs++;
+    }
+    notifier_post(dispatcher->notifier, call->store);
+    g_async_queue_push_front(dispatcher->stores, call->store);
+    if (call->failure && error_http_status(call->failure) >= 500)
+        keep_private(call);
+    if (call->failure || call->reply || task->kind == TASK_ADMIT)
+        finish(dispatcher, task);
+    else if (!park(dispatcher, task))
+        refuse(dispatcher, task);
+}
+
+static void wake(GHashTable *topics, void *context)
+{
+    struct dispatcher *dispatcher = context;
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dispatcher->lock);
+    GHashTableIter iterator;
+    struct task *task;
+
+    g_hash_table_iter_init(&iterator, dispatcher->subscribers);
+    while (!dispatcher->stopping && g_hash_table_iter_next(&iterator, (void **)&task, NULL)) {
+        task->woken |= !topics || g_hash_table_contains(topics, task->subscribed.text);
+        if (task->parked_until && (task->woken || task->parked_until <= g_get_monotonic_time()))
+            enqueue(dispatcher, task);
+    }
+}
+
+void dispatcher_tick(struct dispatcher *dispatcher)
+{
+    g_autoptr(GHashTable) none = wakes_new();
+
+    wake(none, dispatcher);
+}
+
+struct dispatcher *dispatcher_start(const char *database, void (*finished)(void *owner))
+{
+    struct dispatcher *dispatcher = g_new0(struct dispatcher, 1);
+
+    g_mutex_init(&dispatcher->lock);
+    dispatcher->finished = finished;
+    dispatcher->subscribers = g_hash_table_new(NULL, NULL);
+    dispatcher->stores = g_async_queue_new_full((GDestroyNotify)store_free);
+    for (int i = 0; i < WORKERS; i++)
+        g_async_queue_push(dispatcher->stores, store_new(database, NULL));
+    dispatcher->workers = g_thread_pool_new(work, dispatcher, WORKERS, TRUE, NULL);
+    dispatcher->notifier = notifier_start(database, wake, dispatcher);
+    return dispatcher;
+}
+
+void dispatcher_submit(struct dispatcher *dispatcher, struct call *call, enum task_kind kind,
+                       void *owner)
+{
+    struct task *task = g_new(struct task, 1);
+
+    *task = (struct task){call, kind, owner};
+    g_mutex_lock(&dispatcher->lock);
+    const bool stopping = dispatcher->stopping;
+
+    if (!stopping)
+        enqueue(dispatcher, task);
+    g_mutex_unlock(&dispatcher->lock);
+    if (stopping)
+        refuse(dispatcher, task);
+}
+
+void dispatcher_stop(struct dispatcher *dispatcher)
+{
+    g_mutex_lock(&dispatcher->lock);
+    dispatcher->stopping = true;
+    g_mutex_unlock(&dispatcher->lock);
+    g_thread_pool_free(dispatcher->workers, FALSE, TRUE);
+    notifier_stop(dispatcher->notifier);
+
+    g_autoptr(GList) parked = g_hash_table_get_keys(dispatcher->subscribers);
+
+    for (const GList *item = parked; item; item = item->next)
+        refuse(dispatcher, item->data);
+}
+
+void dispatcher_free(struct dispatcher *dispatcher)
+{
+    g_async_queue_unref(dispatcher->stores);
+    g_hash_table_unref(dispatcher->subscribers);
+    g_mutex_clear(&dispatcher->lock);
+    g_free(dispatcher);
+}

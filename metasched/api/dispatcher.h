@@ -1,0 +1,22 @@
+/* Runs calls on a pool of workers, each with a connection to the database. A parked call holds
+ * neither. Safe from any thread. */
+#pragma once
+
+#include "metasched/api/call.h"
+
+enum task_kind { TASK_ADMIT, TASK_RUN };
+
+struct dispatcher;
+
+/* `finished` is called, from any thread, with the `owner` of each call that is done with. */
+struct dispatcher *dispatcher_start(const char *database, void (*finished)(void *owner));
+
+void dispatcher_submit(struct dispatcher *dispatcher, struct call *call, enum task_kind kind,
+                       void *owner);
+
+/* Runs the parked calls whose time has come. Call it several times a second. */
+void dispatcher_tick(struct dispatcher *dispatcher);
+
+/* Finishes every call, the parked ones with a refusal, and refuses all later ones. */
+void dispatcher_stop(struct dispatcher *dispatcher);
+void dispatcher_free(struct dispatcher *dispatcher);

@@ -1,0 +1,223 @@
+/* The route, the certificate and the body's declared size are judged from the headers, and a large
+ * body is read only after the store has admitted its sender. The connection is suspended while a
+ * worker has the call, so only one thread touches it at a time. */
+#include "metasched/api/exchange.h"
+
+#include "common/units.h"
+#include "metasched/api/routes.h"
+
+#include <gnutls/gnutls.h>
+
+enum {
+    /* Clients send up to this much unasked, and would miss a refusal that did not wait for it. */
+    EAGER_BODY_BYTES = 1 << 20,
+    FIRST_HEADERS_S = 10,
+    NEXT_HEADERS_S = 120,
+    TRANSFER_S = 15,
+    SLOWEST_BYTES_PER_S = 16 * 1024,
+};
+
+enum stage { STAGE_ADMITTING, STAGE_READING, STAGE_WORKING };
+
+/* What outlasts a request: its connection's certificate is verified once. */
+struct peer {
+    int socket;
+    struct certificate *certificate;
+};
+
+struct exchange {
+    struct call *call;
+    enum stage stage;
+    int64_t declared_bytes;
+};
+
+void exchange_connection(void *context, struct MHD_Connection *connection, void **slot,
+                         enum MHD_ConnectionNotificationCode code)
+{
+    const struct service *service = context;
+    struct peer *peer = *slot;
+
+    if (code == MHD_CONNECTION_NOTIFY_STARTED) {
+        *slot = peer = g_new0(struct peer, 1);
+        peer->socket =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        deadline_set(service->deadlines, peer->socket, FIRST_HEADERS_S);
+    } else if (peer) {
+        deadline_clear(service->deadlines, peer->socket);
+        certificate_free(peer->certificate);
+        g_free(peer);
+    }
+}
+
+static struct peer *peer_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void allow_transfer(const struct service *service, struct MHD_Connection *connection,
+                           int64_t bytes)
+{
+    deadline_set(service->deadlines, peer_of(connection)->socket,
+                 TRANSFER_S + bytes / SLOWEST_BYTES_PER_S);
+}
+
+/* TLS has proved that the client holds the certificate's key, and nothing else. */
+static bool verify_peer(struct call *call, struct MHD_Connection *connection, GError **error)
+{
+    struct peer *peer = peer_of(connection);
+    unsigned count = 0;
+    const gnutls_datum_t *chain = gnutls_certificate_get_peers(
+        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
+        &count);
+
+    if (!chain || count == 0) {
+        error_set(error, ERR_UNAUTHENTICATED, _("the request came without a certificate"));
+        error_hint(error, _("Join with \"grid login INVITATION\"."));
+        return false;
+    }
+    if (!peer->certificate || peer->certificate->expires_at <= time_now()) {
+        certificate_free(peer->certificate);
+        peer->certificate =
+            authority_verify(call->centre->authority, chain->data, chain->size, error);
+    }
+    call->certificate = peer->certificate;
+    return call->certificate != NULL;
+}
+
+static enum MHD_Result add_parameter(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind,
+                                     const char *key, const char *value)
+{
+    struct call *call = context;
+    g_autofree char *name = g_uri_unescape_string(key, NULL);
+    g_autofree char *text = g_uri_unescape_string(value ? value : "", NULL);
+
+    if (!name || !text || !g_utf8_validate(text, -1, NULL))
+        error_set(&call->failure, ERR_INVALID_INPUT, _("the query is not escaped UTF-8"));
+    else if (g_hash_table_contains(call->query, name))
+        error_set(&call->failure, ERR_INVALID_INPUT, _("the query has \"%.100s\" twice"), name);
+    else
+        g_hash_table_insert(call->query, g_steal_pointer(&name), g_steal_pointer(&text));
+    return call->failure ? MHD_NO : MHD_YES;
+}
+
+/* INT64_MAX if the headers do not tell. */
+static int64_t declared_length(struct MHD_Connection *connection)
+{
+    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+    int64_t bytes = 0;
+
+    if (MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding") ||
+        (length && !parse_integer(length, 0, INT64_MAX, &bytes, NULL)))
+        return INT64_MAX;
+    return bytes;
+}
+
+static bool check_length(const struct route *route, int64_t bytes, GError **error)
+{
+    if ((size_t)bytes <= route_body_limit(route))
+        return true;
+    g_autofree char *limit = format_bytes((int64_t)route_body_limit(route));
+
+    return fail(error, ERR_TOO_LARGE,
+                bytes == INT64_MAX ? _("the request needs a Content-Length, of at most %s")
+                                   : _("the request is larger than the limit of %s"),
+                limit);
+}
+
+static void judge_headers(struct exchange *exchange, struct MHD_Connection *connection,
+                          const char *method, const char *path)
+{
+    struct call *call = exchange->call;
+
+    exchange->declared_bytes = declared_length(connection);
+    if (route_match(call, method, path, &call->failure) &&
+        (call->route->roles & ROLE_NOBODY || verify_peer(call, connection, &call->failure)) &&
+        check_length(call->route, exchange->declared_bytes, &call->failure))
+        MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, call);
+}
+
+static enum MHD_Result respond(const struct service *service, struct MHD_Connection *connection,
+                               struct call *call)
+{
+    if (call->failure) {
+        g_clear_pointer(&call->reply, g_bytes_unref);
+        reply(call, error_to_json(call->failure));
+    }
+    gsize size;
+    const void *data = g_bytes_get_data(call->reply, &size);
+    struct MHD_Response *response =
+        MHD_create_response_from_buffer(size, (void *)data, MHD_RESPMEM_PERSISTENT);
+
+    MHD_add_response_header(response, "Content-Type", call->reply_type);
+    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    allow_transfer(service, connection, (int64_t)size);
+    const enum MHD_Result queued = MHD_queue_response(
+        connection, call->failure ? error_http_status(call->failure) : MHD_HTTP_OK, response);
+
+    MHD_destroy_response(response);
+    return queued;
+}
+
+static enum MHD_Result hand_over(const struct service *service, struct MHD_Connection *connection,
+                                 struct exchange *exchange, enum task_kind kind)
+{
+    exchange->stage = kind == TASK_ADMIT ? STAGE_ADMITTING : STAGE_WORKING;
+    exchange->call->arrived = g_get_monotonic_time();
+    deadline_clear(service->deadlines, peer_of(connection)->socket);
+    MHD_suspend_connection(connection);
+    dispatcher_submit(service->dispatcher, exchange->call, kind, connection);
+    return MHD_YES;
+}
+
+void exchange_resume(void *connection)
+{
+    MHD_resume_connection(connection);
+}
+
+static enum MHD_Result begin_body(const struct service *service, struct MHD_Connection *connection,
+                                  struct exchange *exchange)
+{
+    if (exchange->call->failure && exchange->declared_bytes > EAGER_BODY_BYTES)
+        return respond(service, connection, exchange->call);
+    exchange->stage = STAGE_READING;
+    allow_transfer(service, connection, exchange->declared_bytes);
+    return MHD_YES;
+}
+
+enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connection, const char *path,
+                                 const char *method, G_GNUC_UNUSED const char *version,
+                                 const char *data, size_t *size, void **slot)
+{
+    const struct service *service = context;
+    struct exchange *exchange = *slot;
+
+    if (!exchange) {
+        *slot = exchange = g_new0(struct exchange, 1);
+        exchange->call = call_new(&service->centre);
+        judge_headers(exchange, connection, method, path);
+        if (!exchange->call->failure && exchange->declared_bytes > EAGER_BODY_BYTES)
+            return hand_over(service, connection, exchange, TASK_ADMIT);
+    }
+    if (exchange->stage == STAGE_ADMITTING)
+        return begin_body(service, connection, exchange);
+    if (*size > 0) {
+        if (!exchange->call->failure)
+            g_byte_array_append(exchange->call->body, (const guint8 *)data, (guint)*size);
+        *size = 0;
+        return MHD_YES;
+    }
+    if (exchange->stage == STAGE_READING && !exchange->call->failure)
+        return hand_over(service, connection, exchange, TASK_RUN);
+    return respond(service, connection, exchange->call);
+}
+
+void exchange_end(void *context, struct MHD_Connection *connection, void **slot,
+                  G_GNUC_UNUSED enum MHD_RequestTerminationCode code)
+{
+    const struct service *service = context;
+    g_autofree struct exchange *exchange = g_steal_pointer(slot);
+
+    if (exchange)
+        call_free(exchange->call);
+    deadline_set(service->deadlines, peer_of(connection)->socket, NEXT_HEADERS_S);
+}

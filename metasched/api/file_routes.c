@@ -1,0 +1,48 @@
+/* Uploading and downloading file sets. */
+#include "common/bundle.h"
+#include "metasched/api/handlers.h"
+#include "metasched/store/files.h"
+
+bool put_chunks(struct call *call, GError **error)
+{
+    g_autoptr(GBytes) bundle = g_bytes_new_static(call->body->data, call->body->len);
+    g_autoptr(GPtrArray) chunks = bundle_split(bundle, error);
+
+    return chunks && chunks_put(call->store, &call->caller, chunks, error) && reply_done(call);
+}
+
+bool put_file_set(struct call *call, GError **error)
+{
+    return reply(call, file_set_put(call->store, &call->caller, call->json, error));
+}
+
+bool get_file_set(struct call *call, GError **error)
+{
+    return file_set_check_reader(call->store, &call->caller, call->parameter, error) &&
+           reply(call, file_set_files(call->store, call->parameter, error));
+}
+
+bool get_chunks(struct call *call, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+
+    reader_require(&in, "hashes");
+    g_auto(GStrv) hashes = reader_strings(&in, "hashes", BUNDLE_MAX_CHUNKS, HASH_LENGTH);
+
+    if (!reader_end(&in, UNKNOWN_REFUSED) ||
+        !file_set_check_reader(call->store, &call->caller, call->parameter, error))
+        return false;
+    g_autoptr(json_t) wanted = json_from_strings(hashes);
+    g_autoptr(GPtrArray) chunks = file_set_chunks(call->store, call->parameter, wanted, error);
+
+    if (!chunks)
+        return false;
+    GByteArray *bundle = g_byte_array_new();
+
+    for (size_t i = 0; i < chunks->len; i++)
+        bundle_append(bundle, g_bytes_get_data(chunks->pdata[i], NULL),
+                      g_bytes_get_size(chunks->pdata[i]));
+    call->reply = g_byte_array_free_to_bytes(bundle);
+    call->reply_type = BUNDLE_TYPE;
+    return true;
+}

@@ -1,0 +1,65 @@
+/* The handlers, by the file that has them. routes.c says which route each serves. */
+#pragma once
+
+#include "metasched/api/call.h"
+
+#define HANDLER(name) bool name(struct call *call, GError **error)
+
+/* trust_routes.c */
+HANDLER(get_authority);
+HANDLER(enrol);
+HANDLER(renew);
+HANDLER(whoami);
+
+/* submit_route.c */
+HANDLER(submit_jobs);
+
+/* job_routes.c */
+HANDLER(list_jobs);
+HANDLER(wait_for_jobs);
+HANDLER(cancel_jobs);
+HANDLER(hold_jobs);
+HANDLER(release_jobs);
+HANDLER(requeue_jobs);
+HANDLER(show_job);
+HANDLER(modify_job);
+HANDLER(signal_job);
+HANDLER(read_output);
+
+/* file_routes.c */
+HANDLER(put_chunks);
+HANDLER(put_file_set);
+HANDLER(get_file_set);
+HANDLER(get_chunks);
+
+/* member_routes.c */
+HANDLER(list_users);
+HANDLER(add_user);
+HANDLER(change_user);
+HANDLER(remove_user);
+HANDLER(invite_user);
+HANDLER(revoke_user);
+HANDLER(add_site);
+HANDLER(change_site);
+HANDLER(remove_site);
+HANDLER(invite_site);
+HANDLER(revoke_site);
+
+/* site_routes.c */
+HANDLER(list_sites);
+HANDLER(show_site);
+HANDLER(drain_site);
+HANDLER(resume_site);
+HANDLER(abandon_site);
+
+/* setting_routes.c */
+HANDLER(list_settings);
+HANDLER(get_setting);
+HANDLER(set_setting);
+
+/* gateway_routes.c */
+HANDLER(gateway_hello);
+HANDLER(gateway_orders);
+HANDLER(gateway_report);
+HANDLER(gateway_output);
+HANDLER(gateway_leave);

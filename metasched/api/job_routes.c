@@ -1,0 +1,206 @@
+/* Listing, showing, waiting for and acting on jobs, and reading their output. */
+#include "common/http.h"
+#include "info-service/prospects.h"
+#include "metasched/api/handlers.h"
+#include "metasched/api/waiting.h"
+#include "metasched/store/actions.h"
+#include "metasched/store/jobs.h"
+#include "metasched/store/output.h"
+
+enum { PAGE_MAX_JOBS = 5000 };
+
+static bool read_states(const struct call *call, unsigned *states, GError **error)
+{
+    const char *list = query_text(call, "state");
+    g_auto(GStrv) names = g_strsplit(list ? list : "", ",", -1);
+    bool all = false;
+
+    if (!query_bool(call, "all", &all, error))
+        return false;
+    for (enum job_state state = 0; !names[0] && job_state_names[state]; state++)
+        *states |= (unsigned)(all || !job_state_is_final(state)) << state;
+    for (char **name = names; *name; name++) {
+        const int state = enum_from_name(job_state_names, *name);
+
+        if (state < 0) {
+            g_autofree char *choices = g_strjoinv(", ", (char **)job_state_names);
+
+            error_set(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a job's state"), *name);
+            error_hint(error, _("The states are: %s."), choices);
+            return false;
+        }
+        *states |= 1U << state;
+    }
+    return true;
+}
+
+bool list_jobs(struct call *call, GError **error)
+{
+    struct job_filter filter = {.user = query_text(call, "user"),
+                                .name = query_text(call, "name"),
+                                .site = query_text(call, "site")};
+    const char *after = query_text(call, "after");
+    int64_t limit = PAGE_MAX_JOBS;
+
+    if (!read_states(call, &filter.states, error) ||
+        !query_int(call, "limit", 1, PAGE_MAX_JOBS, &limit, error) ||
+        (after && !job_id_parse(after, &filter.after, error)))
+        return false;
+    if (filter.user && !call->caller.is_operator && !g_str_equal(filter.user, call->caller.name))
+        return fail(error, ERR_FORBIDDEN, _("only operators may list other users' jobs"));
+    filter.limit = (int)limit;
+    g_autoptr(json_t) jobs =
+        explain_jobs(call->store, jobs_list(call->store, &call->caller, &filter, error), error);
+
+    return jobs &&
+           reply(call, json_pack("{s:O, s:s?}", "jobs", jobs, "next",
+                                 json_get_text(json_array_get(jobs, (size_t)limit - 1), "id")));
+}
+
+static json_t *get_jobs(const struct call *call, const GArray *ids, GError **error)
+{
+    return explain_jobs(call->store, jobs_get(call->store, &call->caller, ids, error), error);
+}
+
+bool wait_for_jobs(struct call *call, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    g_autoptr(GArray) ids = read_job_ids(&in);
+    const int64_t wait_s = reader_int(&in, "wait_s", 0, HTTP_MAX_WAIT_S, 0);
+    int64_t unfinished;
+
+    if (!reader_end(&in, UNKNOWN_REFUSED) ||
+        !jobs_last_unfinished(call->store, &call->caller, ids, &unfinished, error))
+        return false;
+    return (unfinished && call_park(call, TOPIC_JOB, unfinished, wait_s * 1000)) ||
+           reply_field(call, "jobs", get_jobs(call, ids, error));
+}
+
+static bool act(struct call *call, enum action action, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    g_autoptr(GArray) ids = read_job_ids(&in);
+    g_autoptr(json_t) refused = reader_end(&in, UNKNOWN_REFUSED)
+                                    ? jobs_act(call->store, &call->caller, action, ids, error)
+                                    : NULL;
+    g_autoptr(json_t) jobs = refused ? get_jobs(call, ids, error) : NULL;
+
+    return jobs && reply(call, json_pack("{s:O, s:O}", "jobs", jobs, "refused", refused));
+}
+
+bool cancel_jobs(struct call *call, GError **error)
+{
+    return act(call, ACTION_CANCEL, error);
+}
+
+bool hold_jobs(struct call *call, GError **error)
+{
+    return act(call, ACTION_HOLD, error);
+}
+
+bool release_jobs(struct call *call, GError **error)
+{
+    return act(call, ACTION_RELEASE, error);
+}
+
+bool requeue_jobs(struct call *call, GError **error)
+{
+    return act(call, ACTION_REQUEUE, error);
+}
+
+bool show_job(struct call *call, GError **error)
+{
+    struct job_id id;
+    json_t *job = job_id_parse(call->parameter, &id, error)
+                      ? job_details(call->store, &call->caller, id, error)
+                      : NULL;
+    g_autoptr(json_t) list = job ? explain_jobs(call->store, json_pack("[o]", job), error) : NULL;
+
+    return list && reply(call, json_incref(job));
+}
+
+static bool read_new_request(const struct call *call, const json_t *json, struct request *request,
+                             GError **error)
+{
+    struct live_settings settings;
+    g_autoptr(GPtrArray) sites =
+        request_from_json(json, UNKNOWN_REFUSED, request, error)
+            ? sites_now(call->store, NULL, FLEET_CAPACITY, &settings, error)
+            : NULL;
+
+    if (sites && !request->time_s)
+        request->time_s = settings.default_time_s;
+    return sites && prospects_check(sites, request, error);
+}
+
+bool modify_job(struct call *call, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    const json_t *new_request = reader_object(&in, "request");
+    const int priority = (int)reader_int(&in, "priority", -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY, 0);
+    auto_request request = REQUEST_INIT;
+    const struct job_change change = {.name = reader_text(&in, "name", SPEC_MAX_NAME_BYTES),
+                                      .priority = reader_any(&in, "priority") ? &priority : NULL,
+                                      .request = new_request ? &request : NULL};
+    struct job_id id;
+
+    if (change.name && !change.name[0])
+        reader_reject(&in, "name", _("is empty"));
+    return reader_end(&in, UNKNOWN_REFUSED) && job_id_parse(call->parameter, &id, error) &&
+           (!new_request || read_new_request(call, new_request, &request, error)) &&
+           job_modify(call->store, &call->caller, id, &change, error) && show_job(call, error);
+}
+
+bool signal_job(struct call *call, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    struct job_id id;
+
+    reader_require(&in, "signal");
+    const int signal = reader_signal(&in, "signal");
+
+    return reader_end(&in, UNKNOWN_REFUSED) && job_id_parse(call->parameter, &id, error) &&
+           job_signal(call->store, &call->caller, id, signal, error) && show_job(call, error);
+}
+
+static json_t *bytes_to_json(GBytes *bytes)
+{
+    return json_from_data(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+}
+
+static bool reply_output(struct call *call, const struct output *output)
+{
+    return reply(call, json_pack("{s:i, s:s, s:o, s:o, s:b, s:b}", "attempt", output->attempt,
+                                 "state", job_state_names[output->state], "stdout",
+                                 bytes_to_json(output->data[STREAM_STDOUT]), "stderr",
+                                 bytes_to_json(output->data[STREAM_STDERR]), "more",
+                                 output->unread || output->expected, "done",
+                                 job_state_is_final(output->state) && !output->unread));
+}
+
+bool read_output(struct call *call, GError **error)
+{
+    struct output_query query = {0};
+    __attribute__((cleanup(output_clear))) struct output output = {0};
+    int64_t attempt = 0, wait_s = 0;
+    bool follow = false;
+
+    if (!job_id_parse(call->parameter, &query.job, error) ||
+        !query_int(call, "attempt", 0, INT_MAX, &attempt, error) ||
+        !query_int(call, "stdout", 0, INT64_MAX, &query.offsets[STREAM_STDOUT], error) ||
+        !query_int(call, "stderr", 0, INT64_MAX, &query.offsets[STREAM_STDERR], error) ||
+        !query_int(call, "wait_s", 0, HTTP_MAX_WAIT_S, &wait_s, error) ||
+        !query_bool(call, "follow", &follow, error))
+        return false;
+    query.attempt = (int)attempt;
+    /* A new reader who will not follow wants all that has been written by now. */
+    query.refresh = call->runs == 0 && !follow && attempt == 0;
+    if (!output_read(call->store, &call->caller, &query, &output, error))
+        return false;
+    const bool quiet = g_bytes_get_size(output.data[STREAM_STDOUT]) == 0 &&
+                       g_bytes_get_size(output.data[STREAM_STDERR]) == 0;
+
+    return (quiet && !job_state_is_final(output.state) && (follow || output.expected) &&
+            call_park(call, TOPIC_JOB, query.job.number, wait_s * 1000)) ||
+           reply_output(call, &output);
+}

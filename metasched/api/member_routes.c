@@ -1,0 +1,112 @@
+/* What operators do alike to users and sites: add, change, invite, revoke and remove. */
+#include "common/log.h"
+#include "metasched/api/handlers.h"
+#include "metasched/api/invite.h"
+#include "metasched/store/members.h"
+
+enum { DESCRIPTION_MAX_BYTES = 1000 };
+enum grant { GRANT_UNSAID = -1, GRANT_USER, GRANT_OPERATOR };
+
+static enum grant read_grant(struct reader *in, enum member_kind kind)
+{
+    const char *const names[] = {role_name(ROLE_USER), role_name(ROLE_OPERATOR), NULL};
+
+    return kind == MEMBER_USER ? reader_enum(in, "role", names, GRANT_UNSAID) : GRANT_UNSAID;
+}
+
+static bool logged(const struct call *call, const char *deed, const struct member *member)
+{
+    log_info(NULL, member->kind == MEMBER_SITE ? member->name : NULL, "%s %s %s %s",
+             call->caller.name, deed, member_kind_names[member->kind], member->name);
+    return true;
+}
+
+static bool add(struct call *call, enum member_kind kind, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+
+    reader_require(&in, "name");
+    const char *name = reader_text(&in, "name", SIZE_MAX);
+    const char *description = reader_text(&in, "description", DESCRIPTION_MAX_BYTES);
+    struct member member = {.kind = kind, .is_operator = read_grant(&in, kind) == GRANT_OPERATOR};
+
+    if (!reader_end(&in, UNKNOWN_REFUSED) || !text_check_name(name, error))
+        return false;
+    g_strlcpy(member.name, name, sizeof member.name);
+    return member_add(call->store, &member, description, error) && logged(call, "added", &member) &&
+           reply(call, invite(call->store, call->centre, &member, error));
+}
+
+static bool show(struct call *call, enum member_kind kind, GError **error)
+{
+    if (kind == MEMBER_SITE)
+        return show_site(call, error);
+    g_autoptr(json_t) users = users_list(call->store, call->parameter, error);
+
+    if (users && json_array_size(users) == 0)
+        return fail(error, ERR_NOT_FOUND, _("there is no user \"%.100s\""), call->parameter);
+    return reply(call, json_incref(json_array_get(users, 0)));
+}
+
+static bool change(struct call *call, enum member_kind kind, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    const char *description = reader_text(&in, "description", DESCRIPTION_MAX_BYTES);
+    const enum grant grant = read_grant(&in, kind);
+    const bool is_operator = grant == GRANT_OPERATOR;
+    struct member member;
+
+    return reader_end(&in, UNKNOWN_REFUSED) &&
+           member_find(call->store, kind, call->parameter, &member, error) &&
+           member_change(call->store, &member, grant == GRANT_UNSAID ? NULL : &is_operator,
+                         description, error) &&
+           logged(call, "changed", &member) && show(call, kind, error);
+}
+
+static bool invite_again(struct call *call, enum member_kind kind, GError **error)
+{
+    struct member member;
+
+    return member_find(call->store, kind, call->parameter, &member, error) &&
+           reply(call, invite(call->store, call->centre, &member, error)) &&
+           logged(call, "invited", &member);
+}
+
+static bool revoke_member(struct call *call, enum member_kind kind, GError **error)
+{
+    struct member member;
+
+    return member_find(call->store, kind, call->parameter, &member, error) &&
+           member_revoke(call->store, &member, error) && logged(call, "revoked", &member) &&
+           show(call, kind, error);
+}
+
+static bool remove_member(struct call *call, enum member_kind kind, GError **error)
+{
+    struct member member;
+
+    return member_find(call->store, kind, call->parameter, &member, error) &&
+           member_remove(call->store, &member, error) && logged(call, "removed", &member) &&
+           reply_done(call);
+}
+
+bool list_users(struct call *call, GError **error)
+{
+    return reply_field(call, "users", users_list(call->store, NULL, error));
+}
+
+#define FOR_BOTH_KINDS(verb, function)                                                             \
+    HANDLER(verb##_user)                                                                           \
+    {                                                                                              \
+        return function(call, MEMBER_USER, error);                                                 \
+    }                                                                                              \
+    HANDLER(verb##_site)                                                                           \
+    {                                                                                              \
+        return function(call, MEMBER_SITE, error);                                                 \
+    }
+
+FOR_BOTH_KINDS(add, add)
+FOR_BOTH_KINDS(change, change)
+FOR_BOTH_KINDS(invite, invite_again)
+FOR_BOTH_KINDS(revoke, revoke_member)
+FOR_BOTH_KINDS(remove, remove_member)

@@ -1,0 +1,188 @@
+/* The table of routes. A route names the roles that may call it, and all others are refused. */
+#include "metasched/api/routes.h"
+
+#include "common/bundle.h"
+#include "common/http.h"
+#include "metasched/api/handlers.h"
+#include "metasched/store/credentials.h"
+
+enum { SMALL_BODY_BYTES = 256 * 1024 };
+
+enum {
+    PEOPLE = ROLE_USER | ROLE_OPERATOR,
+    MEMBERS = PEOPLE | ROLE_SITE,
+    ANYONE = MEMBERS | ROLE_NOBODY,
+};
+
+static const char *const list_query[] = {"all",  "state", "user",  "name",
+                                         "site", "after", "limit", NULL};
+static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
+
+/* A fixed path stands before a pattern that would match it too. */
+static const struct route routes[] = {
+    {"GET", "/v1/authority", ANYONE, get_authority},
+    {"POST", "/v1/enrol", ANYONE, enrol, BODY_JSON},
+    {"POST", "/v1/renew", MEMBERS, renew, BODY_JSON},
+    {"GET", "/v1/whoami", MEMBERS, whoami},
+
+    {"GET", "/v1/jobs", PEOPLE, list_jobs, BODY_NONE, list_query},
+    {"POST", "/v1/jobs", PEOPLE, submit_jobs, BODY_LARGE_JSON},
+    {"POST", "/v1/jobs/wait", PEOPLE, wait_for_jobs, BODY_JSON},
+    {"POST", "/v1/jobs/cancel", PEOPLE, cancel_jobs, BODY_JSON},
+    {"POST", "/v1/jobs/hold", PEOPLE, hold_jobs, BODY_JSON},
+    {"POST", "/v1/jobs/release", PEOPLE, release_jobs, BODY_JSON},
+    {"POST", "/v1/jobs/requeue", PEOPLE, requeue_jobs, BODY_JSON},
+    {"GET", "/v1/jobs/{id}", PEOPLE, show_job},
+    {"PATCH", "/v1/jobs/{id}", PEOPLE, modify_job, BODY_JSON},
+    {"POST", "/v1/jobs/{id}/signal", PEOPLE, signal_job, BODY_JSON},
+    {"GET", "/v1/jobs/{id}/output", PEOPLE, read_output, BODY_NONE, output_query},
+
+    {"POST", "/v1/chunks", MEMBERS, put_chunks, BODY_BUNDLE},
+    {"POST", "/v1/filesets", MEMBERS, put_file_set, BODY_LARGE_JSON},
+    {"GET", "/v1/filesets/{id}", MEMBERS, get_file_set},
+    {"POST", "/v1/filesets/{id}/chunks", MEMBERS, get_chunks, BODY_LARGE_JSON},
+
+    {"GET", "/v1/sites", PEOPLE, list_sites},
+    {"POST", "/v1/sites", ROLE_OPERATOR, add_site, BODY_JSON},
+    {"GET", "/v1/sites/{name}", PEOPLE, show_site},
+    {"PATCH", "/v1/sites/{name}", ROLE_OPERATOR, change_site, BODY_JSON},
+    {"DELETE", "/v1/sites/{name}", ROLE_OPERATOR, remove_site},
+    {"POST", "/v1/sites/{name}/invite", ROLE_OPERATOR, invite_site},
+    {"POST", "/v1/sites/{name}/revoke", ROLE_OPERATOR, revoke_site},
+    {"POST", "/v1/sites/{name}/drain", ROLE_OPERATOR, drain_site},
+    {"POST", "/v1/sites/{name}/resume", ROLE_OPERATOR, resume_site},
+    {"POST", "/v1/sites/{name}/abandon", ROLE_OPERATOR, abandon_site},
+
+    {"GET", "/v1/users", ROLE_OPERATOR, list_users},
+    {"POST", "/v1/users", ROLE_OPERATOR, add_user, BODY_JSON},
+    {"PATCH", "/v1/users/{name}", ROLE_OPERATOR, change_user, BODY_JSON},
+    {"DELETE", "/v1/users/{name}", ROLE_OPERATOR, remove_user},
+    {"POST", "/v1/users/{name}/invite", ROLE_OPERATOR, invite_user},
+    {"POST", "/v1/users/{name}/revoke", ROLE_OPERATOR, revoke_user},
+
+    {"GET", "/v1/settings", ROLE_OPERATOR, list_settings},
+    {"GET", "/v1/settings/{name}", ROLE_OPERATOR, get_setting},
+    {"PUT", "/v1/settings/{name}", ROLE_OPERATOR, set_setting, BODY_JSON},
+
+    {"POST", "/v1/gateway/hello", ROLE_SITE, gateway_hello, BODY_JSON},
+    {"POST", "/v1/gateway/orders", ROLE_SITE, gateway_orders, BODY_JSON},
+    {"POST", "/v1/gateway/report", ROLE_SITE, gateway_report, BODY_LARGE_JSON},
+    {"POST", "/v1/gateway/output", ROLE_SITE, gateway_output, BODY_LARGE_JSON},
+    {"POST", "/v1/gateway/leave", ROLE_SITE, gateway_leave},
+};
+
+/* `parameter` gets the part of `path` that stands for the pattern's {...}, still escaped. */
+static bool matches(const char *pattern, const char *path, char **parameter)
+{
+    const size_t fixed = strcspn(pattern, "{");
+
+    if (!pattern[fixed])
+        return g_str_equal(pattern, path);
+    if (strncmp(pattern, path, fixed) != 0)
+        return false;
+    const size_t length = strcspn(path + fixed, "/");
+
+    if (length == 0 || !g_str_equal(strchr(pattern, '}') + 1, path + fixed + length))
+        return false;
+    *parameter = g_strndup(path + fixed, length);
+    return true;
+}
+
+bool route_match(struct call *call, const char *method, const char *path, GError **error)
+{
+    const char *known = NULL;
+
+    for (const struct route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
+        g_autofree char *parameter = NULL;
+
+        if ((known && !g_str_equal(known, route->path)) || !matches(route->path, path, &parameter))
+            continue;
+        known = route->path;
+        if (!g_str_equal(route->method, method))
+            continue;
+        call->route = route;
+        call->parameter = g_uri_unescape_string(parameter, NULL);
+        return !parameter || (call->parameter && g_utf8_validate(call->parameter, -1, NULL)) ||
+               fail(error, ERR_INVALID_INPUT, _("the path is not escaped UTF-8"));
+    }
+    if (known)
+        return fail(error, ERR_WRONG_METHOD, _("%s does not take %.20s"), known, method);
+    return fail(error, ERR_NOT_FOUND, _("there is no route \"%.200s\""), path);
+}
+
+size_t route_body_limit(const struct route *route)
+{
+    if (route->body == BODY_BUNDLE)
+        return BUNDLE_MAX_BYTES;
+    return route->body == BODY_LARGE_JSON ? HTTP_MAX_BODY : SMALL_BODY_BYTES;
+}
+
+bool route_admit(struct call *call, GError **error)
+{
+    const struct route *route = call->route;
+
+    if (route->roles & ROLE_NOBODY)
+        return true;
+    if (!certificate_holder(call->store, call->certificate->fingerprint, &call->caller, error))
+        return false;
+    if (route->roles & role_of(&call->caller))
+        return true;
+    error_set(error, ERR_FORBIDDEN,
+              route->roles == ROLE_OPERATOR ? _("only operators may do this")
+              : route->roles == ROLE_SITE   ? _("only sites may do this")
+                                            : _("only users may do this"));
+    error_detail(error, _("\"%s\" has the role %s."), call->caller.name,
+                 role_name(role_of(&call->caller)));
+    return false;
+}
+
+static bool check_query(const struct call *call, GError **error)
+{
+    GHashTableIter iterator;
+    void *name;
+
+    g_hash_table_iter_init(&iterator, call->query);
+    while (g_hash_table_iter_next(&iterator, &name, NULL))
+        if (!call->route->query || !g_strv_contains(call->route->query, name))
+            return fail(error, ERR_INVALID_INPUT, _("unknown query parameter \"%.100s\""),
+                        (const char *)name);
+    return true;
+}
+
+static bool read_body(struct call *call, GError **error)
+{
+    if (call->route->body == BODY_BUNDLE)
+        return true;
+    call->json = call->body->len ? json_parse((char *)call->body->data, call->body->len, error)
+                                 : json_object();
+    if (!call->json || call->route->body != BODY_NONE || call->route->roles == ROLE_SITE)
+        return call->json != NULL;
+    struct reader in = reader_begin(call->json, error);
+
+    return reader_end(&in, UNKNOWN_REFUSED);
+}
+
+bool route_run(struct call *call, GError **error)
+{
+    /* A parked call is admitted anew each time, so a revocation ends it too. */
+    return route_admit(call, error) &&
+           (call->runs > 0 || (check_query(call, error) && read_body(call, error))) &&
+           call->route->handle(call, error);
+}
+
+json_t *routes_describe(void)
+{
+    json_t *list = json_array();
+
+    for (const struct route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
+        json_t *roles = json_array();
+
+        for (enum role role = ROLE_NOBODY; role <= ROLE_SITE; role <<= 1)
+            if (route->roles & role)
+                json_array_append_new(roles, json_string(role_name(role)));
+        json_array_append_new(list, json_pack("{s:s, s:s, s:o, s:o}", "method", route->method,
+                                              "path", route->path, "roles", roles, "query",
+                                              json_from_strings((char *const *)route->query)));
+    }
+    return list;
+}

@@ -1,0 +1,28 @@
+/* The routes, and the gate that every request passes before its handler. */
+#pragma once
+
+#include "metasched/api/call.h"
+
+enum body_kind { BODY_NONE, BODY_JSON, BODY_LARGE_JSON, BODY_BUNDLE };
+
+struct route {
+    const char *method;
+    const char *path; /* as in docs/openapi.yaml */
+    unsigned roles;   /* bits of enum role */
+    handler handle;
+    enum body_kind body;
+    const char *const *query; /* the names of its parameters; may be NULL */
+};
+
+/* Sets the call's route and parameter. */
+bool route_match(struct call *call, const char *method, const char *path, GError **error);
+size_t route_body_limit(const struct route *route);
+
+/* Finds who holds the call's certificate, and refuses a role that the route does not name. */
+bool route_admit(struct call *call, GError **error);
+
+/* Admits the call, reads its query and body, and runs its handler. */
+bool route_run(struct call *call, GError **error);
+
+/* Every route's method, path, roles and parameters. */
+json_t *routes_describe(void);

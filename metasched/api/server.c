@@ -1,0 +1,134 @@
+/* Listening, and the life of the HTTPS server. Its own certificate is made at each start and is
+ * never written down. */
+#include "metasched/api/server.h"
+
+#include "common/log.h"
+#include "common/tree.h"
+#include "metasched/api/exchange.h"
+#include "security/invitation.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+enum { TICK_MS = 200, TLS_THREADS = 2, MAX_CONNECTIONS = 20000, SPARE_DESCRIPTORS = 100 };
+
+#define TLS_PRIORITIES "SECURE128:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
+
+static int listen_at(const struct addrinfo *address)
+{
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (address->ai_family == AF_INET6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    if (fd >= 0 &&
+        (bind(fd, address->ai_addr, address->ai_addrlen) != 0 || listen(fd, SOMAXCONN) != 0))
+        fd_close(&fd);
+    return fd;
+}
+
+/* A NULL host means every address. IPv6 comes last for that, and takes IPv4 as well. */
+static int open_listener(const char *host, int port, GError **error)
+{
+    const struct addrinfo hints = {.ai_flags = AI_PASSIVE | (host ? 0 : AI_ADDRCONFIG),
+                                   .ai_socktype = SOCK_STREAM};
+    g_autofree char *service = g_strdup_printf("%d", port);
+    struct addrinfo *addresses;
+    const int failure = getaddrinfo(host, service, &hints, &addresses);
+
+    if (failure) {
+        error_set(error, ERR_INVALID_INPUT, _("cannot listen on \"%s\": %s"), host ? host : "*",
+                  gai_strerror(failure));
+        return -1;
+    }
+    const int fd = listen_at(!host && addresses->ai_next ? addresses->ai_next : addresses);
+
+    if (fd < 0)
+        error_set_errno(error, _("cannot listen on port %d of \"%s\""), port, host ? host : "*");
+    freeaddrinfo(addresses);
+    return fd;
+}
+
+static int choose_listener(GUri *url, const char *listen, GError **error)
+{
+    const char *host = g_uri_get_host(url);
+    const bool loopback = g_str_equal(host, "localhost") || g_str_equal(host, "::1") ||
+                          (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127."));
+
+    if (!listen)
+        return open_listener(loopback ? host : NULL,
+                             g_uri_get_port(url) < 0 ? 443 : g_uri_get_port(url), error);
+    g_autofree char *as_url = g_strconcat("https://", listen, NULL);
+    g_autoptr(GUri) given = centre_url_parse(as_url, NULL);
+
+    if (given && g_uri_get_port(given) > 0)
+        return open_listener(g_uri_get_host(given), g_uri_get_port(given), error);
+    error_set(error, ERR_INVALID_INPUT, _("cannot listen on \"%s\""), listen);
+    error_hint(error, _("Write HOST:PORT, such as 0.0.0.0:8443 or [::]:8443."));
+    return -1;
+}
+
+static unsigned connection_limit(void)
+{
+    struct rlimit files = {0};
+
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    return (unsigned)CLAMP(files.rlim_max, 2 * SPARE_DESCRIPTORS, MAX_CONNECTIONS) -
+           SPARE_DESCRIPTORS;
+}
+
+/* Paths and queries are unescaped after they are split, so that %2F and %00 are seen. */
+static size_t keep_escapes(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD_Connection *link,
+                           char *text)
+{
+    return strlen(text);
+}
+
+static struct MHD_Daemon *start_daemon(struct service *service, int listener,
+                                       const char *credentials)
+{
+    return MHD_start_daemon(
+        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TLS | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+        exchange_advance, service, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_THREAD_POOL_SIZE,
+        (unsigned)TLS_THREADS, MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
+        MHD_OPTION_HTTPS_MEM_KEY, credentials, MHD_OPTION_HTTPS_MEM_CERT, credentials,
+        MHD_OPTION_HTTPS_MEM_TRUST, authority_certificate(service->centre.authority),
+        MHD_OPTION_HTTPS_PRIORITIES, TLS_PRIORITIES, MHD_OPTION_NOTIFY_CONNECTION,
+        exchange_connection, service, MHD_OPTION_NOTIFY_COMPLETED, exchange_end, service,
+        MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_END);
+}
+
+bool server_run(const char *database, const struct federation *federation, const char *listen,
+                int stop, GError **error)
+{
+    g_autoptr(GUri) url = centre_url_parse(federation->url, error);
+    owned(authority) authority = url ? authority_load(federation->authority, error) : NULL;
+    g_autofree char *credentials =
+        authority ? authority_server_credentials(authority, g_uri_get_host(url), error) : NULL;
+    const int listener = credentials ? choose_listener(url, listen, error) : -1;
+
+    if (listener < 0)
+        return false;
+    struct service service = {
+        {federation->url, authority}, dispatcher_start(database, exchange_resume), deadlines_new()};
+    struct MHD_Daemon *daemon = start_daemon(&service, listener, credentials);
+
+    if (daemon)
+        log_info(NULL, NULL, "the API serves %s", federation->url);
+    else
+        error_set(error, ERR_INTERNAL, _("could not start the HTTPS server"));
+    while (daemon && poll(&(struct pollfd){stop, POLLIN}, 1, TICK_MS) <= 0) {
+        dispatcher_tick(service.dispatcher);
+        deadlines_enforce(service.deadlines);
+    }
+    dispatcher_stop(service.dispatcher);
+    MHD_stop_daemon(daemon);
+    dispatcher_free(service.dispatcher);
+    deadlines_free(service.deadlines);
+    return daemon != NULL;
+}

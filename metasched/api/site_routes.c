@@ -1,0 +1,93 @@
+/* Showing sites, and draining, resuming and abandoning them. */
+#include "common/log.h"
+#include "metasched/api/handlers.h"
+#include "metasched/api/waiting.h"
+#include "metasched/store/members.h"
+#include "metasched/store/sites.h"
+
+static json_t *site_to_json(const struct site *site)
+{
+    const struct resources total = site_total(site), room = site_room(site);
+    json_t *json =
+        json_pack("{s:s, s:s?, s:s?, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:i, s:I, s:o}",
+                  "name", site->name, "description", site->description, "adapter", site->adapter,
+                  "state", site_state_names[site->state], "reason", json_from_text(site->reason),
+                  "cpus", (json_int_t)total.cpus, "cpus_free", (json_int_t)room.cpus, "memory_mib",
+                  (json_int_t)total.memory_mib, "memory_mib_free", (json_int_t)room.memory_mib,
+                  "gpus", (json_int_t)total.gpus, "gpus_free", (json_int_t)room.gpus, "node_count",
+                  (int)site->nodes->len, "jobs", (json_int_t)site->live_attempts, "reported_at",
+                  json_from_time(site->reported_at));
+
+    json_object_update_new(json, site_status_to_json(&site->status));
+    /* The state and its reason say these. */
+    json_object_del(json, "draining");
+    json_object_del(json, "problem");
+    return json;
+}
+
+static json_t *describe_sites(struct store *store, const json_t *ids, GError **error)
+{
+    struct live_settings settings;
+    g_autoptr(GPtrArray) sites = sites_now(store, ids, FLEET_ROOM, &settings, error);
+    json_t *list = sites ? json_array() : NULL;
+
+    for (size_t i = 0; sites && i < sites->len; i++)
+        json_array_append_new(list, site_to_json(sites->pdata[i]));
+    return list;
+}
+
+bool list_sites(struct call *call, GError **error)
+{
+    return reply_field(call, "sites", describe_sites(call->store, NULL, error));
+}
+
+static bool find_site(const struct call *call, struct member *site, GError **error)
+{
+    return member_find(call->store, MEMBER_SITE, call->parameter, site, error);
+}
+
+bool show_site(struct call *call, GError **error)
+{
+    struct member member;
+
+    if (!find_site(call, &member, error))
+        return false;
+    g_autoptr(json_t) ids = json_pack("[I]", (json_int_t)member.id);
+    g_autoptr(json_t) list = describe_sites(call->store, ids, error);
+    g_autoptr(json_t) nodes = list ? fleet_nodes(call->store, member.id, error) : NULL;
+
+    if (nodes && json_object_set(json_array_get(list, 0), "nodes", nodes) != 0)
+        return fail(error, ERR_NOT_FOUND, _("there is no site \"%.100s\""), member.name);
+    return nodes && reply(call, json_incref(json_array_get(list, 0)));
+}
+
+static bool log_and_show(struct call *call, const char *deed, GError **error)
+{
+    log_info(NULL, call->parameter, "%s %s the site", call->caller.name, deed);
+    return show_site(call, error);
+}
+
+bool drain_site(struct call *call, GError **error)
+{
+    struct member site;
+
+    return find_site(call, &site, error) && site_drain(call->store, &site, error) &&
+           log_and_show(call, "drained", error);
+}
+
+bool resume_site(struct call *call, GError **error)
+{
+    struct member site;
+
+    return find_site(call, &site, error) && site_resume(call->store, &site, error) &&
+           log_and_show(call, "resumed", error);
+}
+
+bool abandon_site(struct call *call, GError **error)
+{
+    struct member site;
+
+    return find_site(call, &site, error) &&
+           site_abandon(call->store, &site, &call->caller, error) &&
+           log_and_show(call, "abandoned", error);
+}

@@ -1,0 +1,95 @@
+/* Joining, renewing, and asking who one is. */
+#include "common/log.h"
+#include "metasched/api/handlers.h"
+#include "metasched/api/invite.h"
+#include "metasched/store/credentials.h"
+#include "metasched/store/live_settings.h"
+
+enum { TEXT_MAX_BYTES = 8192 };
+
+bool get_authority(struct call *call, G_GNUC_UNUSED GError **error)
+{
+    return reply_field(call, "certificate",
+                       json_string(authority_certificate(call->centre->authority)));
+}
+
+/* Ends the reading. */
+static struct applicant *read_applicant(struct reader *in, GError **error)
+{
+    reader_require(in, "csr");
+    const char *request = reader_text(in, "csr", TEXT_MAX_BYTES);
+
+    return reader_end(in, UNKNOWN_REFUSED) ? applicant_from_request(request, error) : NULL;
+}
+
+static struct certificate *issue(const struct call *call, const struct applicant *applicant,
+                                 GError **error)
+{
+    struct live_settings settings;
+
+    if (!live_settings_load(call->store, &settings, error))
+        return NULL;
+    return authority_issue(call->centre->authority, applicant, call->caller.kind, call->caller.name,
+                           settings.certificate_lifetime_s);
+}
+
+static struct issued as_issued(const struct certificate *certificate)
+{
+    return (struct issued){certificate->pem, certificate->fingerprint, certificate->expires_at};
+}
+
+static bool reply_certificate(struct call *call, const char *pem, const char *deed)
+{
+    log_info(NULL, call->caller.kind == MEMBER_SITE ? call->caller.name : NULL, "%s %s %s",
+             member_kind_names[call->caller.kind], call->caller.name, deed);
+    return reply(call, json_pack("{s:s, s:s}", "name", call->caller.name, "certificate", pem));
+}
+
+bool enrol(struct call *call, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+
+    reader_require(&in, "secret");
+    const char *secret = reader_text(&in, "secret", TEXT_MAX_BYTES);
+    owned(applicant) applicant = read_applicant(&in, error);
+
+    if (!applicant)
+        return false;
+    g_autofree char *secret_hash = invitation_secret_hash(secret);
+    g_autofree char *key_hash = applicant_key_hash(applicant);
+    owned(certificate) certificate =
+        invitation_holder(call->store, secret_hash, &call->caller, error)
+            ? issue(call, applicant, error)
+            : NULL;
+
+    if (!certificate)
+        return false;
+    const struct issued issued = as_issued(certificate);
+    g_autofree char *pem =
+        invitation_redeem(call->store, &call->caller, secret_hash, key_hash, &issued, error);
+
+    return pem && reply_certificate(call, pem, "has joined");
+}
+
+bool renew(struct call *call, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    owned(applicant) applicant = read_applicant(&in, error);
+    owned(certificate) certificate = applicant ? issue(call, applicant, error) : NULL;
+
+    if (!certificate)
+        return false;
+    const struct issued issued = as_issued(certificate);
+
+    return certificate_renew(call->store, &call->caller, call->certificate->fingerprint, &issued,
+                             error) &&
+           reply_certificate(call, certificate->pem, "has renewed a certificate");
+}
+
+bool whoami(struct call *call, G_GNUC_UNUSED GError **error)
+{
+    return reply(call, json_pack("{s:s, s:s, s:s, s:o}", "name", call->caller.name, "role",
+                                 role_name(role_of(&call->caller)), "url", call->centre->url,
+                                 "certificate_expires_at",
+                                 json_from_time(call->certificate->expires_at)));
+}

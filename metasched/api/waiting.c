@@ -1,0 +1,66 @@
+/* Jobs of one shape wait for one reason, which is found once. */
+#include "metasched/api/waiting.h"
+
+#include "common/job.h"
+#include "info-service/prospects.h"
+#include "metasched/store/feed.h"
+#include "metasched/store/transitions.h"
+
+GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail detail,
+                     struct live_settings *settings, GError **error)
+{
+    return live_settings_load(store, settings, error)
+               ? fleet_load(store, ids, detail, settings->site_timeout_s, error)
+               : NULL;
+}
+
+static json_t *find_reason(const GPtrArray *sites, bool scheduled, const json_t *job)
+{
+    auto_request request;
+
+    request_from_json(json_object_get(job, "request"), UNKNOWN_IGNORED, &request, NULL);
+    request_exclude(&request, json_object_get(job, "refused_by"));
+    g_autofree char *obstacle = prospects_obstacle(sites, &request);
+
+    return json_from_text(obstacle    ? obstacle
+                          : scheduled ? _("it waits for room")
+                                      : _("no scheduler is running"));
+}
+
+static bool explain_pending(struct store *store, const json_t *pending, GError **error)
+{
+    struct live_settings settings;
+    g_autoptr(GPtrArray) sites = sites_now(store, NULL, FLEET_CAPACITY, &settings, error);
+    g_autoptr(json_t) by_shape = json_object();
+    bool scheduled;
+
+    if (!sites || !leader_exists(store, &scheduled, error))
+        return false;
+    for (size_t i = 0; i < json_array_size(pending); i++) {
+        json_t *job = json_array_get(pending, i);
+        g_autoptr(json_t) shape = json_pack("[O, O]", json_object_get(job, "request"),
+                                            json_object_get(job, "refused_by"));
+        g_autofree char *key = json_dumps(shape, JSON_COMPACT);
+
+        if (!json_object_get(by_shape, key))
+            json_object_set_new(by_shape, key, find_reason(sites, scheduled, job));
+        json_object_set(job, "reason", json_object_get(by_shape, key));
+    }
+    return true;
+}
+
+json_t *explain_jobs(struct store *store, json_t *jobs, GError **error)
+{
+    g_autoptr(json_t) all = jobs;
+    g_autoptr(json_t) pending = json_array();
+
+    for (size_t i = 0; i < json_array_size(all); i++)
+        if (g_str_equal(json_get_text(json_array_get(all, i), "state"),
+                        job_state_names[JOB_PENDING]))
+            json_array_append(pending, json_array_get(all, i));
+    if (json_array_size(pending) > 0 && !explain_pending(store, pending, error))
+        return NULL;
+    for (size_t i = 0; i < json_array_size(all); i++)
+        json_object_del(json_array_get(all, i), "refused_by");
+    return g_steal_pointer(&all);
+}

@@ -1,0 +1,12 @@
+/* Why jobs wait. Worked out when someone asks, so that no cycle has to write it down. */
+#pragma once
+
+#include "metasched/store/fleet.h"
+#include "metasched/store/live_settings.h"
+
+/* The sites as they are now, with the settings that were read on the way. */
+GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail detail,
+                     struct live_settings *settings, GError **error);
+
+/* Takes a list of jobs from the store, or NULL, and returns it as the API shows it. */
+json_t *explain_jobs(struct store *store, json_t *jobs, GError **error);

@@ -1,0 +1,2 @@
+add_library(engine STATIC engine.c queue.c)
+target_link_libraries(engine PUBLIC info_service)

@@ -1,0 +1,2 @@
+add_library(policies STATIC arrival.c least_loaded.c)
+target_link_libraries(policies PUBLIC engine)

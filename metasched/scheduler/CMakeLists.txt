@@ -1,0 +1,2 @@
+add_library(scheduler STATIC scheduler.c)
+target_link_libraries(scheduler PUBLIC store PRIVATE engine policies)

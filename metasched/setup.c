@@ -1,0 +1,117 @@
+/* `init` and `invite`, which reach the database directly and so work while the API is down. */
+#include "metasched/setup.h"
+
+#include "common/settings.h"
+#include "metasched/api/invite.h"
+#include "metasched/store/members.h"
+#include "security/invitation.h"
+
+#include <glib/gstdio.h>
+
+static const char *const known_settings[] = {"centre.database", "centre.listen", NULL};
+
+void setup_clear(struct setup *setup)
+{
+    g_free(setup->config);
+    g_free(setup->database);
+    g_free(setup->listen);
+}
+
+static void choose_config(struct setup *setup)
+{
+    if (!setup->config)
+        setup->config = g_strdup(g_getenv("GRID_METASCHED_CONFIG"));
+    if (!setup->config)
+        setup->config = g_build_filename(g_get_user_config_dir(), "gridspan", "centre.conf", NULL);
+}
+
+bool setup_load(struct setup *setup, GError **error)
+{
+    if (setup->database && !setup->config)
+        return true;
+    choose_config(setup);
+    owned(settings) settings = settings_load(setup->config, known_settings, error);
+
+    if (!settings) {
+        if (error_code(*error) == ERR_FILE)
+            error_hint(error,
+                       _("\"grid-metasched init\" writes it. Or give --config or --database."));
+        return false;
+    }
+    if (!setup->listen)
+        setup->listen = g_strdup(settings_text(settings, "centre.listen"));
+    if (setup->database)
+        return true;
+    setup->database = g_strdup(settings_text(settings, "centre.database"));
+    if (!setup->database)
+        error_set(error, ERR_INVALID_SETTINGS, _("the setting is missing"));
+    owned(store) valid = setup->database ? store_new(setup->database, error) : NULL;
+
+    if (!valid)
+        settings_blame(settings, "centre.database", error);
+    return valid != NULL;
+}
+
+json_t *setup_invite(const struct setup *setup, const char *user, GError **error)
+{
+    owned(store) store = store_new(setup->database, error);
+    auto_federation federation = {0};
+    struct member member;
+
+    if (!store || !store_connect(store, error) || !federation_open(store, &federation, error) ||
+        !member_find(store, MEMBER_USER, user, &member, error))
+        return NULL;
+    owned(authority) authority = authority_load(federation.authority, error);
+
+    return authority ? invite(store, &(struct centre){federation.url, authority}, &member, error)
+                     : NULL;
+}
+
+/* Leaves alone a file that names this database, and refuses one that names another. */
+static bool write_config(const struct setup *setup, bool *written, GError **error)
+{
+    if (strpbrk(setup->database, "\r\n"))
+        return fail(error, ERR_INVALID_INPUT, _("the database's URL has a line break"));
+    if (g_file_test(setup->config, G_FILE_TEST_EXISTS)) {
+        owned(settings) settings = settings_load(setup->config, known_settings, error);
+
+        if (!settings ||
+            g_strcmp0(settings_text(settings, "centre.database"), setup->database) == 0)
+            return settings != NULL;
+        error_set(error, ERR_ALREADY_EXISTS, _("\"%s\" is there, and names another database"),
+                  setup->config);
+        error_hint(error, _("Remove it, or name a new file with --config."));
+        return false;
+    }
+    g_autofree char *text = g_strdup_printf(
+        "[centre]\n"
+        "database = %s\n"
+        "\n"
+        "# Where the API listens. Unset: the port of the federation's URL, on every address.\n"
+        "# listen = 0.0.0.0:8443\n",
+        setup->database);
+
+    *written = settings_write(setup->config, text, error);
+    return *written;
+}
+
+json_t *setup_init(struct setup *setup, const char *url, const char *operator_name, GError **error)
+{
+    g_autoptr(GUri) uri = centre_url_parse(url, error);
+    owned(store) store =
+        uri && text_check_name(operator_name, error) ? store_new(setup->database, error) : NULL;
+    bool written = false;
+
+    choose_config(setup);
+    if (!store || !store_connect(store, error) || !write_config(setup, &written, error))
+        return NULL;
+    auto_federation federation = {g_strndup(url, strlen(url) - g_str_has_suffix(url, "/")),
+                                  authority_generate()};
+
+    if (federation_create(store, &federation, operator_name, error))
+        return setup_invite(setup, operator_name, error);
+    /* A federation that was already there is what the file describes. */
+    if (written && error_code(*error) != ERR_ALREADY_EXISTS)
+        g_unlink(setup->config);
+    return NULL;
+}

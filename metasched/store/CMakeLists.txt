@@ -1,0 +1,17 @@
+# The migrations are compiled in, in the order of their numbers.
+file(GLOB scripts CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/migrations/*.sql)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
+set(literals "")
+foreach(script ${scripts})
+  file(READ ${script} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
+  string(APPEND literals "\"${escaped}\",\n")
+endforeach()
+file(CONFIGURE OUTPUT migrations.c
+  CONTENT "const char *const migration_scripts[] = {\n@literals@0};\n" @ONLY)
+
+add_library(store STATIC
+  actions.c credentials.c dispatch.c feed.c files.c fleet.c inbox.c jobs.c lifecycle.c
+  live_settings.c members.c orders.c output.c records.c reports.c schema.c sites.c sql.c store.c
+  submit.c transitions.c wake.c ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
+target_link_libraries(store PUBLIC info_service PRIVATE PkgConfig::PQ)

@@ -1,0 +1,121 @@
+/* Each action locks its jobs, asks the table of transitions, and saves. */
+#include "metasched/store/actions.h"
+
+#include "common/units.h"
+#include "metasched/store/jobs.h"
+#include "metasched/store/records.h"
+#include "metasched/store/sql.h"
+#include "metasched/store/wake.h"
+
+static struct record *find_own(const GPtrArray *records, const struct member *actor,
+                               struct job_id id, GError **error)
+{
+    struct record *record = records_find(records, id);
+
+    if (record && (actor->is_operator || record->user == actor->id))
+        return record;
+    job_not_found(id, error);
+    return NULL;
+}
+
+json_t *jobs_act(struct store *store, const struct member *actor, enum action action, GArray *ids,
+                 GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(GPtrArray) records = transaction ? records_lock(store, ids, error) : NULL;
+    g_autoptr(json_t) refused = json_array();
+    guint kept = 0;
+
+    if (!records)
+        return NULL;
+    for (size_t i = 0; i < ids->len; i++) {
+        const struct job_id id = g_array_index(ids, struct job_id, i);
+        g_autoptr(GError) refusal = NULL;
+        struct record *record = find_own(records, actor, id, &refusal);
+
+        if (record && (record->happenings->len || lifecycle_act(record, action, &refusal))) {
+            g_array_index(ids, struct job_id, kept++) = id;
+            continue;
+        }
+        json_t *entry = error_to_json(refusal);
+
+        json_object_set_new(entry, "id", json_string(job_id_format(id).text));
+        json_array_append_new(refused, entry);
+    }
+    g_array_set_size(ids, kept);
+    if (!records_save(store, records, actor->name, error) ||
+        !transaction_commit(transaction, error))
+        return NULL;
+    return g_steal_pointer(&refused);
+}
+
+/* Locks one job and notes the event. Returns an array with just its record. */
+static GPtrArray *apply_to_one(struct store *store, const struct member *actor, struct job_id id,
+                               enum job_event event, const char *detail, GError **error)
+{
+    g_autoptr(GArray) ids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof id), id);
+    g_autoptr(GPtrArray) records = records_lock(store, ids, error);
+    struct record *record = records ? find_own(records, actor, id, error) : NULL;
+
+    return record && record_apply(record, event, detail, error) ? g_steal_pointer(&records) : NULL;
+}
+
+static char *describe_change(const struct job_change *change)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *request = change->request ? request_describe(change->request) : NULL;
+
+    if (change->name)
+        g_string_append_printf(text, _("; name \"%s\""), change->name);
+    if (change->priority)
+        g_string_append_printf(text, _("; priority %d"), *change->priority);
+    if (request)
+        g_string_append_printf(text, "; %s", request);
+    return text->len ? g_strdup(text->str + strlen("; ")) : NULL;
+}
+
+bool job_modify(struct store *store, const struct member *actor, struct job_id id,
+                const struct job_change *change, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autofree char *detail = describe_change(change);
+    g_autoptr(json_t) request = change->request ? request_to_json(change->request) : NULL;
+    g_autoptr(GPtrArray) records =
+        transaction ? apply_to_one(store, actor, id, EVENT_MODIFIED, detail, error) : NULL;
+
+    if (records && request)
+        json_array_clear(((struct record *)records->pdata[0])->refused_by);
+    return records &&
+           sql_run(store, error,
+                   "UPDATE jobs SET name = coalesce($2, name), request = coalesce($3, request),"
+                   " priority = CASE WHEN $4 THEN $5 ELSE priority END WHERE id = $1",
+                   "isjbn", id.number, change->name, request, change->priority != NULL,
+                   change->priority ? *change->priority : 0) &&
+           records_save(store, records, actor->name, error) &&
+           transaction_commit(transaction, error);
+}
+
+bool job_signal(struct store *store, const struct member *actor, struct job_id id, int signal,
+                GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(GPtrArray) records =
+        transaction ? apply_to_one(store, actor, id, EVENT_SIGNALLED, signal_name(signal), error)
+                    : NULL;
+
+    if (!records)
+        return false;
+    const struct record *record = records->pdata[0];
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "UPDATE attempts SET signals = signals || to_jsonb($2::text), order_number = NULL"
+                " WHERE token = $1 AND jsonb_array_length(signals) < $3 RETURNING token",
+                "ssn", record->token, signal_name(signal), ORDER_MAX_SIGNALS);
+
+    if (json_is_null(row))
+        return fail(error, ERR_TOO_LARGE, _("job %s has had the limit of %d signals"),
+                    job_id_format(id).text, ORDER_MAX_SIGNALS);
+    wake_note(store, TOPIC_SITE, record->site);
+    return row && records_save(store, records, actor->name, error) &&
+           transaction_commit(transaction, error);
+}

@@ -1,0 +1,132 @@
+/* Each change holds the member's lock, so that no certificate slips past a revocation. */
+#include "metasched/store/credentials.h"
+
+#include "metasched/store/inbox.h"
+#include "metasched/store/members.h"
+#include "metasched/store/sql.h"
+
+bool invitation_add(struct store *store, const struct member *member, const char *secret_hash,
+                    int64_t expires_at, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+
+    return transaction && member_lock(store, member->id, error) &&
+           sql_run(store, error,
+                   "WITH unused AS (DELETE FROM invitations"
+                   "  WHERE member_id = $1 AND (key_hash IS NULL OR expires_at < now()))"
+                   " INSERT INTO invitations (member_id, secret_hash, expires_at)"
+                   " SELECT id, $2, from_ms($3) FROM members WHERE id = $1 AND removed_at IS NULL",
+                   "isi", member->id, secret_hash, expires_at) &&
+           transaction_commit(transaction, error);
+}
+
+static void refuse_invitation(const char *why, GError **error)
+{
+    error_set(error, ERR_INVITATION_REFUSED, "%s", why);
+    error_hint(error, _("Ask an operator for a new one."));
+}
+
+static json_t *read_invitation(struct store *store, const char *secret_hash, GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "SELECT " MEMBER_COLUMNS ", expires_at < now() AS expired, key_hash, certificate"
+                " FROM invitations JOIN members m ON m.id = member_id WHERE secret_hash = $1",
+                "s", secret_hash);
+
+    if (json_is_null(row))
+        refuse_invitation(_("the invitation is unknown, replaced or revoked"), error);
+    else if (json_get_bool(row, "expired"))
+        refuse_invitation(_("the invitation has expired"), error);
+    else
+        return g_steal_pointer(&row);
+    return NULL;
+}
+
+bool invitation_holder(struct store *store, const char *secret_hash, struct member *member,
+                       GError **error)
+{
+    g_autoptr(json_t) row = read_invitation(store, secret_hash, error);
+
+    if (row)
+        *member = member_from_row(row);
+    return row != NULL;
+}
+
+static bool record(struct store *store, const struct member *member, const struct issued *issued,
+                   GError **error)
+{
+    return sql_run(store, error,
+                   "INSERT INTO certificates (member_id, fingerprint, expires_at)"
+                   " VALUES ($1, $2, from_ms($3))",
+                   "isi", member->id, issued->fingerprint, issued->expires_at);
+}
+
+/* A site has one gateway. A new one may bring a new journal if nothing could be lost by it. */
+static bool replace_gateway(struct store *store, int64_t site, const char *secret_hash,
+                            GError **error)
+{
+    return sql_run(store, error,
+                   "WITH certificate AS (UPDATE certificates SET revoked_at = now()"
+                   "  WHERE member_id = $1 AND revoked_at IS NULL),"
+                   " invitation AS (DELETE FROM invitations"
+                   "  WHERE member_id = $1 AND secret_hash <> $2)"
+                   " UPDATE sites SET session = session + 1, report_number = 0,"
+                   " journal = CASE WHEN EXISTS (SELECT FROM attempts"
+                   "  WHERE site_id = $1 AND outcome IS NULL) THEN journal END WHERE id = $1",
+                   "is", site, secret_hash) &&
+           inbox_add_site(store, site, error);
+}
+
+char *invitation_redeem(struct store *store, const struct member *member, const char *secret_hash,
+                        const char *key_hash, const struct issued *issued, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(json_t) row = transaction && member_lock(store, member->id, error)
+                                ? read_invitation(store, secret_hash, error)
+                                : NULL;
+    const char *spent_on = json_get_text(row, "key_hash");
+
+    if (spent_on && g_str_equal(spent_on, key_hash))
+        return g_strdup(json_get_text(row, "certificate"));
+    if (spent_on)
+        refuse_invitation(_("the invitation has been used"), error);
+    if (!row || spent_on ||
+        (member->kind == MEMBER_SITE && !replace_gateway(store, member->id, secret_hash, error)) ||
+        !sql_run(store, error,
+                 "WITH member AS (UPDATE members SET revoked = false WHERE id = $1)"
+                 " UPDATE invitations SET key_hash = $3, certificate = $4 WHERE secret_hash = $2",
+                 "isss", member->id, secret_hash, key_hash, issued->pem) ||
+        !record(store, member, issued, error) || !transaction_commit(transaction, error))
+        return NULL;
+    return g_strdup(issued->pem);
+}
+
+bool certificate_holder(struct store *store, const char *fingerprint, struct member *member,
+                        GError **error)
+{
+    g_autoptr(json_t) row = sql_row(store, error,
+                                    "SELECT " MEMBER_COLUMNS " FROM certificates"
+                                    " JOIN members m ON m.id = member_id"
+                                    " WHERE fingerprint = $1 AND revoked_at IS NULL",
+                                    "s", fingerprint);
+
+    if (json_is_null(row)) {
+        error_set(error, ERR_UNAUTHENTICATED, _("the certificate has been revoked"));
+        error_hint(error, _("Ask an operator for a new invitation."));
+    } else if (row) {
+        *member = member_from_row(row);
+    }
+    return json_is_object(row);
+}
+
+bool certificate_renew(struct store *store, const struct member *member, const char *fingerprint,
+                       const struct issued *issued, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    struct member holder;
+
+    return transaction && member_lock(store, member->id, error) &&
+           certificate_holder(store, fingerprint, &holder, error) &&
+           record(store, member, issued, error) && transaction_commit(transaction, error);
+}

@@ -1,0 +1,188 @@
+/* Files in PostgreSQL, so that one backup covers everything. Each write is one statement, and
+ * can be repeated. Rows go in by hash, so that two writers cannot deadlock. */
+#include "metasched/store/files.h"
+
+#include "common/bundle.h"
+#include "common/transfer.h"
+#include "metasched/store/sql.h"
+
+bool chunks_put(struct store *store, const struct member *holder, const GPtrArray *chunks,
+                GError **error)
+{
+    if (chunks->len == 0)
+        return true;
+    GByteArray *joined = g_byte_array_new();
+    g_autoptr(json_t) places = json_array();
+
+    for (size_t i = 0; i < chunks->len; i++) {
+        g_autofree char *hash = chunk_hash(chunks->pdata[i]);
+        const guint size = (guint)g_bytes_get_size(chunks->pdata[i]);
+
+        json_array_append_new(places, json_pack("{s:s, s:i, s:i}", "hash", hash, "start",
+                                                (int)joined->len + 1, "size", (int)size));
+        g_byte_array_append(joined, g_bytes_get_data(chunks->pdata[i], NULL), size);
+    }
+    g_autoptr(GBytes) data = g_byte_array_free_to_bytes(joined);
+
+    return sql_run(
+        store, error,
+        "WITH given AS (SELECT * FROM jsonb_to_recordset($2) AS place(hash text, start int, size "
+        "int)"
+        "  ORDER BY hash),"
+        " chunk AS (INSERT INTO chunks SELECT hash, substr($3::bytea, start, size) FROM given"
+        "  ON CONFLICT DO NOTHING RETURNING 1)"
+        " INSERT INTO chunk_holders SELECT $1, hash FROM given"
+        " WHERE (SELECT count(*) FROM chunk) >= 0 ON CONFLICT DO NOTHING",
+        "ijx", holder->id, places, data);
+}
+
+static GPtrArray *read_inline_chunks(struct reader *in)
+{
+    const json_t *list = reader_array(in, "chunks", TRANSFER_INLINE_FILES);
+    GPtrArray *chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        g_autoptr(GBytes) chunk = json_get_bytes(json_array_get(list, i));
+
+        if (chunk && g_bytes_get_size(chunk) > 0 && g_bytes_get_size(chunk) <= CHUNK_SIZE)
+            g_ptr_array_add(chunks, g_steal_pointer(&chunk));
+        else
+            reader_reject(in, "chunks", _("must be base64, of 1 byte to 1 MiB each"));
+    }
+    return chunks;
+}
+
+static json_t *list_chunks(const struct manifest *manifest)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; i < manifest_count(manifest); i++) {
+        const struct manifest_file *file = manifest_at(manifest, i);
+
+        for (struct chunk_ref chunk = {file, 0}; file->chunks[chunk.index]; chunk.index++)
+            json_array_append_new(list, json_pack("{s:s, s:i}", "hash", file->chunks[chunk.index],
+                                                  "size", (int)chunk_size(chunk)));
+    }
+    return list;
+}
+
+static json_t *pick_streams(const json_t *files)
+{
+    json_t *streams = json_object();
+
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        json_t *file = json_array_get(files, i);
+
+        if (!json_get_text(file, "path"))
+            json_object_set(streams, json_get_text(file, "kind"), file);
+    }
+    return streams;
+}
+
+static json_t *insert_set(struct store *store, const struct member *owner,
+                          const struct manifest *manifest, GError **error)
+{
+    g_autoptr(json_t) files = manifest_to_json(manifest);
+    g_autoptr(json_t) streams = pick_streams(files);
+    g_autoptr(json_t) chunks = list_chunks(manifest);
+    g_autoptr(json_t) identity = json_pack("[I, O]", (json_int_t)owner->id, files);
+    g_autoptr(GBytes) text = json_to_bytes(identity);
+    g_autofree char *id = chunk_hash(text);
+
+    return sql_row(
+        store, error,
+        "WITH needed AS MATERIALIZED (SELECT DISTINCT hash, size, (SELECT length(data)"
+        "   FROM chunk_holders h JOIN chunks USING (hash)"
+        "   WHERE member_id = $1 AND h.hash = given.hash) AS held"
+        "  FROM jsonb_to_recordset($5) AS given(hash text, size int)),"
+        " verdict AS (SELECT coalesce(bool_and(held IS NOT DISTINCT FROM size), true) AS whole,"
+        "  min(hash) FILTER (WHERE held <> size) AS misfit,"
+        "  coalesce(json_agg(hash) FILTER (WHERE held IS NULL), '[]') AS missing FROM needed),"
+        " made AS (INSERT INTO file_sets (id, member_id, manifest, streams)"
+        "  SELECT $2, $1, $3, $4 FROM verdict WHERE whole ON CONFLICT DO NOTHING RETURNING id),"
+        " link AS (INSERT INTO file_set_chunks SELECT id, hash FROM made, needed)"
+        " SELECT CASE WHEN whole THEN $2 END AS id, missing, misfit FROM verdict",
+        "isjjj", owner->id, id, files, streams, chunks);
+}
+
+json_t *file_set_put(struct store *store, const struct member *owner, const json_t *body,
+                     GError **error)
+{
+    struct reader in = reader_begin(body, error);
+    const json_t *files = reader_array(&in, "files", MANIFEST_MAX_FILES);
+    g_autoptr(GPtrArray) chunks = read_inline_chunks(&in);
+
+    if (!reader_end(&in, owner->kind == MEMBER_SITE ? UNKNOWN_IGNORED : UNKNOWN_REFUSED))
+        return NULL;
+    owned(manifest) manifest = manifest_from_json(files, error);
+    g_autoptr(json_t) row = manifest && chunks_put(store, owner, chunks, error)
+                                ? insert_set(store, owner, manifest, error)
+                                : NULL;
+
+    if (json_get_text(row, "misfit")) {
+        error_set(error, ERR_INVALID_INPUT,
+                  _("the chunk %s does not have the size that its file says"),
+                  json_get_text(row, "misfit"));
+        return NULL;
+    }
+    json_object_del(row, "misfit");
+    return g_steal_pointer(&row);
+}
+
+static bool check_found(json_t *found, const char *id, GError **error)
+{
+    g_autoptr(json_t) row = found;
+
+    if (json_is_null(row))
+        error_set(error, ERR_NOT_FOUND, _("there is no file set \"%.64s\""), id);
+    return json_is_object(row);
+}
+
+bool file_set_check_owner(struct store *store, const struct member *owner, const char *id,
+                          GError **error)
+{
+    return check_found(sql_row(store, error,
+                               "SELECT FROM file_sets WHERE id = $1 AND member_id = $2", "si", id,
+                               owner->id),
+                       id, error);
+}
+
+bool file_set_check_reader(struct store *store, const struct member *reader, const char *id,
+                           GError **error)
+{
+    return check_found(sql_row(store, error,
+                               "SELECT FROM file_sets WHERE id = $1 AND ($3 OR member_id = $2"
+                               " OR EXISTS (SELECT FROM attempts JOIN jobs j ON j.id = job_id"
+                               "  WHERE outputs = $1 AND user_id = $2)"
+                               " OR EXISTS (SELECT FROM attempts JOIN jobs j ON j.id = job_id"
+                               "  WHERE site_id = $2 AND outcome IS NULL AND inputs = $1))",
+                               "sib", id, reader->id, reader->is_operator),
+                       id, error);
+}
+
+json_t *file_set_files(struct store *store, const char *id, GError **error)
+{
+    return sql_row(store, error, "SELECT manifest AS files FROM file_sets WHERE id = $1", "s", id);
+}
+
+GPtrArray *file_set_chunks(struct store *store, const char *id, const json_t *hashes,
+                           GError **error)
+{
+    /* A chunk that the set lacks comes back empty. */
+    g_autoptr(GPtrArray) chunks =
+        sql_blobs(store, error,
+                  "SELECT data FROM (SELECT n, data, sum(coalesce(length(data), 0) + $4) OVER "
+                  "(ORDER BY n) AS cost"
+                  "  FROM jsonb_array_elements_text($2) WITH ORDINALITY AS given(hash, n)"
+                  "  LEFT JOIN file_set_chunks s ON file_set = $1 AND s.hash = given.hash"
+                  "  LEFT JOIN chunks c ON c.hash = s.hash) chunk WHERE cost <= $3 ORDER BY n",
+                  "sjnn", id, hashes, BUNDLE_MAX_BYTES, (int)bundle_cost(0));
+
+    for (size_t i = 0; chunks && i < chunks->len; i++)
+        if (g_bytes_get_size(chunks->pdata[i]) == 0) {
+            error_set(error, ERR_NOT_FOUND, _("the file set has no chunk \"%.64s\""),
+                      json_string_value(json_array_get(hashes, i)));
+            return NULL;
+        }
+    return g_steal_pointer(&chunks);
+}

@@ -1,0 +1,28 @@
+/* The storage of files: content-addressed chunks, and the sets that are made of them. */
+#pragma once
+
+#include "common/manifest.h"
+#include "common/member.h"
+#include "metasched/store/store.h"
+
+/* `chunks` is an array of GBytes, which `holder` may build sets from afterwards. */
+bool chunks_put(struct store *store, const struct member *holder, const GPtrArray *chunks,
+                GError **error);
+
+/* Makes a set from a NewFileSet of the API. Returns {"id", "missing"}. */
+json_t *file_set_put(struct store *store, const struct member *owner, const json_t *body,
+                     GError **error);
+
+bool file_set_check_owner(struct store *store, const struct member *owner, const char *id,
+                          GError **error);
+
+/* Its owner and operators may read a set; a user the outputs of their jobs; and a site the inputs
+ * of its live attempts. For anyone else it does not exist. */
+bool file_set_check_reader(struct store *store, const struct member *reader, const char *id,
+                           GError **error);
+
+json_t *file_set_files(struct store *store, const char *id, GError **error);
+
+/* As many of the set's chunks, named by a JSON array, as one bundle holds. An array of GBytes. */
+GPtrArray *file_set_chunks(struct store *store, const char *id, const json_t *hashes,
+                           GError **error);

@@ -1,0 +1,121 @@
+/* The statements behind `jobs`, `show` and `wait`. In each, $1 is the viewer's limit. */
+#include "metasched/store/jobs.h"
+
+#include "metasched/store/sql.h"
+
+#define JOB_COLUMNS                                                                                \
+    "job_id_text(e.job_id, e.element) AS id, j.name, u.name AS user, NULL AS account,"             \
+    " 'normal' AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal, j.request,"     \
+    " j.priority, j.submitted_at, a.started_at, e.finished_at, e.refused_by"
+
+#define VISIBLE_JOBS                                                                               \
+    " FROM elements e JOIN jobs j ON j.id = e.job_id JOIN members u ON u.id = j.user_id"           \
+    " LEFT JOIN attempts a ON a.token = e.token LEFT JOIN members s ON s.id = a.site_id"           \
+    " WHERE ($1::bigint = 0 OR j.user_id = $1)"
+
+#define BY_ID " ORDER BY e.job_id, e.element"
+
+#define FILTERED                                                                                   \
+    " AND $2::jsonb ? e.state AND ($3::text IS NULL OR u.name = $3)"                               \
+    " AND ($4::text IS NULL OR j.name = $4) AND ($5::text IS NULL OR s.name = $5)"                 \
+    " AND (e.job_id, e.element) > ($6, $7) AND j.id >= $6" BY_ID " LIMIT $8"
+
+int64_t viewer_limit(const struct member *viewer)
+{
+    return viewer->is_operator ? 0 : viewer->id;
+}
+
+void job_not_found(struct job_id id, GError **error)
+{
+    error_set(error, ERR_NOT_FOUND, _("there is no job %s"), job_id_format(id).text);
+    error_hint(error, _("\"grid jobs --all\" lists yours."));
+}
+
+json_t *jobs_list(struct store *store, const struct member *viewer, const struct job_filter *filter,
+                  GError **error)
+{
+    g_autoptr(json_t) states = json_array();
+    bool finished = false;
+
+    for (enum job_state state = 0; job_state_names[state]; state++)
+        if (filter->states & 1U << state) {
+            json_array_append_new(states, json_string(job_state_names[state]));
+            finished |= job_state_is_final(state);
+        }
+    return sql_rows(store, error,
+                    finished ? "SELECT " JOB_COLUMNS VISIBLE_JOBS FILTERED
+                             : "SELECT " JOB_COLUMNS VISIBLE_JOBS
+                               " AND e.finished_at IS NULL" FILTERED,
+                    "ijsssinn", viewer_limit(viewer), states, filter->user, filter->name,
+                    filter->site, filter->after.number, filter->after.element, filter->limit);
+}
+
+json_t *jobs_get(struct store *store, const struct member *viewer, const GArray *ids,
+                 GError **error)
+{
+    g_autoptr(json_t) given = sql_job_ids(ids);
+
+    return sql_rows(store, error,
+                    "SELECT " JOB_COLUMNS VISIBLE_JOBS
+                    " AND (e.job_id, e.element) IN (SELECT * FROM " JOB_IDS("$2") ")" BY_ID,
+                    "ij", viewer_limit(viewer), given);
+}
+
+static bool add_list(json_t *job, const char *field, json_t *rows)
+{
+    return json_object_set_new(job, field, rows) == 0;
+}
+
+json_t *job_details(struct store *store, const struct member *viewer, struct job_id id,
+                    GError **error)
+{
+    owned(transaction) transaction = transaction_begin_snapshot(store, error);
+
+    if (!transaction)
+        return NULL;
+    g_autoptr(json_t) job =
+        sql_row(store, error,
+                "SELECT " JOB_COLUMNS ", whole_spec(j) AS spec, a.outputs" VISIBLE_JOBS
+                " AND e.job_id = $2 AND e.element = $3",
+                "iin", viewer_limit(viewer), id.number, id.element);
+
+    if (json_is_null(job))
+        job_not_found(id, error);
+    if (!json_is_object(job) ||
+        !add_list(
+            job, "attempts",
+            sql_rows(store, error,
+                     "SELECT number, token, name AS site, local_id, nodes, outcome, exit_code,"
+                     " signal, message, output_error, peak_memory_kib, cpu_ms, dispatched_at,"
+                     " started_at, finished_at FROM attempts JOIN members ON id = site_id"
+                     " WHERE job_id = $1 AND element = $2 ORDER BY number",
+                     "in", id.number, id.element)) ||
+        !add_list(job, "history",
+                  sql_rows(store, error,
+                           "SELECT at, event, state, actor, detail FROM events"
+                           " WHERE job_id = $1 AND element = $2 ORDER BY id",
+                           "in", id.number, id.element)))
+        return NULL;
+    return g_steal_pointer(&job);
+}
+
+bool jobs_last_unfinished(struct store *store, const struct member *viewer, const GArray *ids,
+                          int64_t *number, GError **error)
+{
+    g_autoptr(json_t) given = sql_job_ids(ids);
+    g_autoptr(json_t) row = sql_row(
+        store, error,
+        "SELECT job_id, element, state IS NULL OR ($1::bigint <> 0 AND user_id <> $1) AS unknown"
+        " FROM " JOB_IDS("$2") " LEFT JOIN elements USING (job_id, element)"
+                               " LEFT JOIN jobs ON id = job_id WHERE finished_at IS NULL OR ($1 <> "
+                               "0 AND user_id <> $1)"
+                               " ORDER BY unknown DESC, job_id DESC LIMIT 1",
+        "ij", viewer_limit(viewer), given);
+
+    if (json_get_bool(row, "unknown")) {
+        job_not_found(row_job_id(row), error);
+        return false;
+    }
+    *number = json_get_int(row, "job_id");
+    return row != NULL;
+}

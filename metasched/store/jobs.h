@@ -1,0 +1,37 @@
+/* Reading jobs, in the form of the API. A user sees their own, and an operator everyone's. A job
+ * also has "refused_by", for whoever works out why it waits. */
+#pragma once
+
+#include "common/job.h"
+#include "common/member.h"
+#include "metasched/store/store.h"
+
+struct job_filter {
+    unsigned states;  /* a bit for each enum job_state */
+    const char *user; /* these may be NULL */
+    const char *name;
+    const char *site;
+    struct job_id after;
+    int limit;
+};
+
+json_t *jobs_list(struct store *store, const struct member *viewer, const struct job_filter *filter,
+                  GError **error);
+
+/* Those of `ids`, an array of struct job_id, that the viewer can see. */
+json_t *jobs_get(struct store *store, const struct member *viewer, const GArray *ids,
+                 GError **error);
+
+/* With its spec, attempts and history. */
+json_t *job_details(struct store *store, const struct member *viewer, struct job_id id,
+                    GError **error);
+
+/* The number of the last of `ids` that is unfinished, or 0. Refuses ids that cannot be seen. */
+bool jobs_last_unfinished(struct store *store, const struct member *viewer, const GArray *ids,
+                          int64_t *number, GError **error);
+
+/* The same words whether the job does not exist or is another's. */
+void job_not_found(struct job_id id, GError **error);
+
+/* For the store's own use: the user whose jobs alone `viewer` may see, or 0 for no limit. */
+int64_t viewer_limit(const struct member *viewer);

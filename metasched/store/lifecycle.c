@@ -1,0 +1,203 @@
+/* A person's word about a job at a site becomes a wish and an order. Only the site's report of
+ * the attempt's end changes the state, and then the wish outranks the outcome. */
+#include "metasched/store/lifecycle.h"
+
+#include "common/units.h"
+#include "info-service/prospects.h"
+
+static bool is_at_site(const struct record *record)
+{
+    return event_is_legal(EVENT_CANCEL_ASKED, record->state);
+}
+
+static bool wish_for(struct record *record, enum wish wish, GError **error)
+{
+    const struct {
+        enum job_event event;
+        enum order_want want;
+        const char *reason;
+    } effects[] = {
+        [WISH_HOLD] = {EVENT_HOLD_ASKED, WANT_WITHDRAW,
+                       _("to be held, unless its site has started it")},
+        [WISH_REQUEUE] = {EVENT_REQUEUE_ASKED, WANT_CANCEL,
+                          _("to be requeued when its site has ended it")},
+        [WISH_CANCEL] = {EVENT_CANCEL_ASKED, WANT_CANCEL,
+                         _("cancelled; its site has yet to end it")},
+    };
+
+    if (record->wish == wish)
+        return true;
+    if (record->wish == WISH_CANCEL && wish == WISH_HOLD)
+        return fail(error, ERR_WRONG_STATE, _("cannot hold job %s: it is being cancelled"),
+                    job_id_format(record->id).text);
+    if (!record_apply(record, effects[wish].event, effects[wish].reason, error))
+        return false;
+    record->wish = wish;
+    record->want = MAX(record->want, effects[wish].want);
+    return true;
+}
+
+static bool drop_hold(struct record *record, GError **error)
+{
+    if (record->wish != WISH_HOLD)
+        return true;
+    record->wish = WISH_NONE;
+    return record_apply(record, EVENT_HOLD_DROPPED, NULL, error);
+}
+
+static bool start_afresh(struct record *record, GError **error)
+{
+    record->restarts = 0;
+    json_array_clear(record->refused_by);
+    return record_apply(record, EVENT_REQUEUED, NULL, error);
+}
+
+bool lifecycle_act(struct record *record, enum action action, GError **error)
+{
+    switch (action) {
+    case ACTION_CANCEL:
+        if (is_at_site(record))
+            return wish_for(record, WISH_CANCEL, error);
+        return record->state == JOB_CANCELLED || record_apply(record, EVENT_CANCELLED, NULL, error);
+    case ACTION_HOLD:
+        if (record->state == JOB_DISPATCHED)
+            return wish_for(record, WISH_HOLD, error);
+        return record->state == JOB_HELD || record_apply(record, EVENT_HELD, NULL, error);
+    case ACTION_RELEASE:
+        if (is_at_site(record) || record->state == JOB_PENDING)
+            return drop_hold(record, error);
+        return record_apply(record, EVENT_RELEASED, NULL, error);
+    case ACTION_REQUEUE:
+        if (job_state_is_final(record->state))
+            return start_afresh(record, error);
+        return wish_for(record, WISH_REQUEUE, error);
+    }
+    return false;
+}
+
+static bool shows_start(const struct attempt_status *status)
+{
+    if (status->phase != PHASE_ENDED)
+        return status->phase >= PHASE_RUNNING;
+    if (status->outcome == OUTCOME_LOST)
+        return status->started_at != 0;
+    return status->outcome != OUTCOME_WITHDRAWN && status->outcome != OUTCOME_REFUSED;
+}
+
+/* `what`, and then the site's own words if it gave any. */
+static char *with_cause(const char *what, const char *cause)
+{
+    return g_strjoin(": ", what, cause, NULL);
+}
+
+static char *explain_limit(const struct record *record, enum outcome outcome)
+{
+    g_autofree char *time = format_duration(record->request.time_s);
+    g_autofree char *memory = format_size(request_memory_mib(&record->request));
+
+    if (outcome == OUTCOME_TIMEOUT)
+        return g_strdup_printf(_("it reached its time limit of %s; --time raises it"), time);
+    if (!record->request.memory_mib)
+        return g_strdup(_("it ran out of the site's default memory; --mem raises the limit"));
+    return g_strdup_printf(_("it reached its memory limit of %s; --mem raises it"), memory);
+}
+
+static char *explain_exit(const struct record *record, const struct attempt_status *status)
+{
+    if (status->outcome == OUTCOME_TIMEOUT || status->outcome == OUTCOME_OUT_OF_MEMORY)
+        return explain_limit(record, status->outcome);
+    if (status->outcome == OUTCOME_COMPLETED)
+        return NULL;
+    if (status->message)
+        return g_strdup(status->message);
+    if (status->signal)
+        return g_strdup_printf(_("it was killed by signal %d (%s)"), status->signal,
+                               signal_name(status->signal) ? signal_name(status->signal) : "?");
+    return g_strdup_printf(_("it exited with status %d"), status->exit_code);
+}
+
+/* The job ended by itself, or at one of its own limits. */
+static bool finish(struct record *record, const struct attempt_status *status, GError **error)
+{
+    g_autofree char *cause = explain_exit(record, status);
+    g_autofree char *loss =
+        status->output_error
+            ? with_cause(_("not all of its output could be stored"), status->output_error)
+            : NULL;
+    g_autofree char *both = cause && loss ? g_strjoin("; ", cause, loss, NULL) : NULL;
+    const char *reason = both ? both : cause ? cause : loss;
+
+    if (status->outcome == OUTCOME_TIMEOUT)
+        return record_apply(record, EVENT_TIMED_OUT, reason, error);
+    return record_apply(record, reason ? EVENT_FAILED : EVENT_COMPLETED, reason, error);
+}
+
+/* The job may have started, and was ended through no fault of its own. */
+static bool restart(struct record *record, const struct attempt_status *status,
+                    const struct circumstances *circumstances, GError **error)
+{
+    const bool ended = status->outcome == OUTCOME_EVICTED || status->outcome == OUTCOME_CANCELLED;
+    g_autofree char *what =
+        g_strdup_printf(ended ? _("it was ended at site \"%s\"") : _("it was lost at site \"%s\""),
+                        circumstances->site);
+    g_autofree char *cause = with_cause(what, status->message);
+
+    if (record->may_requeue && record->restarts < circumstances->max_restarts) {
+        record->restarts++;
+        return record_apply(record, EVENT_REQUEUED, cause, error);
+    }
+    g_autofree char *reason =
+        record->may_requeue
+            ? g_strdup_printf(_("%s; it has had the %d restarts that job.max_restarts allows"),
+                              cause, record->restarts)
+            : g_strdup_printf(_("%s; --no-requeue rules out a restart"), cause);
+
+    return record_apply(record, EVENT_FAILED, reason, error);
+}
+
+static bool take_refusal(struct record *record, const struct attempt_status *status,
+                         const struct circumstances *circumstances, GError **error)
+{
+    g_autofree char *what = g_strdup_printf(_("site \"%s\" refused it"), circumstances->site);
+    g_autofree char *cause = with_cause(what, status->message);
+    auto_request narrowed;
+
+    json_array_append_new(record->refused_by, json_string(circumstances->site));
+    request_copy(&narrowed, &record->request);
+    request_exclude(&narrowed, record->refused_by);
+    return record_apply(
+        record, prospects_exist(circumstances->sites, &narrowed) ? EVENT_RETURNED : EVENT_FAILED,
+        cause, error);
+}
+
+static bool settle(struct record *record, const struct attempt_status *status,
+                   const struct circumstances *circumstances, GError **error)
+{
+    if (record->wish == WISH_CANCEL)
+        return record_apply(record, EVENT_CANCELLED, NULL, error);
+    if (record->wish == WISH_REQUEUE)
+        return start_afresh(record, error);
+    if (status->outcome <= OUTCOME_OUT_OF_MEMORY)
+        return finish(record, status, error);
+    /* A site that has lost its journal may call unstarted what was seen running. */
+    if (record->state != JOB_DISPATCHED || status->outcome == OUTCOME_LOST)
+        return restart(record, status, circumstances, error);
+    if (status->outcome == OUTCOME_REFUSED)
+        return take_refusal(record, status, circumstances, error);
+    return record_apply(record, EVENT_RETURNED, status->message, error);
+}
+
+bool lifecycle_observe(struct record *record, const struct attempt_status *status,
+                       const struct circumstances *circumstances, GError **error)
+{
+    record->phase = MAX(record->phase, status->phase);
+    if (record->state == JOB_DISPATCHED && shows_start(status) &&
+        !(record_apply(record, EVENT_STARTED, status->nodes, error) && drop_hold(record, error)))
+        return false;
+    if (status->phase != PHASE_ENDED)
+        return true;
+    const bool hold = record->wish == WISH_HOLD;
+
+    return settle(record, status, circumstances, error) &&
+           (!hold || record->state != JOB_PENDING || record_apply(record, EVENT_HELD, NULL, error));
+}

@@ -1,0 +1,19 @@
+/* Which events follow from what people ask and from what sites report. No SQL. */
+#pragma once
+
+#include "metasched/store/transitions.h"
+
+enum action { ACTION_CANCEL, ACTION_HOLD, ACTION_RELEASE, ACTION_REQUEUE };
+
+/* A repeated cancel, hold or release succeeds and changes nothing. */
+bool lifecycle_act(struct record *record, enum action action, GError **error);
+
+struct circumstances {
+    const char *site; /* the name of the attempt's site */
+    int64_t max_restarts;
+    const GPtrArray *sites; /* all of struct site; needed only for OUTCOME_REFUSED */
+};
+
+/* Takes in a status of the job's live attempt. */
+bool lifecycle_observe(struct record *record, const struct attempt_status *status,
+                       const struct circumstances *circumstances, GError **error);

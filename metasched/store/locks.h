@@ -1,0 +1,9 @@
+/* The advisory locks, as the two keys that PostgreSQL's functions take. Private to the store. */
+#pragma once
+
+#define LOCK_SPACE "1735551332" /* "grid" in ASCII */
+#define LOCK_LEADER_KEY "2"
+
+#define LOCK_MIGRATIONS LOCK_SPACE ", 1"
+#define LOCK_LEADER LOCK_SPACE ", " LOCK_LEADER_KEY
+#define LOCK_OPERATORS LOCK_SPACE ", 3"

@@ -1,0 +1,172 @@
+/* The members' rows. Whatever gives or takes a member's certificates holds the member's lock. */
+#include "metasched/store/members.h"
+
+#include "metasched/store/inbox.h"
+#include "metasched/store/locks.h"
+#include "metasched/store/sql.h"
+#include "metasched/store/wake.h"
+
+struct member member_from_row(const json_t *row)
+{
+    struct member member = {json_get_int(row, "id"), row_enum(row, "kind", member_kind_names),
+                            json_get_bool(row, "is_operator")};
+
+    g_strlcpy(member.name, json_get_text(row, "name"), sizeof member.name);
+    return member;
+}
+
+bool member_add(struct store *store, struct member *member, const char *description, GError **error)
+{
+    g_autoptr(json_t) row = sql_row(
+        store, error,
+        "WITH added AS (INSERT INTO members (kind, name, is_operator, description)"
+        "  VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING id, kind),"
+        " site AS (INSERT INTO sites (id) SELECT id FROM added WHERE kind = 'site')"
+        " SELECT id FROM added",
+        "ssbs", member_kind_names[member->kind], member->name, member->is_operator, description);
+
+    if (json_is_null(row)) {
+        error_set(error, ERR_ALREADY_EXISTS,
+                  member->kind == MEMBER_USER ? _("there is already a user \"%s\"")
+                                              : _("there is already a site \"%s\""),
+                  member->name);
+        error_hint(error, _("\"grid admin %s invite %s\" prints another invitation."),
+                   member_kind_names[member->kind], member->name);
+    }
+    member->id = json_get_int(row, "id");
+    return json_is_object(row);
+}
+
+bool member_find(struct store *store, enum member_kind kind, const char *name,
+                 struct member *member, GError **error)
+{
+    g_autoptr(json_t) row = sql_row(store, error,
+                                    "SELECT " MEMBER_COLUMNS " FROM members m"
+                                    " WHERE kind = $1 AND name = $2 AND removed_at IS NULL",
+                                    "ss", member_kind_names[kind], name);
+
+    if (json_is_null(row))
+        return fail(error, ERR_NOT_FOUND,
+                    kind == MEMBER_USER ? _("there is no user \"%.100s\"")
+                                        : _("there is no site \"%.100s\""),
+                    name);
+    if (row)
+        *member = member_from_row(row);
+    return row != NULL;
+}
+
+bool member_lock(struct store *store, int64_t id, GError **error)
+{
+    return sql_run(store, error, "SELECT FROM members WHERE id = $1 FOR NO KEY UPDATE", "i", id);
+}
+
+static bool check_not_last_operator(struct store *store, const struct member *member,
+                                    GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_run(store, error, "SELECT pg_advisory_xact_lock(" LOCK_OPERATORS ")", "")
+            ? sql_row(store, error,
+                      "SELECT bool_and(id = $1) AS last FROM members"
+                      " WHERE is_operator AND NOT revoked",
+                      "i", member->id)
+            : NULL;
+
+    if (!json_get_bool(row, "last"))
+        return row != NULL;
+    error_set(error, ERR_WRONG_STATE, _("\"%s\" is the last operator"), member->name);
+    error_hint(error, _("Grant the role to another user first."));
+    return false;
+}
+
+bool member_change(struct store *store, const struct member *member, const bool *is_operator,
+                   const char *description, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+
+    return transaction &&
+           (!is_operator || *is_operator || check_not_last_operator(store, member, error)) &&
+           sql_run(store, error,
+                   "UPDATE members SET is_operator = CASE WHEN $2 THEN $3 ELSE is_operator END,"
+                   " description = nullif(coalesce($4, description), '') WHERE id = $1",
+                   "ibbs", member->id, is_operator != NULL, is_operator && *is_operator,
+                   description) &&
+           transaction_commit(transaction, error);
+}
+
+static bool end_credentials(struct store *store, const struct member *member, GError **error)
+{
+    if (!check_not_last_operator(store, member, error) || !member_lock(store, member->id, error) ||
+        !sql_run(store, error,
+                 "WITH invitation AS (DELETE FROM invitations WHERE member_id = $1),"
+                 " member AS (UPDATE members SET revoked = true WHERE id = $1)"
+                 " UPDATE certificates SET revoked_at = now()"
+                 " WHERE member_id = $1 AND revoked_at IS NULL",
+                 "i", member->id))
+        return false;
+    if (member->kind == MEMBER_USER)
+        return true;
+    wake_note(store, TOPIC_SITE, member->id);
+    /* FOR UPDATE waits for a cycle that is giving the site work. */
+    return sql_run(store, error, "SELECT FROM sites WHERE id = $1 FOR UPDATE", "i", member->id) &&
+           inbox_add_site(store, member->id, error);
+}
+
+bool member_revoke(struct store *store, const struct member *member, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+
+    return transaction && end_credentials(store, member, error) &&
+           transaction_commit(transaction, error);
+}
+
+static bool check_idle(struct store *store, const struct member *member, GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "SELECT (SELECT count(*) FROM attempts WHERE site_id = $1 AND outcome IS NULL) +"
+                " (SELECT count(*) FROM elements JOIN jobs ON id = job_id"
+                "  WHERE user_id = $1 AND finished_at IS NULL) AS jobs",
+                "i", member->id);
+    const long jobs = json_get_int(row, "jobs");
+
+    if (jobs == 0)
+        return row != NULL;
+    error_set(error, ERR_WRONG_STATE,
+              ngettext("\"%s\" still has %ld unfinished job",
+                       "\"%s\" still has %ld unfinished jobs", jobs),
+              member->name, jobs);
+    error_hint(error, member->kind == MEMBER_USER
+                          ? _("Cancel them first, or revoke the user instead.")
+                          : _("Drain the site and wait for them. If it is gone for good, an "
+                              "operator can abandon it."));
+    return false;
+}
+
+bool member_remove(struct store *store, const struct member *member, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+
+    return transaction && end_credentials(store, member, error) &&
+           check_idle(store, member, error) &&
+           sql_run(store, error,
+                   "WITH node AS (DELETE FROM nodes WHERE site_id = $1)"
+                   " UPDATE members SET removed_at = now() WHERE id = $1",
+                   "i", member->id) &&
+           transaction_commit(transaction, error);
+}
+
+json_t *users_list(struct store *store, const char *name, GError **error)
+{
+    return sql_rows(
+        store, error,
+        "SELECT name, CASE WHEN is_operator THEN 'operator' ELSE 'user' END AS role,"
+        " CASE WHEN EXISTS (SELECT FROM certificates WHERE member_id = m.id"
+        "   AND revoked_at IS NULL AND expires_at > now()) THEN 'active'"
+        "  WHEN EXISTS (SELECT FROM invitations WHERE member_id = m.id"
+        "   AND key_hash IS NULL AND expires_at > now()) THEN 'invited'"
+        "  WHEN revoked THEN 'revoked' ELSE 'expired' END AS state,"
+        " description, created_at FROM members m"
+        " WHERE kind = 'user' AND removed_at IS NULL AND ($1::text IS NULL OR name = $1)"
+        " ORDER BY name COLLATE \"C\"",
+        "s", name);
+}

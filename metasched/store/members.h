@@ -1,0 +1,28 @@
+/* Adding, finding, changing and removing users and sites. */
+#pragma once
+
+#include "common/member.h"
+#include "metasched/store/store.h"
+
+bool member_add(struct store *store, struct member *member, const char *description,
+                GError **error);
+bool member_find(struct store *store, enum member_kind kind, const char *name,
+                 struct member *member, GError **error);
+
+/* `description` may be NULL, which keeps it. The last operator cannot step down. */
+bool member_change(struct store *store, const struct member *member, const bool *is_operator,
+                   const char *description, GError **error);
+
+/* Ends every certificate and invitation. Only a new invitation lets the member in again. */
+bool member_revoke(struct store *store, const struct member *member, GError **error);
+
+/* Revokes too. Refuses a user with unfinished jobs, and a site with live attempts. */
+bool member_remove(struct store *store, const struct member *member, GError **error);
+
+/* In the form of the API. `name` may be NULL for all. */
+json_t *users_list(struct store *store, const char *name, GError **error);
+
+/* For the store's own use. The row has the columns of MEMBER_COLUMNS. */
+#define MEMBER_COLUMNS "m.id, m.kind, m.name, m.is_operator"
+struct member member_from_row(const json_t *row);
+bool member_lock(struct store *store, int64_t id, GError **error);

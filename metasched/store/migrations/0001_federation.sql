@@ -1,0 +1,222 @@
+-- Transactions lock rows in this order: members, sites, elements (by id), attempts.
+
+CREATE TABLE federation (
+    single boolean PRIMARY KEY DEFAULT true CHECK (single),
+    url text NOT NULL,
+    authority text NOT NULL, -- key and certificate, in PEM
+    epoch bigint NOT NULL DEFAULT 1
+);
+
+-- Only those that an operator has set.
+CREATE TABLE settings (
+    key text PRIMARY KEY,
+    value text NOT NULL
+);
+
+-- Users and sites. A removed one stays for the sake of history, and frees its name.
+CREATE TABLE members (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind text NOT NULL CHECK (kind IN ('user', 'site')),
+    name text NOT NULL,
+    is_operator boolean NOT NULL DEFAULT false CHECK (kind = 'user' OR NOT is_operator),
+    description text,
+    revoked boolean NOT NULL DEFAULT false,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    removed_at timestamptz
+);
+CREATE UNIQUE INDEX members_name ON members (kind, name) WHERE removed_at IS NULL;
+
+CREATE TABLE certificates (
+    fingerprint text PRIMARY KEY,
+    member_id bigint NOT NULL REFERENCES members,
+    issued_at timestamptz NOT NULL DEFAULT now(),
+    expires_at timestamptz NOT NULL,
+    revoked_at timestamptz
+);
+CREATE INDEX ON certificates (member_id);
+
+CREATE TABLE invitations (
+    secret_hash text PRIMARY KEY,
+    member_id bigint NOT NULL REFERENCES members,
+    expires_at timestamptz NOT NULL,
+    -- Once it is used: for which key, and the answer that a repeat gets.
+    key_hash text,
+    certificate text
+);
+CREATE INDEX ON invitations (member_id);
+
+CREATE TABLE sites (
+    id bigint PRIMARY KEY REFERENCES members,
+    adapter text,
+    version text,
+    journal text, -- null: the next gateway's journal is taken as it is
+    session bigint NOT NULL DEFAULT 0,
+    report_number bigint NOT NULL DEFAULT 0, -- within the session
+    orders_sent bigint NOT NULL DEFAULT 0,
+    orders_acknowledged bigint NOT NULL DEFAULT 0,
+    drained boolean NOT NULL DEFAULT false,
+    paused text, -- why
+    stopping boolean NOT NULL DEFAULT false,
+    silent boolean NOT NULL DEFAULT false, -- set by the scheduler, cleared when the site is heard
+    status jsonb NOT NULL DEFAULT '{}',
+    heard_at timestamptz,
+    reported_at timestamptz
+) WITH (fillfactor = 30);
+
+-- As reported, without the ledger.
+CREATE TABLE nodes (
+    site_id bigint NOT NULL REFERENCES sites,
+    name text NOT NULL,
+    state text NOT NULL,
+    cpus bigint NOT NULL,
+    cpus_free bigint NOT NULL,
+    memory_mib bigint NOT NULL,
+    memory_mib_free bigint NOT NULL,
+    gpus bigint NOT NULL,
+    gpus_free bigint NOT NULL,
+    PRIMARY KEY (site_id, name)
+) WITH (fillfactor = 50);
+
+CREATE TABLE chunks (
+    hash text PRIMARY KEY,
+    data bytea NOT NULL
+);
+ALTER TABLE chunks ALTER data SET STORAGE EXTERNAL;
+
+-- Who has shown that they have a chunk's contents. Knowing its hash grants nothing.
+CREATE TABLE chunk_holders (
+    member_id bigint NOT NULL REFERENCES members,
+    hash text NOT NULL REFERENCES chunks,
+    PRIMARY KEY (member_id, hash)
+);
+
+CREATE TABLE file_sets (
+    id text PRIMARY KEY, -- the hash of its owner and its manifest
+    member_id bigint NOT NULL REFERENCES members,
+    manifest json NOT NULL,
+    streams jsonb NOT NULL, -- the manifest's stdout and stderr, by kind
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+
+CREATE TABLE file_set_chunks (
+    file_set text NOT NULL REFERENCES file_sets,
+    hash text NOT NULL REFERENCES chunks,
+    PRIMARY KEY (file_set, hash)
+);
+
+-- What the user asked for.
+CREATE TABLE jobs (
+    id bigint PRIMARY KEY,
+    user_id bigint NOT NULL REFERENCES members,
+    key text,
+    name text NOT NULL,
+    priority integer NOT NULL,
+    request jsonb NOT NULL,
+    may_requeue boolean NOT NULL,
+    inputs text REFERENCES file_sets,
+    spec jsonb NOT NULL, -- all but the name, the priority and the request, which can change
+    submitted_at timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (user_id, key)
+);
+CREATE SEQUENCE job_ids OWNED BY jobs.id;
+CREATE INDEX ON jobs (user_id, id);
+
+-- Where a job stands. One that is no array has the single element -1.
+CREATE TABLE elements (
+    job_id bigint NOT NULL REFERENCES jobs,
+    element integer NOT NULL,
+    state text NOT NULL CHECK (state IN ('pending', 'held', 'dispatched', 'running', 'suspended',
+                                         'completed', 'failed', 'timeout', 'cancelled')),
+    -- What a person wants once the live attempt has ended.
+    wish text NOT NULL DEFAULT 'none' CHECK (wish IN ('none', 'hold', 'requeue', 'cancel')),
+    reason text,
+    revision bigint NOT NULL DEFAULT 0,
+    attempts integer NOT NULL DEFAULT 0,
+    token text, -- of the attempt that gave it its state
+    restarts integer NOT NULL DEFAULT 0,
+    refused_by jsonb NOT NULL DEFAULT '[]', -- names of sites
+    finished_at timestamptz,
+    PRIMARY KEY (job_id, element)
+);
+CREATE INDEX elements_unfinished ON elements (job_id, element) WHERE finished_at IS NULL;
+
+-- An attempt is live until it has an outcome.
+CREATE TABLE attempts (
+    token text PRIMARY KEY,
+    job_id bigint NOT NULL,
+    element integer NOT NULL,
+    number integer NOT NULL,
+    site_id bigint NOT NULL REFERENCES sites,
+    dispatched_at timestamptz NOT NULL DEFAULT now(),
+
+    -- What the centre orders.
+    want text NOT NULL DEFAULT 'run',
+    signals jsonb NOT NULL DEFAULT '[]',
+    follow bigint NOT NULL DEFAULT 0,
+    followed_at timestamptz,
+    order_number bigint, -- null: its order has changed, and is to be sent
+    first_order bigint,  -- the site has the attempt once it acknowledges this order
+    sent boolean NOT NULL DEFAULT false, -- the site may have it
+
+    -- What the site has seen.
+    phase text NOT NULL DEFAULT 'preparing',
+    counted boolean NOT NULL DEFAULT false,
+    local_id text,
+    nodes text,
+    follow_answered bigint NOT NULL DEFAULT 0,
+    started_at timestamptz,
+    finished_at timestamptz,
+    outcome text,
+    exit_code integer,
+    signal integer,
+    message text,
+    peak_memory_kib bigint,
+    cpu_ms bigint,
+    outputs text REFERENCES file_sets,
+    output_error text,
+
+    FOREIGN KEY (job_id, element) REFERENCES elements,
+    UNIQUE (job_id, element, number)
+);
+CREATE UNIQUE INDEX attempts_one_live ON attempts (job_id, element) WHERE outcome IS NULL;
+CREATE INDEX attempts_live_at_site ON attempts (site_id, order_number) WHERE outcome IS NULL;
+CREATE INDEX ON attempts (outputs) WHERE outputs IS NOT NULL;
+
+-- A followed attempt's output, until its result replaces it. Each piece continues the last.
+CREATE TABLE live_output (
+    token text NOT NULL REFERENCES attempts,
+    stream text NOT NULL CHECK (stream IN ('stdout', 'stderr')),
+    stop bigint NOT NULL, -- the offset after its last byte
+    data bytea NOT NULL,
+    PRIMARY KEY (token, stream, stop)
+);
+
+CREATE TABLE events (
+    job_id bigint NOT NULL,
+    element integer NOT NULL,
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    event text NOT NULL,
+    state text NOT NULL,
+    actor text,
+    detail text,
+    PRIMARY KEY (job_id, element, id),
+    FOREIGN KEY (job_id, element) REFERENCES elements
+);
+
+-- What the scheduler must read again. It deletes each row that it has seen.
+CREATE TABLE inbox (
+    kind text NOT NULL CHECK (kind IN ('job', 'site')),
+    id bigint NOT NULL,
+    element integer NOT NULL DEFAULT -1
+);
+
+CREATE FUNCTION job_id_text(job_id bigint, element integer) RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN CASE WHEN element < 0 THEN job_id::text ELSE job_id::text || '_' || element::text END;
+
+CREATE FUNCTION from_ms(ms bigint) RETURNS timestamptz LANGUAGE sql IMMUTABLE
+    RETURN to_timestamp(nullif(ms, 0) / 1000.0);
+
+CREATE FUNCTION whole_spec(job jobs) RETURNS jsonb LANGUAGE sql STABLE
+    RETURN job.spec || jsonb_build_object('name', job.name, 'priority', job.priority,
+                                          'request', job.request);

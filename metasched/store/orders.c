@@ -1,0 +1,183 @@
+/* Whoever changes what an attempt should do only clears its order's number. Numbers are given
+ * here, under the site's lock, so they rise in the order of their commits. */
+#include "metasched/store/orders.h"
+
+#include "common/log.h"
+#include "metasched/store/inbox.h"
+#include "metasched/store/sql.h"
+#include "metasched/store/wake.h"
+
+enum { ORDERS_MAX = 200, ORDERS_MAX_BYTES = 16 << 20 };
+
+static json_t *lock_site(struct store *store, int64_t site, GError **error)
+{
+    return sql_row(
+        store, error,
+        "SELECT journal, session, report_number, orders_sent, orders_acknowledged, paused,"
+        " stopping, silent, (status->'memory_mib_per_cpu')::bigint AS memory_mib_per_cpu,"
+        " (SELECT epoch FROM federation) FROM sites WHERE id = $1 FOR NO KEY UPDATE",
+        "i", site);
+}
+
+json_t *session_lock(struct store *store, int64_t site, int64_t session, GError **error)
+{
+    g_autoptr(json_t) row = lock_site(store, site, error);
+
+    if (!row || (json_get_int(row, "session") == session && json_get_text(row, "journal")))
+        return g_steal_pointer(&row);
+    error_set(error, ERR_STALE_SESSION, _("the gateway's session has ended"));
+    return NULL;
+}
+
+/* What was sent after `acknowledged` may never have arrived. */
+static bool resend(struct store *store, int64_t site, int64_t acknowledged, bool all,
+                   GError **error)
+{
+    return sql_run(store, error,
+                   "UPDATE attempts SET order_number = NULL,"
+                   " first_order = CASE WHEN first_order <= $2 THEN first_order END"
+                   " WHERE site_id = $1 AND outcome IS NULL"
+                   " AND ($3 OR order_number > $2 OR first_order > $2)",
+                   "iib", site, acknowledged, all);
+}
+
+static const char *judge_journal(const json_t *row, const struct hello *hello)
+{
+    const bool unused = hello->epoch == 0 && hello->after == 0;
+
+    if (!json_get_text(row, "journal"))
+        return NULL;
+    if (json_get_text(row, "paused"))
+        return json_get_text(row, "paused");
+    if (!g_str_equal(json_get_text(row, "journal"), hello->journal))
+        return _("its gateway came back with another journal");
+    if (hello->after < json_get_int(row, "orders_acknowledged"))
+        return _("its gateway came back with an older journal");
+    if ((!unused && hello->epoch != json_get_int(row, "epoch")) ||
+        hello->after > json_get_int(row, "orders_sent"))
+        return _("its gateway has had orders that the centre does not know");
+    return NULL;
+}
+
+json_t *session_begin(struct store *store, const struct member *site, const struct hello *hello,
+                      GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(json_t) row = transaction ? lock_site(store, site->id, error) : NULL;
+
+    if (!row)
+        return NULL;
+    const char *paused = judge_journal(row, hello);
+    /* A journal that is taken as it is knows nothing of this site's numbers. */
+    const bool known = json_get_text(row, "journal") != NULL;
+    const int64_t after = known ? hello->after : json_get_int(row, "orders_sent");
+
+    if (!paused && !resend(store, site->id, after, true, error))
+        return NULL;
+    g_autoptr(json_t) reply = sql_row(
+        store, error,
+        "UPDATE sites SET adapter = $2, version = $3, paused = $5, session = session + 1,"
+        " journal = CASE WHEN $5::text IS NULL THEN $4 ELSE journal END,"
+        " orders_acknowledged = CASE WHEN $5 IS NULL AND $7 THEN $6 WHEN $5 IS NULL THEN 0"
+        "  ELSE orders_acknowledged END,"
+        " report_number = 0, stopping = false, silent = false, heard_at = now() WHERE id = $1"
+        " RETURNING $8::text AS site, session, (SELECT epoch FROM federation), $6::bigint AS after,"
+        " paused IS NOT NULL AS paused, (SELECT coalesce(json_agg(token), '[]') FROM attempts"
+        "  WHERE site_id = $1 AND outcome IS NULL) AS attempts",
+        "issssibs", site->id, hello->adapter, hello->version, hello->journal, paused, after, known,
+        site->name);
+
+    wake_note(store, TOPIC_SITE, site->id);
+    if (!reply || !inbox_add_site(store, site->id, error) ||
+        !transaction_commit(transaction, error))
+        return NULL;
+    if (paused)
+        log_warning(NULL, site->name, "paused: %s", paused);
+    else
+        log_info(NULL, site->name, "the gateway has connected");
+    return g_steal_pointer(&reply);
+}
+
+/* Waiting for a locked attempt could deadlock. Whoever holds it wakes this poll again. */
+static json_t *number_orders(struct store *store, int64_t site, int64_t number,
+                             int64_t acknowledged, GError **error)
+{
+    return sql_rows(
+        store, error,
+        "WITH due AS (SELECT token, job_id FROM attempts"
+        "  WHERE site_id = $1 AND outcome IS NULL AND order_number IS NULL"
+        "  ORDER BY dispatched_at, job_id, element LIMIT $4 FOR NO KEY UPDATE SKIP LOCKED),"
+        " sized AS (SELECT token, spec, user_id, sum(length(spec::text)) OVER (ORDER BY id, token"
+        "   ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before"
+        "  FROM (SELECT token, id, user_id, whole_spec(j) AS spec FROM due JOIN jobs j ON id = "
+        "job_id) s),"
+        " numbered AS (UPDATE attempts a SET order_number = $2, sent = true,"
+        "  first_order = coalesce(first_order, $2) FROM sized"
+        "  WHERE a.token = sized.token AND coalesce(before, 0) < $5 RETURNING a.*, spec, user_id)"
+        " SELECT token, job_id_text(job_id, element) AS job, number AS attempt,"
+        " (SELECT name FROM members WHERE id = user_id) AS user, want, first_order <= $3 AS "
+        "accepted,"
+        " signals, follow, spec FROM numbered ORDER BY dispatched_at, job_id, element",
+        "iiinn", site, number, acknowledged, ORDERS_MAX, ORDERS_MAX_BYTES);
+}
+
+/* The manager is told the same memory that the ledger charged. */
+static void fill_default_memory(json_t *orders, int64_t mib_per_cpu)
+{
+    for (size_t i = 0; mib_per_cpu && i < json_array_size(orders); i++) {
+        json_t *request =
+            json_object_get(json_object_get(json_array_get(orders, i), "spec"), "request");
+
+        if (!json_get_int(request, "memory_mib"))
+            json_object_update_new(request,
+                                   json_pack("{s:I, s:s}", "memory_mib", (json_int_t)mib_per_cpu,
+                                             "memory_per", "cpu"));
+    }
+}
+
+static bool note_poll(struct store *store, int64_t site, const json_t *row, int64_t sent,
+                      int64_t acknowledged, bool arrived, GError **error)
+{
+    return sql_run(
+               store, error,
+               "UPDATE sites SET orders_sent = $2, orders_acknowledged = $3,"
+               " heard_at = CASE WHEN $4 THEN now() ELSE heard_at END, silent = silent AND NOT $4"
+               " WHERE id = $1",
+               "iiib", site, sent, acknowledged, arrived) &&
+           (!arrived || !json_get_bool(row, "silent") || inbox_add_site(store, site, error));
+}
+
+json_t *orders_take(struct store *store, const struct member *site, const struct order_poll *poll,
+                    GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(json_t) row =
+        transaction ? session_lock(store, site->id, poll->session, error) : NULL;
+
+    if (!row)
+        return NULL;
+    const bool closed = json_get_text(row, "paused") || json_get_bool(row, "stopping");
+    const int64_t sent = json_get_int(row, "orders_sent");
+    const int64_t earlier = json_get_int(row, "orders_acknowledged");
+    const int64_t acknowledged = closed ? earlier : MAX(poll->after, earlier);
+
+    if (acknowledged > sent) {
+        error_set(error, ERR_STALE_SESSION,
+                  _("the gateway has had orders that the centre does not know"));
+        return NULL;
+    }
+    if (!closed && acknowledged < sent && !resend(store, site->id, acknowledged, false, error))
+        return NULL;
+    g_autoptr(json_t) orders =
+        closed ? json_array() : number_orders(store, site->id, sent + 1, acknowledged, error);
+    const bool any = json_array_size(orders) > 0;
+
+    if (!orders ||
+        ((any || poll->arrived) &&
+         !note_poll(store, site->id, row, sent + any, acknowledged, poll->arrived, error)) ||
+        !transaction_commit(transaction, error))
+        return NULL;
+    fill_default_memory(orders, json_get_int(row, "memory_mib_per_cpu"));
+    return json_pack("{s:I, s:O}", "number", (json_int_t)(any ? sent + 1 : poll->after), "orders",
+                     orders);
+}

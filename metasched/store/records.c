@@ -1,0 +1,147 @@
+/* The only code that writes a job's state after its submit. Each statement covers all records. */
+#include "metasched/store/records.h"
+
+#include "metasched/store/inbox.h"
+#include "metasched/store/sql.h"
+#include "metasched/store/wake.h"
+
+static struct record *record_from_row(const json_t *row, GError **error)
+{
+    owned(record) record = record_new(row_job_id(row), row_enum(row, "state", job_state_names));
+
+    record->user = json_get_int(row, "user_id");
+    record->may_requeue = json_get_bool(row, "may_requeue");
+    record->revision = json_get_int(row, "revision");
+    record->wish = row_enum(row, "wish", wish_names);
+    record->reason = g_strdup(json_get_text(row, "reason"));
+    record->attempts = (int)json_get_int(row, "attempts");
+    record->restarts = (int)json_get_int(row, "restarts");
+    json_array_extend(record->refused_by, json_object_get(row, "refused_by"));
+    if (json_get_text(row, "token"))
+        g_strlcpy(record->token, json_get_text(row, "token"), sizeof record->token);
+    record->site = json_get_int(row, "site_id");
+    record->phase = row_enum(row, "phase", phase_names);
+    record->want = record->stored_want = row_enum(row, "want", order_want_names);
+    if (!request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &record->request,
+                           error))
+        return NULL;
+    return g_steal_pointer(&record);
+}
+
+GPtrArray *records_lock(struct store *store, const GArray *ids, GError **error)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
+    g_autoptr(json_t) given = sql_job_ids(ids);
+
+    /* Apart from the reading: a statement that waits for a lock keeps its old view of joins. */
+    if (!sql_run(store, error,
+                 "SELECT FROM elements WHERE (job_id, element) IN (SELECT * FROM " JOB_IDS(
+                     "$1") ")"
+                           " ORDER BY job_id, element FOR NO KEY UPDATE",
+                 "j", given))
+        return NULL;
+    g_autoptr(json_t) rows = sql_rows(
+        store, error,
+        "SELECT e.job_id, e.element, user_id, request, may_requeue, revision, state, wish, reason,"
+        " attempts, restarts, refused_by, token, site_id, phase, want"
+        " FROM elements e JOIN jobs ON id = e.job_id LEFT JOIN attempts USING (token)"
+        " WHERE (e.job_id, e.element) IN (SELECT * FROM " JOB_IDS(
+            "$1") ")"
+                  " ORDER BY e.job_id, e.element",
+        "j", given);
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        struct record *record = record_from_row(json_array_get(rows, i), error);
+
+        if (!record)
+            return NULL;
+        g_ptr_array_add(records, record);
+    }
+    return rows ? g_steal_pointer(&records) : NULL;
+}
+
+static int compare_with_id(const void *id, const void *record)
+{
+    return job_id_compare(*(const struct job_id *)id, (*(struct record *const *)record)->id);
+}
+
+struct record *records_find(const GPtrArray *records, struct job_id id)
+{
+    struct record **found =
+        records->len ? bsearch(&id, records->pdata, records->len, sizeof(void *), compare_with_id)
+                     : NULL;
+
+    return found ? *found : NULL;
+}
+
+static json_t *element_row(const struct record *record)
+{
+    return json_pack("{s:I, s:i, s:s, s:s, s:o, s:i, s:s*, s:i, s:O, s:b, s:s*}", "job_id",
+                     (json_int_t)record->id.number, "element", record->id.element, "state",
+                     job_state_names[record->state], "wish", wish_names[record->wish], "reason",
+                     json_from_text(record->reason), "attempts", record->attempts, "token",
+                     record->token[0] ? record->token : NULL, "restarts", record->restarts,
+                     "refused_by", record->refused_by, "final", job_state_is_final(record->state),
+                     "want",
+                     record->want != record->stored_want ? order_want_names[record->want] : NULL);
+}
+
+static void add_event_rows(json_t *events, const struct record *record)
+{
+    for (size_t i = 0; i < record->happenings->len; i++) {
+        const struct happening *happening = &g_array_index(record->happenings, struct happening, i);
+
+        json_array_append_new(
+            events, json_pack("{s:I, s:i, s:s, s:s, s:o}", "job_id", (json_int_t)record->id.number,
+                              "element", record->id.element, "event", event_name(happening->event),
+                              "state", job_state_names[happening->state], "detail",
+                              json_from_text(happening->detail)));
+    }
+}
+
+/* The scheduler holds the pending jobs, and knows of its own decisions. */
+static bool concerns_scheduler(const struct record *record)
+{
+    return record->state == JOB_PENDING ||
+           (record->stored_state == JOB_PENDING && record->state != JOB_DISPATCHED);
+}
+
+bool records_save(struct store *store, const GPtrArray *records, const char *actor, GError **error)
+{
+    g_autoptr(json_t) elements = json_array();
+    g_autoptr(json_t) events = json_array();
+    g_autoptr(GArray) news = g_array_new(FALSE, FALSE, sizeof(struct job_id));
+
+    for (size_t i = 0; i < records->len; i++) {
+        const struct record *record = records->pdata[i];
+
+        if (record->happenings->len == 0)
+            continue;
+        json_array_append_new(elements, element_row(record));
+        add_event_rows(events, record);
+        wake_note(store, TOPIC_JOB, record->id.number);
+        if (record->want != record->stored_want)
+            wake_note(store, TOPIC_SITE, record->site);
+        if (concerns_scheduler(record))
+            g_array_append_val(news, record->id);
+    }
+    return json_array_size(elements) == 0 ||
+           (sql_run(
+                store, error,
+                "WITH new AS (SELECT * FROM jsonb_to_recordset($1) AS new(job_id bigint,"
+                "  element int, state text, wish text, reason text, attempts int, token text,"
+                "  restarts int, refused_by jsonb, final boolean, want text)),"
+                " element AS (UPDATE elements e SET state = new.state, wish = new.wish,"
+                "  reason = new.reason, attempts = new.attempts, token = new.token,"
+                "  restarts = new.restarts, refused_by = new.refused_by, revision = revision + 1,"
+                "  finished_at = CASE WHEN final THEN coalesce((SELECT a.finished_at"
+                "   FROM attempts a WHERE a.token = new.token), now()) END"
+                "  FROM new WHERE (e.job_id, e.element) = (new.job_id, new.element)),"
+                " attempt AS (UPDATE attempts a SET want = new.want, order_number = NULL"
+                "  FROM new WHERE a.token = new.token AND new.want IS NOT NULL)"
+                " INSERT INTO events (job_id, element, event, state, detail, actor)"
+                " SELECT *, $3 FROM jsonb_to_recordset($2)"
+                "  AS event(job_id bigint, element int, event text, state text, detail text)",
+                "jjs", elements, events, actor) &&
+            inbox_add_jobs(store, news, error));
+}

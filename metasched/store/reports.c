@@ -1,0 +1,215 @@
+/* A report is one transaction, so its counters and what they include are always seen together. */
+#include "metasched/store/reports.h"
+
+#include "common/counters.h"
+#include "common/log.h"
+#include "metasched/store/files.h"
+#include "metasched/store/fleet.h"
+#include "metasched/store/inbox.h"
+#include "metasched/store/lifecycle.h"
+#include "metasched/store/live_settings.h"
+#include "metasched/store/orders.h"
+#include "metasched/store/records.h"
+#include "metasched/store/sql.h"
+
+GArray *status_array_new(void)
+{
+    GArray *statuses = g_array_new(FALSE, TRUE, sizeof(struct attempt_status));
+
+    g_array_set_clear_func(statuses, (GDestroyNotify)attempt_status_clear);
+    return statuses;
+}
+
+static json_t *store_outputs(struct store *store, const struct member *site, json_t *outputs,
+                             GError **error)
+{
+    if (json_is_string(outputs))
+        return file_set_check_owner(store, site, json_string_value(outputs), error)
+                   ? json_incref(outputs)
+                   : NULL;
+    g_autoptr(json_t) made = file_set_put(store, site, outputs, error);
+
+    if (json_get_text(made, "id"))
+        return json_incref(json_object_get(made, "id"));
+    if (made)
+        error_set(error, ERR_INVALID_INPUT, _("the result came without some of its contents"));
+    return NULL;
+}
+
+/* Leaves a set's id in `outputs`. A faulty result fails its own job, and not the whole report. */
+static bool resolve_outputs(struct store *store, const struct member *site,
+                            struct attempt_status *status, GError **error)
+{
+    g_autoptr(json_t) given = g_steal_pointer(&status->outputs);
+    g_autoptr(GError) failure = NULL;
+
+    if (!given || status->phase != PHASE_ENDED)
+        return true;
+    status->outputs = store_outputs(store, site, given, &failure);
+    if (status->outputs)
+        return true;
+    if (error_http_status(failure) >= 500) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    g_free(status->output_error);
+    status->output_error = error_summary(failure);
+    return true;
+}
+
+static json_t *attempt_row(const struct attempt_status *status, const struct record *record)
+{
+    json_t *row = attempt_status_to_json(status);
+
+    json_object_set_new(row, "phase", json_string(phase_names[record->phase]));
+    return row;
+}
+
+/* Times are kept between the dispatch and now, whatever the site's clock says. */
+static bool save_attempts(struct store *store, const json_t *rows, GError **error)
+{
+    return sql_run(
+        store, error,
+        "WITH new AS (SELECT * FROM jsonb_to_recordset($1) AS new(token text, phase text,"
+        "  counted boolean, local_id text, nodes text, started_at timestamptz, outcome text,"
+        "  exit_code int, signal int, message text, finished_at timestamptz, peak_memory_kib "
+        "bigint,"
+        "  cpu_ms bigint, outputs text, output_error text)),"
+        " replaced AS (DELETE FROM live_output l USING new JOIN file_sets f ON f.id = new.outputs"
+        "  WHERE l.token = new.token AND f.streams ? l.stream)"
+        " UPDATE attempts a SET phase = new.phase, counted = new.counted,"
+        " local_id = coalesce(new.local_id, a.local_id), nodes = coalesce(new.nodes, a.nodes),"
+        " started_at = CASE WHEN new.started_at IS NULL THEN a.started_at"
+        "  ELSE greatest(least(new.started_at, clock_timestamp()), dispatched_at) END,"
+        " finished_at = CASE WHEN new.outcome IS NOT NULL THEN"
+        "  greatest(least(greatest(coalesce(new.finished_at, now()), new.started_at, a.started_at),"
+        "   clock_timestamp()), dispatched_at) END,"
+        " outcome = new.outcome, exit_code = new.exit_code, signal = new.signal,"
+        " message = new.message, peak_memory_kib = nullif(new.peak_memory_kib, 0),"
+        " cpu_ms = new.cpu_ms, outputs = new.outputs, output_error = new.output_error"
+        " FROM new WHERE a.token = new.token",
+        "j", rows);
+}
+
+static GPtrArray *lock_live(struct store *store, int64_t site, const GArray *statuses,
+                            GError **error)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(struct job_id));
+    g_autoptr(json_t) tokens = json_array();
+
+    for (size_t i = 0; i < statuses->len; i++)
+        json_array_append_new(tokens,
+                              json_string(g_array_index(statuses, struct attempt_status, i).token));
+    g_autoptr(json_t) rows =
+        sql_rows(store, error,
+                 "SELECT job_id, element FROM attempts WHERE site_id = $1 AND outcome IS NULL"
+                 " AND token IN (SELECT jsonb_array_elements_text($2))",
+                 "ij", site, tokens);
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const struct job_id id = row_job_id(json_array_get(rows, i));
+
+        g_array_append_val(ids, id);
+    }
+    return rows ? records_lock(store, ids, error) : NULL;
+}
+
+/* Loads only what the outcomes call for, which is nothing for jobs that simply end. */
+static bool load_circumstances(struct store *store, const GArray *statuses,
+                               struct circumstances *circumstances, GPtrArray **sites,
+                               GError **error)
+{
+    struct live_settings settings = {0};
+    bool setback = false, refusal = false;
+
+    for (size_t i = 0; i < statuses->len; i++) {
+        const enum outcome outcome = g_array_index(statuses, struct attempt_status, i).outcome;
+
+        setback |= outcome > OUTCOME_OUT_OF_MEMORY;
+        refusal |= outcome == OUTCOME_REFUSED;
+    }
+    if (setback && !live_settings_load(store, &settings, error))
+        return false;
+    circumstances->max_restarts = settings.max_restarts;
+    circumstances->sites = *sites =
+        refusal ? fleet_load(store, NULL, FLEET_CAPACITY, 0, error) : NULL;
+    return !refusal || *sites;
+}
+
+bool attempts_observe(struct store *store, const struct member *site, GArray *statuses,
+                      const char *actor, GError **error)
+{
+    if (statuses->len == 0)
+        return true;
+    g_autoptr(GPtrArray) records = lock_live(store, site->id, statuses, error);
+    g_autoptr(GHashTable) by_token = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(json_t) rows = json_array();
+    g_autoptr(GPtrArray) sites = NULL;
+    struct circumstances circumstances = {.site = site->name};
+
+    if (!records || !load_circumstances(store, statuses, &circumstances, &sites, error))
+        return false;
+    /* Of two statuses for one attempt, the later counts. */
+    for (size_t i = 0; i < statuses->len; i++) {
+        struct attempt_status *status = &g_array_index(statuses, struct attempt_status, i);
+
+        g_hash_table_insert(by_token, status->token, status);
+    }
+    for (size_t i = 0; i < records->len; i++) {
+        struct record *record = records->pdata[i];
+        struct attempt_status *status = g_hash_table_lookup(by_token, record->token);
+
+        if (!resolve_outputs(store, site, status, error) ||
+            !lifecycle_observe(record, status, &circumstances, error))
+            return false;
+        json_array_append_new(rows, attempt_row(status, record));
+        if (status->phase == PHASE_ENDED)
+            log_info(job_id_format(record->id).text, site->name, "attempt %d ended: %s",
+                     record->attempts, outcome_names[status->outcome]);
+    }
+    return save_attempts(store, rows, error) && records_save(store, records, actor, error);
+}
+
+static bool save_nodes(struct store *store, int64_t site, const struct report *report,
+                       GError **error)
+{
+    if (!report->all_nodes && json_array_size(report->nodes) == 0)
+        return true;
+    g_autoptr(json_t) row = sql_row(
+        store, error,
+        "WITH new AS (SELECT DISTINCT ON (name) $1::bigint, name, state, cpus, cpus_free, "
+        "memory_mib,"
+        "  memory_mib_free, gpus, gpus_free FROM jsonb_populate_recordset(NULL::nodes, $2)),"
+        " gone AS (DELETE FROM nodes n WHERE $3 AND site_id = $1"
+        "  AND NOT EXISTS (SELECT FROM new WHERE new.name = n.name)),"
+        " saved AS (INSERT INTO nodes SELECT * FROM new ON CONFLICT (site_id, name) DO UPDATE"
+        "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free) ="
+        "  (excluded.state, excluded.cpus, excluded.cpus_free, excluded.memory_mib,"
+        "   excluded.memory_mib_free, excluded.gpus, excluded.gpus_free))"
+        " SELECT count(*) FROM (SELECT name FROM new"
+        "  UNION SELECT name FROM nodes WHERE site_id = $1 AND NOT $3) remaining",
+        "ijb", site, report->nodes, report->all_nodes);
+
+    if (json_get_int(row, "count") > SITE_MAX_NODES)
+        return fail(error, ERR_TOO_LARGE, _("a site can have at most %d nodes"), SITE_MAX_NODES);
+    return row != NULL;
+}
+
+bool report_apply(struct store *store, const struct member *site, struct report *report,
+                  GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(json_t) row =
+        transaction ? session_lock(store, site->id, report->session, error) : NULL;
+
+    if (!row || report->number <= json_get_int(row, "report_number"))
+        return row != NULL;
+    return sql_run(
+               store, error,
+               "UPDATE sites SET report_number = $2, status = coalesce($3, status), stopping = $4,"
+               " silent = false, heard_at = now(), reported_at = now() WHERE id = $1",
+               "iijb", site->id, report->number, report->status, report->stopping) &&
+           save_nodes(store, site->id, report, error) &&
+           attempts_observe(store, site, report->attempts, site->name, error) &&
+           inbox_add_site(store, site->id, error) && transaction_commit(transaction, error);
+}

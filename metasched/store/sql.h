@@ -1,0 +1,50 @@
+/* Running statements. Private to the store.
+ *
+ * `sql` is a string literal, and is prepared once. `types` has a letter for each parameter:
+ * s text, i int64_t, n int, b bool, j json_t *, x GBytes *. A NULL pointer is SQL's null. */
+#pragma once
+
+#include "common/job.h"
+#include "metasched/store/store.h"
+
+#include <libpq-fe.h>
+
+struct store {
+    char *database;
+    PGconn *connection;
+    GHashTable *prepared; /* the literals' addresses */
+    GHashTable *wakes;    /* see wake.h */
+};
+
+bool sql_run(struct store *store, GError **error, const char *sql, const char *types, ...);
+
+/* An array with an object for each row. Times are in RFC 3339, and JSON columns are parsed. */
+json_t *sql_rows(struct store *store, GError **error, const char *sql, const char *types, ...);
+
+/* The first row, or JSON's null if there is none. */
+json_t *sql_row(struct store *store, GError **error, const char *sql, const char *types, ...);
+
+/* The first column of each row, which is bytea, as an array of GBytes. */
+GPtrArray *sql_blobs(struct store *store, GError **error, const char *sql, const char *types, ...);
+
+/* Several statements without parameters. */
+bool sql_script(struct store *store, const char *script, GError **error);
+
+/* Sets `error` from the connection's last failure. */
+void sql_explain(const struct store *store, const PGresult *result, GError **error);
+
+/* `owned(transaction) t = transaction_begin(...)` rolls back whatever is not committed. */
+struct transaction;
+struct transaction *transaction_begin(struct store *store, GError **error);
+struct transaction *transaction_begin_snapshot(struct store *store, GError **error);
+bool transaction_commit(struct transaction *transaction, GError **error);
+void transaction_end(struct transaction *transaction);
+DEFINE_OWNED(transaction, transaction_end)
+
+/* An array of struct job_id as a parameter, and the table that JOB_IDS("$1") makes of it. */
+json_t *sql_job_ids(const GArray *ids);
+#define JOB_IDS(parameter) "jsonb_to_recordset(" parameter ") AS given(job_id bigint, element int)"
+
+struct job_id row_job_id(const json_t *row);
+int row_enum(const json_t *row, const char *column, const char *const *names);
+int64_t row_time(const json_t *row, const char *column);

@@ -1,0 +1,80 @@
+/* Connecting, and the settings of a session. */
+#include "metasched/store/schema.h"
+#include "metasched/store/sql.h"
+
+#include <poll.h>
+
+/* Whatever the server's own defaults are. An acknowledged job must be on disk. */
+static const char session_settings[] =
+    "SET search_path = gridspan; SET TimeZone = UTC; SET DateStyle = ISO; SET jit = off;"
+    "SET default_transaction_isolation = 'read committed'; SET client_min_messages = error;"
+    "SET idle_in_transaction_session_timeout = '60s'; SET idle_session_timeout = 0;"
+    "SET random_page_cost = 1.1;"
+    "SELECT set_config('synchronous_commit', 'on', false)"
+    " WHERE current_setting('synchronous_commit') = 'off'";
+
+struct store *store_new(const char *database, GError **error)
+{
+    char *cause = NULL;
+    PQconninfoOption *options = PQconninfoParse(database, &cause);
+
+    if (!options) {
+        error_set(error, ERR_INVALID_INPUT, _("the database's URL is not valid"));
+        error_detail(error, "%s.", cause ? g_strchomp(cause) : "");
+        error_hint(error, _("Write it like postgresql://USER:PASSWORD@HOST/NAME."));
+        PQfreemem(cause);
+        return NULL;
+    }
+    PQconninfoFree(options);
+    struct store *store = g_new0(struct store, 1);
+
+    store->database = g_strdup(database);
+    store->prepared = g_hash_table_new(NULL, NULL);
+    store->wakes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return store;
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    store_disconnect(store);
+    g_hash_table_unref(store->prepared);
+    g_hash_table_unref(store->wakes);
+    g_free(store->database);
+    g_free(store);
+}
+
+void store_disconnect(struct store *store)
+{
+    g_clear_pointer(&store->connection, PQfinish);
+    g_hash_table_remove_all(store->prepared);
+}
+
+/* A server speaks unasked only to say goodbye. */
+static bool stands(const PGconn *connection)
+{
+    return PQstatus(connection) == CONNECTION_OK &&
+           poll(&(struct pollfd){PQsocket(connection), POLLIN}, 1, 0) == 0;
+}
+
+bool store_connect(struct store *store, GError **error)
+{
+    /* The URL overrides what stands before it. */
+    const char *const keys[] = {
+        "connect_timeout",      "tcp_user_timeout", "keepalives_idle", "application_name",
+        "target_session_attrs", "dbname",           "client_encoding", NULL};
+    const char *const values[] = {"5",          "30000",         "15",   g_get_prgname(),
+                                  "read-write", store->database, "UTF8", NULL};
+
+    if (stands(store->connection))
+        return true;
+    store_disconnect(store);
+    store->connection = PQconnectdbParams(keys, values, true);
+    if (PQstatus(store->connection) != CONNECTION_OK)
+        sql_explain(store, NULL, error);
+    else if (sql_script(store, session_settings, error) && schema_check(store, error))
+        return true;
+    store_disconnect(store);
+    return false;
+}

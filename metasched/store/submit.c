@@ -1,0 +1,96 @@
+/* One statement stores a slice of jobs with their first events and their inbox rows. */
+#include "metasched/store/submit.h"
+
+#include "metasched/store/sql.h"
+#include "metasched/store/wake.h"
+
+/* Bounds the memory that a large batch takes, here and in the server. */
+enum { SLICE_JOBS = 2000 };
+
+static json_t *insert_slice(struct store *store, const struct member *user, const json_t *specs,
+                            GError **error)
+{
+    return sql_rows(
+        store, error,
+        "WITH given AS MATERIALIZED (SELECT n, spec, known, coalesce(known, nextval('job_ids')) AS "
+        "id,"
+        "   CASE WHEN (spec->'hold')::boolean THEN 'held' ELSE 'pending' END AS state"
+        "  FROM (SELECT n, spec, (SELECT id FROM jobs WHERE user_id = $1 AND key = spec->>'key')"
+        "    AS known FROM jsonb_array_elements($3) WITH ORDINALITY AS item(spec, n)"
+        "   ORDER BY n OFFSET 0) item),"
+        " job AS (INSERT INTO jobs (id, user_id, key, name, priority, request, may_requeue,"
+        "   inputs, spec)"
+        "  SELECT id, $1, spec->>'key', spec->>'name', (spec->'priority')::int, spec->'request',"
+        "   (spec->'requeue')::boolean, spec->>'inputs', spec - '{name,priority,request}'::text[]"
+        "  FROM given WHERE known IS NULL ON CONFLICT (user_id, key) DO NOTHING RETURNING id),"
+        " added AS (SELECT id, state FROM job JOIN given USING (id)),"
+        " element AS (INSERT INTO elements (job_id, element, state) SELECT id, -1, state FROM "
+        "added),"
+        " event AS (INSERT INTO events (job_id, element, event, state, actor)"
+        "  SELECT id, -1, 'submitted', state, $2 FROM added),"
+        " news AS (INSERT INTO inbox (kind, id) SELECT 'job', id FROM added WHERE state = "
+        "'pending')"
+        " SELECT coalesce(job.id, known)::text AS id, job.id IS NULL AS repeated"
+        " FROM given LEFT JOIN job USING (id) ORDER BY n",
+        "isj", user->id, user->name, specs);
+}
+
+json_t *jobs_known_keys(struct store *store, const struct member *user, const GPtrArray *specs,
+                        GError **error)
+{
+    g_autoptr(json_t) keys = json_array();
+
+    for (size_t i = 0; i < specs->len; i++)
+        json_array_append_new(keys, json_from_text(((struct spec *)specs->pdata[i])->key));
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "SELECT coalesce(json_object_agg(key, id::text), '{}') AS ids FROM jobs"
+                " WHERE user_id = $1 AND key IN (SELECT jsonb_array_elements_text($2))",
+                "ij", user->id, keys);
+
+    return json_incref(json_object_get(row, "ids"));
+}
+
+/* A job has no id yet if a request with the same key was being stored at the same moment. */
+static bool name_overtaken(struct store *store, const struct member *user, const GPtrArray *specs,
+                           json_t *entries, GError **error)
+{
+    g_autoptr(json_t) known = NULL;
+
+    for (size_t i = 0; i < specs->len; i++) {
+        json_t *entry = json_array_get(entries, i);
+
+        if (json_get_text(entry, "id"))
+            continue;
+        if (!known)
+            known = jobs_known_keys(store, user, specs, error);
+        if (!known)
+            return false;
+        json_object_set(entry, "id", json_object_get(known, ((struct spec *)specs->pdata[i])->key));
+    }
+    return true;
+}
+
+json_t *jobs_submit(struct store *store, const struct member *user, const GPtrArray *specs,
+                    GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(json_t) entries = json_array();
+
+    for (size_t first = 0; transaction && first < specs->len; first += SLICE_JOBS) {
+        g_autoptr(json_t) slice = json_array();
+
+        for (size_t i = first; i < MIN(first + SLICE_JOBS, specs->len); i++)
+            json_array_append_new(slice, spec_to_json(specs->pdata[i]));
+        g_autoptr(json_t) rows = insert_slice(store, user, slice, error);
+
+        if (!rows)
+            return NULL;
+        json_array_extend(entries, rows);
+    }
+    wake_note(store, TOPIC_SCHEDULER, 0);
+    if (!transaction || !name_overtaken(store, user, specs, entries, error) ||
+        !transaction_commit(transaction, error))
+        return NULL;
+    return g_steal_pointer(&entries);
+}

@@ -1,0 +1,118 @@
+/* The table of legal transitions. */
+#include "metasched/store/transitions.h"
+
+#define FROM(state) (1U << JOB_##state)
+#define WAITING (FROM(PENDING) | FROM(HELD))
+#define STARTED (FROM(RUNNING) | FROM(SUSPENDED))
+#define AT_SITE (FROM(DISPATCHED) | STARTED)
+#define FINAL (FROM(COMPLETED) | FROM(FAILED) | FROM(TIMEOUT) | FROM(CANCELLED))
+
+enum { UNCHANGED = -1 };
+
+const char *const wish_names[] = {"none", "hold", "requeue", "cancel", NULL};
+
+static const struct transition {
+    const char *name;
+    unsigned from;
+    int to;
+    bool explains; /* its detail is the job's reason from then on */
+    const char *refusal;
+} transitions[EVENT_COUNT] = {
+    [EVENT_DISPATCHED] = {"dispatched", FROM(PENDING), JOB_DISPATCHED, false},
+    [EVENT_STARTED] = {"started", FROM(DISPATCHED), JOB_RUNNING, false},
+    [EVENT_RETURNED] = {"returned", FROM(DISPATCHED), JOB_PENDING, false},
+    [EVENT_REQUEUED] = {"requeued", AT_SITE | FINAL, JOB_PENDING, false,
+                        N_("cannot requeue job %s: it is %s")},
+    [EVENT_HELD] = {"held", FROM(PENDING), JOB_HELD, false, N_("cannot hold job %s: it is %s")},
+    [EVENT_RELEASED] = {"released", FROM(HELD), JOB_PENDING, false,
+                        N_("cannot release job %s: it is %s")},
+    [EVENT_COMPLETED] = {"completed", STARTED, JOB_COMPLETED, true},
+    [EVENT_FAILED] = {"failed", AT_SITE, JOB_FAILED, true},
+    [EVENT_TIMED_OUT] = {"timeout", STARTED, JOB_TIMEOUT, true},
+    [EVENT_CANCELLED] = {"cancelled", WAITING | AT_SITE, JOB_CANCELLED, true,
+                         N_("cannot cancel job %s: it has ended as %s")},
+    [EVENT_MODIFIED] = {"modified", WAITING, UNCHANGED, false,
+                        N_("cannot modify job %s: it is %s")},
+    [EVENT_SIGNALLED] = {"signalled", STARTED, UNCHANGED, false,
+                         N_("cannot signal job %s: it is %s")},
+    [EVENT_HOLD_ASKED] = {"hold_asked", FROM(DISPATCHED), UNCHANGED, true},
+    [EVENT_HOLD_DROPPED] = {"hold_dropped", AT_SITE, UNCHANGED, true},
+    [EVENT_REQUEUE_ASKED] = {"requeue_asked", STARTED, UNCHANGED, true,
+                             N_("cannot requeue job %s: it is %s, and has not started")},
+    [EVENT_CANCEL_ASKED] = {"cancel_asked", AT_SITE, UNCHANGED, true},
+};
+
+static void happening_clear(void *happening)
+{
+    g_free(((struct happening *)happening)->detail);
+}
+
+struct record *record_new(struct job_id id, enum job_state state)
+{
+    struct record *record = g_new(struct record, 1);
+
+    *record = (struct record){.id = id,
+                              .request = REQUEST_INIT,
+                              .stored_state = state,
+                              .state = state,
+                              .refused_by = json_array(),
+                              .happenings = g_array_new(FALSE, FALSE, sizeof(struct happening))};
+    g_array_set_clear_func(record->happenings, happening_clear);
+    return record;
+}
+
+void record_free(struct record *record)
+{
+    if (!record)
+        return;
+    request_clear(&record->request);
+    g_free(record->reason);
+    json_decref(record->refused_by);
+    g_array_unref(record->happenings);
+    g_free(record);
+}
+
+const char *event_name(enum job_event event)
+{
+    return transitions[event].name;
+}
+
+bool event_is_legal(enum job_event event, enum job_state from)
+{
+    return transitions[event].from & 1U << from;
+}
+
+bool record_apply(struct record *record, enum job_event event, const char *detail, GError **error)
+{
+    const struct transition *transition = &transitions[event];
+
+    if (!event_is_legal(event, record->state))
+        return fail(error, ERR_WRONG_STATE,
+                    transition->refusal ? _(transition->refusal) : _("job %s is %s"),
+                    job_id_format(record->id).text, job_state_names[record->state]);
+    if (transition->to != UNCHANGED)
+        record->state = (enum job_state)transition->to;
+    if (!(1U << record->state & AT_SITE))
+        record->wish = WISH_NONE;
+    if (1U << record->state & WAITING)
+        record->token[0] = '\0';
+    if (transition->explains || record->wish == WISH_NONE) {
+        g_free(record->reason);
+        record->reason = transition->explains ? g_strdup(detail) : NULL;
+    }
+    g_array_append_vals(record->happenings,
+                        (&(struct happening){event, record->state, g_strdup(detail)}), 1);
+    return true;
+}
+
+void request_exclude(struct request *request, const json_t *refused_by)
+{
+    const size_t kept = request->exclude_sites ? g_strv_length(request->exclude_sites) : 0;
+    const size_t added = json_array_size(refused_by);
+
+    request->exclude_sites = g_renew(char *, request->exclude_sites, kept + added + 1);
+    for (size_t i = 0; i < added; i++)
+        request->exclude_sites[kept + i] =
+            g_strdup(json_string_value(json_array_get(refused_by, i)));
+    request->exclude_sites[kept + added] = NULL;
+}

@@ -1,0 +1,74 @@
+/* A job's standing in memory, and the one table by which it changes. No SQL. */
+#pragma once
+
+#include "common/protocol.h"
+
+enum job_event {
+    EVENT_DISPATCHED,
+    EVENT_STARTED,
+    EVENT_RETURNED, /* its attempt never started */
+    EVENT_REQUEUED,
+    EVENT_HELD,
+    EVENT_RELEASED,
+    EVENT_COMPLETED,
+    EVENT_FAILED,
+    EVENT_TIMED_OUT,
+    EVENT_CANCELLED,
+    /* These leave the state as it is. */
+    EVENT_MODIFIED,
+    EVENT_SIGNALLED,
+    EVENT_HOLD_ASKED,
+    EVENT_HOLD_DROPPED,
+    EVENT_REQUEUE_ASKED,
+    EVENT_CANCEL_ASKED,
+    EVENT_COUNT
+};
+
+/* What a person wants once the live attempt has ended. No report can change it. */
+enum wish { WISH_NONE, WISH_HOLD, WISH_REQUEUE, WISH_CANCEL };
+extern const char *const wish_names[];
+
+struct happening {
+    enum job_event event;
+    enum job_state state; /* afterwards */
+    char *detail;
+};
+
+struct record {
+    struct job_id id;
+    int64_t user;
+    struct request request;
+    bool may_requeue;
+    int64_t revision;
+
+    enum job_state stored_state;
+    enum job_state state;
+    enum wish wish;
+    char *reason;
+    int attempts;
+    int restarts;
+    json_t *refused_by; /* names of sites */
+
+    /* The attempt that gave the job its state. The token is empty if there is none. */
+    char token[TOKEN_LENGTH + 1];
+    int64_t site;
+    enum phase phase;
+    enum order_want stored_want;
+    enum order_want want;
+
+    GArray *happenings; /* not stored yet */
+};
+
+struct record *record_new(struct job_id id, enum job_state state);
+void record_free(struct record *record);
+DEFINE_OWNED(record, record_free)
+
+const char *event_name(enum job_event event);
+bool event_is_legal(enum job_event event, enum job_state from);
+
+/* Changes the state if the table allows it, and notes the event. `detail` may be NULL, and becomes
+ * the job's reason where the event says why the job is as it is. */
+bool record_apply(struct record *record, enum job_event event, const char *detail, GError **error);
+
+/* Adds to a job's request the sites that have refused it, a JSON array of names. */
+void request_exclude(struct request *request, const json_t *refused_by);
