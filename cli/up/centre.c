@@ -1,5 +1,5 @@
-/* Initialising and starting a private centre. Each step is known by the file that it leaves, so
- * an interrupted `grid up` is finished by the next. */
+/* Initialising and starting a private centre. client.conf is written last, so that an interrupted
+ * `grid up` is finished by the next. */
 #include "cli/up/centre.h"
 
 #include "cli/up/part.h"
@@ -9,7 +9,7 @@
 #define OPERATOR "admin"
 
 /* The scheduler has no port to ask, so its log tells when it is at work. */
-#define SCHEDULER_READY "leading"
+#define SCHEDULER_READY "this scheduler leads"
 
 struct centre {
     const struct layout *layout;
@@ -36,10 +36,14 @@ static bool invite_operator(const struct centre *centre, char **invitation, GErr
     const char *const invite[] = {layout->metasched, "invite",       OPERATOR,
                                   "--config",        centre->config, NULL};
 
+    if (g_file_test(layout->client_config, G_FILE_TEST_EXISTS) ||
+        run_metasched(centre, init, invitation, error))
+        return true;
+    /* A failed init leaves its settings file only if there was a federation already. */
     if (!g_file_test(centre->config, G_FILE_TEST_EXISTS))
-        return run_metasched(centre, init, invitation, error);
-    return g_file_test(layout->client_config, G_FILE_TEST_EXISTS) ||
-           run_metasched(centre, invite, invitation, error);
+        return false;
+    g_clear_error(error);
+    return run_metasched(centre, invite, invitation, error);
 }
 
 static bool start_service(const struct centre *centre, struct part *part, const char *service,
