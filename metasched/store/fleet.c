@@ -68,9 +68,9 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"
         " report_number, reported_at,"
         " silent OR ($3 > 0 AND heard_at < now() - $3 * interval '1s') AS silent,"
-        " (SELECT json_agg(kind) FROM (SELECT " NODE_COLUMNS ", count(*) FROM nodes"
+        " (SELECT json_agg(alike) FROM (SELECT " NODE_COLUMNS ", count(*) FROM nodes"
         "   WHERE site_id = s.id GROUP BY " NODE_COLUMNS " ORDER BY " NODE_COLUMNS
-        ") kind) AS nodes,"
+        ") alike) AS nodes,"
         " (SELECT count(*) FROM attempts WHERE $2 AND site_id = s.id AND outcome IS NULL) AS live,"
         " (SELECT json_agg((SELECT request FROM jobs WHERE id = job_id)"
         "    ORDER BY dispatched_at, job_id, element)"

@@ -1,0 +1,160 @@
+"""Every route, against its description and as every kind of caller."""
+import datetime
+import json
+import re
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from harness import ROOT, Client, openapi, program, run, until
+from harness.client import invitation_secret, new_key
+from harness.played import PlayedSite, bundle, entry, file_set, node, submit
+
+ROUTES = sorted(openapi.operations())
+SECRET = b"only for its owner"
+
+
+def test_the_description_has_the_programs_routes_roles_and_parameters():
+    served = {(route["method"], route["path"]): (set(route["roles"]), set(route["query"]))
+              for route in json.loads(run(program("grid-metasched"), "routes").stdout)}
+    described = {route: (set(operation["x-roles"]),
+                         {parameter["name"] for parameter in operation.get("parameters", [])})
+                 for route, operation in openapi.operations().items()}
+    assert served == described
+
+
+def test_the_manual_lists_every_error_code_with_its_status():
+    table = re.findall(r'= \{"(\w+)", (\d+)\}', (ROOT / "common/error.c").read_text())
+    manual = re.findall(r"^\| `(\w+)` \| (\d+) \|", (ROOT / "docs/errors.md").read_text(), re.M)
+    assert len(table) > 20 and manual == table
+
+
+def forged_copy(client, lab):
+    """The same names as the client's certificate, signed by a stranger."""
+    real = x509.load_pem_x509_certificate(client.credentials.read_bytes())
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.utcnow()
+    forged = x509.CertificateBuilder(
+        real.issuer, real.subject, key.public_key(), real.serial_number,
+        now - datetime.timedelta(1), now + datetime.timedelta(1), list(real.extensions),
+    ).sign(key, hashes.SHA256())
+    path, pem = lab.folder("key") / "forged.pem", serialization.Encoding.PEM
+    path.write_bytes(forged.public_bytes(pem) + key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
+    return Client(client.url, client.authority, path)
+
+
+class World:
+    """A user's running job at a site, and everyone who might ask about it."""
+
+    def __init__(self, lab):
+        self.centre = centre = lab.centre()
+        centre.set("site.timeout", "1h")
+        centre.set("security.certificate_lifetime", "1s")
+        expired = centre.enrol(centre.invite_user("expired", "operator"))
+        centre.set("security.certificate_lifetime", "1d")
+        revoked = centre.enrol(centre.invite_user("revoked", "operator"))
+        centre.admin.post("/v1/users/revoked/revoke")
+        self.site = PlayedSite(centre, "site", node(cpus=1000))
+        self.other_site = PlayedSite(centre, "other", node(cpus=0))
+        self.callers = {
+            "nobody": centre.nobody, "expired": expired, "revoked": revoked,
+            "foreign": forged_copy(centre.admin, lab),
+            "other user": centre.enrol(centre.invite_user("other")),
+            "other site": self.other_site.client, "site": self.site.client,
+            "user": centre.enrol(centre.invite_user("user")), "operator": centre.admin}
+        self.user, self.made = self.callers["user"], 0
+        self.inputs = self.user.post("/v1/filesets", file_set(secret=SECRET))["id"]
+        self.job = self.running_job()
+        until(lambda: expired.request("GET", "/v1/whoami").status == 401)
+
+    def running_job(self):
+        job = submit(self.user, spec={"inputs": self.inputs})
+        self.site.start(job)
+        return job
+
+    def fresh_name(self):
+        self.made += 1
+        return f"spare{self.made}"
+
+    def job_for(self, method, pattern):
+        if method == "PATCH" or pattern.endswith(("hold", "release")):
+            return submit(self.user, spec={"hold": True})
+        return self.running_job() if pattern.endswith(("cancel", "requeue")) else self.job
+
+    def subject(self, method, pattern):
+        """What the route is called about. It is spare if the call could use it up."""
+        if pattern.startswith("/v1/jobs"):
+            return self.job_for(method, pattern)
+        if pattern.startswith(("/v1/users/", "/v1/sites/")):
+            name = self.fresh_name()
+            self.centre.admin.post(pattern[:len("/v1/users")], {"name": name})
+            return name
+        return "job.default_time" if pattern.startswith("/v1/settings") else self.inputs
+
+    def body(self, method, pattern, subject, site):
+        if pattern == "/v1/enrol":
+            invitation = self.centre.invite_user(self.fresh_name())
+            return {"secret": invitation_secret(invitation), "csr": new_key()[1]}
+        return {
+            "POST /v1/renew": {"csr": new_key()[1]},
+            "POST /v1/jobs": {"jobs": [{"command": ["true"], "hold": True}]},
+            **{f"POST /v1/jobs/{verb}": {"ids": [subject]}
+               for verb in ("wait", "cancel", "hold", "release", "requeue")},
+            "PATCH /v1/jobs/{id}": {"priority": 5},
+            "POST /v1/jobs/{id}/signal": {"signal": "USR1"},
+            "POST /v1/chunks": bundle(b"chunk"),
+            "POST /v1/filesets": file_set(a=b"a"),
+            "POST /v1/filesets/{id}/chunks": {"hashes": entry("secret", SECRET)["chunks"]},
+            "POST /v1/sites": {"name": self.fresh_name()},
+            "POST /v1/users": {"name": self.fresh_name()},
+            "PUT /v1/settings/{name}": {"value": "2h"},
+            "POST /v1/gateway/hello": {"protocol": 1, "adapter": "played", "after": site.after,
+                                       "journal": site.journal, "epoch": site.epoch},
+            "POST /v1/gateway/orders": site.message(after=site.after),
+            "POST /v1/gateway/report": site.message(number=next(site.numbers)),
+            "POST /v1/gateway/output": {"protocol": 1, "follow": 0,
+                                        "token": self.site.order_for(self.job)["token"]},
+        }.get(f"{method} {pattern}")
+
+
+@pytest.fixture(scope="module")
+def world(module_lab):
+    return World(module_lab)
+
+
+def expected_code(method, pattern, caller):
+    roles = openapi.operations()[method, pattern]["x-roles"]
+    if "nobody" in roles:
+        return None
+    if caller in ("nobody", "expired", "revoked", "foreign"):
+        return "unauthenticated"
+    if caller.removeprefix("other ") not in roles:
+        return "forbidden"
+    if caller.startswith("other") and (
+            pattern.startswith(("/v1/jobs/", "/v1/filesets/")) or pattern.endswith("output")):
+        return "not_found"
+    return "wrong_state" if (caller, pattern) == ("site", "/v1/gateway/leave") else None
+
+
+@pytest.mark.parametrize("method, pattern", ROUTES)
+def test_each_caller_gets_what_their_role_allows_and_no_more(world, method, pattern):
+    subject = world.subject(method, pattern)
+    path = re.sub(r"{\w+}", subject, pattern)
+    for caller, client in world.callers.items():
+        site = world.other_site if caller == "other site" else world.site
+        expected = expected_code(method, pattern, caller)
+        if (caller, pattern) == ("other site", "/v1/gateway/leave"):
+            client = PlayedSite(world.centre, "leaving", node(cpus=0)).client
+        reply = client.request(method, path, world.body(method, pattern, subject, site))
+        openapi.check_reply(method, pattern, reply)
+        code = reply.code
+        if not code and b'"refused":[{' in reply.body:
+            assert reply.json["jobs"] == []
+            code = reply.json["refused"][0]["error"]["code"]
+        assert code == expected, f"{caller}: {reply}"
+        if pattern.endswith("hello") and not code:
+            site.connect()
+        if (method, pattern, caller) == ("GET", "/v1/jobs", "other user"):
+            assert {job["user"] for job in reply.json["jobs"]} <= {"other"}
