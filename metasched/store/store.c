@@ -1,4 +1,5 @@
 /* Connecting, and the settings of a session. */
+#include "common/log.h"
 #include "metasched/store/schema.h"
 #include "metasched/store/sql.h"
 
@@ -58,6 +59,12 @@ static bool stands(const PGconn *connection)
            poll(&(struct pollfd){PQsocket(connection), POLLIN}, 1, 0) == 0;
 }
 
+/* libpq would print these on stderr in its own form. */
+static void log_notice(G_GNUC_UNUSED void *context, const char *message)
+{
+    log_warning(NULL, NULL, "the database says: %.*s", (int)strcspn(message, "\n"), message);
+}
+
 bool store_connect(struct store *store, GError **error)
 {
     /* The URL overrides what stands before it. */
@@ -71,6 +78,7 @@ bool store_connect(struct store *store, GError **error)
         return true;
     store_disconnect(store);
     store->connection = PQconnectdbParams(keys, values, true);
+    PQsetNoticeProcessor(store->connection, log_notice, NULL);
     if (PQstatus(store->connection) != CONNECTION_OK)
         sql_explain(store, NULL, error);
     else if (sql_script(store, session_settings, error) && schema_check(store, error))

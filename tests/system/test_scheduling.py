@@ -17,7 +17,7 @@ def settled(centre):
     for _ in range(2):
         centre.sql("INSERT INTO gridspan.inbox (kind, id) VALUES ('job', 0);"
                    " NOTIFY gridspan_scheduler")
-        until(lambda: not centre.sql("SELECT FROM gridspan.inbox"))
+        until(lambda: not centre.sql("SELECT 1 FROM gridspan.inbox"))
     return {site["name"]: site["jobs"] for site in centre.admin.get("/v1/sites")["sites"]}
 
 
