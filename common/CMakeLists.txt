@@ -5,3 +5,4 @@ target_link_libraries(common PUBLIC
   sanitizers Threads::Threads m PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::CURL PkgConfig::CRYPTO)
 target_compile_definitions(common PUBLIC
   GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68)
+unit_test(units common)

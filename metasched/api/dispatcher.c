@@ -19,7 +19,9 @@ struct task {
 
 struct dispatcher {
     void (*finished)(void *owner);
-    GThreadPool *workers;
+    /* Not a GThreadPool, whose threads cannot be joined and so race OpenSSL's exit handler. */
+    GThread *workers[WORKERS];
+    GAsyncQueue *tasks;  /* the dispatcher itself among them tells a worker to end */
     GAsyncQueue *stores; /* idle ones, the last used first */
     struct notifier *notifier;
 
@@ -53,7 +55,7 @@ static void enqueue(struct dispatcher *dispatcher, struct task *task)
 {
     task->parked_until = 0;
     task->woken = false;
-    g_thread_pool_push(dispatcher->workers, task, NULL);
+    g_async_queue_push(dispatcher->tasks, task);
 }
 
 static bool park(struct dispatcher *dispatcher, struct task *task)
@@ -85,10 +87,8 @@ static void keep_private(struct call *call)
     error_detail(&call->failure, _("The API's log has the cause."));
 }
 
-static void work(void *data, void *context)
+static void run_task(struct dispatcher *dispatcher, struct task *task)
 {
-    struct dispatcher *dispatcher = context;
-    struct task *task = data;
     struct call *call = task->call;
 
     call->store = g_async_queue_pop(dispatcher->stores);
@@ -108,6 +108,15 @@ static void work(void *data, void *context)
         finish(dispatcher, task);
     else if (!park(dispatcher, task))
         refuse(dispatcher, task);
+}
+
+static void *work(void *context)
+{
+    struct dispatcher *dispatcher = context;
+
+    for (void *task; (task = g_async_queue_pop(dispatcher->tasks)) != dispatcher;)
+        run_task(dispatcher, task);
+    return NULL;
 }
 
 static void wake(GHashTable *topics, void *context)
@@ -140,9 +149,11 @@ struct dispatcher *dispatcher_start(const char *database, void (*finished)(void 
     dispatcher->finished = finished;
     dispatcher->subscribers = g_hash_table_new(NULL, NULL);
     dispatcher->stores = g_async_queue_new_full((GDestroyNotify)store_free);
-    for (int i = 0; i < WORKERS; i++)
+    dispatcher->tasks = g_async_queue_new();
+    for (int i = 0; i < WORKERS; i++) {
         g_async_queue_push(dispatcher->stores, store_new(database, NULL));
-    dispatcher->workers = g_thread_pool_new(work, dispatcher, WORKERS, TRUE, NULL);
+        dispatcher->workers[i] = g_thread_new("worker", work, dispatcher);
+    }
     dispatcher->notifier = notifier_start(database, wake, dispatcher);
     return dispatcher;
 }
@@ -168,7 +179,10 @@ void dispatcher_stop(struct dispatcher *dispatcher)
     g_mutex_lock(&dispatcher->lock);
     dispatcher->stopping = true;
     g_mutex_unlock(&dispatcher->lock);
-    g_thread_pool_free(dispatcher->workers, FALSE, TRUE);
+    for (int i = 0; i < WORKERS; i++)
+        g_async_queue_push(dispatcher->tasks, dispatcher);
+    for (int i = 0; i < WORKERS; i++)
+        g_thread_join(dispatcher->workers[i]);
     notifier_stop(dispatcher->notifier);
 
     g_autoptr(GList) parked = g_hash_table_get_keys(dispatcher->subscribers);
@@ -179,6 +193,7 @@ void dispatcher_stop(struct dispatcher *dispatcher)
 
 void dispatcher_free(struct dispatcher *dispatcher)
 {
+    g_async_queue_unref(dispatcher->tasks);
     g_async_queue_unref(dispatcher->stores);
     g_hash_table_unref(dispatcher->subscribers);
     g_mutex_clear(&dispatcher->lock);

@@ -1,2 +1,3 @@
 add_library(policies STATIC arrival.c least_loaded.c)
 target_link_libraries(policies PUBLIC engine)
+unit_test(engine policies)

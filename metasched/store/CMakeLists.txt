@@ -15,3 +15,4 @@ add_library(store STATIC
   live_settings.c members.c orders.c output.c records.c reports.c schema.c sites.c sql.c store.c
   submit.c transitions.c wake.c ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
 target_link_libraries(store PUBLIC info_service PRIVATE PkgConfig::PQ)
+unit_test(lifecycle store)

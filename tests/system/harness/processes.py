@@ -132,8 +132,8 @@ class Daemon:
         """Asks it to end, even if it is frozen, and returns its exit status."""
         if self.process is None:
             return None
+        self.signal(signal.SIGCONT)  # first: during the leak check at exit it hangs the process
         self.signal(self.stop_signal)
-        self.signal(signal.SIGCONT)
         try:
             return self.wait()
         finally:
