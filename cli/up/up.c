@@ -43,6 +43,8 @@ static void report(const struct layout *layout, const struct plan *plan, bool js
                                          url, "config", json_from_text(layout->client_config));
 
     print_note(_("The federation is running at %s. To stop it: %s"), url, down);
+    if (plan->sites->len == 0)
+        print_note(_("It has no site of its own. Add one with --site NAME:ADAPTER."));
     if (json)
         print_json(result);
     else
