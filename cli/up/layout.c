@@ -13,7 +13,7 @@
 
 #define REACHABLE_STATE "/var/lib/gridspan-up"
 
-static const char *const programs[] = {"grid-metasched", "grid-gateway", "grid-runner"};
+static const char *const programs[] = {"grid-metasched", "grid-gateway"};
 
 static bool is_empty(const char *path)
 {
