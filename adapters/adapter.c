@@ -1,0 +1,72 @@
+/* The list of adapters. */
+#include "adapters/adapter.h"
+
+/* In the order of detection. */
+static const struct adapter *const adapters[] = {&slurm_adapter, &local_adapter};
+
+static void clear_local_job(void *item)
+{
+    struct local_job *job = item;
+
+    g_free(job->id);
+    g_free(job->detail);
+}
+
+GArray *local_job_array_new(void)
+{
+    GArray *jobs = g_array_new(FALSE, FALSE, sizeof(struct local_job));
+
+    g_array_set_clear_func(jobs, clear_local_job);
+    return jobs;
+}
+
+const struct adapter *adapter_find(const char *name, GError **error)
+{
+    g_autoptr(GString) known = g_string_new(NULL);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++) {
+        if (g_ascii_strcasecmp(adapters[i]->name, name) == 0)
+            return adapters[i];
+        g_string_append_printf(known, "%s%s", i ? ", " : "", adapters[i]->name);
+    }
+    error_set(error, ERR_INVALID_INPUT, _("there is no adapter \"%s\""), name);
+    error_hint(error, _("The adapters are: %s."), known->str);
+    return NULL;
+}
+
+bool adapter_is_installed(const struct adapter *adapter, const char *path)
+{
+    g_auto(GStrv) folders = g_strsplit(path ? path : "", ":", -1);
+
+    for (char **folder = folders; adapter->program && *folder; folder++) {
+        g_autofree char *file = g_build_filename(*folder, adapter->program, NULL);
+        if (g_file_test(file, G_FILE_TEST_IS_EXECUTABLE))
+            return true;
+    }
+    return !adapter->program;
+}
+
+const struct adapter *adapter_detect(const char *path)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++)
+        if (adapter_is_installed(adapters[i], path))
+            return adapters[i];
+    return &local_adapter;
+}
+
+struct manager *manager_open(const struct adapter *adapter, const struct manager_settings *settings,
+                             const struct account *account, GError **error)
+{
+    struct manager manager = {adapter, settings, account};
+
+    g_assert(adapter->open && adapter->close && adapter->submit && adapter->poll &&
+             adapter->cancel && adapter->nodes && adapter->job_variables &&
+             adapter->client_variables && adapter->quick_poll_ms > 0);
+    return adapter->open(&manager, error) ? g_memdup2(&manager, sizeof manager) : NULL;
+}
+
+void manager_close(struct manager *manager)
+{
+    manager->adapter->close(manager);
+    g_free(manager);
+}

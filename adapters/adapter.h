@@ -1,0 +1,123 @@
+/* One local manager behind a constant table of operations.
+ *
+ * An adapter knows a job only by its attempt's token, never by the manager's id alone, since ids
+ * get reused. Operations block, each command under a deadline. `poll`, `nodes`, `queue` and
+ * `reservations` are called by one thread at a time; the others by several. */
+#pragma once
+
+#include "adapters/account.h"
+#include "common/counters.h"
+#include "common/protocol.h"
+
+/* What the admin chose. 0 and NULL leave the choice to the adapter. */
+struct manager_settings {
+    struct resources capacity;
+    int64_t memory_mib_per_cpu;
+    char *partition;
+    char *account;
+    GStrv options;
+};
+
+/* What the manager is to start. It never sees the user's text. */
+struct submission {
+    const char *token;
+    const char *runner; /* absolute, as is the folder */
+    const char *folder;
+    const char *log; /* a file's name in the folder, for what manager and runner have to say */
+    const struct request *request;
+};
+
+enum submit_result {
+    SUBMIT_ACCEPTED,
+    SUBMIT_REFUSED, /* this site will not run this job */
+    SUBMIT_FAILED,  /* no fault of the job's, and it may still appear */
+};
+
+enum local_state {
+    LOCAL_WAITING,
+    LOCAL_STUCK,   /* waits for what the site will never give */
+    LOCAL_RUNNING, /* the node counters include it */
+    LOCAL_PRESENT, /* may have processes: suspended, ending, or in a state that is not known */
+    LOCAL_ENDED,
+};
+
+/* The limit at which the manager ended a job. */
+enum local_limit { LIMIT_NONE, LIMIT_TIME, LIMIT_MEMORY };
+
+struct local_job {
+    char token[TOKEN_LENGTH + 1];
+    char *id;
+    int64_t run; /* how often the manager has restarted it */
+    enum local_state state;
+    enum local_limit limit;
+    char *detail; /* its state in the manager's words; or NULL */
+};
+
+/* An array of struct local_job that frees the strings. */
+GArray *local_job_array_new(void);
+
+struct capacity {
+    GArray *nodes; /* of struct node */
+    int64_t memory_mib_per_cpu;
+    int64_t max_time_s;
+};
+
+struct manager {
+    const struct adapter *adapter;
+    const struct manager_settings *settings;
+    const struct account *account;
+    void *state; /* the adapter's */
+};
+
+enum ability {
+    ABLE_TO_QUEUE = 1 << 0,    /* takes a partition, an account and options */
+    ABLE_TO_BE_SIZED = 1 << 1, /* takes its capacity from the settings */
+};
+
+struct adapter {
+    const char *name;
+    const char *program; /* on the PATH wherever this manager is; NULL: it needs none */
+    unsigned abilities;
+    enum dialect dialect;                /* whose variables the manager sets itself */
+    const char *const *job_variables;    /* prefixes of those that it sets for a job */
+    const char *const *client_variables; /* those by which its commands find it */
+    int quick_poll_ms;                   /* the pause between polls just after a change */
+    int poll_interval_s;                 /* and when all is quiet */
+
+    /* Checks the settings. Does not need the manager to be up. */
+    bool (*open)(struct manager *manager, GError **error);
+    void (*close)(struct manager *manager);
+
+    enum submit_result (*submit)(struct manager *manager, const struct submission *submission,
+                                 char **local_id, GError **error);
+
+    /* Adds every job that bears a token. Success proves all others absent. */
+    bool (*poll)(struct manager *manager, GArray *jobs, GError **error);
+
+    /* Reaches every job that bears the token. It is no failure if there is none. */
+    bool (*cancel)(struct manager *manager, const char *token, GError **error);
+
+    bool (*nodes)(struct manager *manager, struct capacity *capacity, GError **error);
+
+    /* The rest are NULL where the manager has no such thing. */
+
+    /* Reaches the runner alone. */
+    bool (*signal)(struct manager *manager, const char *token, int signal, GError **error);
+    bool (*queue)(struct manager *manager, struct local_queue *queue, GError **error);
+    bool (*reservations)(struct manager *manager, GArray *reservations, GError **error);
+};
+
+extern const struct adapter local_adapter;
+extern const struct adapter slurm_adapter;
+
+const struct adapter *adapter_find(const char *name, GError **error);
+
+/* The first adapter whose program is on `path`, or else `local`. */
+const struct adapter *adapter_detect(const char *path);
+bool adapter_is_installed(const struct adapter *adapter, const char *path);
+
+/* Borrows `settings` and `account`. */
+struct manager *manager_open(const struct adapter *adapter, const struct manager_settings *settings,
+                             const struct account *account, GError **error);
+void manager_close(struct manager *manager);
+DEFINE_OWNED(manager, manager_close)

@@ -1,0 +1,79 @@
+/* Reading /proc. */
+#include "adapters/process.h"
+
+/* Fields of /proc/PID/stat, counted from the one after the name. */
+enum { FIELD_STATE = 0, FIELD_SESSION = 3, FIELD_START = 19 };
+
+enum lookup { LOOKUP_FOUND, LOOKUP_GONE, LOOKUP_FAILED };
+
+static char *read_file(pid_t pid, const char *file, size_t *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", (int)pid, file);
+    char *text = NULL;
+
+    g_file_get_contents(path, &text, size, NULL);
+    return text;
+}
+
+static enum lookup look_up(pid_t pid, struct process *process)
+{
+    g_autofree char *text = read_file(pid, "stat", NULL);
+    const char *name_end = text ? strrchr(text, ')') : NULL;
+
+    if (!name_end)
+        return kill(pid, 0) == 0 ? LOOKUP_FAILED : LOOKUP_GONE;
+    g_auto(GStrv) fields = g_strsplit(name_end + strlen(") "), " ", FIELD_START + 2);
+    if (g_strv_length(fields) <= FIELD_START)
+        return LOOKUP_FAILED;
+    process->pid = pid;
+    process->start = g_ascii_strtoull(fields[FIELD_START], NULL, 10);
+    process->leads_session = g_ascii_strtoll(fields[FIELD_SESSION], NULL, 10) == pid;
+    return strchr("ZX", fields[FIELD_STATE][0]) ? LOOKUP_GONE : LOOKUP_FOUND;
+}
+
+bool process_find(pid_t pid, struct process *process)
+{
+    return look_up(pid, process) == LOOKUP_FOUND;
+}
+
+bool process_may_live(const struct process *process)
+{
+    struct process now;
+    enum lookup lookup = look_up(process->pid, &now);
+
+    return lookup == LOOKUP_FAILED ||
+           (lookup == LOOKUP_FOUND && (!process->start || now.start == process->start));
+}
+
+GArray *process_list(uid_t uid)
+{
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+
+    for (const char *name; proc && (name = g_dir_read_name(proc));) {
+        g_autofree char *path = g_build_filename("/proc", name, NULL);
+        pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
+        struct stat info;
+        if (pid > 0 && stat(path, &info) == 0 && info.st_uid == uid)
+            g_array_append_val(pids, pid);
+    }
+    return pids;
+}
+
+GStrv split_at_nul(const char *data, size_t size)
+{
+    GPtrArray *strings = g_ptr_array_new();
+
+    for (size_t at = 0; at < size; at += strnlen(data + at, size - at) + 1)
+        g_ptr_array_add(strings, g_strndup(data + at, strnlen(data + at, size - at)));
+    g_ptr_array_add(strings, NULL);
+    return (GStrv)g_ptr_array_free(strings, FALSE);
+}
+
+GStrv process_strings(pid_t pid, const char *file)
+{
+    size_t size = 0;
+    g_autofree char *data = read_file(pid, file, &size);
+
+    return split_at_nul(data, data ? size : 0);
+}

@@ -1,0 +1,26 @@
+/* This machine's processes, as /proc shows them. */
+#pragma once
+
+#include "adapters/account.h"
+
+/* A process is known by its id and its start, since ids get reused. */
+struct process {
+    pid_t pid;
+    uint64_t start;
+    bool leads_session;
+};
+
+/* False if there is no such process, or it has exited. */
+bool process_find(pid_t pid, struct process *process);
+
+/* True also when /proc cannot be read just now. */
+bool process_may_live(const struct process *process);
+
+/* The pid_t of every process of the user. */
+GArray *process_list(uid_t uid);
+
+/* The strings of its "cmdline" or "environ". Empty if they cannot be read. */
+GStrv process_strings(pid_t pid, const char *file);
+
+/* Splits NUL-terminated strings. */
+GStrv split_at_nul(const char *data, size_t size);

@@ -1,0 +1,282 @@
+/* Slurm, through sbatch, squeue, scancel, sinfo and scontrol. Needs no accounting and no rights.
+ *
+ * Jobs are always selected by user and name, never by id. Slurm may requeue them: the second run
+ * finds the claim taken, and its restart count tells the gateway that the holder is gone. */
+#include "adapters/batch.h"
+#include "adapters/slurm_output.h"
+
+#define MEMORY_LIFETIME (10 * G_TIME_SPAN_MINUTE)
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* Used by the polling thread alone. */
+struct cluster {
+    char *partitions; /* those that the last node query used */
+    struct slurm_memory memory;
+    int64_t memory_until;
+};
+
+static bool is_option(const char *word, const char *name)
+{
+    bool is_short = name[1] != '-';
+
+    return g_str_has_prefix(word, name) &&
+           (is_short || word[strlen(name)] == '\0' || word[strlen(name)] == '=');
+}
+
+static bool slurm_open(struct manager *manager, GError **error)
+{
+    /* These would hide the job from the gateway, or make it something other than one job. */
+    static const char *const reserved[] = {
+        "--array",     "-a",     "--wait",      "-W",      "--clusters", "-M",
+        "--job-name",  "-J",     "-D",          "--chdir", "-o",         "--output",
+        "--test-only", "--wrap", "--partition", "-p",      "--export",   NULL};
+
+    for (char **word = manager->settings->options; word && *word; word++) {
+        for (const char *const *name = reserved; *name; name++) {
+            if (!is_option(*word, *name))
+                continue;
+            error_set(error, ERR_INVALID_SETTINGS, _("cannot pass %s to sbatch"), *word);
+            error_hint(error, _("Remove it from the options. The partition has its own setting."));
+            return false;
+        }
+    }
+    manager->state = g_new0(struct cluster, 1);
+    return true;
+}
+
+static void slurm_close(struct manager *manager)
+{
+    struct cluster *cluster = manager->state;
+
+    g_free(cluster->partitions);
+    g_free(cluster);
+}
+
+static void add_request(GPtrArray *command, const struct request *request)
+{
+    static const char *const memory_options[] = {[MEMORY_PER_NODE] = "--mem=",
+                                                 [MEMORY_PER_CPU] = "--mem-per-cpu=",
+                                                 [MEMORY_PER_GPU] = "--mem-per-gpu="};
+    static const char *const gpu_options[] = {[GPUS_PER_NODE] = "--gres=gpu:",
+                                              [GPUS_PER_TASK] = "--gpus-per-task=",
+                                              [GPUS_PER_JOB] = "--gpus="};
+
+    batch_add(command, "--ntasks=%d", request->tasks);
+    batch_add(command, "--cpus-per-task=%d", request->cpus_per_task);
+    batch_add(command, "--time=%" G_GINT64_FORMAT, (request->time_s + 59) / 60);
+    if (request->nodes)
+        batch_add(command, "--nodes=%d", request->nodes);
+    if (request->tasks_per_node)
+        batch_add(command, "--ntasks-per-node=%d", request->tasks_per_node);
+    if (request->memory_mib)
+        batch_add(command, "%s%" G_GINT64_FORMAT "M", memory_options[request->memory_per],
+                  request->memory_mib);
+    if (request->gpus)
+        batch_add(command, "%s%d", gpu_options[request->gpus_per], request->gpus);
+    if (request->exclusive)
+        batch_add(command, "--exclusive");
+}
+
+static GPtrArray *submit_command(const struct manager_settings *settings,
+                                 const struct submission *submission)
+{
+    GPtrArray *command = batch_command("sbatch");
+    g_autofree char *name = batch_job_name(submission->token);
+    g_autoptr(GString) folder_pattern = g_string_new(submission->folder);
+
+    batch_add_all(command, (const char *const *)settings->options);
+    if (settings->partition)
+        batch_add(command, "--partition=%s", settings->partition);
+    if (settings->account)
+        batch_add(command, "--account=%s", settings->account);
+    add_request(command, submission->request);
+
+    /* All is the little that the account gives its commands. With less, `srun` would pass none of
+     * the script's variables on. */
+    batch_add_all(command, WORDS("--parsable", "--export=ALL", "--open-mode=append"));
+    batch_add(command, "--job-name=%s", name);
+    batch_add(command, "--chdir=%s", submission->folder);
+    g_string_replace(folder_pattern, "%", "%%", 0);
+    batch_add(command, "--output=%s/%s", folder_pattern->str, submission->log);
+    return command;
+}
+
+static enum submit_result slurm_submit(struct manager *manager, const struct submission *submission,
+                                       char **local_id, GError **error)
+{
+    static const struct batch_words words = {
+        .id = "\"$SLURM_JOB_ID\"",
+        .run = "\"${SLURM_RESTART_COUNT:-0}\"",
+        .nodes = "\"$SLURM_JOB_NODELIST\"",
+        .hosts = "$([ \"$SLURM_JOB_NUM_NODES\" = 1 ] && echo \"$SLURM_JOB_NODELIST\" ||"
+                 " scontrol show hostnames)",
+    };
+    g_autoptr(GPtrArray) command = submit_command(manager->settings, submission);
+    g_autofree char *file = batch_file(submission, &words);
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GString) output = batch_run(manager, command, NULL, file, &cause);
+
+    if (output) {
+        *local_id = slurm_read_id(output->str);
+        return SUBMIT_ACCEPTED;
+    }
+    bool refused = slurm_is_refusal(cause->message);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return refused ? SUBMIT_REFUSED : SUBMIT_FAILED;
+}
+
+static GString *query(const struct manager *manager, GPtrArray *command, GError **error)
+{
+    return batch_run(manager, command, WORDS("SLURM_TIME_FORMAT=%s"), NULL, error);
+}
+
+/* A width of 0 keeps fields whole, and --all includes hidden partitions. */
+static GString *query_table(const struct manager *manager, GPtrArray *command,
+                            const char *const *columns, const char *separator, GError **error)
+{
+    g_autoptr(GString) format = g_string_new(NULL);
+
+    for (; *columns; columns++)
+        g_string_append_printf(format, "%s%s:0%s", format->len ? "," : "", *columns, separator);
+    batch_add_all(command, WORDS("--all", "--noheader", "--Format", format->str));
+    return query(manager, command, error);
+}
+
+static bool slurm_poll(struct manager *manager, GArray *jobs, GError **error)
+{
+    g_autoptr(GPtrArray) command = batch_command("squeue");
+    g_autofree char *separator = batch_separator();
+
+    batch_add(command, "--states=all");
+    batch_add(command, "--user=%u", (unsigned)account_uid(manager->account));
+    g_autoptr(GString) output = query_table(manager, command, slurm_job_columns, separator, error);
+    return output &&
+           slurm_read_jobs(output->str, separator, account_spool(manager->account), jobs, error);
+}
+
+static bool run_scancel(const struct manager *manager, const char *token,
+                        const char *const *options, GError **error)
+{
+    g_autoptr(GPtrArray) command = batch_command("scancel");
+    g_autofree char *name = batch_job_name(token);
+
+    batch_add(command, "--user=%u", (unsigned)account_uid(manager->account));
+    batch_add(command, "--name=%s", name);
+    batch_add_all(command, options);
+    g_autoptr(GString) output = query(manager, command, error);
+    return output != NULL;
+}
+
+static bool slurm_cancel(struct manager *manager, const char *token, GError **error)
+{
+    return run_scancel(manager, token, NULL, error);
+}
+
+static bool slurm_signal(struct manager *manager, const char *token, int signal, GError **error)
+{
+    g_autofree char *option = g_strdup_printf("--signal=%d", signal);
+
+    /* Signalling a job that waits would block until it starts. */
+    return run_scancel(manager, token, WORDS("--batch", "--state=RUNNING", option), error);
+}
+
+static GString *show(const struct manager *manager, const char *const *what, GError **error)
+{
+    g_autoptr(GPtrArray) command = batch_command("scontrol");
+
+    batch_add_all(command, WORDS("--all", "--oneliner", "show"));
+    batch_add_all(command, what);
+    return query(manager, command, error);
+}
+
+static bool refresh_memory(const struct manager *manager, GError **error)
+{
+    struct cluster *cluster = manager->state;
+
+    if (g_get_monotonic_time() < cluster->memory_until)
+        return true;
+    g_autofree char *first = g_strndup(cluster->partitions, strcspn(cluster->partitions, ","));
+    g_autoptr(GString) config = show(manager, WORDS("config"), error);
+    g_autoptr(GString) partition = config ? show(manager, WORDS("partition", first), error) : NULL;
+    if (!partition)
+        return false;
+    cluster->memory = slurm_read_memory(config->str, partition->str);
+    cluster->memory_until = g_get_monotonic_time() + MEMORY_LIFETIME;
+    return true;
+}
+
+/* The most with which every CPU of every node can be used. */
+static int64_t memory_share(const GArray *nodes)
+{
+    int64_t least = INT64_MAX;
+
+    for (unsigned i = 0; i < nodes->len; i++) {
+        const struct node *node = &g_array_index(nodes, struct node, i);
+        least = MIN(least, node->total.memory_mib / MAX(node->total.cpus, 1));
+    }
+    return least;
+}
+
+static bool slurm_nodes(struct manager *manager, struct capacity *capacity, GError **error)
+{
+    struct cluster *cluster = manager->state;
+    g_autoptr(GPtrArray) command = batch_command("sinfo");
+    g_autofree char *separator = batch_separator();
+    char *partitions = NULL;
+
+    batch_add(command, "--Node");
+    g_autoptr(GString) output = query_table(manager, command, slurm_node_columns, separator, error);
+    if (!output || !slurm_read_nodes(output->str, separator, manager->settings->partition, capacity,
+                                     &partitions, error))
+        return false;
+    g_free(cluster->partitions);
+    cluster->partitions = partitions;
+    if (!refresh_memory(manager, error))
+        return false;
+    if (cluster->memory.counted)
+        capacity->memory_mib_per_cpu = cluster->memory.mib_per_cpu ? cluster->memory.mib_per_cpu
+                                                                   : memory_share(capacity->nodes);
+    return true;
+}
+
+static bool slurm_queue(struct manager *manager, struct local_queue *queue, GError **error)
+{
+    const struct cluster *cluster = manager->state;
+    g_autoptr(GPtrArray) command = batch_command("squeue");
+    g_autofree char *separator = batch_separator();
+
+    batch_add_all(command, WORDS("--array", "--states=PENDING,RUNNING"));
+    if (cluster->partitions)
+        batch_add(command, "--partition=%s", cluster->partitions);
+    g_autoptr(GString) output =
+        query_table(manager, command, slurm_queue_columns, separator, error);
+    return output &&
+           slurm_read_queue(output->str, separator, account_uid(manager->account), queue, error);
+}
+
+static bool slurm_reservations(struct manager *manager, GArray *reservations, GError **error)
+{
+    g_autoptr(GString) output = show(manager, WORDS("reservation"), error);
+
+    return output && slurm_read_reservations(output->str, reservations, error);
+}
+
+const struct adapter slurm_adapter = {
+    .name = "slurm",
+    .program = "sbatch",
+    .abilities = ABLE_TO_QUEUE,
+    .dialect = DIALECT_SLURM,
+    .job_variables = WORDS("SLURM_", "SLURMD_", "CUDA_VISIBLE_DEVICES"),
+    .client_variables = WORDS("SLURM_CONF", "SLURM_CONF_SERVER"),
+    .quick_poll_ms = 250,
+    .poll_interval_s = 10,
+    .open = slurm_open,
+    .close = slurm_close,
+    .submit = slurm_submit,
+    .poll = slurm_poll,
+    .cancel = slurm_cancel,
+    .nodes = slurm_nodes,
+    .signal = slurm_signal,
+    .queue = slurm_queue,
+    .reservations = slurm_reservations,
+};

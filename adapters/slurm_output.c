@@ -1,0 +1,338 @@
+/* Reading what Slurm's commands print. What is not understood never makes a job look absent or
+ * ended, nor a node look free. */
+#include "adapters/slurm_output.h"
+
+#include "adapters/batch.h"
+#include "common/text.h"
+
+enum { JOB_ID, JOB_STATE, JOB_RESTARTS, JOB_REASON, JOB_NAME, JOB_FOLDER, JOB_COLUMNS };
+const char *const slurm_job_columns[] = {"JobID", "State",   "RestartCnt", "Reason",
+                                         "Name",  "WorkDir", NULL};
+
+enum {
+    ROW_NODE,
+    ROW_PARTITION,
+    ROW_AVAILABLE,
+    ROW_TIME,
+    ROW_STATE,
+    ROW_CPUS,
+    ROW_MEMORY,
+    ROW_MEMORY_USED,
+    ROW_GRES,
+    ROW_GRES_USED,
+    ROW_COLUMNS
+};
+const char *const slurm_node_columns[] = {"NodeList",  "Partition", "Available", "Time",
+                                          "StateLong", "CPUsState", "Memory",    "AllocMem",
+                                          "Gres",      "GresUsed",  NULL};
+
+enum { QUEUE_STATE, QUEUE_CPUS, QUEUE_USER, QUEUE_NAME, QUEUE_COLUMNS };
+const char *const slurm_queue_columns[] = {"State", "NumCPUs", "UserID", "Name", NULL};
+
+#define ONE_OF(word, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, word)
+
+static enum local_state job_state(const char *state, const char *reason)
+{
+    if (g_str_equal(state, "RUNNING"))
+        return LOCAL_RUNNING;
+    if (ONE_OF(state, "COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL",
+               "PREEMPTED", "BOOT_FAIL", "DEADLINE"))
+        return LOCAL_ENDED;
+    if (!ONE_OF(state, "PENDING", "REQUEUED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
+        return LOCAL_PRESENT;
+    if (ONE_OF(reason, "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit",
+               "BadConstraints", "MaxMemPerLimit"))
+        return LOCAL_STUCK;
+
+    /* Such as QOSMaxCpuPerJobLimit: unlike the limits for each user, waiting does not help. */
+    return strstr(reason, "PerJob") ? LOCAL_STUCK : LOCAL_WAITING;
+}
+
+struct job_reading {
+    const char *spool;
+    GArray *jobs;
+};
+
+/* A running job can be renamed, but its folder stays. */
+static const char *job_token(char *const *fields, const char *spool)
+{
+    const char *folder = fields[JOB_FOLDER];
+    size_t length = strlen(spool);
+
+    if (g_str_has_prefix(folder, spool) && folder[length] == '/' &&
+        text_is_hex(folder + length + 1, TOKEN_LENGTH))
+        return folder + length + 1;
+    return batch_name_token(fields[JOB_NAME]);
+}
+
+static bool read_job(char *const *fields, void *context)
+{
+    const struct job_reading *reading = context;
+    const char *token = job_token(fields, reading->spool);
+    const char *state = fields[JOB_STATE];
+    struct local_job job = {.state = job_state(state, fields[JOB_REASON])};
+
+    if (!g_ascii_isdigit(*fields[JOB_ID]) || strchr(fields[JOB_ID], '\n') ||
+        !batch_number(fields[JOB_RESTARTS], &job.run))
+        return false;
+    if (!token)
+        return true;
+    g_strlcpy(job.token, token, sizeof job.token);
+    job.id = g_strdup(fields[JOB_ID]);
+    job.limit = g_str_equal(state, "TIMEOUT")         ? LIMIT_TIME
+                : g_str_equal(state, "OUT_OF_MEMORY") ? LIMIT_MEMORY
+                                                      : LIMIT_NONE;
+    job.detail = g_str_equal(fields[JOB_REASON], "None")
+                     ? g_strdup(state)
+                     : g_strdup_printf("%s (%s)", state, fields[JOB_REASON]);
+    g_array_append_val(reading->jobs, job);
+    return true;
+}
+
+bool slurm_read_jobs(char *text, const char *separator, const char *spool, GArray *jobs,
+                     GError **error)
+{
+    return batch_read_rows(text, separator, JOB_COLUMNS, read_job,
+                           &(struct job_reading){spool, jobs}, error);
+}
+
+/* A state is a word and then marks, such as * for a node that does not answer. */
+static enum node_state node_state(const char *state)
+{
+    g_autofree char *word = g_strndup(state, strspn(state, "abcdefghijklmnopqrstuvwxyz_"));
+    const char *marks = state + strlen(word);
+
+    if (strchr(marks, '*'))
+        return NODE_DOWN;
+    if (ONE_OF(word, "reserved", "maint") || strchr(marks, '$'))
+        return NODE_RESERVED;
+    if (ONE_OF(word, "drained", "draining") || strpbrk(marks, "@^!%"))
+        return NODE_DRAINED;
+    return ONE_OF(word, "idle", "mixed", "allocated", "completing", "planned") ? NODE_UP
+                                                                               : NODE_DOWN;
+}
+
+/* From such as "gpu:a100:2(IDX:0,3),gpu:(null):1(S:0),shard:8". */
+static int64_t count_gpus(const char *gres)
+{
+    g_autoptr(GString) plain = g_string_new(NULL);
+    bool bracketed = false;
+    int64_t gpus = 0;
+
+    for (; *gres; gres++) {
+        bracketed |= *gres == '(';
+        if (!bracketed)
+            g_string_append_c(plain, *gres);
+        bracketed &= *gres != ')';
+    }
+    g_auto(GStrv) items = g_strsplit(plain->str, ",", -1);
+    for (char **item = items; *item; item++) {
+        int64_t count;
+        if (g_str_has_prefix(*item, "gpu:"))
+            gpus += batch_number(strrchr(*item, ':') + 1, &count) ? count : 1;
+    }
+    return gpus;
+}
+
+/* [DAYS-][HOURS:]MINUTES:SECONDS. Gives INT64_MAX for "infinite". */
+static int64_t read_time_limit(const char *text)
+{
+    static const int64_t units[] = {1, 60, 3600, 86400};
+    g_auto(GStrv) parts = g_strsplit_set(text, "-:", G_N_ELEMENTS(units));
+    size_t count = g_strv_length(parts);
+    int64_t seconds = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        int64_t value;
+        if (!batch_number(parts[count - 1 - i], &value))
+            return INT64_MAX;
+        seconds += value * units[i];
+    }
+    return seconds ? seconds : INT64_MAX;
+}
+
+struct node_reading {
+    GStrv wanted; /* or NULL */
+    struct capacity *capacity;
+    GHashTable *positions; /* name to position + 1: a node has a row for each of its partitions */
+    GHashTable *partitions;
+};
+
+static bool read_counters(char *const *fields, struct node *node)
+{
+    g_auto(GStrv) cpus = g_strsplit(fields[ROW_CPUS], "/", -1); /* allocated/idle/other/total */
+    int64_t memory_used;
+
+    if (g_strv_length(cpus) != 4 || !batch_number(cpus[1], &node->free.cpus) ||
+        !batch_number(cpus[3], &node->total.cpus) || node->free.cpus > node->total.cpus ||
+        !batch_number(fields[ROW_MEMORY], &node->total.memory_mib) ||
+        !batch_number(fields[ROW_MEMORY_USED], &memory_used))
+        return false;
+    node->free.memory_mib = MAX(node->total.memory_mib - memory_used, 0);
+    node->total.gpus = count_gpus(fields[ROW_GRES]);
+    node->free.gpus = MAX(node->total.gpus - count_gpus(fields[ROW_GRES_USED]), 0);
+    node->state = node_state(fields[ROW_STATE]);
+    if (node->state == NODE_UP && !g_str_equal(fields[ROW_AVAILABLE], "up"))
+        node->state = NODE_DRAINED;
+    return true;
+}
+
+static bool read_node(char *const *fields, void *context)
+{
+    struct node_reading *reading = context;
+    GArray *nodes = reading->capacity->nodes;
+    char *partition = fields[ROW_PARTITION];
+    bool is_default = g_str_has_suffix(partition, "*");
+    struct node node = {0};
+
+    if (is_default)
+        partition[strlen(partition) - 1] = '\0';
+    if (reading->wanted ? !g_strv_contains((const char *const *)reading->wanted, partition)
+                        : !is_default)
+        return true;
+    if (!*fields[ROW_NODE])
+        return true; /* a partition without nodes */
+    if (!read_counters(fields, &node))
+        return false;
+    g_hash_table_add(reading->partitions, partition);
+    reading->capacity->max_time_s =
+        MAX(reading->capacity->max_time_s, read_time_limit(fields[ROW_TIME]));
+
+    size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(reading->positions, fields[ROW_NODE]));
+    if (!position) {
+        node.name = g_strdup(fields[ROW_NODE]);
+        g_array_append_val(nodes, node);
+        g_hash_table_insert(reading->positions, node.name, GSIZE_TO_POINTER(nodes->len));
+    } else if (node.state == NODE_UP) {
+        g_array_index(nodes, struct node, position - 1).state = NODE_UP;
+    }
+    return true;
+}
+
+bool slurm_read_nodes(char *text, const char *separator, const char *wanted,
+                      struct capacity *capacity, char **found, GError **error)
+{
+    g_auto(GStrv) names = wanted ? g_strsplit(wanted, ",", -1) : NULL;
+    g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) partitions = g_hash_table_new(g_str_hash, g_str_equal);
+    struct node_reading reading = {names, capacity, positions, partitions};
+
+    if (!batch_read_rows(text, separator, ROW_COLUMNS, read_node, &reading, error))
+        return false;
+    if (capacity->nodes->len == 0 && wanted)
+        return fail(error, ERR_INVALID_SETTINGS, _("Slurm has no nodes in the partition \"%s\""),
+                    wanted);
+    if (capacity->nodes->len == 0)
+        return fail(error, ERR_INVALID_SETTINGS,
+                    _("Slurm has no default partition, and the settings name none"));
+    if (capacity->max_time_s == INT64_MAX)
+        capacity->max_time_s = 0;
+    g_autofree char **used = (char **)g_hash_table_get_keys_as_array(partitions, NULL);
+    *found = g_strjoinv(",", used);
+    return true;
+}
+
+struct queue_reading {
+    uid_t uid;
+    struct local_queue *queue;
+};
+
+static bool read_queued(char *const *fields, void *context)
+{
+    const struct queue_reading *reading = context;
+    int64_t cpus;
+    int64_t uid;
+
+    if (!batch_number(fields[QUEUE_CPUS], &cpus) || !batch_number(fields[QUEUE_USER], &uid))
+        return false;
+    if (uid == reading->uid && batch_name_token(fields[QUEUE_NAME]))
+        return true;
+    if (g_str_equal(fields[QUEUE_STATE], "PENDING")) {
+        reading->queue->waiting_jobs++;
+        reading->queue->waiting_cpus += cpus;
+    } else if (g_str_equal(fields[QUEUE_STATE], "RUNNING")) {
+        reading->queue->running_jobs++;
+        reading->queue->running_cpus += cpus;
+    }
+    return true;
+}
+
+bool slurm_read_queue(char *text, const char *separator, uid_t uid, struct local_queue *queue,
+                      GError **error)
+{
+    return batch_read_rows(text, separator, QUEUE_COLUMNS, read_queued,
+                           &(struct queue_reading){uid, queue}, error);
+}
+
+/* The first group of `pattern` in `text`, or NULL. */
+static char *find(const char *pattern, const char *text)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+}
+
+static int64_t find_number(const char *pattern, const char *text)
+{
+    g_autofree char *digits = find(pattern, text);
+    int64_t value;
+
+    return digits && batch_number(digits, &value) ? value : 0;
+}
+
+bool slurm_read_reservations(const char *text, GArray *reservations, GError **error)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+
+    for (char **line = lines; *line && reservations->len < SITE_MAX_RESERVATIONS; line++) {
+        if (!**line || g_str_has_prefix(*line, "No reservations"))
+            continue;
+        struct site_reservation reservation = {
+            .name = find("^ReservationName=(.*?) StartTime=", *line),
+            .start = find_number(" StartTime=(\\d+) ", *line) * 1000,
+            .end = find_number(" EndTime=(\\d+) ", *line) * 1000,
+            .cpus = find_number(" TRES=cpu=(\\d+)", *line),
+            .nodes = find(" Nodes=([^( ]\\S*)", *line),
+        };
+        g_array_append_val(reservations, reservation);
+        if (!reservation.name || !reservation.start || !reservation.end)
+            return fail(error, ERR_PROGRAM, _("could not understand the manager's line \"%.*s\""),
+                        200, *line);
+    }
+    return true;
+}
+
+struct slurm_memory slurm_read_memory(const char *config, const char *partition)
+{
+    g_autofree char *counted = find("^SelectTypeParameters *= .*(MEMORY)", config);
+    int64_t per_cpu = find_number(" DefMemPerCPU=(\\d+)", partition);
+
+    if (!per_cpu)
+        per_cpu = find_number("^DefMemPerCPU *= (\\d+)", config);
+    return (struct slurm_memory){counted != NULL, per_cpu};
+}
+
+char *slurm_read_id(const char *text)
+{
+    return find("^(\\d+)(;\\S+)?$", text);
+}
+
+bool slurm_is_refusal(const char *complaint)
+{
+    static const char *const phrases[] = {
+        "Requested node configuration is not available",
+        "Memory specification can not be satisfied",
+        "Memory required by task is not available",
+        "CPU count per node can not be satisfied",
+        "CPU count specification invalid",
+        "More processors requested than permitted",
+        "Node count specification invalid",
+        "Requested time limit is invalid",
+        "Invalid generic resource",
+        "PerJob",
+        NULL,
+    };
+
+    return batch_mentions(complaint, phrases);
+}

@@ -1,0 +1,38 @@
+/* Reading what Slurm's commands print. No I/O. The readers change `text`. */
+#pragma once
+
+#include "adapters/adapter.h"
+
+/* The columns to ask for, in the order in which the readers expect them. */
+extern const char *const slurm_job_columns[];
+extern const char *const slurm_node_columns[];
+extern const char *const slurm_queue_columns[];
+
+/* Adds the jobs that bear a token, in their name or as their folder in `spool`. */
+bool slurm_read_jobs(char *text, const char *separator, const char *spool, GArray *jobs,
+                     GError **error);
+
+/* Takes the nodes and the time limit of `wanted` (names separated by commas), or for NULL of the
+ * default partition. `found` gets the partitions that were used. */
+bool slurm_read_nodes(char *text, const char *separator, const char *wanted,
+                      struct capacity *capacity, char **found, GError **error);
+
+/* Leaves out the grid jobs of `uid`. */
+bool slurm_read_queue(char *text, const char *separator, uid_t uid, struct local_queue *queue,
+                      GError **error);
+
+bool slurm_read_reservations(const char *text, GArray *reservations, GError **error);
+
+struct slurm_memory {
+    bool counted;
+    int64_t mib_per_cpu; /* 0: Slurm has no such default */
+};
+
+/* From `scontrol show config` and `scontrol show partition`. */
+struct slurm_memory slurm_read_memory(const char *config, const char *partition);
+
+/* The id in what `sbatch --parsable` printed, or NULL. */
+char *slurm_read_id(const char *text);
+
+/* Whether sbatch's complaint is about the job's request, and not about the site or the moment. */
+bool slurm_is_refusal(const char *complaint);

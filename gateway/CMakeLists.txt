@@ -1,0 +1,22 @@
+if(GRIDSPAN_TESTS)
+  add_compile_definitions(GRIDSPAN_TESTS)
+endif()
+
+# Static, so that compute nodes need nothing installed. The gateway carries a copy.
+add_executable(grid-runner runner/descendants.c runner/files.c runner/hooks.c runner/launch.c
+  runner/main.c runner/record.c runner/signals.c runner/supervise.c)
+target_link_options(grid-runner PRIVATE -static -s -Wl,--gc-sections)
+set(runner_file ${CMAKE_CURRENT_BINARY_DIR}/grid-runner)
+set_target_properties(grid-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+set_source_files_properties(embedded.c PROPERTIES
+  COMPILE_DEFINITIONS RUNNER_FILE="${runner_file}" OBJECT_DEPENDS ${runner_file})
+
+add_library(gateway STATIC
+  attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
+  journal.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
+  spool.c spool_steps.c stage_in.c stage_out.c survey.c watch.c work.c)
+target_link_libraries(gateway PUBLIC adapters security)
+add_dependencies(gateway grid-runner)
+
+add_executable(grid-gateway commands.c join.c main.c)
+target_link_libraries(grid-gateway PRIVATE gateway)

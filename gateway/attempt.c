@@ -1,0 +1,211 @@
+/* The decisions about one attempt. */
+#include "gateway/attempt.h"
+
+#include "gateway/runner/hooks.h"
+
+#define CANCEL_AGAIN (15 * G_TIME_SPAN_SECOND)
+#define VERDICT_PATIENCE (20 * G_TIME_SPAN_SECOND)
+
+struct attempt *attempt_new(struct order *order)
+{
+    struct attempt *attempt = g_new0(struct attempt, 1);
+
+    attempt->order = order;
+    attempt->first_poll = NO_POLL;
+    attempt->status.exit_code = -1;
+    g_strlcpy(attempt->status.token, order->token, sizeof attempt->status.token);
+    return attempt;
+}
+
+void attempt_free(struct attempt *attempt)
+{
+    order_free(attempt->order);
+    attempt_status_clear(&attempt->status);
+    evidence_clear(&attempt->evidence);
+    g_free(attempt->reason);
+    g_free(attempt->sighting.detail);
+    g_free(attempt);
+}
+
+size_t attempt_controls(const struct attempt *attempt)
+{
+    const struct order *order = attempt->order;
+
+    return (order->signals ? g_strv_length(order->signals) : 0) + (order->want == WANT_CANCEL);
+}
+
+static bool is_wanted(const struct attempt *attempt)
+{
+    return attempt->order->want == WANT_RUN && !attempt->rejected;
+}
+
+static enum spool_step unclaimed_step(const struct attempt *attempt)
+{
+    enum presence presence = attempt->sighting.presence;
+
+    if (!is_wanted(attempt) || presence == PRESENCE_STUCK)
+        return SPOOL_WITHDRAW;
+
+    /* Rule 5. A submit that failed may still appear, so it is never repeated and never just
+     * forgotten. */
+    if (presence == PRESENCE_GONE && !hook_set("without-rule-5"))
+        return SPOOL_WITHDRAW;
+    return attempt->handover == HANDOVER_UNPREPARED ? SPOOL_PREPARE : SPOOL_WAIT;
+}
+
+/* Whether only the manager can tell that one of its limits ended the job. */
+static bool needs_verdict(const struct attempt *attempt)
+{
+    const struct result *result = &attempt->evidence.result;
+
+    if (attempt->order->want == WANT_CANCEL || result->ending == ENDING_TIMEOUT)
+        return false;
+    return result->ending == ENDING_TERMINATED || result->signal == SIGKILL ||
+           result->exit_code == 128 + SIGKILL;
+}
+
+static enum spool_step exited_step(const struct attempt *attempt, int64_t now)
+{
+    /* What a lost job left running goes first, so that a restart does not overlap it. */
+    if (attempt->lost)
+        return attempt->swept ? SPOOL_COLLECT : SPOOL_WAIT;
+    if (needs_verdict(attempt) && attempt->sighting.presence != PRESENCE_GONE &&
+        now < attempt->exited_at + VERDICT_PATIENCE)
+        return SPOOL_WAIT;
+    return SPOOL_COLLECT;
+}
+
+static enum spool_step live_step(const struct attempt *attempt)
+{
+    if (attempt->status.phase < PHASE_RUNNING)
+        return unclaimed_step(attempt);
+    if (attempt->sighting.presence == PRESENCE_GONE)
+        return SPOOL_DECLARE_LOST;
+    return attempt->controls_written < attempt_controls(attempt) ? SPOOL_WRITE_CONTROL : SPOOL_WAIT;
+}
+
+static bool needs_sweep(const struct attempt *attempt)
+{
+    bool withdrawn = attempt->evidence.claim.holder != CLAIMANT_RUNNER &&
+                     attempt->status.phase == PHASE_ENDED && attempt->handover == HANDOVER_PAST &&
+                     attempt->sighting.presence != PRESENCE_GONE;
+
+    return !attempt->swept && !attempt->finished && (attempt->lost || withdrawn);
+}
+
+enum spool_step attempt_spool_step(const struct attempt *attempt, int64_t now)
+{
+    if (attempt->spool_busy || attempt->awaits_journal || now < attempt->retry_at)
+        return SPOOL_WAIT;
+    if (attempt->finished)
+        return SPOOL_CLEAN;
+    if (attempt->status.phase == PHASE_ENDED) {
+        bool quiet = !attempt->manager_busy && !attempt->follow.busy && !needs_sweep(attempt);
+        return quiet && (attempt->acknowledged || attempt->disowned) ? SPOOL_FINISH : SPOOL_WAIT;
+    }
+    if (attempt->status.phase == PHASE_EXITED)
+        return exited_step(attempt, now);
+
+    enum spool_step step = live_step(attempt);
+    bool may_run = attempt->handover >= HANDOVER_SUBMITTING;
+    return step == SPOOL_WAIT && may_run && now >= attempt->look_at ? SPOOL_LOOK : step;
+}
+
+enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t now)
+{
+    enum phase phase = attempt->status.phase;
+
+    if (attempt->manager_busy || attempt->awaits_journal)
+        return MANAGER_WAIT;
+    if (needs_sweep(attempt))
+        return MANAGER_CANCEL;
+    if (phase == PHASE_PREPARING && attempt->handover == HANDOVER_PREPARED && is_wanted(attempt))
+        return attempt->intended ? MANAGER_SUBMIT : MANAGER_INTEND;
+    if (phase != PHASE_RUNNING)
+        return MANAGER_WAIT;
+    if (attempt->order->want == WANT_CANCEL)
+        return !attempt->cancelled_at || now >= attempt->cancelled_at + CANCEL_AGAIN
+                   ? MANAGER_CANCEL
+                   : MANAGER_WAIT;
+    return attempt->controls_rung < attempt->controls_written ? MANAGER_RING : MANAGER_WAIT;
+}
+
+/* Only the holder's fate counts, and a job that waits or runs again is no longer the holder. */
+static enum presence presence_of(const struct claim *claim, const struct local_job *job)
+{
+    bool waits = job->state == LOCAL_WAITING || job->state == LOCAL_STUCK;
+
+    if (job->state == LOCAL_ENDED)
+        return PRESENCE_GONE;
+    if (claim->holder != CLAIMANT_RUNNER)
+        return job->state == LOCAL_STUCK ? PRESENCE_STUCK : PRESENCE_PRESENT;
+    if (waits || (claim->local_id && job->state == LOCAL_RUNNING && job->run != claim->run))
+        return PRESENCE_GONE;
+    return PRESENCE_PRESENT;
+}
+
+struct sighting attempt_sight(const struct attempt *attempt, const GPtrArray *jobs)
+{
+    const struct claim *claim = &attempt->evidence.claim;
+    struct sighting best = {.presence = PRESENCE_GONE};
+    const char *detail = NULL;
+
+    for (unsigned i = 0; jobs && i < jobs->len; i++) {
+        const struct local_job *job = jobs->pdata[i];
+        if (claim->local_id && !g_str_equal(claim->local_id, job->id))
+            continue;
+        enum presence presence = presence_of(claim, job);
+        if (presence > best.presence)
+            continue;
+        best = (struct sighting){presence, job->limit};
+        detail = job->detail;
+    }
+    best.detail = g_strdup(detail);
+    return best;
+}
+
+static enum outcome outcome_of(const struct attempt *attempt)
+{
+    const struct result *result = &attempt->evidence.result;
+    bool by_itself = !attempt->lost && result->ending == ENDING_EXITED;
+
+    if (by_itself && result->exit_code == 0)
+        return OUTCOME_COMPLETED;
+    if (!attempt->lost && result->ending == ENDING_TIMEOUT)
+        return OUTCOME_TIMEOUT;
+    if (attempt->order->want == WANT_CANCEL && (!by_itself || result->signal))
+        return OUTCOME_CANCELLED;
+    if (attempt->sighting.limit != LIMIT_NONE)
+        return attempt->sighting.limit == LIMIT_TIME ? OUTCOME_TIMEOUT : OUTCOME_OUT_OF_MEMORY;
+    if (attempt->lost || result->ending == ENDING_BROKEN)
+        return OUTCOME_LOST;
+    return by_itself ? OUTCOME_FAILED : OUTCOME_EVICTED;
+}
+
+static char *explain(const struct attempt *attempt)
+{
+    const char *detail = attempt->sighting.detail;
+    const char *what = attempt->status.outcome == OUTCOME_EVICTED ? _("it was ended at the site")
+                       : attempt->status.outcome == OUTCOME_LOST  ? _("it left no result")
+                                                                  : NULL;
+
+    if (attempt->evidence.result.message || !what)
+        return g_strdup(attempt->evidence.result.message);
+    return detail ? g_strdup_printf(_("%s; the manager says %s"), what, detail) : g_strdup(what);
+}
+
+void attempt_judge(struct attempt *attempt)
+{
+    const struct result *result = &attempt->evidence.result;
+    struct attempt_status *status = &attempt->status;
+
+    status->outcome = outcome_of(attempt);
+    status->message = explain(attempt);
+    if (attempt->lost)
+        return;
+    status->exit_code = result->exit_code;
+    status->signal = result->signal;
+    status->finished_at = result->finished_at;
+    status->peak_memory_kib = result->peak_memory_kib;
+    status->cpu_ms = result->cpu_ms;
+}

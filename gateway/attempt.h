@@ -1,0 +1,107 @@
+/* One attempt at this site: what is known of it, and what follows from that. No I/O and no clock.
+ * Times are monotonic microseconds. The rules cited are those of docs/architecture.md.
+ *
+ * The main loop owns an attempt. Its tasks may read the order's token, job and spec, which never
+ * change, and `unwanted`. */
+#pragma once
+
+#include "adapters/adapter.h"
+#include "gateway/spool.h"
+
+#include <stdatomic.h>
+
+#define NO_POLL INT64_MAX
+
+enum handover {
+    HANDOVER_UNPREPARED,
+    HANDOVER_PREPARED,
+    HANDOVER_SUBMITTING,
+    HANDOVER_PAST, /* the manager has it, or may have */
+};
+
+/* Of the claim's holder, or while there is none of any job with the token. */
+enum presence { PRESENCE_UNKNOWN, PRESENCE_PRESENT, PRESENCE_STUCK, PRESENCE_GONE };
+
+struct sighting {
+    enum presence presence;
+    enum local_limit limit;
+    char *detail;
+};
+
+struct attempt {
+    struct order *order;
+    struct attempt_status status;
+    atomic_bool unwanted; /* a submit that has not begun is to be skipped */
+
+    enum handover handover;
+    bool intended;       /* the journal says that it may be submitted */
+    bool accepted;       /* the manager took it from this process */
+    bool awaits_journal; /* nothing may happen before the next commit */
+    bool disowned;       /* the centre does not hold it live */
+    bool acknowledged;   /* the centre has committed its end */
+    bool finished;       /* the journal has its outcome: only clean-up is left */
+
+    /* Why the site gives it back, if it does. */
+    bool rejected;
+    bool refused;
+    char *reason;
+
+    struct evidence evidence;
+    bool lost; /* the gateway won the result */
+    int64_t exited_at;
+    int64_t first_poll; /* the first that can prove it gone (rules 4 and 5), or NO_POLL */
+    struct sighting sighting;
+
+    bool spool_busy;
+    int64_t look_at;
+    int64_t retry_at; /* after a failure in the spool */
+    int failures;
+    size_t controls_written;
+    size_t controls_rung;
+
+    bool manager_busy;
+    int64_t cancelled_at; /* 0: not yet */
+    bool swept;           /* a cancel was tried after its end */
+
+    struct {
+        bool busy;
+        int64_t until;
+        int64_t answered; /* the order's number that the centre last got a post for */
+        int64_t offsets[2];
+    } follow;
+
+    uint64_t version; /* rises with each change of `status` */
+    bool reported_counted;
+};
+
+/* Takes the order. */
+struct attempt *attempt_new(struct order *order);
+void attempt_free(struct attempt *attempt);
+
+enum spool_step {
+    SPOOL_WAIT,
+    SPOOL_PREPARE,
+    SPOOL_LOOK,
+    SPOOL_WITHDRAW,
+    SPOOL_WRITE_CONTROL,
+    SPOOL_DECLARE_LOST,
+    SPOOL_COLLECT,
+    SPOOL_FINISH,
+    SPOOL_CLEAN,
+};
+
+enum manager_step { MANAGER_WAIT, MANAGER_INTEND, MANAGER_SUBMIT, MANAGER_CANCEL, MANAGER_RING };
+
+/* One step in the spool and one at the manager may be under way together, so that an attempt can
+ * be withdrawn while its submit hangs. */
+enum spool_step attempt_spool_step(const struct attempt *attempt, int64_t now);
+enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t now);
+
+/* The number of lines that its control file should have. */
+size_t attempt_controls(const struct attempt *attempt);
+
+/* What `jobs`, those of a poll that bear its token, say of it. The caller frees the detail. */
+struct sighting attempt_sight(const struct attempt *attempt, const GPtrArray *jobs);
+
+/* Fills in the outcome of an attempt that a runner claimed, from its result and sighting. */
+void attempt_judge(struct attempt *attempt);

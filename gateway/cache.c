@@ -1,0 +1,120 @@
+/* A file for each chunk. When they pass the limit, those that were used longest ago go. */
+#include "gateway/cache.h"
+
+#include "common/tree.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BLOCK_BYTES = 4096, UNMEASURED = -1 };
+
+struct cache {
+    char *dir;
+    int64_t limit;
+    GMutex lock;
+    int64_t size; /* guarded by the lock */
+};
+
+struct stored {
+    char *path;
+    int64_t size;
+    int64_t used;
+};
+
+struct cache *cache_new(const char *dir, int64_t limit_bytes)
+{
+    struct cache *cache = g_new0(struct cache, 1);
+
+    cache->dir = g_strdup(dir);
+    cache->limit = limit_bytes;
+    cache->size = UNMEASURED;
+    g_mutex_init(&cache->lock);
+    return cache;
+}
+
+void cache_free(struct cache *cache)
+{
+    g_mutex_clear(&cache->lock);
+    g_free(cache->dir);
+    g_free(cache);
+}
+
+static char *chunk_path(const struct cache *cache, struct chunk_ref chunk)
+{
+    return g_build_filename(cache->dir, chunk.file->chunks[chunk.index], NULL);
+}
+
+GBytes *cache_get(struct cache *cache, struct chunk_ref chunk)
+{
+    g_autofree char *path = chunk_path(cache, chunk);
+    auto_fd fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    size_t size = chunk_size(chunk);
+
+    if (fd < 0)
+        return NULL;
+    char *contents = g_malloc(size);
+    g_autoptr(GBytes) data = g_bytes_new_take(contents, size);
+    g_autofree char *hash =
+        fd_read_at(fd, contents, size, 0) == (ssize_t)size ? chunk_hash(data) : NULL;
+    if (g_strcmp0(hash, chunk.file->chunks[chunk.index]) != 0)
+        return NULL;
+    futimens(fd, NULL);
+    return g_steal_pointer(&data);
+}
+
+static int64_t room_for(int64_t size)
+{
+    return (size + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
+}
+
+static int by_last_use(const void *a, const void *b)
+{
+    int64_t first = ((const struct stored *)a)->used;
+    int64_t second = ((const struct stored *)b)->used;
+
+    return (first > second) - (first < second);
+}
+
+/* Goes well below the limit, so that the folder is seldom read. */
+static void trim(struct cache *cache)
+{
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct stored));
+    g_autoptr(GDir) dir = g_dir_open(cache->dir, 0, NULL);
+
+    cache->size = 0;
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        struct stored stored = {g_build_filename(cache->dir, name, NULL)};
+        struct stat info;
+        if (lstat(stored.path, &info) == 0) {
+            stored.size = room_for(info.st_size);
+            stored.used = info.st_mtim.tv_sec * G_USEC_PER_SEC + info.st_mtim.tv_nsec / 1000;
+        }
+        cache->size += stored.size;
+        g_array_append_val(all, stored);
+    }
+    g_array_sort(all, by_last_use);
+    for (unsigned i = 0; i < all->len; i++) {
+        const struct stored *stored = &g_array_index(all, struct stored, i);
+        if (cache->size > cache->limit / 4 * 3 && unlink(stored->path) == 0)
+            cache->size -= stored->size;
+        g_free(stored->path);
+    }
+}
+
+void cache_put(struct cache *cache, struct chunk_ref chunk, GBytes *data)
+{
+    g_autofree char *path = chunk_path(cache, chunk);
+    gssize size = (gssize)g_bytes_get_size(data);
+
+    if (size > cache->limit || g_mkdir_with_parents(cache->dir, 0700) != 0)
+        return;
+
+    /* A reader that comes in the middle sees the wrong hash, which is a miss. */
+    if (!g_file_set_contents_full(path, g_bytes_get_data(data, NULL), size,
+                                  G_FILE_SET_CONTENTS_NONE, 0600, NULL))
+        unlink(path);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
+    if (cache->size == UNMEASURED || (cache->size += room_for(size)) > cache->limit)
+        trim(cache);
+}

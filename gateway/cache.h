@@ -1,0 +1,15 @@
+/* The site's private cache of input chunks, named by their hashes. What it returns has been
+ * checked, and a failure only ever means a miss. Safe from any thread. */
+#pragma once
+
+#include "common/manifest.h"
+
+struct cache;
+
+/* A limit of 0 keeps nothing. */
+struct cache *cache_new(const char *dir, int64_t limit_bytes);
+void cache_free(struct cache *cache);
+DEFINE_OWNED(cache, cache_free)
+
+GBytes *cache_get(struct cache *cache, struct chunk_ref chunk);
+void cache_put(struct cache *cache, struct chunk_ref chunk, GBytes *data);

@@ -1,0 +1,138 @@
+/* A client that was interrupted, or that has an old certificate, is not used again. */
+#include "gateway/clients.h"
+
+#include "common/protocol.h"
+#include "security/membership.h"
+
+enum { IDLE_KEPT = 6 };
+
+struct loan {
+    const void *owner;
+    bool spent;
+};
+
+struct clients {
+    const struct settings *settings;
+    GMutex lock; /* guards the rest */
+    GQueue idle;
+    GHashTable *loans; /* by client */
+    bool closed;
+};
+
+static void drop_idle(struct clients *clients)
+{
+    while (clients->idle.length > 0)
+        http_free(g_queue_pop_head(&clients->idle));
+}
+
+struct clients *clients_new(const struct settings *settings, GError **error)
+{
+    struct http *first = membership_connect(settings, error);
+
+    if (!first)
+        return NULL;
+    struct clients *clients = g_new0(struct clients, 1);
+    clients->settings = settings;
+    clients->loans = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_mutex_init(&clients->lock);
+    g_queue_push_head(&clients->idle, first);
+    return clients;
+}
+
+void clients_free(struct clients *clients)
+{
+    drop_idle(clients);
+    g_hash_table_unref(clients->loans);
+    g_mutex_clear(&clients->lock);
+    g_free(clients);
+}
+
+struct http *clients_borrow(struct clients *clients, const void *owner, GError **error)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+
+    if (clients->closed) {
+        error_set(error, ERR_UNREACHABLE, _("the gateway is stopping"));
+        return NULL;
+    }
+    struct http *http = clients->idle.length > 0 ? g_queue_pop_head(&clients->idle)
+                                                 : membership_connect(clients->settings, error);
+    if (http)
+        g_hash_table_insert(clients->loans, http,
+                            g_memdup2(&(struct loan){owner}, sizeof(struct loan)));
+    return http;
+}
+
+void clients_return(struct clients *clients, struct http *http)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    const struct loan *loan = g_hash_table_lookup(clients->loans, http);
+    bool reusable = !loan->spent && clients->idle.length < IDLE_KEPT;
+
+    g_hash_table_remove(clients->loans, http);
+    if (reusable)
+        g_queue_push_head(&clients->idle, http);
+    else
+        http_free(http);
+}
+
+json_t *clients_post(struct clients *clients, const void *owner, const char *path, json_t *body,
+                     GError **error)
+{
+    g_autoptr(json_t) message = body;
+    struct http *http = clients_borrow(clients, owner, error);
+
+    if (!http)
+        return NULL;
+    json_object_set_new(message, "protocol", json_integer(PROTOCOL_VERSION));
+    json_t *reply = http_json(http, "POST", path, message, REPEAT_SAFE, error);
+    clients_return(clients, http);
+    return reply;
+}
+
+enum recall { RECALL_AFTER_USE, RECALL_AT_ONCE };
+
+/* An owner of NULL means all. The caller holds the lock. */
+static void recall(struct clients *clients, const void *owner, enum recall when)
+{
+    GHashTableIter loans;
+    void *http;
+    void *value;
+
+    g_hash_table_iter_init(&loans, clients->loans);
+    while (g_hash_table_iter_next(&loans, &http, &value)) {
+        struct loan *loan = value;
+        if (owner && loan->owner != owner)
+            continue;
+        loan->spent = true;
+        if (when == RECALL_AT_ONCE)
+            http_interrupt(http);
+    }
+}
+
+void clients_interrupt(struct clients *clients, const void *owner)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+
+    recall(clients, owner, RECALL_AT_ONCE);
+}
+
+void clients_close(struct clients *clients)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+
+    clients->closed = true;
+    recall(clients, NULL, RECALL_AT_ONCE);
+}
+
+bool clients_renew(struct clients *clients, bool *renewed, GError **error)
+{
+    if (!membership_renew(clients->settings, renewed, error))
+        return false;
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    if (*renewed) {
+        drop_idle(clients);
+        recall(clients, NULL, RECALL_AFTER_USE);
+    }
+    return true;
+}

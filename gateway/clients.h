@@ -1,0 +1,28 @@
+/* Connections to the centre, kept for use by one task after another. Safe from any thread. */
+#pragma once
+
+#include "common/http.h"
+#include "common/settings.h"
+
+struct clients;
+
+/* Checks that the settings lead to credentials, and borrows them. */
+struct clients *clients_new(const struct settings *settings, GError **error);
+void clients_free(struct clients *clients);
+
+/* `owner` says whom the client serves, for clients_interrupt(). */
+struct http *clients_borrow(struct clients *clients, const void *owner, GError **error);
+void clients_return(struct clients *clients, struct http *http);
+
+/* One request with a JSON body, which the call takes. The protocol's version is added. */
+json_t *clients_post(struct clients *clients, const void *owner, const char *path, json_t *body,
+                     GError **error);
+
+/* Ends the owner's requests. */
+void clients_interrupt(struct clients *clients, const void *owner);
+
+/* Ends all requests, and refuses later ones. */
+void clients_close(struct clients *clients);
+
+/* Renews the certificate if it is time. Later requests use the new one. */
+bool clients_renew(struct clients *clients, bool *renewed, GError **error);

@@ -1,0 +1,244 @@
+/* The commands for a site that has joined. All but `leave` work while the centre is away. */
+#include "gateway/commands.h"
+
+#include "common/table.h"
+#include "common/units.h"
+#include "gateway/folder.h"
+#include "gateway/gateway.h"
+#include "security/membership.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { CONFIRM_TRIES = 100, CONFIRM_WAIT_US = 50000 };
+
+/* Returns the gateway's folder. `json` may be NULL. */
+static char *parse(const struct command *command, int argc, char **argv, bool *json, GError **error)
+{
+    g_autofree char *option = NULL;
+    const GOptionEntry entries[] = {DIR_OPTION(&option), {NULL}};
+    g_auto(GStrv) arguments =
+        command_parse(command, argc, argv, &(struct command_syntax){entries, .json = json}, error);
+    g_autofree char *dir = arguments ? folder_resolve(option) : NULL;
+
+    return dir && folder_check_joined(dir, error) ? g_steal_pointer(&dir) : NULL;
+}
+
+int command_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+    owned(config) config = dir ? config_load(dir, error) : NULL;
+
+    return config && gateway_run(config, error) ? EXIT_DONE : COMMAND_FAILED;
+}
+
+static json_t *describe_job(const char *token, const json_t *entry)
+{
+    const json_t *order = json_object_get(entry, "order");
+    const json_t *spec = json_object_get(order, "spec");
+    const json_t *request = json_object_get(spec, "request");
+    const char *phase = json_get_text(entry, "phase");
+
+    return json_pack(
+        "{s:s?, s:I, s:s?, s:s?, s:s, s:s?, s:I, s:o, s:s}", "id", json_get_text(order, "job"),
+        "attempt", (json_int_t)json_get_int(order, "attempt"), "user", json_get_text(order, "user"),
+        "name", json_get_text(spec, "name"), "phase", phase ? phase : phase_names[PHASE_PREPARING],
+        "local_id", json_get_text(entry, "local_id"), "cpus",
+        (json_int_t)json_get_int(request, "cpus"), "started_at",
+        json_from_time(json_get_int(json_object_get(entry, "claim"), "started_at")), "token",
+        token);
+}
+
+static json_t *read_jobs(const char *dir, GError **error)
+{
+    g_autofree char *journal_dir = g_build_filename(dir, FOLDER_JOURNAL, NULL);
+    owned(journal) journal = journal_open(journal_dir, JOURNAL_READ, error);
+    const char *token;
+    json_t *entry;
+
+    if (!journal)
+        return NULL;
+    json_t *jobs = json_array();
+    json_object_foreach (journal_entries(journal), token, entry)
+        if (!json_object_get(entry, "outcome"))
+            json_array_append_new(jobs, describe_job(token, entry));
+    return jobs;
+}
+
+static void print_jobs(const json_t *jobs)
+{
+    owned(table) table = table_new((const char *[]){_(">ID"), _("USER"), _("PHASE"), _("LOCAL ID"),
+                                                    _(">CPUS"), _("STARTED"), _("NAME"), NULL});
+
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        const char *started_at = json_get_text(job, "started_at");
+        int64_t time;
+        g_autofree char *started =
+            started_at && parse_time(started_at, &time, NULL) ? format_local_time(time) : NULL;
+        table_add(table, json_get_text(job, "id"));
+        table_add(table, json_get_text(job, "user"));
+        table_add(table, json_get_text(job, "phase"));
+        table_add(table, json_get_text(job, "local_id"));
+        table_add_printf(table, "%" G_GINT64_FORMAT, json_get_int(job, "cpus"));
+        table_add(table, started);
+        table_add(table, json_get_text(job, "name"));
+    }
+    table_print(table);
+}
+
+int command_jobs(const struct command *command, int argc, char **argv, GError **error)
+{
+    bool json = false;
+    g_autofree char *dir = parse(command, argc, argv, &json, error);
+    g_autoptr(json_t) jobs = dir ? read_jobs(dir, error) : NULL;
+    pid_t pid;
+
+    if (!jobs)
+        return COMMAND_FAILED;
+    if (json)
+        print_json(jobs);
+    else
+        print_jobs(jobs);
+    if (json_array_size(jobs) > 0 && !folder_is_locked(dir, &pid))
+        print_note(_("The gateway is not running, so this is what it last knew."));
+    return EXIT_DONE;
+}
+
+static const char *site_state(const json_t *said, bool running, bool draining)
+{
+    if (!running)
+        return "stopped";
+    if (!json_get_bool(said, "connected"))
+        return "connecting";
+    if (json_get_bool(said, "paused"))
+        return "paused";
+    if (json_get_text(said, "problem"))
+        return "unavailable";
+    return draining ? "draining" : "up";
+}
+
+static void print_status(json_t *status)
+{
+    owned(table) table = table_new((const char *[]){"", "", NULL});
+    const char *key;
+    json_t *value;
+
+    json_object_foreach (status, key, value) {
+        if (json_is_null(value) || json_is_false(value))
+            continue;
+        g_autofree char *label = g_strdelimit(g_strdup(key), "_", ' ');
+        table_add(table, label);
+        if (json_is_integer(value))
+            table_add_printf(table, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        else
+            table_add(table, json_is_true(value) ? _("yes") : json_string_value(value));
+    }
+    table_print(table);
+}
+
+int command_status(const struct command *command, int argc, char **argv, GError **error)
+{
+    bool json = false;
+    g_autofree char *dir = parse(command, argc, argv, &json, error);
+    owned(config) config = dir ? config_load(dir, error) : NULL;
+    g_autoptr(json_t) jobs = config ? read_jobs(dir, error) : NULL;
+    pid_t pid;
+
+    if (!jobs)
+        return COMMAND_FAILED;
+    bool running = folder_is_locked(dir, &pid);
+    bool draining = folder_has_mark(dir, FOLDER_DRAINING);
+    g_autoptr(json_t) said = folder_read_status(dir);
+    const json_t *now = running ? said : NULL;
+    g_autoptr(json_t) status = json_pack(
+        "{s:O?, s:s, s:O?, s:b, s:o, s:s?, s:s, s:O?, s:O?, s:I, s:o}", "site",
+        json_object_get(said, "site"), "state", site_state(said, running, draining), "problem",
+        json_object_get(now, "problem"), "draining", draining, "pid", json_from_count(MAX(pid, 0)),
+        "centre", settings_text(config->file, "federation.url"), "adapter", config->adapter->name,
+        "cpus", json_object_get(now, "cpus"), "cpus_free", json_object_get(now, "cpus_free"),
+        "jobs", (json_int_t)json_array_size(jobs), "spool", json_from_text(config->spool));
+    if (json)
+        print_json(status);
+    else
+        print_status(status);
+    return EXIT_DONE;
+}
+
+static bool await_centre(const char *dir, bool draining)
+{
+    pid_t pid;
+
+    for (int tries = 0; tries < CONFIRM_TRIES && folder_is_locked(dir, &pid); tries++) {
+        g_autoptr(json_t) said = folder_read_status(dir);
+        if (json_get_bool(said, "connected") && json_get_bool(said, "told_draining") == draining)
+            return true;
+        g_usleep(CONFIRM_WAIT_US);
+    }
+    return false;
+}
+
+static int set_draining(const char *dir, bool draining, GError **error)
+{
+    if (!dir || !folder_set_mark(dir, FOLDER_DRAINING, draining, error))
+        return COMMAND_FAILED;
+    bool told = await_centre(dir, draining);
+    print_note("%s", draining ? _("The site takes no new jobs. Those that are here go on.")
+                              : _("The site takes jobs again."));
+    if (!told)
+        print_note(_("The centre will hear of it when the gateway next reaches it."));
+    return EXIT_DONE;
+}
+
+int command_drain(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+
+    return set_draining(dir, true, error);
+}
+
+int command_resume(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+
+    return set_draining(dir, false, error);
+}
+
+static bool tell_centre_of_leaving(const struct config *config, GError **error)
+{
+    owned(http) http = membership_connect(config->file, error);
+    g_autoptr(json_t) body = json_object();
+    g_autoptr(json_t) reply =
+        http ? http_json(http, "POST", "/v1/gateway/leave", body, REPEAT_UNSAFE, error) : NULL;
+
+    if (!reply && error_code(*error) == ERR_WRONG_STATE)
+        error_hint(error, _("Run \"grid-gateway drain\", and wait until \"grid-gateway jobs\" "
+                            "shows none."));
+    return reply != NULL;
+}
+
+int command_leave(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+    owned(config) config = dir ? config_load(dir, error) : NULL;
+    pid_t pid;
+
+    if (!config || !tell_centre_of_leaving(config, error) ||
+        !folder_set_mark(dir, FOLDER_LEFT, true, error))
+        return COMMAND_FAILED;
+    for (int tries = 0; tries < CONFIRM_TRIES && folder_is_locked(dir, &pid); tries++)
+        g_usleep(CONFIRM_WAIT_US);
+
+    g_autofree char *credentials = settings_path(config->file, "federation.credentials");
+    g_autofree char *settings = g_build_filename(dir, FOLDER_SETTINGS, NULL);
+    g_autofree char *kept = g_strconcat(settings, ".left", NULL);
+    if (unlink(credentials) != 0 || rename(settings, kept) != 0) {
+        error_set_errno(error, _("the site has left, but could not tidy %s"), dir);
+        return COMMAND_FAILED;
+    }
+    if (!folder_set_mark(dir, FOLDER_DRAINING, false, error))
+        return COMMAND_FAILED;
+    print_note(_("The site has left the federation. %s and %s can be removed."), dir,
+               config->spool);
+    return EXIT_DONE;
+}

@@ -1,0 +1,18 @@
+/* The subcommands of grid-gateway. */
+#pragma once
+
+#include "common/command.h"
+
+#define DIR_OPTION(variable)                                                                       \
+    {                                                                                              \
+        "dir", 0, 0, G_OPTION_ARG_FILENAME, variable,                                              \
+            N_("The gateway's folder (default: $GRID_GATEWAY_DIR, or under XDG_DATA_HOME)"), "DIR" \
+    }
+
+int command_join(const struct command *command, int argc, char **argv, GError **error);
+int command_run(const struct command *command, int argc, char **argv, GError **error);
+int command_status(const struct command *command, int argc, char **argv, GError **error);
+int command_jobs(const struct command *command, int argc, char **argv, GError **error);
+int command_drain(const struct command *command, int argc, char **argv, GError **error);
+int command_resume(const struct command *command, int argc, char **argv, GError **error);
+int command_leave(const struct command *command, int argc, char **argv, GError **error);

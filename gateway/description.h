@@ -1,0 +1,9 @@
+/* The job's description for the runner: command, folder, variables and limits. No I/O. */
+#pragma once
+
+#include "gateway/config.h"
+
+GBytes *description_make(const struct order *order, const struct config *config, const char *site);
+
+/* The runner's control file, for the signals so far. It only ever grows. */
+GBytes *description_control(char *const *signals, bool cancel);

@@ -1,0 +1,30 @@
+/* The gateway's private folder. The admin's commands and a running gateway talk through its files,
+ * which needs no socket and works from any machine that mounts it. */
+#pragma once
+
+#include "common/json.h"
+
+#include <sys/types.h>
+
+#define FOLDER_SETTINGS "gateway.conf"
+#define FOLDER_JOURNAL "journal"
+#define FOLDER_CACHE "cache"
+#define FOLDER_DRAINING "draining" /* a mark: the admin wants no new work */
+#define FOLDER_LEFT "left"         /* a mark: the site has left its federation */
+
+/* The absolute folder for the value of --dir, which may be NULL. */
+char *folder_resolve(const char *option);
+bool folder_check_joined(const char *dir, GError **error);
+
+/* Returns a descriptor that keeps every other gateway out, or -1. */
+int folder_lock(const char *dir, GError **error);
+
+/* Whether another process holds the lock. `pid` is 0 or less if it is on another machine. */
+bool folder_is_locked(const char *dir, pid_t *pid);
+
+bool folder_has_mark(const char *dir, const char *mark);
+bool folder_set_mark(const char *dir, const char *mark, bool present, GError **error);
+
+/* What the running gateway last said of itself. Writing is best effort, and reading never NULL. */
+void folder_write_status(const char *dir, const json_t *status);
+json_t *folder_read_status(const char *dir);

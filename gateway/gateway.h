@@ -1,0 +1,165 @@
+/* A running gateway, as its parts see each other.
+ *
+ * One main loop owns all state and never waits for anything but the journal. Whatever blocks is a
+ * task. When something is learnt about an attempt it is touched, and the next pass takes the steps
+ * that attempt.h finds due and commits the journal once for all of them. */
+#pragma once
+
+#include "gateway/attempt.h"
+#include "gateway/cache.h"
+#include "gateway/clients.h"
+#include "gateway/config.h"
+#include "gateway/journal.h"
+#include "gateway/work.h"
+
+#include "common/log.h"
+
+/* Why the site can take no work. The first is reported. */
+enum trouble { TROUBLE_JOURNAL, TROUBLE_SPOOL, TROUBLE_MANAGER, TROUBLE_STARTING, TROUBLE_COUNT };
+
+struct gateway {
+    /* These never change, so tasks may use them. */
+    const struct config *config;
+    struct account *account;
+    struct manager *manager;
+    struct spool *spool;
+    struct cache *cache;
+    struct clients *clients;
+
+    struct journal *journal;
+    struct work *work;
+    struct session *session;
+    struct reporter *reporter;
+    struct survey *survey;
+    struct watch *watch;
+
+    GHashTable *attempts; /* by token */
+    GQueue touched;
+    GHashTable *is_touched;
+    GPtrArray *awaiting; /* attempts that wait for the journal */
+    guint pass;
+    guint follow_timer;
+
+    const char *site; /* interned; NULL before the first hello */
+    bool in_charge;   /* it has compared its attempts with the centre's, and is not paused */
+    bool draining;
+    bool stopping;
+    char *troubles[TROUBLE_COUNT];
+    int failed_starts;
+    int64_t backoff_until;
+};
+
+#define log_attempt(level, gateway, attempt, ...)                                                  \
+    log_write(level, job_id_format((attempt)->order->job).text, (gateway)->site, __VA_ARGS__)
+
+/* gateway.c */
+
+/* Runs until SIGTERM or SIGINT, or until the site leaves. */
+bool gateway_run(const struct config *config, GError **error);
+
+void gateway_touch(struct gateway *gateway, struct attempt *attempt);
+void gateway_touch_all(struct gateway *gateway);
+
+/* Takes the reference to `fields`. After a durable change the attempt waits for the commit. */
+void gateway_journal(struct gateway *gateway, struct attempt *attempt, json_t *fields,
+                     enum urgency urgency);
+
+/* Returns whether all is on disk. */
+bool gateway_commit(struct gateway *gateway);
+
+/* NULL ends the trouble. */
+void gateway_set_trouble(struct gateway *gateway, enum trouble trouble, const char *message);
+const char *gateway_problem(const struct gateway *gateway);
+
+/* A job failed to start through the site's fault: takes no work for a while, longer each time. */
+void gateway_back_off(struct gateway *gateway, const char *message);
+
+/* orders.c */
+
+void orders_recover(struct gateway *gateway);
+void orders_take(struct gateway *gateway, json_t *order);
+
+/* Ends and removes every attempt whose token is not in the array. */
+void orders_compare(struct gateway *gateway, const json_t *live);
+
+/* progress.c: taking in what steps find out. */
+
+void progress_reject(struct attempt *attempt, bool refused, const char *reason);
+void progress_to(struct gateway *gateway, struct attempt *attempt, enum phase phase);
+
+/* Only polls that begin from now on count as evidence. */
+void progress_await_poll(struct gateway *gateway, struct attempt *attempt);
+
+/* Takes over what it needs of `evidence`. */
+void progress_observe(struct gateway *gateway, struct attempt *attempt, struct evidence *evidence);
+void progress_withdrawn(struct gateway *gateway, struct attempt *attempt, const char *log);
+
+/* spool_steps.c, manager_steps.c, follow.c */
+
+void spool_step_take(struct gateway *gateway, struct attempt *attempt, enum spool_step step);
+void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum manager_step step);
+
+/* Cancels the local jobs of an attempt that has ended. */
+void manager_cancel_stray(struct gateway *gateway, const char *token);
+
+void follow_begin(struct gateway *gateway, struct attempt *attempt);
+
+/* session.c: hello, the long poll for orders, and the certificate. */
+
+struct session *session_new(struct gateway *gateway);
+void session_free(struct session *session);
+void session_tick(struct session *session);
+
+/* 0 while there is none. */
+int64_t session_number(const struct session *session);
+bool session_is_paused(const struct session *session);
+
+/* Why the centre is out of reach, or NULL. */
+const char *session_outage(const struct session *session);
+
+/* The centre no longer knows the session `number`. */
+void session_lose(struct session *session, int64_t number);
+
+/* report.c */
+
+struct reporter *reporter_new(struct gateway *gateway);
+void reporter_free(struct reporter *reporter);
+
+/* A new session: everything is to be sent again. */
+void report_everything(struct reporter *reporter);
+void report_attempt(struct reporter *reporter, struct attempt *attempt);
+
+/* Sends whatever differs from what the centre has acknowledged. */
+void report_soon(struct reporter *reporter);
+
+/* Whether the centre knows that the site is draining, or stopping. */
+bool report_told_draining(const struct reporter *reporter);
+bool report_told_stopping(const struct reporter *reporter);
+
+/* survey.c: polling the manager. */
+
+struct site_view {
+    bool ready;    /* a survey has ended, if only in failure */
+    json_t *nodes; /* by name; NULL until one has succeeded */
+    int64_t memory_mib_per_cpu;
+    int64_t max_time_s;
+    struct local_queue queue;
+    GArray *reservations;
+};
+
+struct survey *survey_new(struct gateway *gateway);
+void survey_free(struct survey *survey);
+const struct site_view *survey_view(const struct survey *survey);
+
+/* The number of the next poll to begin. */
+int64_t survey_next_poll(const struct survey *survey);
+
+/* Something has changed at the manager, or is about to. */
+void survey_hurry(struct survey *survey);
+
+/* watch.c: noticing claims and results at once, where the file system tells. */
+
+struct watch *watch_new(struct gateway *gateway);
+void watch_free(struct watch *watch);
+void watch_add(struct watch *watch, struct attempt *attempt);
+void watch_remove(struct watch *watch, const struct attempt *attempt);

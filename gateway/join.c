@@ -1,0 +1,199 @@
+/* `grid-gateway join`. Everything that can be checked is checked before the invitation is spent. */
+#include "gateway/commands.h"
+
+#include "gateway/config.h"
+#include "gateway/folder.h"
+#include "gateway/spool.h"
+#include "security/membership.h"
+
+#include <stdio.h>
+
+enum { ADAPTER, SPOOL, SHARED, CPUS, MEMORY, GPUS, PARTITION, ACCOUNT, CHOICES };
+
+static const struct {
+    const char *option;
+    const char *setting;
+} choices[CHOICES] = {
+    [ADAPTER] = {"adapter", "site.adapter"},
+    [SPOOL] = {"spool", "site.spool"},
+    [SHARED] = {"shared-folder", "site.shared_folders"},
+    [CPUS] = {"cpus", "local.cpus"},
+    [MEMORY] = {"memory", "local.memory"},
+    [GPUS] = {"gpus", "local.gpus"},
+    [PARTITION] = {"partition", "manager.partition"},
+    [ACCOUNT] = {"account", "manager.account"},
+};
+
+struct options {
+    char *dir;
+    char *texts[CHOICES];
+    GStrv shared_folders;
+    GStrv variables;
+    bool json;
+};
+
+static void options_clear(struct options *options)
+{
+    g_free(options->dir);
+    for (size_t i = 0; i < CHOICES; i++)
+        g_free(options->texts[i]);
+    g_strfreev(options->shared_folders);
+    g_strfreev(options->variables);
+}
+
+static GStrv parse(const struct command *command, int argc, char **argv, struct options *options,
+                   GError **error)
+{
+#define CHOICE(which, help, value)                                                                 \
+    {                                                                                              \
+        choices[which].option, 0, 0, G_OPTION_ARG_FILENAME, &options->texts[which], help, value    \
+    }
+    const GOptionEntry entries[] = {
+        DIR_OPTION(&options->dir),
+        CHOICE(ADAPTER, N_("local or slurm (default: slurm if sbatch is on the PATH)"), "NAME"),
+        CHOICE(SPOOL, N_("Where jobs run; every node must see it (default: DIR/spool)"), "DIR"),
+        {choices[SHARED].option, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->shared_folders,
+         N_("A folder that submitters mount too; may be repeated"), "DIR"},
+        {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->variables,
+         N_("A variable for the manager's commands; may be repeated"), "KEY=VALUE"},
+        CHOICE(CPUS, N_("For local: the CPUs to offer (default: all)"), "N"),
+        CHOICE(MEMORY, N_("For local: the memory to offer (default: all)"), "SIZE"),
+        CHOICE(GPUS, N_("For local: the GPUs to offer (default: none)"), "N"),
+        CHOICE(PARTITION, N_("The partition that jobs go to"), "NAME"),
+        CHOICE(ACCOUNT, N_("The local account that is charged"), "NAME"),
+        {NULL},
+    };
+    const struct command_syntax syntax = {entries, 1, 1, .json = &options->json};
+
+    return command_parse(command, argc, argv, &syntax, error);
+}
+
+static void make_absolute(char **path)
+{
+    g_autofree char *given = *path;
+
+    *path = given ? g_canonicalize_filename(given, NULL) : NULL;
+}
+
+static const char *command_path(const struct config *config)
+{
+    const char *path = g_environ_getenv(config->environment, "PATH");
+
+    return path ? path : g_getenv("PATH");
+}
+
+/* The gateway may later be started by cron, which sets none of these. */
+static bool remember_environment(struct config *config, GError **error)
+{
+    const struct adapter *adapter = config->adapter;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    if (!adapter_is_installed(adapter, command_path(config))) {
+        error_set(error, ERR_NOT_FOUND, _("cannot find %s"), adapter->program);
+        error_hint(error, _("Put it on the PATH, or give --env PATH=..."));
+        return false;
+    }
+    if (!adapter_is_installed(adapter, "/usr/bin:/bin"))
+        g_ptr_array_add(names, "PATH");
+    for (const char *const *name = adapter->client_variables; *name; name++)
+        g_ptr_array_add(names, (char *)*name);
+    for (unsigned i = 0; i < names->len; i++)
+        if (g_getenv(names->pdata[i]))
+            config->environment = g_environ_setenv(config->environment, names->pdata[i],
+                                                   g_getenv(names->pdata[i]), FALSE);
+    return true;
+}
+
+static bool choose(struct config *config, struct options *options, GHashTable *values,
+                   GError **error)
+{
+    char **texts = options->texts;
+    bool sized = texts[CPUS] || texts[MEMORY] || texts[GPUS];
+
+    for (char **variable = options->variables; variable && *variable; variable++)
+        if (!config_add_variable(config, *variable, error))
+            return false;
+    if (!texts[ADAPTER])
+        texts[ADAPTER] =
+            g_strdup((sized ? &local_adapter : adapter_detect(command_path(config)))->name);
+    make_absolute(&texts[SPOOL]);
+    for (char **folder = options->shared_folders; folder && *folder; folder++)
+        make_absolute(folder);
+    if (options->shared_folders)
+        texts[SHARED] = g_strjoinv("; ", options->shared_folders);
+
+    for (size_t i = 0; i < CHOICES; i++) {
+        if (texts[i] && !config_set(config, choices[i].setting, texts[i], error)) {
+            g_prefix_error(error, "--%s: ", choices[i].option);
+            error_recode(error, ERR_USAGE);
+            return false;
+        }
+        g_hash_table_insert(values, (char *)choices[i].setting, texts[i]);
+    }
+    return remember_environment(config, error);
+}
+
+static bool prepare_folders(const struct config *config, GError **error)
+{
+    g_autofree char *journal = g_build_filename(config->dir, FOLDER_JOURNAL, "log", NULL);
+    owned(account) account = account_new(config->spool, config->environment);
+
+    if (folder_has_mark(config->dir, FOLDER_SETTINGS)) {
+        error_set(error, ERR_ALREADY_EXISTS, _("a site has already joined in %s"), config->dir);
+        error_hint(error, _("Choose another folder with --dir. To join again and keep the jobs, "
+                            "move " FOLDER_SETTINGS " away first."));
+        return false;
+    }
+    if (g_mkdir_with_parents(config->dir, 0700) != 0)
+        return fail_errno(error, _("cannot make the folder %s"), config->dir);
+
+    /* The journal of a site that left would pause the new one. */
+    if (folder_has_mark(config->dir, FOLDER_LEFT)) {
+        g_autofree char *aside = g_strconcat(journal, ".left", NULL);
+        rename(journal, aside);
+    }
+    owned(spool) spool = spool_open(account, NULL, error);
+    return spool && spool_check(spool, error);
+}
+
+static bool join(struct options *options, const char *invitation, GError **error)
+{
+    g_autofree char *dir = folder_resolve(options->dir);
+    g_autofree char *path = g_build_filename(dir, FOLDER_SETTINGS, NULL);
+    g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
+    owned(config) config = config_new(dir);
+
+    if (!choose(config, options, values, error) || !prepare_folders(config, error))
+        return false;
+    owned(enrolment) enrolment = membership_join(invitation, MEMBER_SITE, path, error);
+    if (!enrolment)
+        return false;
+    g_autofree char *sections = config_template(config, values);
+    g_autofree char *text = g_strdup_printf(
+        "# The Gridspan site \"%s\". Restart the gateway after a change.\n"
+        "# Jobs run under the gateway's account: they can read its key and each other's files.\n\n"
+        "%s%s",
+        enrolment->name, enrolment->settings, sections);
+    if (!folder_set_mark(dir, FOLDER_LEFT, false, error) || !settings_write(path, text, error))
+        return false;
+
+    g_autofree char *quoted = g_shell_quote(dir);
+    g_autoptr(json_t) summary =
+        json_pack("{s:o, s:s, s:o}", "site", json_from_text(enrolment->name), "adapter",
+                  config->adapter->name, "settings", json_from_text(path));
+    if (options->json)
+        print_json(summary);
+    print_note(_("Joined as the site \"%s\", with the adapter %s. The settings are in %s."),
+               enrolment->name, config->adapter->name, path);
+    print_note(_("Next: grid-gateway run%s%s"), options->dir ? " --dir " : "",
+               options->dir ? quoted : "");
+    return true;
+}
+
+int command_join(const struct command *command, int argc, char **argv, GError **error)
+{
+    __attribute__((cleanup(options_clear))) struct options options = {0};
+    g_auto(GStrv) arguments = parse(command, argc, argv, &options, error);
+
+    return arguments && join(&options, arguments[0], error) ? EXIT_DONE : COMMAND_FAILED;
+}

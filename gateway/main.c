@@ -1,0 +1,31 @@
+/* grid-gateway: joins a site to a federation and runs its jobs. */
+#include "gateway/commands.h"
+
+static const struct command commands[] = {
+    {"join", "INVITATION", N_("Join a federation, and write commented settings"),
+     "grid-gateway join INVITATION --partition batch --spool /scratch/grid\n"
+     "grid-gateway join INVITATION --adapter local --cpus 8",
+     command_join},
+    {"run", NULL, N_("Run the gateway in the foreground. Stopping it leaves jobs running"),
+     "grid-gateway run 2>>gateway.log", command_run},
+    {"status", NULL, N_("Show whether the gateway runs and the site takes jobs"), NULL,
+     command_status},
+    {"jobs", NULL, N_("List the grid's jobs at this site"), NULL, command_jobs},
+    {"drain", NULL, N_("Take no new jobs, and let those that are here finish"), NULL,
+     command_drain},
+    {"resume", NULL, N_("Take jobs again"), NULL, command_resume},
+    {"leave", NULL, N_("Leave the federation, once no job is here"),
+     "grid-gateway drain; grid-gateway jobs; grid-gateway leave", command_leave},
+    {NULL},
+};
+
+int main(int argc, char **argv)
+{
+    static const struct command program = {
+        .name = "grid-gateway",
+        .summary = N_("Connect a cluster or a machine to a Gridspan federation"),
+        .children = commands,
+    };
+
+    return command_main(&program, argc, argv);
+}

@@ -1,0 +1,143 @@
+/* An attempt's steps at the manager. None of them ends an attempt: only the spool's evidence does.
+ */
+#include "gateway/gateway.h"
+
+#include "gateway/runner/hooks.h"
+
+struct manager_task {
+    struct task task;
+    struct attempt *attempt; /* NULL for a stray */
+    char token[TOKEN_LENGTH + 1];
+
+    bool skipped;
+    enum submit_result result;
+    char *local_id;
+};
+
+static bool run_submit(struct task *base, GError **error)
+{
+    struct manager_task *task = (struct manager_task *)base;
+    const struct gateway *gateway = base->gateway;
+    g_autofree char *folder = g_build_filename(gateway->config->spool, task->token, NULL);
+    const struct submission submission = {task->token, spool_runner(gateway->spool), folder,
+                                          SPOOL_MANAGER_LOG, &task->attempt->order->spec->request};
+
+    hook_pause("before-submit");
+    task->skipped = task->attempt->unwanted;
+    if (!task->skipped)
+        task->result = gateway->manager->adapter->submit(gateway->manager, &submission,
+                                                         &task->local_id, error);
+    return task->result == SUBMIT_ACCEPTED;
+}
+
+static void release(struct manager_task *task)
+{
+    task->attempt->manager_busy = false;
+    gateway_touch(task->task.gateway, task->attempt);
+}
+
+/* After a failure the attempt is withdrawn at once. Should the job appear after all, it finds the
+ * claim taken. */
+static void finish_submit(struct task *base, const GError *error)
+{
+    struct manager_task *task = (struct manager_task *)base;
+    struct gateway *gateway = base->gateway;
+    struct attempt *attempt = task->attempt;
+
+    attempt->handover = task->skipped ? HANDOVER_PREPARED : HANDOVER_PAST;
+    attempt->accepted = !task->skipped && !error;
+    if (!attempt->status.local_id)
+        attempt->status.local_id = g_steal_pointer(&task->local_id);
+    g_free(task->local_id);
+    if (attempt->status.phase < PHASE_RUNNING)
+        progress_await_poll(gateway, attempt);
+    if (attempt->accepted)
+        progress_to(gateway, attempt, PHASE_QUEUED);
+    if (error)
+        progress_reject(attempt, task->result == SUBMIT_REFUSED, error->message);
+    if (task->result == SUBMIT_FAILED && error)
+        gateway_back_off(gateway, error->message);
+    release(task);
+}
+
+static bool run_cancel(struct task *base, GError **error)
+{
+    struct manager *manager = base->gateway->manager;
+
+    return manager->adapter->cancel(manager, ((struct manager_task *)base)->token, error);
+}
+
+static void finish_command(struct task *base, const GError *error)
+{
+    struct manager_task *task = (struct manager_task *)base;
+
+    survey_hurry(base->gateway->survey);
+    if (error)
+        log_warning(task->attempt ? job_id_format(task->attempt->order->job).text : NULL,
+                    base->gateway->site, "%s", error->message);
+    if (task->attempt)
+        release(task);
+}
+
+static void finish_sweep(struct task *base, const GError *error)
+{
+    ((struct manager_task *)base)->attempt->swept = true;
+    finish_command(base, error);
+}
+
+/* Without the doorbell, the runner reads its control file within seconds. */
+static bool run_ring(struct task *base, GError **error)
+{
+    struct manager *manager = base->gateway->manager;
+
+    return !manager->adapter->signal ||
+           manager->adapter->signal(manager, ((struct manager_task *)base)->token, SIGNAL_DOORBELL,
+                                    error);
+}
+
+static void add(struct task base, enum lane lane, struct attempt *attempt, const char *token)
+{
+    struct manager_task *task = g_new0(struct manager_task, 1);
+
+    task->task = base;
+    task->attempt = attempt;
+    g_strlcpy(task->token, token, sizeof task->token);
+    if (attempt)
+        attempt->manager_busy = true;
+    work_add(base.gateway->work, lane, &task->task);
+}
+
+void manager_cancel_stray(struct gateway *gateway, const char *token)
+{
+    add((struct task){run_cancel, finish_command, gateway}, LANE_CANCEL, NULL, token);
+}
+
+void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum manager_step step)
+{
+    const char *token = attempt->order->token;
+    bool over = attempt->status.phase >= PHASE_EXITED;
+
+    switch (step) {
+    case MANAGER_WAIT:
+        break;
+    case MANAGER_INTEND:
+        attempt->intended = true;
+        gateway_journal(gateway, attempt, json_pack("{s:b}", "intended", true), JOURNAL_DURABLE);
+        break;
+    case MANAGER_SUBMIT:
+        attempt->handover = HANDOVER_SUBMITTING;
+        attempt->look_at = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
+        watch_add(gateway->watch, attempt);
+        add((struct task){run_submit, finish_submit, gateway}, LANE_SUBMIT, attempt, token);
+        break;
+    case MANAGER_CANCEL:
+        attempt->cancelled_at = g_get_monotonic_time();
+        add((struct task){run_cancel, over ? finish_sweep : finish_command, gateway}, LANE_CANCEL,
+            attempt, token);
+        break;
+    case MANAGER_RING:
+        attempt->controls_rung = attempt->controls_written;
+        add((struct task){run_ring, finish_command, gateway}, LANE_CANCEL, attempt, token);
+        break;
+    }
+}

@@ -1,0 +1,208 @@
+/* Attempts come into being here: from the centre's orders, and from the journal after a restart.
+ *
+ * An entry of the journal has the first `order` whole, the latest `want` and `signals`, `intended`
+ * from before any submit, `phase` and `local_id`, the runner's `claim`, and at last `outcome`. */
+#include "gateway/gateway.h"
+
+#include "common/text.h"
+#include "common/units.h"
+#include "gateway/runner/hooks.h"
+
+/* An order that this release cannot read still needs an answer, or its job would hang. */
+static struct attempt *attempt_from_order(const char *token, const json_t *json)
+{
+    g_autoptr(GError) error = NULL;
+    struct order *order = order_from_json(json, &error);
+
+    if (order)
+        return attempt_new(order);
+    order = g_new0(struct order, 1);
+    g_strlcpy(order->token, token, sizeof order->token);
+    order->job.element = NO_ELEMENT;
+    order->spec = spec_new();
+    order->accepted = json_get_bool(json, "accepted");
+
+    struct attempt *attempt = attempt_new(order);
+    g_prefix_error(&error, _("the site's gateway cannot read the order: "));
+    progress_reject(attempt, true, error->message);
+    return attempt;
+}
+
+/* Both only ever grow. */
+static void take_wishes(struct attempt *attempt, const json_t *json)
+{
+    struct order *order = attempt->order;
+    struct reader in = reader_begin(json, NULL);
+    enum order_want want = reader_enum(&in, "want", order_want_names, WANT_RUN);
+    g_auto(GStrv) signals = reader_strings(&in, "signals", ORDER_MAX_SIGNALS, NAME_MAX_LENGTH);
+
+    if (order->want != WANT_CANCEL &&
+        g_strv_length(signals) > (order->signals ? g_strv_length(order->signals) : 0)) {
+        g_strfreev(order->signals);
+        order->signals = g_steal_pointer(&signals);
+    }
+    order->want = MAX(order->want, want);
+    if (order->want != WANT_RUN)
+        attempt->unwanted = true;
+}
+
+static void admit(struct gateway *gateway, struct attempt *attempt)
+{
+    g_hash_table_insert(gateway->attempts, attempt->order->token, attempt);
+    if (attempt->handover == HANDOVER_PAST && !attempt->finished) {
+        progress_await_poll(gateway, attempt);
+        watch_add(gateway->watch, attempt);
+    }
+    gateway_touch(gateway, attempt);
+}
+
+static void recover(struct gateway *gateway, const char *token, const json_t *entry)
+{
+    struct attempt *attempt = attempt_from_order(token, json_object_get(entry, "order"));
+    const json_t *claim = json_object_get(entry, "claim");
+
+    take_wishes(attempt, entry);
+    attempt->intended = json_get_bool(entry, "intended");
+    if (attempt->intended) {
+        attempt->handover = HANDOVER_PAST;
+        attempt->status.local_id = g_strdup(json_get_text(entry, "local_id"));
+        attempt->status.phase = PHASE_QUEUED;
+    }
+    if (claim) {
+        attempt->evidence.claim = (struct claim){
+            CLAIMANT_RUNNER, g_strdup(json_get_text(claim, "local_id")), json_get_int(claim, "run"),
+            g_strdup(json_get_text(claim, "nodes")), json_get_int(claim, "started_at")};
+        attempt->status.phase = PHASE_RUNNING;
+        attempt->status.nodes = g_strdup(attempt->evidence.claim.nodes);
+        attempt->status.started_at = attempt->evidence.claim.started_at;
+    }
+
+    /* Rule 7: its folder may be half gone, and must be neither read nor made again. */
+    if (json_get_text(entry, "outcome")) {
+        attempt->finished = true;
+        attempt->status.phase = PHASE_ENDED;
+        attempt->status.outcome =
+            MAX(enum_from_name(outcome_names, json_get_text(entry, "outcome")), 0);
+    }
+    admit(gateway, attempt);
+}
+
+void orders_recover(struct gateway *gateway)
+{
+    const char *token;
+    json_t *entry;
+
+    json_object_foreach (journal_entries(gateway->journal), token, entry)
+        if (text_is_hex(token, TOKEN_LENGTH))
+            recover(gateway, token, entry);
+}
+
+static bool is_shared(const struct config *config, const char *folder)
+{
+    g_autofree char *plain = g_canonicalize_filename(folder, "/");
+
+    for (char **shared = config->shared_folders; shared && *shared; shared++) {
+        size_t length = g_str_equal(*shared, "/") ? 0 : strlen(*shared);
+        if (strncmp(plain, *shared, length) == 0 && (!plain[length] || plain[length] == '/'))
+            return true;
+    }
+    return false;
+}
+
+/* The site's limits hold whatever the centre orders. */
+static void apply_limits(const struct gateway *gateway, struct attempt *attempt)
+{
+    const struct config *config = gateway->config;
+    const struct request *request = &attempt->order->spec->request;
+    g_autofree char *longest = format_duration(config->max_time_s);
+    g_autofree char *refusal = NULL;
+
+    if (config->max_time_s && request->time_s > config->max_time_s)
+        refusal = g_strdup_printf(_("the site allows at most %s"), longest);
+    else if (request->in_place && !is_shared(config, request->in_place))
+        refusal = g_strdup_printf(_("the site does not share the folder %s"), request->in_place);
+    if (refusal)
+        progress_reject(attempt, true, refusal);
+    else if (gateway->draining)
+        progress_reject(attempt, false, _("the site is draining"));
+}
+
+static struct attempt *begin(struct gateway *gateway, const char *token, json_t *json)
+{
+    struct attempt *attempt = attempt_from_order(token, json);
+    const struct order *order = attempt->order;
+
+    /* An earlier journal may have submitted it, so only its folder and the manager can tell. */
+    if (order->accepted)
+        attempt->handover = HANDOVER_PAST;
+    else
+        apply_limits(gateway, attempt);
+
+    /* With no inputs to wait for, one commit serves for both the order and the intent. */
+    attempt->intended = order->accepted || !order->spec->inputs;
+    gateway_journal(gateway, attempt,
+                    json_pack("{s:O, s:b}", "order", json, "intended", attempt->intended),
+                    JOURNAL_DURABLE);
+    attempt->order->follow = 0;
+    admit(gateway, attempt);
+    return attempt;
+}
+
+static void journal_wishes(struct gateway *gateway, struct attempt *attempt)
+{
+    const struct order *order = attempt->order;
+
+    if (order->want != WANT_RUN && attempt->handover == HANDOVER_UNPREPARED)
+        clients_interrupt(gateway->clients, attempt);
+    gateway_journal(gateway, attempt,
+                    json_pack("{s:s, s:o}", "want", order_want_names[order->want], "signals",
+                              json_from_strings(order->signals)),
+                    JOURNAL_DURABLE);
+}
+
+void orders_take(struct gateway *gateway, json_t *json)
+{
+    const char *token = json_get_text(json, "token");
+
+    if (!text_is_hex(token, TOKEN_LENGTH) || journal_was_retired(gateway->journal, token))
+        return;
+    struct attempt *attempt = g_hash_table_lookup(gateway->attempts, token);
+
+    /* Rule 6: also an order to cancel begins an attempt, which is then withdrawn and reported. */
+    if (!attempt && hook_set("without-rule-6") && g_strcmp0(json_get_text(json, "want"), "run"))
+        return;
+    if (!attempt)
+        attempt = begin(gateway, token, json);
+
+    enum order_want want = attempt->order->want;
+    size_t controls = attempt_controls(attempt);
+    take_wishes(attempt, json);
+    if (want != attempt->order->want || controls != attempt_controls(attempt))
+        journal_wishes(gateway, attempt);
+    if (json_get_int(json, "follow") != attempt->order->follow) {
+        attempt->order->follow = json_get_int(json, "follow");
+        follow_begin(gateway, attempt);
+    }
+}
+
+void orders_compare(struct gateway *gateway, const json_t *live)
+{
+    g_autoptr(GHashTable) tokens = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GList) attempts = g_hash_table_get_values(gateway->attempts);
+
+    for (size_t i = 0; i < json_array_size(live); i++)
+        if (json_is_string(json_array_get(live, i)))
+            g_hash_table_add(tokens, (char *)json_string_value(json_array_get(live, i)));
+    for (const GList *item = attempts; item; item = item->next) {
+        struct attempt *attempt = item->data;
+        if (attempt->finished || g_hash_table_contains(tokens, attempt->order->token))
+            continue;
+        attempt->disowned = true;
+        attempt->unwanted = true;
+        if (attempt->status.phase < PHASE_EXITED) {
+            attempt->order->want = WANT_CANCEL;
+            journal_wishes(gateway, attempt);
+        }
+    }
+    gateway_touch_all(gateway);
+}

@@ -1,0 +1,33 @@
+/* Moving a job's files between the centre and its work folder. Blocks; safe from any thread. */
+#pragma once
+
+#include "adapters/account.h"
+#include "common/protocol.h"
+#include "common/transfer.h"
+#include "gateway/cache.h"
+
+struct staging {
+    const struct account *account;
+    struct cache *cache;
+    struct http *http;
+    const char *token;
+    const struct spec *spec;
+};
+
+/* Safe to repeat. ERR_TOO_LARGE means that the spool could never hold the inputs. */
+bool stage_in(const struct staging *staging, GError **error);
+
+struct outputs {
+    json_t *stored; /* for attempt_status.outputs */
+    char *error;    /* why something could not be stored; or NULL */
+    char *note;     /* what was passed over; or NULL */
+};
+
+void outputs_clear(struct outputs *outputs);
+
+/* Stores the two streams and the files that the job made or changed, or those that it names. Fails
+ * only if trying again may help; all else is `outputs->error`. */
+bool stage_out(const struct staging *staging, struct outputs *outputs, GError **error);
+
+/* Whether a pattern of stage_out takes the path, or a folder above it. */
+bool stage_out_matches(const char *pattern, const char *path);

@@ -1,0 +1,290 @@
+/* Asking the manager: one poll for all jobs, then the nodes, and now and then its own queue.
+ *
+ * The order matters. A job that was running in the poll is in the counters that follow, or has
+ * ended; one that starts in between is counted twice until the next survey, which is the safe side.
+ * Surveys follow each other quickly after a change, and ever more slowly while nothing happens. */
+#include "gateway/gateway.h"
+
+#include "gateway/runner/hooks.h"
+
+/* How long after its last attempt a site still polls, for submits that appear late. */
+#define LATE_JOB_WINDOW (10 * G_TIME_SPAN_MINUTE)
+
+/* How long a local job may outlast its attempt, and the time between cancels of it. */
+#define STRAY_PATIENCE (15 * G_TIME_SPAN_SECOND)
+
+struct survey {
+    struct gateway *gateway;
+    struct site_view view;
+    int64_t polls; /* begun so far */
+    bool running;
+    guint timer;
+    int64_t due_at;
+    int64_t pause; /* before the next one */
+    int64_t ended_at;
+    int64_t took;
+    int64_t queue_due_at;
+    int64_t busy_at;    /* when it last had an attempt */
+    GHashTable *strays; /* token to the time at which to cancel */
+};
+
+struct survey_task {
+    struct task task;
+    int64_t number;
+    int64_t began_at;
+    bool polls;
+    bool asks_queue;
+
+    GArray *jobs; /* NULL unless the poll succeeded */
+    struct capacity capacity;
+    struct local_queue queue;
+    GArray *reservations;
+    GError *queue_error;
+    GError *spool_error;
+};
+
+static int64_t quiet_pause(const struct survey *survey)
+{
+    const struct config *config = survey->gateway->config;
+
+    return (config->poll_interval_s ? config->poll_interval_s : config->adapter->poll_interval_s) *
+           G_TIME_SPAN_SECOND;
+}
+
+static bool run(struct task *base, GError **error)
+{
+    struct survey_task *task = (struct survey_task *)base;
+    struct manager *manager = base->gateway->manager;
+    const struct adapter *adapter = manager->adapter;
+    g_autoptr(GArray) jobs = local_job_array_new();
+
+    spool_check(base->gateway->spool, &task->spool_error);
+    if (task->polls && !adapter->poll(manager, jobs, error))
+        return false;
+    if (task->polls)
+        task->jobs = g_steal_pointer(&jobs);
+    hook_pause("after-poll");
+    if (!adapter->nodes(manager, &task->capacity, error))
+        return false;
+    if (task->asks_queue &&
+        (!adapter->queue || adapter->queue(manager, &task->queue, &task->queue_error)) &&
+        adapter->reservations)
+        adapter->reservations(manager, task->reservations, &task->queue_error);
+    return true;
+}
+
+static void take_counters(struct survey *survey, struct survey_task *task)
+{
+    const struct config *config = survey->gateway->config;
+    const struct capacity *capacity = &task->capacity;
+    struct site_view *view = &survey->view;
+    g_autoptr(json_t) nodes = json_object();
+
+    for (unsigned i = 0; i < capacity->nodes->len && i < SITE_MAX_NODES; i++) {
+        json_t *node = node_to_json(&g_array_index(capacity->nodes, struct node, i));
+        json_object_set_new(nodes, json_get_text(node, "name"), node);
+    }
+    json_decref(view->nodes);
+    view->nodes = g_steal_pointer(&nodes);
+    view->memory_mib_per_cpu = config->manager.memory_mib_per_cpu
+                                   ? config->manager.memory_mib_per_cpu
+                                   : capacity->memory_mib_per_cpu;
+    view->max_time_s = capacity->max_time_s;
+    if (config->max_time_s && (!view->max_time_s || config->max_time_s < view->max_time_s))
+        view->max_time_s = config->max_time_s;
+
+    if (task->queue_error) {
+        log_warning(NULL, survey->gateway->site, "%s", task->queue_error->message);
+    } else if (task->asks_queue) {
+        view->queue = task->queue;
+        g_clear_pointer(&view->reservations, g_array_unref);
+        view->reservations = g_array_ref(task->reservations);
+    }
+}
+
+static bool any_job_is(const GPtrArray *jobs, enum local_state state)
+{
+    for (unsigned i = 0; jobs && i < jobs->len; i++)
+        if (((const struct local_job *)jobs->pdata[i])->state == state)
+            return true;
+    return false;
+}
+
+static void take_sighting(struct gateway *gateway, struct attempt *attempt, const GPtrArray *jobs,
+                          int64_t poll, bool has_counters)
+{
+    bool running = any_job_is(jobs, LOCAL_RUNNING);
+
+    if (attempt->status.phase < PHASE_EXITED && running != attempt->status.counted &&
+        (has_counters || !running)) {
+        attempt->status.counted = running;
+        attempt->look_at = 0;
+        report_attempt(gateway->reporter, attempt);
+    }
+    if (poll >= attempt->first_poll ||
+        (attempt->status.phase == PHASE_RUNNING && hook_set("without-rule-4"))) {
+        g_free(attempt->sighting.detail);
+        attempt->sighting = attempt_sight(attempt, jobs);
+    }
+    gateway_touch(gateway, attempt);
+}
+
+/* A late duplicate or a requeued job of an attempt that is over. One that runs exits by itself,
+ * unless something is wrong. Tokens that the journal does not know are never touched. */
+static void cancel_strays(struct survey *survey, GHashTable *by_token)
+{
+    struct gateway *gateway = survey->gateway;
+    g_autoptr(GHashTable) before = survey->strays;
+    g_autoptr(GList) tokens = g_hash_table_get_keys(by_token);
+    int64_t now = g_get_monotonic_time();
+
+    survey->strays = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (const GList *item = tokens; item && gateway->in_charge; item = item->next) {
+        const char *token = item->data;
+        const struct attempt *attempt = g_hash_table_lookup(gateway->attempts, token);
+        const GPtrArray *jobs = g_hash_table_lookup(by_token, token);
+        bool over = attempt ? attempt->status.phase == PHASE_ENDED && !attempt->manager_busy
+                            : journal_was_retired(gateway->journal, token);
+        bool waits = any_job_is(jobs, LOCAL_WAITING) || any_job_is(jobs, LOCAL_STUCK);
+        if (!over || !(waits || any_job_is(jobs, LOCAL_RUNNING)))
+            continue;
+        const int64_t *known = g_hash_table_lookup(before, token);
+        int64_t cancel_at = known ? *known : now + (waits ? 0 : STRAY_PATIENCE);
+        if (now >= cancel_at) {
+            manager_cancel_stray(gateway, token);
+            cancel_at = now + STRAY_PATIENCE;
+        }
+        g_hash_table_insert(survey->strays, g_strdup(token), g_memdup2(&cancel_at, sizeof now));
+    }
+}
+
+static void take_jobs(struct survey *survey, const struct survey_task *task, bool has_counters)
+{
+    g_autoptr(GHashTable) by_token =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GList) attempts = g_hash_table_get_values(survey->gateway->attempts);
+
+    for (unsigned i = 0; i < task->jobs->len; i++) {
+        struct local_job *job = &g_array_index(task->jobs, struct local_job, i);
+        if (!g_hash_table_contains(by_token, job->token))
+            g_hash_table_insert(by_token, job->token, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(by_token, job->token), job);
+    }
+    for (const GList *item = attempts; item; item = item->next) {
+        struct attempt *attempt = item->data;
+        take_sighting(survey->gateway, attempt,
+                      g_hash_table_lookup(by_token, attempt->order->token), task->number,
+                      has_counters);
+    }
+    cancel_strays(survey, by_token);
+}
+
+static gboolean begin(void *data);
+
+/* A manager that answers slowly is asked less often. */
+static void schedule(struct survey *survey)
+{
+    int64_t due_at = survey->ended_at + MAX(survey->pause, MIN(survey->took, quiet_pause(survey)));
+    int64_t wait = MAX(due_at - g_get_monotonic_time(), 0);
+
+    if (survey->running || (survey->timer && due_at >= survey->due_at))
+        return;
+    g_clear_handle_id(&survey->timer, g_source_remove);
+    survey->due_at = due_at;
+    survey->timer = g_timeout_add((guint)MIN(wait / 1000, G_MAXINT), begin, survey);
+}
+
+static void finish(struct task *base, const GError *error)
+{
+    struct survey_task *task = (struct survey_task *)base;
+    struct gateway *gateway = base->gateway;
+    struct survey *survey = gateway->survey;
+
+    if (!error)
+        take_counters(survey, task);
+    if (task->jobs)
+        take_jobs(survey, task, !error);
+    gateway_set_trouble(gateway, TROUBLE_MANAGER, error ? error->message : NULL);
+    gateway_set_trouble(gateway, TROUBLE_SPOOL,
+                        task->spool_error ? task->spool_error->message : NULL);
+    survey->view.ready = true;
+    report_soon(gateway->reporter);
+
+    g_clear_pointer(&task->jobs, g_array_unref);
+    g_array_unref(task->capacity.nodes);
+    g_array_unref(task->reservations);
+    g_clear_error(&task->queue_error);
+    g_clear_error(&task->spool_error);
+    survey->running = false;
+    survey->ended_at = g_get_monotonic_time();
+    survey->took = error ? 0 : survey->ended_at - task->began_at;
+    if (error)
+        survey->pause = MIN(survey->pause, MAX(quiet_pause(survey) / 4, G_TIME_SPAN_SECOND));
+    schedule(survey);
+}
+
+static gboolean begin(void *data)
+{
+    struct survey *survey = data;
+    struct gateway *gateway = survey->gateway;
+    int64_t now = g_get_monotonic_time();
+
+    survey->timer = 0;
+    if (gateway->stopping)
+        return G_SOURCE_REMOVE;
+    if (g_hash_table_size(gateway->attempts) > 0)
+        survey->busy_at = now;
+
+    struct survey_task *task = g_new0(struct survey_task, 1);
+    *task = (struct survey_task){.task = {run, finish, gateway},
+                                 .number = ++survey->polls,
+                                 .began_at = now,
+                                 .polls = now < survey->busy_at + LATE_JOB_WINDOW,
+                                 .asks_queue = now >= survey->queue_due_at,
+                                 .capacity.nodes = node_array_new(),
+                                 .reservations = site_reservation_array_new()};
+    if (task->asks_queue)
+        survey->queue_due_at = now + quiet_pause(survey) / 10 * 9;
+    survey->pause = MIN(survey->pause + survey->pause / 2, quiet_pause(survey));
+    survey->running = true;
+    work_add(gateway->work, LANE_CONTROL, &task->task);
+    return G_SOURCE_REMOVE;
+}
+
+void survey_hurry(struct survey *survey)
+{
+    survey->pause = survey->gateway->config->adapter->quick_poll_ms * G_TIME_SPAN_MILLISECOND;
+    survey->busy_at = g_get_monotonic_time();
+    schedule(survey);
+}
+
+struct survey *survey_new(struct gateway *gateway)
+{
+    struct survey *survey = g_new0(struct survey, 1);
+
+    survey->gateway = gateway;
+    survey->strays = g_hash_table_new(NULL, NULL);
+    survey->pause = quiet_pause(survey);
+    survey->busy_at = g_get_monotonic_time();
+    survey->timer = g_timeout_add(0, begin, survey);
+    return survey;
+}
+
+void survey_free(struct survey *survey)
+{
+    g_clear_handle_id(&survey->timer, g_source_remove);
+    g_clear_pointer(&survey->view.reservations, g_array_unref);
+    json_decref(survey->view.nodes);
+    g_hash_table_unref(survey->strays);
+    g_free(survey);
+}
+
+const struct site_view *survey_view(const struct survey *survey)
+{
+    return &survey->view;
+}
+
+int64_t survey_next_poll(const struct survey *survey)
+{
+    return survey->polls + 1;
+}

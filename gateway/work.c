@@ -1,0 +1,66 @@
+/* A thread pool for each lane. */
+#include "gateway/work.h"
+
+static const int threads[LANE_COUNT] = {
+    [LANE_CONTROL] = 8, [LANE_SPOOL] = 4,   [LANE_SUBMIT] = 4, [LANE_CANCEL] = 4,
+    [LANE_INPUT] = 16,  [LANE_OUTPUT] = 16, [LANE_FOLLOW] = 4, [LANE_CLEAN] = 2,
+};
+
+struct work {
+    GThreadPool *pools[LANE_COUNT];
+    size_t unfinished; /* main loop only */
+};
+
+struct job {
+    struct work *work;
+    struct task *task;
+};
+
+static gboolean finish(void *data)
+{
+    g_autofree struct job *job = data;
+    g_autofree struct task *task = job->task;
+    g_autoptr(GError) error = task->error;
+
+    job->work->unfinished--;
+    task->finish(task, error);
+    return G_SOURCE_REMOVE;
+}
+
+static void run(void *data, G_GNUC_UNUSED void *unused)
+{
+    struct job *job = data;
+    bool done = job->task->run(job->task, &job->task->error);
+
+    g_assert(done == !job->task->error);
+    g_idle_add_full(G_PRIORITY_DEFAULT, finish, job, NULL);
+}
+
+struct work *work_new(void)
+{
+    struct work *work = g_new0(struct work, 1);
+
+    g_thread_pool_set_max_unused_threads(8);
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        work->pools[lane] = g_thread_pool_new(run, NULL, threads[lane], FALSE, NULL);
+    return work;
+}
+
+void work_add(struct work *work, enum lane lane, struct task *task)
+{
+    work->unfinished++;
+    g_thread_pool_push(work->pools[lane], g_memdup2(&(struct job){work, task}, sizeof(struct job)),
+                       NULL);
+}
+
+bool work_is_idle(const struct work *work)
+{
+    return work->unfinished == 0;
+}
+
+void work_free(struct work *work)
+{
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        g_thread_pool_free(work->pools[lane], FALSE, TRUE);
+    g_free(work);
+}
