@@ -3,6 +3,7 @@
 
 #include "cli/up/part.h"
 #include "common/command.h"
+#include "common/text.h"
 
 #include <glob.h>
 #include <signal.h>
@@ -14,7 +15,6 @@
 
 /* Relative to the centre's folder. */
 #define DATA "database"
-#define UNFINISHED_DATA "database.new"
 #define SOCKET ".s.PGSQL.5432"
 
 /* Reaches the socket whatever the length of the folder's path, or the characters in it. */
@@ -86,18 +86,18 @@ static bool run_as_centre(const struct layout *layout, const char *const *argv, 
     return launch_run(&launch, NULL, error);
 }
 
-/* The folder gets its name only when it is whole, so an interrupted first start can be repeated. */
+/* The folder gets its name only when it is whole, so an interrupted first start can be repeated.
+ * Until then the name is unique, since an interrupted initdb may still be removing its own. */
 static bool create(const struct server *server, const char *data, GError **error)
 {
     g_autofree char *initdb = g_build_filename(server->tools, "initdb", NULL);
-    g_autofree char *made = g_build_filename(server->layout->centre_dir, UNFINISHED_DATA, NULL);
-    const char *const clear[] = {"/bin/rm", "-rf", UNFINISHED_DATA, NULL};
-    const char *const make[] = {initdb,       "--auth=trust",    "--username=gridspan",
-                                "--locale=C", "--encoding=UTF8", UNFINISHED_DATA,
-                                NULL};
+    g_autofree char *suffix = text_random_hex(4);
+    g_autofree char *made = g_strconcat(data, ".new-", suffix, NULL);
+    const char *const argv[] = {
+        initdb, "--auth=trust", "--username=gridspan", "--locale=C", "--encoding=UTF8", made, NULL};
 
     print_note(_("Making the database"));
-    if (!run_as_centre(server->layout, clear, error) || !run_as_centre(server->layout, make, error))
+    if (!run_as_centre(server->layout, argv, error))
         return false;
     return rename(made, data) == 0 || fail_errno(error, _("cannot make the folder %s"), data);
 }
