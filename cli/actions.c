@@ -15,32 +15,29 @@ static bool has_filter(const struct job_filter *filter)
     return filter->all || filter->states || filter->name || filter->user || filter->site;
 }
 
+static void add_id(const json_t *job, void *ids)
+{
+    json_array_append(ids, json_object_get(job, "id"));
+}
+
 static json_t *ids_by_filter(struct client *client, const struct action *action,
                              struct job_filter *filter, GError **error)
 {
-    const json_t *job;
-    size_t index;
+    g_autoptr(json_t) ids = json_array();
 
     if (!filter->states)
         filter->states = g_strsplit(action->states, ",", -1);
     if (!filter->user)
         filter->user = query_user(client, error);
-
-    g_autoptr(json_t) jobs = filter->user ? query_jobs(client, filter, error) : NULL;
-    if (!jobs)
+    if (!filter->user || query_jobs(client, filter, add_id, ids, error) < 0)
         return NULL;
-    if (json_array_size(jobs) == 0 && filter->name) {
-        g_autofree char *states = g_strjoinv(", ", filter->states);
-        error_set(error, ERR_NOT_FOUND, _("no job named \"%s\" matches"), filter->name);
-        error_detail(error, _("Looked among the jobs of %s that are %s."), filter->user, states);
-        return NULL;
-    }
+    if (json_array_size(ids) > 0 || !filter->name)
+        return g_steal_pointer(&ids);
 
-    json_t *ids = json_array();
-    json_array_foreach (jobs, index, job) {
-        json_array_append(ids, json_object_get(job, "id"));
-    }
-    return ids;
+    g_autofree char *states = g_strjoinv(", ", filter->states);
+    error_set(error, ERR_NOT_FOUND, _("no job named \"%s\" matches"), filter->name);
+    error_detail(error, _("Looked among the jobs of %s that are %s."), filter->user, states);
+    return NULL;
 }
 
 /* The last refusal is the command's error, and those before it are printed as they come. */

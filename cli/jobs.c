@@ -4,6 +4,44 @@
 #include "cli/view.h"
 #include "common/units.h"
 
+#include <stdio.h>
+
+/* As text, a job takes a tenth of the memory. */
+static void append_json(const json_t *job, void *context)
+{
+    GString *items = context;
+    g_autofree char *text = json_dumps(job, 0);
+
+    g_string_append(items, items->len ? ",\n  " : "\n  ");
+    g_string_append(items, text);
+}
+
+static bool list_as_json(struct client *client, const struct job_filter *filter, GError **error)
+{
+    g_autoptr(GString) items = g_string_new(NULL);
+
+    if (query_jobs(client, filter, append_json, items, error) < 0)
+        return false;
+    putchar('[');
+    fputs(items->str, stdout);
+    puts(items->len ? "\n]" : "]");
+    return true;
+}
+
+static bool list_as_table(struct client *client, const struct job_filter *filter, GError **error)
+{
+    owned(table) table = view_jobs_new();
+    long count = query_jobs(client, filter, view_job, table, error);
+
+    if (count > 0)
+        table_print(table);
+    else if (count == 0 && (filter->all || filter->states))
+        print_note(_("no jobs"));
+    else if (count == 0)
+        print_note(_("no unfinished jobs; --all lists finished ones too"));
+    return count >= 0;
+}
+
 int jobs_run(const struct command *command, int argc, char **argv, GError **error)
 {
     auto_job_filter filter = {0};
@@ -21,19 +59,22 @@ int jobs_run(const struct command *command, int argc, char **argv, GError **erro
     const struct command_syntax syntax = {options, .json = &json};
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
     owned(client) client = arguments ? client_open(error) : NULL;
-    g_autoptr(json_t) jobs = client ? query_jobs(client, &filter, error) : NULL;
 
-    if (!jobs)
+    if (!client || !(json ? list_as_json : list_as_table)(client, &filter, error))
         return COMMAND_FAILED;
-    if (json)
-        print_json(jobs);
-    else if (json_array_size(jobs) > 0)
-        view_jobs(jobs);
-    else if (filter.all || filter.states)
-        print_note(_("no jobs"));
-    else
-        print_note(_("no unfinished jobs; --all lists finished ones too"));
     return EXIT_DONE;
+}
+
+static void print_jobs(const json_t *jobs)
+{
+    owned(table) table = view_jobs_new();
+    const json_t *job;
+    size_t index;
+
+    json_array_foreach (jobs, index, job) {
+        view_job(job, table);
+    }
+    table_print(table);
 }
 
 static int conclude_wait(const json_t *jobs, const char *timeout, GError **error)
@@ -89,6 +130,6 @@ int wait_run(const struct command *command, int argc, char **argv, GError **erro
     if (json)
         print_json(jobs);
     else
-        view_jobs(jobs);
+        print_jobs(jobs);
     return conclude_wait(jobs, timeout, error);
 }

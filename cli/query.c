@@ -38,15 +38,18 @@ static bool check_states(const char *list, GError **error)
     return true;
 }
 
-json_t *query_jobs(struct client *client, const struct job_filter *filter, GError **error)
+long query_jobs(struct client *client, const struct job_filter *filter, job_visitor *visit,
+                void *context, GError **error)
 {
     g_autofree char *typed = filter->states ? g_strjoinv(",", filter->states) : NULL;
     g_autofree char *states = typed ? g_ascii_strdown(typed, -1) : NULL;
     g_autoptr(GString) path = g_string_new(NULL);
-    g_autoptr(json_t) jobs = json_array();
+    const json_t *job;
+    size_t index;
+    long count = 0;
 
     if (states && !check_states(states, error))
-        return NULL;
+        return -1;
     g_string_printf(path, "/v1/jobs?all=%s", filter->all || states ? "true" : "false");
     add_parameter(path, "state", states);
     add_parameter(path, "user", filter->user);
@@ -57,10 +60,13 @@ json_t *query_jobs(struct client *client, const struct job_filter *filter, GErro
         g_autoptr(json_t) page = client_get(client, path->str, error);
 
         if (!page)
-            return NULL;
-        json_array_extend(jobs, json_object_get(page, "jobs"));
+            return -1;
+        json_array_foreach (json_object_get(page, "jobs"), index, job) {
+            visit(job, context);
+            count++;
+        }
         if (!json_get_text(page, "next"))
-            return g_steal_pointer(&jobs);
+            return count;
         add_parameter(g_string_truncate(path, length), "after", json_get_text(page, "next"));
     }
 }

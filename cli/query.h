@@ -15,8 +15,11 @@ struct job_filter {
 void job_filter_clear(struct job_filter *filter);
 #define auto_job_filter __attribute__((cleanup(job_filter_clear))) struct job_filter
 
-/* Every job that matches, however many pages that takes. */
-json_t *query_jobs(struct client *client, const struct job_filter *filter, GError **error);
+typedef void job_visitor(const json_t *job, void *context);
+
+/* Visits every job that matches, holding one page at a time. Returns their number, or -1. */
+long query_jobs(struct client *client, const struct job_filter *filter, job_visitor *visit,
+                void *context, GError **error);
 
 /* One job, with its spec, attempts and history. */
 json_t *query_job(struct client *client, const char *id, GError **error);

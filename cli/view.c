@@ -143,27 +143,24 @@ static char *shorten(const char *name)
     return g_strconcat(start, "...", NULL);
 }
 
-void view_jobs(const json_t *jobs)
+struct table *view_jobs_new(void)
 {
-    owned(table) table =
-        table_new((const char *const[]){_("ID"), _("NAME"), _("USER"), _("STATE"), _("SITE"),
-                                        _(">CPUS"), _(">TIME"), _(">LIMIT"), _("REASON"), NULL});
-    const json_t *job;
-    size_t index;
+    return table_new((const char *const[]){_("ID"), _("NAME"), _("USER"), _("STATE"), _("SITE"),
+                                           _(">CPUS"), _(">TIME"), _(">LIMIT"), _("REASON"), NULL});
+}
 
-    json_array_foreach (jobs, index, job) {
-        const json_t *request = json_object_get(job, "request");
-        const char *reason = json_get_text(job, "reason");
+void view_job(const json_t *job, void *table)
+{
+    const json_t *request = json_object_get(job, "request");
+    const char *reason = json_get_text(job, "reason");
 
-        view_cell(table, job, "id");
-        view_take(table, shorten(json_get_text(job, "name")));
-        view_cell(table, job, "user");
-        view_state(table, json_get_text(job, "state"));
-        view_cell(table, job, "site");
-        view_cell(table, request, "cpus");
-        view_take(table, view_run_time(job));
-        view_take(table, format_duration(json_get_int(request, "time_s")));
-        table_add(table, reason ? reason : "");
-    }
-    table_print(table);
+    view_cell(table, job, "id");
+    view_take(table, shorten(json_get_text(job, "name")));
+    view_cell(table, job, "user");
+    view_state(table, json_get_text(job, "state"));
+    view_cell(table, job, "site");
+    view_cell(table, request, "cpus");
+    view_take(table, view_run_time(job));
+    view_take(table, format_duration(json_get_int(request, "time_s")));
+    table_add(table, reason ? reason : "");
 }

@@ -28,5 +28,7 @@ char *view_ending(const json_t *job); /* "exit code 3", "signal KILL" */
 char *view_list(const json_t *array);
 char *view_words(const json_t *array); /* quoted as for a shell */
 
-/* Prints a row for each job. */
-void view_jobs(const json_t *jobs);
+struct table *view_jobs_new(void);
+
+/* Adds a row to `table`, which view_jobs_new() made. */
+void view_job(const json_t *job, void *table);
