@@ -12,6 +12,8 @@
 
 enum { DEFAULT_PATIENCE_S = 5 };
 
+#define STOP_WATCHING SIGRTMIN
+
 struct client {
     struct settings *settings;
     int patience;
@@ -115,7 +117,7 @@ struct client *client_open(GError **error)
 void client_free(struct client *client)
 {
     if (client->watching) {
-        pthread_cancel(client->watcher);
+        pthread_kill(client->watcher, STOP_WATCHING);
         pthread_join(client->watcher, NULL);
         pthread_sigmask(SIG_UNBLOCK, &client->signals, NULL);
     }
@@ -128,18 +130,16 @@ void client_free(struct client *client)
 static void *watch_signals(void *context)
 {
     struct client *client = context;
-    int signal = 0;
+    int signal;
 
-    sigwait(&client->signals, &signal);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
-    g_mutex_lock(&client->lock);
-    client->interrupted = signal;
-    http_interrupt(client->http);
-    g_mutex_unlock(&client->lock);
-    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
-
-    pthread_sigmask(SIG_UNBLOCK, &client->signals, NULL);
-    pause();
+    while (sigwait(&client->signals, &signal) == 0 && signal != STOP_WATCHING) {
+        if (client->interrupted)
+            _exit(EXIT_SIGNALLED + signal);
+        g_mutex_lock(&client->lock);
+        client->interrupted = signal;
+        http_interrupt(client->http);
+        g_mutex_unlock(&client->lock);
+    }
     return NULL;
 }
 
@@ -148,6 +148,7 @@ void client_catch_interrupts(struct client *client)
     static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
 
     sigemptyset(&client->signals);
+    sigaddset(&client->signals, STOP_WATCHING);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
         struct sigaction action;
 
