@@ -1,0 +1,115 @@
+"""./run: the demo from a clean copy of the checkout, the benchmark, and installing packages."""
+import json
+import re
+import shutil
+import sys
+
+import pytest
+
+from harness import ROOT, program, run
+from harness.processes import inside
+
+
+def test_demo_from_a_clean_checkout_in_a_closed_home(lab):
+    checkout = lab.folder("home", 0o700) / "grid span"
+    files = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in filter(None, files.stdout.split("\0")):
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, checkout / name)
+    lab.callback(run, checkout / "run", "demo", "--stop")
+
+    shown = run("sh", "-c", "umask 077; ./run demo --slurm", cwd=checkout, timeout=900).stdout
+    jobs = [line.split() for line in shown.splitlines() if "completed" in line]
+    assert len(jobs) == 20
+    sites = {"alpha", "beta", "north", "south"}
+    assert len({word for job in jobs for word in job} & sites) >= 3
+    assert "The mean of 20 estimates of pi is 3.14" in shown
+
+    steps = re.search(r"Try it.*?:\n(.*?)\n\n== To stop.*?\n(?:sudo )?(.*)", shown, re.DOTALL)
+    assert "with seed 42" in run("bash", "-ec", steps[1]).stdout
+    folder = (checkout / "build/demo").resolve()
+    run("bash", "-ec", steps[2])
+    assert inside(folder) == set() and not folder.exists()
+
+
+@pytest.mark.parametrize("args", [[], ["dmeo"], ["demo", "--pbs"], ["test", "--fll"]])
+def test_wrong_usage_is_refused(args):
+    assert "Usage: ./run" in run(ROOT / "run", *args, status=2).stderr
+
+
+def bench(*args):
+    return run(sys.executable, ROOT / "tests/bench/bench.py", "--jobs=3", "--idle-seconds=2", *args,
+               env={"GRIDSPAN_BIN": program("grid").parent}).stdout
+
+
+def test_benchmark_gives_samples_as_json():
+    rows = {row["name"]: row for row in json.loads(bench("--json"))["rows"]}
+    assert list(rows) == ["submit_to_start", "submit", "idle_cpu"]
+    for row in rows.values():
+        assert len(row["samples"]) == 3
+        assert 0 <= row["p10"] <= row["median"] == sorted(row["samples"])[1] <= row["p90"]
+    assert rows["submit_to_start"]["median"] > 0
+
+
+def test_benchmark_prints_a_table():
+    assert re.search(r"^Submit to first instruction +ms +\d.* 3  under 100: ",
+                     bench("--only=latency"), re.MULTILINE)
+
+
+# A package that does what Debian's own do on being installed, and says what came of it.
+PROBE = {
+    "DEBIAN/control": "Package: probe\nVersion: 1\nArchitecture: all\nDescription: a service\n",
+    "DEBIAN/postinst": """#!/bin/sh -e
+        deb-systemd-helper enable probe.service
+        update-rc.d probe defaults
+        find /etc -type l -name '*probe*' >/enabled
+        invoke-rc.d --query probe start 2>/answers || true
+        pg_conftool /etc/postgresql-common/createcluster.conf show create_main_cluster >>/answers
+        """,
+    "etc/init.d/probe": "#!/bin/sh\n### BEGIN INIT INFO\n# Provides: probe\n"
+                        "# Default-Start: 2 3 4 5\n# Default-Stop: 0 1 6\n### END INIT INFO\n",
+    "etc/systemd/system/probe.service": "[Install]\nWantedBy=multi-user.target\n",
+}
+
+
+def write_tree(top, files):
+    for name, text in files.items():
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        (top / name).write_text(text)
+        (top / name).chmod(0o755)
+
+
+@pytest.fixture
+def machine(lab):
+    """A copy-on-write view of this machine's root, to chroot into."""
+    layers, root = lab.tmpfs("512m"), lab.folder("root")
+    run("mkdir", layers / "upper", layers / "work")
+    run("mount", "-t", "overlay", "-o", f"lowerdir=/,upperdir={layers}/upper,workdir={layers}/work",
+        "overlay", root)
+    lab.callback(run, "umount", "--lazy", root)
+    run("mount", "--bind", "/dev", root / "dev")
+    return root
+
+
+def enabled(root):
+    return {*root.glob("etc/systemd/system/*.wants/*"), *root.glob("etc/rc?.d/S*")}
+
+
+def test_installing_leaves_no_service_enabled_and_spares_those_that_were(machine):
+    write_tree(machine / "probe", PROBE)
+    run("dpkg-deb", "--build", machine / "probe", machine / "probe.deb")
+    shutil.copy(ROOT / "tests/lab/install-packages", machine)
+    write_tree(machine, {"etc/systemd/system/multi-user.target.wants/earlier.service": "",
+                         "offline.conf": 'Dir::Etc::SourceList "-"; Dir::Etc::SourceParts "-";'})
+    (machine / "usr/sbin/policy-rc.d").unlink(missing_ok=True)  # containers have one
+    before = enabled(machine)
+
+    run("/usr/sbin/chroot", machine, "/install-packages", "/probe.deb",
+        env={"APT_CONFIG": "/offline.conf"})
+
+    assert "multi-user.target.wants/probe.service" in (machine / "enabled").read_text()
+    assert enabled(machine) == before
+    answers = (machine / "answers").read_text()
+    assert "policy-rc.d denied execution" in answers and "create_main_cluster = false" in answers
+    assert not (machine / "usr/sbin/policy-rc.d").exists()
+    assert not (machine / "etc/postgresql-common/createcluster.d/gridspan.conf").exists()
