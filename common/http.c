@@ -158,6 +158,9 @@ static GBytes *try_once(struct http *http, const struct call *call, GError **err
     long status = 0;
 
     curl_easy_setopt(http->easy, CURLOPT_URL, url);
+    /* A proxy from the environment cannot reach a private federation on this machine. */
+    curl_easy_setopt(http->easy, CURLOPT_PROXY,
+                     g_str_has_prefix(url, "https://127.0.0.1:") ? "" : NULL);
     curl_easy_setopt(http->easy, CURLOPT_HTTPHEADER, &headers);
     curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, reply);
     curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);

@@ -1,5 +1,6 @@
 """./run: the demo from a clean copy of the checkout, the benchmark, and installing packages."""
 import json
+import math
 import re
 import shutil
 import sys
@@ -23,7 +24,8 @@ def test_demo_from_a_clean_checkout_in_a_closed_home(lab):
     assert len(jobs) == 20
     sites = {"alpha", "beta", "north", "south"}
     assert len({word for job in jobs for word in job} & sites) >= 3
-    assert "The mean of 20 estimates of pi is 3.14" in shown
+    mean = re.search(r"The mean of 20 estimates of pi is (.*)", shown)
+    assert float(mean[1]) == pytest.approx(math.pi, abs=0.01)
 
     steps = re.search(r"Try it.*?:\n(.*?)\n\n== To stop.*?\n(?:sudo )?(.*)", shown, re.DOTALL)
     assert "with seed 42" in run("bash", "-ec", steps[1]).stdout

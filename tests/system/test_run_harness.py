@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from harness import UNPRIVILEGED, Lab, alive, isolation, run, sanitizer, until
+from harness.slurm import SLURM_SITE
 
 FAULTS = {
     "heap-use-after-free": "char *p = malloc(1); free(p); return *p;",
@@ -49,6 +50,17 @@ def test_database_keeps_commits_through_a_kill(lab):
     server.sql("CREATE TABLE t AS SELECT %s AS n", 7)
     server.kill()
     assert server.start().sql("SELECT n FROM t") == [(7,)]
+
+
+def test_slurm_listens_on_loopback_whatever_the_machine_is_called(lab):
+    if not isolation.active():
+        pytest.skip("renaming the machine needs root")
+    folder, port = lab.folder("slurm", 0o755), lab.port()
+    lab.callback(run, SLURM_SITE, "stop", folder)
+    run("unshare", "--uts", "sh", "-c", 'hostname elsewhere.invalid && exec "$@"', "sh",
+        SLURM_SITE, "start", folder, "renamed", port, 1)
+    sockets = run("ss", "-Hltn", f"sport >= {port} and sport < {port + 50}").stdout.splitlines()
+    assert {line.split()[3] for line in sockets} == {f"127.0.0.1:{port}", f"127.0.0.1:{port + 1}"}
 
 
 def test_reset_leaves_a_shared_cluster_idle(slurm):

@@ -96,6 +96,12 @@ def test_parts_do_not_get_the_callers_environment(federation):
     assert b"hush" not in Path(f"/proc/{federation.pid('api')}/environ").read_bytes()
 
 
+def test_a_proxy_in_the_environment_is_not_asked_for_this_machine(federation, lab):
+    env = {"https_proxy": f"http://127.0.0.1:{lab.port()}", "no_proxy": None, "NO_PROXY": None}
+    assert federation.json("whoami", env=env)["url"] == federation.url
+    federation.up(env=env)
+
+
 def test_job_can_run_in_place(federation, folder):
     output_of(federation, "--in-place", "--", "sh", "-c", "pwd >here", cwd=folder)
     assert (folder / "here").read_text() == f"{folder}\n"
