@@ -65,7 +65,7 @@ static void print_states(const json_t *jobs)
     const json_t *job = json_array_get(jobs, 0);
 
     if (count == 1 && json_get_text(job, "reason"))
-        print_note(_("job %s is %s: %s"), json_get_text(job, "id"), json_get_text(job, "state"),
+        print_note(_("job %s is %s (%s)"), json_get_text(job, "id"), json_get_text(job, "state"),
                    json_get_text(job, "reason"));
     else if (count == 1)
         print_note(_("job %s is %s"), json_get_text(job, "id"), json_get_text(job, "state"));

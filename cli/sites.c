@@ -6,14 +6,19 @@
 
 #include <stdio.h>
 
+static char *format_memory(int64_t mib)
+{
+    return format_bytes(CLAMP(mib, 0, G_MAXINT64 >> 20) << 20);
+}
+
 static void add_room(struct table *table, const json_t *holder)
 {
     int64_t memory = json_get_int(holder, "memory_mib");
 
     view_cell(table, holder, "cpus");
     view_cell(table, holder, "cpus_free");
-    view_take(table, memory ? format_bytes(memory << 20) : NULL);
-    view_take(table, memory ? format_bytes(json_get_int(holder, "memory_mib_free") << 20) : NULL);
+    view_take(table, memory ? format_memory(memory) : NULL);
+    view_take(table, memory ? format_memory(json_get_int(holder, "memory_mib_free")) : NULL);
     view_cell(table, holder, "gpus");
     view_cell(table, holder, "gpus_free");
 }

@@ -21,7 +21,7 @@ struct stage {
     char *credentials;
     char *settings_folder;
     GHashTable *sets; /* from the paths, joined, to struct inputs */
-    int files;
+    json_t *hashed;   /* from each path to a manifest of that file alone */
     int64_t bytes;
 };
 
@@ -43,6 +43,7 @@ struct stage *stage_new(const struct client *client, struct notes *notes)
     stage->here = g_get_current_dir();
     stage->credentials = settings_path(client_settings(client), "federation.credentials");
     stage->settings_folder = g_path_get_dirname(settings);
+    stage->hashed = json_object();
     stage->sets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, inputs_free);
     return stage;
 }
@@ -53,6 +54,7 @@ void stage_free(struct stage *stage)
     g_free(stage->credentials);
     g_free(stage->settings_folder);
     g_hash_table_unref(stage->sets);
+    json_decref(stage->hashed);
     g_free(stage);
 }
 
@@ -65,20 +67,39 @@ static int open_input(const char *path, GError **error)
     return fd;
 }
 
-static struct manifest *hash_files(const struct listing *listing, GError **error)
+/* The jobs of a batch often share a large program, which is read only once. */
+static json_t *hash_once(struct stage *stage, const char *path, GError **error)
 {
-    owned(manifest) manifest = manifest_new();
-    auto_progress progress = progress_begin(_("reading"));
-
-    for (guint i = 0; i < listing->files->len; i++) {
-        const char *path = listing->files->pdata[i];
+    if (!json_object_get(stage->hashed, path)) {
+        owned(manifest) alone = manifest_new();
         auto_fd fd = open_input(path, error);
 
-        if (fd < 0 || !manifest_add_file(manifest, FILE_REGULAR, path, fd, error))
+        if (fd < 0 || !manifest_add_file(alone, FILE_REGULAR, path, fd, error))
             return NULL;
-        progress_update(manifest_bytes(manifest), listing->bytes, &progress);
+        json_object_set_new(stage->hashed, path, manifest_to_json(alone));
+        stage->bytes += manifest_bytes(alone);
     }
-    for (guint i = 0; i < listing->folders->len; i++) {
+    return json_object_get(stage->hashed, path);
+}
+
+static struct manifest *hash_files(struct stage *stage, const struct listing *listing,
+                                   GError **error)
+{
+    g_autoptr(json_t) files = json_array();
+    auto_progress progress = progress_begin(_("reading"));
+    int64_t before = stage->bytes;
+
+    for (guint i = 0; i < listing->files->len; i++) {
+        json_t *alone = hash_once(stage, listing->files->pdata[i], error);
+
+        if (!alone)
+            return NULL;
+        json_array_extend(files, alone);
+        progress_update(stage->bytes - before, listing->bytes, &progress);
+    }
+
+    owned(manifest) manifest = manifest_from_json(files, error);
+    for (guint i = 0; manifest && i < listing->folders->len; i++) {
         if (!manifest_add_folder(manifest, listing->folders->pdata[i], error))
             return NULL;
     }
@@ -97,15 +118,13 @@ static const struct inputs *collect(struct stage *stage, char **paths, GError **
 
     const struct secrets secrets = {stage->credentials, stage->settings_folder};
     owned(listing) listing = listing_make(paths, &secrets, stage->notes, error);
-    struct manifest *manifest = listing ? hash_files(listing, error) : NULL;
+    struct manifest *manifest = listing ? hash_files(stage, listing, error) : NULL;
     if (!manifest)
         return NULL;
 
     inputs = g_new0(struct inputs, 1);
     inputs->manifest = manifest;
     g_hash_table_insert(stage->sets, g_steal_pointer(&key), inputs);
-    stage->files += (int)listing->files->len;
-    stage->bytes += listing->bytes;
     return inputs;
 }
 
@@ -163,7 +182,8 @@ static void add_argument(const struct stage *stage, GStrvBuilder *paths, const c
         notes_say(stage->notes, _("at the site, the job's copy of %s is ./%s"), argument, path);
 }
 
-static bool is_named(const struct stage *stage, char *const *named, const char *argument)
+/* Whether `argument` is a folder that is sent because it is named, or lies in one that is. */
+static bool is_named_folder(const struct stage *stage, char *const *named, const char *argument)
 {
     for (; named && *named; named++) {
         g_autofree char *folder = g_canonicalize_filename(*named, stage->here);
@@ -188,9 +208,9 @@ const struct inputs *stage_paths(struct stage *stage, char *const *named, char *
     for (; arguments && *arguments; arguments++) {
         const char *value = strchr(*arguments, '='); /* as in --input=data.txt */
 
-        if (!is_named(stage, named, *arguments))
+        if (!is_named_folder(stage, named, *arguments))
             add_argument(stage, builder, *arguments);
-        if (value && !is_named(stage, named, value + 1))
+        if (value && !is_named_folder(stage, named, value + 1))
             add_argument(stage, builder, value + 1);
     }
 
@@ -230,10 +250,11 @@ const char *inputs_id(const struct inputs *inputs)
 
 char *stage_describe(const struct stage *stage)
 {
-    if (stage->files == 0)
+    int files = (int)json_object_size(stage->hashed);
+
+    if (files == 0)
         return NULL;
 
     g_autofree char *size = format_bytes(stage->bytes);
-    return g_strdup_printf(ngettext("%d file (%s)", "%d files (%s)", stage->files), stage->files,
-                           size);
+    return g_strdup_printf(ngettext("%d file (%s)", "%d files (%s)", files), files, size);
 }

@@ -220,11 +220,16 @@ bool sbatch_signal(struct slurm_header *header, const char *value, GError **erro
 
     if (seconds)
         *seconds++ = '\0';
-    if (!flagged || strcspn(value, "Bb") >= flags)
-        header->remark = _("the signal goes to the script itself, as with B:");
     spec->warning_s = DEFAULT_WARNING_S;
-    return parse_signal(name, &spec->warning_signal, error) &&
-           (!seconds || parse_integer(seconds, 0, MAX_WARNING_S, &spec->warning_s, error));
+    if (!parse_signal(name, &spec->warning_signal, error) ||
+        (seconds && !parse_integer(seconds, 0, MAX_WARNING_S, &spec->warning_s, error)))
+        return false;
+    /* Without B: it is for srun's tasks, and would kill a script that does not expect it. */
+    if (!flagged || strcspn(value, "Bb") >= flags) {
+        header->remark = _("passed over, since only a signal to the script (B:) can be sent");
+        spec->warning_signal = 0;
+    }
+    return true;
 }
 
 /* ALL is Slurm's default, so its author did not choose to send secrets to other people's sites. */

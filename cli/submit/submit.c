@@ -73,8 +73,14 @@ static bool parse(const struct command *command, int argc, char **argv,
     invocation->words = command_parse(command, argc, argv, &syntax, error);
     if (!invocation->words || !check_usage(invocation, error))
         return false;
-    if (!invocation->is_command && !invocation->batch)
+    if (invocation->batch)
+        return true;
+
+    const char *first = invocation->words[0];
+    if (!invocation->is_command)
         note_late_options(invocation->words + 1, entries);
+    else if (!strchr(first, '/') && g_file_test(first, G_FILE_TEST_IS_REGULAR))
+        print_note(_("note: %1$s is looked up in the site's PATH; ./%1$s runs your file"), first);
     return true;
 }
 

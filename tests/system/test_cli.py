@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from cli_support import contents, lines_of, on_terminal, refusal, run_job, workplace
+from cli_support import contents, lines_of, on_terminal, refusal, run_job, workplace, write
 from harness import size, until
 
 
@@ -195,6 +195,12 @@ def test_signal_reaches_the_script(user, folder):
     assert "LOUD" in refusal(user, "signal", job_id, "LOUD")["message"]
     user.grid("signal", job_id, "sigusr1")
     assert user.finish(job_id)["exit_code"] == 7
+
+
+def test_a_script_gets_the_warning_that_it_asks_for(user):
+    write(user.folder, {"job.sh": "#!/bin/sh\n#SBATCH -t 1 --signal=B:USR1@58\n"
+                                  "trap 'exit 9' USR1; sleep 50 & wait\n"})
+    user.grid("submit", "--wait", "job.sh", status=9)
 
 
 def test_sites_shows_room_and_nodes(user):

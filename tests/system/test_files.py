@@ -8,7 +8,8 @@ import stat
 
 import pytest
 
-from cli_support import as_on_windows, contents, on_terminal, refusal, run_job, workplace, write
+from cli_support import (as_on_windows, contents, lines_of, on_terminal, refusal, run_job,
+                         workplace, write)
 from harness import UNPRIVILEGED, User, size, until
 
 SCRIPT = {"job.sh": "#!/bin/sh\ntrue\n"}
@@ -75,6 +76,16 @@ def test_a_command_takes_the_files_that_its_arguments_name(user):
     assert paths == ["a/b", "c", "f/g", "run"]
     assert "d is not sent" in said and "../outside is not sent" in said and "f is not" not in said
     assert sent(user, "--no-stage", "--", "cat", "c")[0] == []
+    assert "./run runs your file" in sent(user, "--", "run")[1]
+
+
+def test_the_jobs_of_a_batch_get_their_own_files_and_a_shared_one_counts_once(user):
+    write(user.folder, {"shared": "s", "a": "a", "b": "b"})
+    batch = lines_of(*({"command": ["cat", "shared", name]} for name in "ab"))
+    done = user.grid("submit", "--batch", "-", input=batch)
+    assert "sent 3 files (3 bytes)" in done.stderr
+    user.grid("wait", *done.stdout.split())
+    assert [user.grid("logs", each).stdout for each in done.stdout.split()] == ["sa", "sb"]
 
 
 def test_home_and_root_are_not_sent_by_default(user, folder):

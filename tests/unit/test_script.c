@@ -190,6 +190,14 @@ static void other_directives_reach_the_spec(G_GNUC_UNUSED void **state)
     assert_int_equal(script->notes->len, 1);
 }
 
+static void a_signal_for_the_tasks_is_not_sent_to_the_script(G_GNUC_UNUSED void **state)
+{
+    owned(script) script = parse_valid("--signal=USR1@90");
+
+    assert_int_equal(script->spec->warning_signal, 0);
+    assert_non_null(strstr(script->notes->pdata[0], "passed over"));
+}
+
 static void array_indices_are_sorted_without_repeats(G_GNUC_UNUSED void **state)
 {
     static const int expected[] = {0, 3, 4, 6, 9};
@@ -286,6 +294,7 @@ int main(void)
         cmocka_unit_test(a_fault_is_quoted_in_its_message),
         cmocka_unit_test(contradictions_and_overflowing_products_are_refused),
         cmocka_unit_test(other_directives_reach_the_spec),
+        cmocka_unit_test(a_signal_for_the_tasks_is_not_sent_to_the_script),
         cmocka_unit_test(array_indices_are_sorted_without_repeats),
         cmocka_unit_test(no_option_is_dropped_in_silence),
         cmocka_unit_test(random_directives_give_a_valid_request_or_an_error),
