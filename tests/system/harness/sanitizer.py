@@ -16,7 +16,7 @@ def configure():
     # Beside ASan, GCC's UBSan writes to stderr whatever log_path says. So it aborts, and ASan
     # reports the abort, as it does a failed assertion.
     os.environ.update(
-        ASAN_OPTIONS=f"log_path={reports()}/report:handle_abort=1:exitcode=99",
+        ASAN_OPTIONS=f"log_path={reports()}/report:log_exe_name=1:handle_abort=1:exitcode=99",
         UBSAN_OPTIONS=f"log_path={reports()}/report:abort_on_error=1:print_stacktrace=1",
         G_SLICE="always-malloc",
         G_DEBUG="fatal-criticals")
@@ -26,7 +26,7 @@ def take():
     """The text of the reports since the last call."""
     text = ""
     for report in sorted(reports().iterdir()):
-        text += report.read_text(errors="replace")
+        text += f"{report.name}:\n" + report.read_text(errors="replace")
         report.unlink()
     return text
 
