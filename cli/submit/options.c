@@ -110,8 +110,8 @@ static bool add_word(GStrvBuilder *words, const char *name, const json_t *value)
 
 static bool add_words(GStrvBuilder *words, enum option option, json_t *value)
 {
-    const char *name;
-    json_t *item;
+    const char *name = NULL;
+    json_t *item = NULL;
     size_t index;
 
     if (json_is_array(value) && table[option].kind != KIND_SINGLE) {

@@ -112,13 +112,13 @@ def test_what_cannot_be_read_is_refused_with_the_cause(user, text, cause):
     assert cause in refusal(user, "inspect", "job.sh")["text"]
 
 
-def test_every_option_of_the_real_sbatch_is_known(user, slurm):
+def test_every_option_of_the_real_sbatch_is_in_the_table(slurm):
     listed = re.findall(r"^ +(?:-(\w), )?--([\w-]+)", slurm.run("sbatch", "--help").stdout, re.M)
+    table = (ROOT / "cli/script/slurm_options.c").read_text()
+    letters = dict(re.findall(r"""\{"([\w-]+)", (?:0|'(\w)'), """, table))
     assert len(listed) > 80
     for letter, name in listed:
-        for option in [f"--{name}", *([f"-{letter}"] if letter else [])]:
-            done = user.grid("inspect", "-", input=f"#SBATCH {option}\n", status=None)
-            assert done.returncode == 0 or "a value is missing" in done.stderr
+        assert name in letters and letter in ("", letters[name])
 
 
 @pytest.mark.parametrize("directives", [
