@@ -10,4 +10,7 @@
             destroy(*pointer);                                                                     \
     }
 
+/* Holds a GMutex to the end of the scope. */
+#define HOLD_LOCK(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(mutex)
+
 #define owned(tag) __attribute__((cleanup(tag##_release_owned))) struct tag *

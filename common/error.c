@@ -110,9 +110,10 @@ void error_set_errno(GError **error, const char *format, ...)
 
 static void replace_text(char **text, const char *format, va_list arguments)
 {
-    g_autofree char *old = *text;
+    char *old = *text; /* which an argument may point into */
 
     *text = g_strdup_vprintf(format, arguments);
+    g_free(old);
 }
 
 void error_detail(GError **error, const char *format, ...)

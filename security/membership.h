@@ -19,9 +19,9 @@ struct enrolment {
 void enrolment_free(struct enrolment *enrolment);
 DEFINE_OWNED(enrolment, enrolment_free)
 
-/* Makes a key, redeems the invitation and writes the two files beside `settings_path`. If it
+/* Makes a key, redeems the invitation `text` and writes the two files beside `settings_path`. If it
  * fails, the same invitation can be tried again from the same place. */
-struct enrolment *membership_join(const char *invitation, enum member_kind kind,
+struct enrolment *membership_join(const char *text, enum member_kind kind,
                                   const char *settings_path, GError **error);
 
 /* A client that signs in with the credentials as they are now. Sends nothing. */

@@ -1,7 +1,8 @@
 /* A table from sockets to moments on the monotonic clock. */
 #include "metasched/api/deadlines.h"
 
-#include <glib.h>
+#include "common/autoptr.h"
+
 #include <stdbool.h>
 #include <sys/socket.h>
 
@@ -28,7 +29,7 @@ void deadlines_free(struct deadlines *deadlines)
 
 void deadline_set(struct deadlines *deadlines, int socket, int64_t seconds)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&deadlines->lock);
+    HOLD_LOCK(&deadlines->lock);
     const int64_t moment = g_get_monotonic_time() + seconds * G_TIME_SPAN_SECOND;
 
     g_hash_table_insert(deadlines->by_socket, GINT_TO_POINTER(socket),
@@ -37,7 +38,7 @@ void deadline_set(struct deadlines *deadlines, int socket, int64_t seconds)
 
 void deadline_clear(struct deadlines *deadlines, int socket)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&deadlines->lock);
+    HOLD_LOCK(&deadlines->lock);
 
     g_hash_table_remove(deadlines->by_socket, GINT_TO_POINTER(socket));
 }
@@ -53,7 +54,7 @@ static gboolean end_if_overdue(void *socket, void *moment, void *now)
 
 void deadlines_enforce(struct deadlines *deadlines)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&deadlines->lock);
+    HOLD_LOCK(&deadlines->lock);
     int64_t now = g_get_monotonic_time();
 
     g_hash_table_foreach_remove(deadlines->by_socket, end_if_overdue, &now);

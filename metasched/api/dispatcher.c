@@ -60,7 +60,7 @@ static void enqueue(struct dispatcher *dispatcher, struct task *task)
 
 static bool park(struct dispatcher *dispatcher, struct task *task)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dispatcher->lock);
+    HOLD_LOCK(&dispatcher->lock);
     const bool subscribed = g_str_equal(task->subscribed.text, task->call->topic.text);
     const int64_t slow_poll = g_get_monotonic_time() + SLOW_POLL_S * G_TIME_SPAN_SECOND;
 
@@ -122,7 +122,7 @@ static void *work(void *context)
 static void wake(GHashTable *topics, void *context)
 {
     struct dispatcher *dispatcher = context;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dispatcher->lock);
+    HOLD_LOCK(&dispatcher->lock);
     GHashTableIter iterator;
     struct task *task;
 

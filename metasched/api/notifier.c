@@ -26,7 +26,7 @@ struct notifier {
 /* NULL when it is time to stop. */
 static GHashTable *await_outgoing(struct notifier *notifier)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&notifier->lock);
+    HOLD_LOCK(&notifier->lock);
 
     while (g_hash_table_size(notifier->outgoing) == 0 && !notifier->stopping)
         g_cond_wait(&notifier->posted, &notifier->lock);
@@ -121,7 +121,7 @@ void notifier_stop(struct notifier *notifier)
 
 void notifier_post(struct notifier *notifier, struct store *store)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&notifier->lock);
+    HOLD_LOCK(&notifier->lock);
 
     if (wakes_take(store, notifier->outgoing))
         g_cond_signal(&notifier->posted);

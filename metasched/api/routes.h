@@ -8,8 +8,8 @@ enum body_kind { BODY_NONE, BODY_JSON, BODY_LARGE_JSON, BODY_BUNDLE };
 struct route {
     const char *method;
     const char *path; /* as in docs/openapi.yaml */
-    unsigned roles;   /* bits of enum role */
     handler handle;
+    unsigned roles; /* bits of enum role */
     enum body_kind body;
     const char *const *query; /* the names of its parameters; may be NULL */
 };

@@ -166,22 +166,22 @@ static json_t *row_to_json(const PGresult *result, int row)
     return object;
 }
 
-#define EXECUTE(result, format)                                                                    \
+/* Declares `result`, in a function with the parameters of sql_run(). */
+#define EXECUTE(format)                                                                            \
     va_list arguments;                                                                             \
     va_start(arguments, types);                                                                    \
-    g_autoptr(PGresult) result =                                                                   \
-        execute(store, format, sql, types, arguments, error); /* NOLINT */                         \
+    g_autoptr(PGresult) result = execute(store, format, sql, types, arguments, error);             \
     va_end(arguments)
 
 bool sql_run(struct store *store, GError **error, const char *sql, const char *types, ...)
 {
-    EXECUTE(result, 0);
+    EXECUTE(0);
     return result != NULL;
 }
 
 json_t *sql_rows(struct store *store, GError **error, const char *sql, const char *types, ...)
 {
-    EXECUTE(result, 0);
+    EXECUTE(0);
     json_t *rows = result ? json_array() : NULL;
 
     for (int row = 0; row < PQntuples(result); row++)
@@ -191,7 +191,7 @@ json_t *sql_rows(struct store *store, GError **error, const char *sql, const cha
 
 json_t *sql_row(struct store *store, GError **error, const char *sql, const char *types, ...)
 {
-    EXECUTE(result, 0);
+    EXECUTE(0);
     if (!result)
         return NULL;
     return PQntuples(result) ? row_to_json(result, 0) : json_null();
@@ -199,7 +199,7 @@ json_t *sql_row(struct store *store, GError **error, const char *sql, const char
 
 GPtrArray *sql_blobs(struct store *store, GError **error, const char *sql, const char *types, ...)
 {
-    EXECUTE(result, BINARY);
+    EXECUTE(BINARY);
     GPtrArray *blobs =
         result ? g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref) : NULL;
 

@@ -75,7 +75,8 @@ def test_a_wait_ends_when_its_jobs_do_and_parked_ones_hold_no_worker(centre, use
         waiters = [stack.enter_context(contextlib.closing(user.connect())) for _ in ids]
         for waiter, job in zip(waiters, ids):
             waiter.request("POST", "/v1/jobs/wait", json.dumps({"ids": [job], "wait_s": 25}))
-        assert user.post("/v1/jobs/wait", {"ids": ids, "wait_s": 1})["jobs"][0]["state"] == "pending"
+        timed_out = user.post("/v1/jobs/wait", {"ids": ids, "wait_s": 1})
+        assert timed_out["jobs"][0]["state"] == "pending"
         user.post("/v1/jobs/cancel", {"ids": ids})
         for waiter in waiters:
             assert json.load(waiter.getresponse())["jobs"][0]["state"] == "cancelled"

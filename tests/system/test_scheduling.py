@@ -98,7 +98,8 @@ def test_what_no_site_could_ever_run_is_refused_with_the_numbers(centre):
         ({"cpus_per_task": 17}, 'It needs 17 CPUs per node; site "north" offers at most 16.'),
         ({"nodes": 3}, 'It needs 3 nodes; site "north" has 2.'),
         ({"tasks": 33}, 'It needs 33 CPUs; site "north" has 32.'),
-        ({"memory_mib": 4097}, 'It needs 4097M of memory per node; site "north" offers at most 4G.'),
+        ({"memory_mib": 4097},
+         'It needs 4097M of memory per node; site "north" offers at most 4G.'),
         ({"time_s": 10800}, 'It needs 3h; site "north" allows at most 2h.'),
         ({"in_place": "/database"}, 'It runs in place in "/database", which site "north" does not '
                                     'share.'),

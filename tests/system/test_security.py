@@ -181,7 +181,7 @@ def test_knowing_a_hash_or_a_sets_id_grants_nothing(centre, site):
         "jobs": [{"command": ["cat", "secret"], "inputs": owned}]}).code == "not_found"
 
 
-def test_a_site_reads_inputs_only_while_it_has_the_attempt_and_outputs_go_to_the_owner(centre, site):
+def test_a_site_reads_inputs_only_during_the_attempt_and_outputs_are_the_owners(centre, site):
     owner, other = (centre.enrol(centre.invite_user(name)) for name in ("ana", "ben"))
     inputs = owner.post("/v1/filesets", file_set(a=b"input"))["id"]
     job = submit(owner, spec={"inputs": inputs, "hold": True})
