@@ -17,6 +17,7 @@ import signal
 import pytest
 
 from harness import Lab, isolation, sanitizer, scratch
+from site_support import Site
 
 
 def pytest_configure(config):
@@ -90,3 +91,19 @@ def other_slurm(slurm_clusters):
     """A second one."""
     yield slurm_clusters("south")
     slurm_clusters("south").reset()
+
+
+@pytest.fixture(scope="session")
+def site_centre(session_lab):
+    """One centre and one user for the tests of gateways, which send jobs to sites of their own."""
+    centre = session_lab.centre()
+    return centre, centre.add_user("una")
+
+
+@pytest.fixture
+def new_site(lab, site_centre):
+    """Makes a Site from the arguments of `grid-gateway join`; at first a local one of 4 CPUs."""
+    def make(*join_args, **options):
+        return Site(lab, *site_centre, *(join_args or ["--cpus=4"]), **options)
+
+    return make
