@@ -32,6 +32,8 @@ struct account *account_new(const char *spool, char *const *variables)
     struct account *account = g_new0(struct account, 1);
     const struct passwd *entry = getpwuid(geteuid());
     const char *path = g_getenv("PATH");
+    const char *home = g_getenv("HOME");
+    struct stat info;
     GStrv environment = g_environ_setenv(NULL, "PATH", path ? path : "/usr/bin:/bin", TRUE);
 
     if (entry) {
@@ -39,6 +41,11 @@ struct account *account_new(const char *spool, char *const *variables)
         environment = g_environ_setenv(environment, "USER", entry->pw_name, TRUE);
         environment = g_environ_setenv(environment, "LOGNAME", entry->pw_name, TRUE);
     }
+    /* After `su` it may be another account's. */
+    if (home && stat(home, &info) == 0 && info.st_uid == geteuid())
+        environment = g_environ_setenv(environment, "HOME", home, TRUE);
+    if (g_getenv("LANG"))
+        environment = g_environ_setenv(environment, "LANG", g_getenv("LANG"), TRUE);
     account->spool = g_strdup(spool);
     account->environment = with_variables(environment, (const char *const *)variables);
     return account;

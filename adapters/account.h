@@ -12,7 +12,7 @@
 
 struct account;
 
-/* Commands get who the account is, PATH and `variables` (NAME=VALUE), and nothing else. */
+/* Commands get who the account is, PATH, LANG and `variables` (NAME=VALUE), and nothing else. */
 struct account *account_new(const char *spool, char *const *variables);
 void account_free(struct account *account);
 DEFINE_OWNED(account, account_free)

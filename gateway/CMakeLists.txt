@@ -20,3 +20,6 @@ add_dependencies(gateway grid-runner)
 
 add_executable(grid-gateway commands.c join.c main.c)
 target_link_libraries(grid-gateway PRIVATE gateway)
+
+unit_test(attempt gateway)
+unit_test(site_files gateway)

@@ -235,6 +235,7 @@ static void serve(struct gateway *gateway)
     gateway->watch = watch_new(gateway);
     gateway->survey = survey_new(gateway);
     gateway->session = session_new(gateway);
+    read_marks(gateway);
     orders_recover(gateway);
     tick(&loop);
 

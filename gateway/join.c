@@ -7,6 +7,7 @@
 #include "security/membership.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 enum { ADAPTER, SPOOL, SHARED, CPUS, MEMORY, GPUS, PARTITION, ACCOUNT, CHOICES };
 
@@ -153,7 +154,7 @@ static bool prepare_folders(const struct config *config, GError **error)
         rename(journal, aside);
     }
     owned(spool) spool = spool_open(account, NULL, error);
-    return spool && spool_check(spool, error);
+    return spool && spool_check(spool, error) && spool_check_links(spool, error);
 }
 
 static bool join(struct options *options, const char *invitation, GError **error)
@@ -185,6 +186,8 @@ static bool join(struct options *options, const char *invitation, GError **error
         print_json(summary);
     print_note(_("Joined as the site \"%s\", with the adapter %s. The settings are in %s."),
                enrolment->name, config->adapter->name, path);
+    if (geteuid() == 0)
+        print_note(_("Jobs run under the gateway's account, so do not run it as root."));
     print_note(_("Next: grid-gateway run%s%s"), options->dir ? " --dir " : "",
                options->dir ? quoted : "");
     return true;

@@ -44,7 +44,8 @@ static void finish_submit(struct task *base, const GError *error)
     struct gateway *gateway = base->gateway;
     struct attempt *attempt = task->attempt;
 
-    attempt->handover = task->skipped ? HANDOVER_PREPARED : HANDOVER_PAST;
+    if (attempt->handover == HANDOVER_SUBMITTING)
+        attempt->handover = task->skipped ? HANDOVER_PREPARED : HANDOVER_PAST;
     attempt->accepted = !task->skipped && !error;
     if (!attempt->status.local_id)
         attempt->status.local_id = g_steal_pointer(&task->local_id);

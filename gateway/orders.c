@@ -46,9 +46,41 @@ static void take_wishes(struct attempt *attempt, const json_t *json)
         attempt->unwanted = true;
 }
 
+static bool is_shared(const struct config *config, const char *folder)
+{
+    g_autofree char *plain = g_canonicalize_filename(folder, "/");
+
+    for (char **shared = config->shared_folders; shared && *shared; shared++) {
+        size_t length = g_str_equal(*shared, "/") ? 0 : strlen(*shared);
+        if (strncmp(plain, *shared, length) == 0 && (!plain[length] || plain[length] == '/'))
+            return true;
+    }
+    return false;
+}
+
+/* The site's limits hold whatever the centre orders. */
+static void apply_limits(const struct gateway *gateway, struct attempt *attempt)
+{
+    const struct config *config = gateway->config;
+    const struct request *request = &attempt->order->spec->request;
+    g_autofree char *longest = format_duration(config->max_time_s);
+    g_autofree char *refusal = NULL;
+
+    if (config->max_time_s && request->time_s > config->max_time_s)
+        refusal = g_strdup_printf(_("the site allows at most %s"), longest);
+    else if (request->in_place && !is_shared(config, request->in_place))
+        refusal = g_strdup_printf(_("the site does not share the folder %s"), request->in_place);
+    if (refusal)
+        progress_reject(attempt, true, refusal);
+    else if (gateway->draining)
+        progress_reject(attempt, false, _("the site is draining"));
+}
+
 static void admit(struct gateway *gateway, struct attempt *attempt)
 {
     g_hash_table_insert(gateway->attempts, attempt->order->token, attempt);
+    if (attempt->handover == HANDOVER_UNPREPARED)
+        apply_limits(gateway, attempt);
     if (attempt->handover == HANDOVER_PAST && !attempt->finished) {
         progress_await_poll(gateway, attempt);
         watch_add(gateway->watch, attempt);
@@ -62,7 +94,7 @@ static void recover(struct gateway *gateway, const char *token, const json_t *en
     const json_t *claim = json_object_get(entry, "claim");
 
     take_wishes(attempt, entry);
-    attempt->intended = json_get_bool(entry, "intended");
+    attempt->intended = claim || json_get_bool(entry, "intended");
     if (attempt->intended) {
         attempt->handover = HANDOVER_PAST;
         attempt->status.local_id = g_strdup(json_get_text(entry, "local_id"));
@@ -97,36 +129,6 @@ void orders_recover(struct gateway *gateway)
             recover(gateway, token, entry);
 }
 
-static bool is_shared(const struct config *config, const char *folder)
-{
-    g_autofree char *plain = g_canonicalize_filename(folder, "/");
-
-    for (char **shared = config->shared_folders; shared && *shared; shared++) {
-        size_t length = g_str_equal(*shared, "/") ? 0 : strlen(*shared);
-        if (strncmp(plain, *shared, length) == 0 && (!plain[length] || plain[length] == '/'))
-            return true;
-    }
-    return false;
-}
-
-/* The site's limits hold whatever the centre orders. */
-static void apply_limits(const struct gateway *gateway, struct attempt *attempt)
-{
-    const struct config *config = gateway->config;
-    const struct request *request = &attempt->order->spec->request;
-    g_autofree char *longest = format_duration(config->max_time_s);
-    g_autofree char *refusal = NULL;
-
-    if (config->max_time_s && request->time_s > config->max_time_s)
-        refusal = g_strdup_printf(_("the site allows at most %s"), longest);
-    else if (request->in_place && !is_shared(config, request->in_place))
-        refusal = g_strdup_printf(_("the site does not share the folder %s"), request->in_place);
-    if (refusal)
-        progress_reject(attempt, true, refusal);
-    else if (gateway->draining)
-        progress_reject(attempt, false, _("the site is draining"));
-}
-
 static struct attempt *begin(struct gateway *gateway, const char *token, json_t *json)
 {
     struct attempt *attempt = attempt_from_order(token, json);
@@ -135,8 +137,6 @@ static struct attempt *begin(struct gateway *gateway, const char *token, json_t 
     /* An earlier journal may have submitted it, so only its folder and the manager can tell. */
     if (order->accepted)
         attempt->handover = HANDOVER_PAST;
-    else
-        apply_limits(gateway, attempt);
 
     /* With no inputs to wait for, one commit serves for both the order and the intent. */
     attempt->intended = order->accepted || !order->spec->inputs;

@@ -47,6 +47,7 @@ static void start(struct gateway *gateway, struct attempt *attempt, struct claim
     struct attempt_status *status = &attempt->status;
     const struct claim *claim = &attempt->evidence.claim;
 
+    attempt->handover = HANDOVER_PAST;
     attempt->evidence.claim = *found;
     *found = (struct claim){CLAIMANT_NONE};
     if (claim->local_id) {

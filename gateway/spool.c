@@ -120,6 +120,18 @@ bool spool_check(const struct spool *spool, GError **error)
     return check_runner(spool, error);
 }
 
+bool spool_check_links(const struct spool *spool, GError **error)
+{
+    g_autofree char *probe = text_random_hex(8);
+    bool linked = account_make_folder(spool->account, probe, error) &&
+                  account_publish(spool->account, probe, "link", "", error);
+
+    account_remove(spool->account, probe, NULL);
+    if (!linked)
+        error_hint(error, _("The spool must be on a file system that has hard links."));
+    return linked;
+}
+
 struct spool *spool_open(const struct account *account, const char *runner, GError **error)
 {
     const char *root = account_spool(account);

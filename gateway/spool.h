@@ -19,6 +19,9 @@ const char *spool_runner(const struct spool *spool);
 /* Whether it can take jobs. Puts back a runner that was purged. One thread at a time. */
 bool spool_check(const struct spool *spool, GError **error);
 
+/* Whether the file system makes hard links, without which no job could start. */
+bool spool_check_links(const struct spool *spool, GError **error);
+
 enum claimant { CLAIMANT_NONE, CLAIMANT_GATEWAY, CLAIMANT_RUNNER };
 
 struct claim {

@@ -57,7 +57,10 @@ static bool run_prepare(struct spool_task *task, GError **error)
     g_autoptr(GBytes) description = description_make(order, gateway->config, task->site);
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
 
-    if (task->attempt->unwanted)
+    /* A journal from a backup may not know that it has started, and its files must stay. */
+    if (!spool_look(gateway->spool, task->token, &task->evidence, error))
+        return false;
+    if (task->attempt->unwanted || task->evidence.claim.holder != CLAIMANT_NONE)
         return true;
 
     /* The control file is there from the start, since NFS remembers that a file was missing. */
@@ -72,6 +75,10 @@ static bool run_prepare(struct spool_task *task, GError **error)
 
 static bool take_prepare(struct gateway *gateway, struct spool_task *task, const GError *error)
 {
+    if (!error && task->evidence.claim.holder != CLAIMANT_NONE) {
+        progress_observe(gateway, task->attempt, &task->evidence);
+        return true;
+    }
     if (task->attempt->unwanted)
         return true;
     if (!error) {
@@ -118,7 +125,8 @@ static bool take_withdraw(struct gateway *gateway, struct spool_task *task, cons
     enum claimant holder = error ? CLAIMANT_NONE : task->evidence.claim.holder;
 
     /* One that no manager has ever heard of needs no claim, for which there may be no room. */
-    if (holder == CLAIMANT_GATEWAY || task->attempt->handover < HANDOVER_SUBMITTING) {
+    if (holder == CLAIMANT_GATEWAY ||
+        (holder == CLAIMANT_NONE && task->attempt->handover < HANDOVER_SUBMITTING)) {
         progress_withdrawn(gateway, task->attempt, task->log);
         return true;
     }

@@ -40,7 +40,9 @@ struct work *work_new(void)
 {
     struct work *work = g_new0(struct work, 1);
 
-    g_thread_pool_set_max_unused_threads(8);
+    /* Threads are kept for good: one that ended at exit would race with OpenSSL's clean-up. */
+    g_thread_pool_set_max_unused_threads(-1);
+    g_thread_pool_set_max_idle_time(0);
     for (size_t lane = 0; lane < LANE_COUNT; lane++)
         work->pools[lane] = g_thread_pool_new(run, NULL, threads[lane], FALSE, NULL);
     return work;

@@ -19,6 +19,7 @@ struct watch {
     struct run *run;
     int64_t elapsed_ms;   /* leaves out time for which the manager suspended the job */
     int64_t continued_ms; /* when SIGCONT last came, or -1 */
+    int64_t control_ms;   /* when the control file was last read */
     size_t control_done;  /* bytes of the control file that were obeyed */
     bool terminated;
 };
@@ -56,6 +57,7 @@ static void obey_control(struct watch *watch)
     size_t size = 0;
     char *text = file_read(watch->run->folder, SPOOL_CONTROL, SPOOL_MAX_RECORD, &size);
 
+    watch->control_ms = watch->elapsed_ms;
     while (text && watch->control_done < size) {
         char *line = text + watch->control_done;
         char *end = strchr(line, '\n');
@@ -74,7 +76,7 @@ static void obey_control(struct watch *watch)
 /* Handles one signal, waiting for it until `until_ms` at most. */
 static void await_event(struct watch *watch, int64_t until_ms)
 {
-    int64_t wait_ms = least(until_ms - watch->elapsed_ms, CONTROL_POLL_MS);
+    int64_t wait_ms = least(until_ms, watch->control_ms + CONTROL_POLL_MS) - watch->elapsed_ms;
     struct timespec timeout = {wait_ms / 1000, wait_ms % 1000 * 1000000};
     int64_t began = monotonic_ms();
     sigset_t all;
@@ -94,16 +96,14 @@ static void await_event(struct watch *watch, int64_t until_ms)
     case SIGXCPU:
         descendants_deliver(watch->run->script, signal);
         break;
-    case SIGNAL_DOORBELL:
-    case -1:
-        obey_control(watch);
-        break;
     default:
         break;
     }
     watch->elapsed_ms += least(monotonic_ms() - began, wait_ms + LATE_WAKE_MS);
     if (signal == SIGCONT)
         watch->continued_ms = watch->elapsed_ms;
+    if (signal == SIGNAL_DOORBELL || watch->elapsed_ms >= watch->control_ms + CONTROL_POLL_MS)
+        obey_control(watch);
 }
 
 /* Returns whether any process is left. */

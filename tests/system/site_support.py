@@ -1,14 +1,14 @@
 """What the tests of gateways share: a site of one's own on a shared centre, hooks, and jobs."""
+import base64
 import itertools
 import json
 import os
-import pwd
 import signal
 import time
 from pathlib import Path
 
 from harness import UNPRIVILEGED, Gateway, until
-from harness.processes import give, stat_fields
+from harness.processes import give
 
 NUMBERS = itertools.count(1)
 
@@ -16,15 +16,6 @@ NUMBERS = itertools.count(1)
 COUNT = 'echo "$GRID_ATTEMPT" >>"$MARKS/runs"; '
 READY = 'touch "$MARKS/ready"; '
 GATE = 'until [ -e "$MARKS/go" ]; do sleep 0.02; done; '
-
-
-def account_name():
-    return UNPRIVILEGED or pwd.getpwuid(os.geteuid()).pw_name
-
-
-def cpu_seconds(pid):
-    """With that of the children that it has waited for."""
-    return sum(map(int, stat_fields(pid)[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def holds(condition, seconds):
@@ -105,8 +96,9 @@ class Site:
 
     def finish(self, job_id):
         job = self.user.finish(job_id)
-        logs = self.user.grid("logs", job_id, status=None)
-        return {**job, "stdout": logs.stdout, "stderr": logs.stderr}
+        output = self.user.client.get(f"/v1/jobs/{job_id}/output")
+        return {**job, **{stream: base64.b64decode(output[stream]).decode()
+                          for stream in ("stdout", "stderr")}}
 
     def start(self, script, request=None, **spec):
         """Returns the job's id when the script has touched $MARKS/ready and is known to run."""

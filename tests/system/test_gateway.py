@@ -169,6 +169,25 @@ def test_a_lost_journal_pauses_the_site_and_no_job_runs_twice(site):
     assert site.user.finish(job)["state"] == "completed" and site.mark("runs") == ["1"]
 
 
+def test_an_older_journal_does_not_stage_over_a_job_that_runs(site, folder):
+    (folder / "data").write_text("sent\n")
+    site.hooks.set("before-submit")
+    job = site.user.submit("--site", site.name, f"--env=MARKS={site.marks}", "--stage-in=data",
+                           "--", "bash", "-c", f"echo mine >data; {COUNT} {READY} {GATE} cat data",
+                           cwd=folder)
+    site.hooks.reached("before-submit")
+    log = site.gateway.dir / "journal/log"
+    older = log.read_text().partition('"set":{"intended":true}')[0]
+    site.hooks.release("before-submit")
+    until((site.marks / "ready").exists)
+    site.gateway.kill()
+    log.write_text(older)
+    site.gateway.start()
+    until(lambda: connections(site) == 2 and site.json("jobs")[0]["phase"] == "running")
+    site.go()
+    assert site.finish(job)["stdout"] == "mine\n" and site.mark("runs") == ["1"]
+
+
 def test_an_attempt_that_the_centre_gave_up_is_ended_and_removed(site):
     job = site.start('echo $$ >"$MARKS/pid"; ' + READY + GATE, requeue=False)
     site.gateway.stop()

@@ -11,7 +11,6 @@ from site_support import COUNT, GATE, READY, Site, holds
 
 SETTINGS = """\
 MessageTimeout=2
-MinJobAge=300
 PartitionName=short Nodes=n1 MaxTime=30 Hidden=YES DefMemPerCPU=200
 PartitionName=narrow Nodes=ALL MaxNodes=1
 """
@@ -132,18 +131,15 @@ def test_nodes_the_local_queue_and_reservations_are_reported(site, cluster):
 
 
 def test_a_job_that_starts_between_poll_and_node_query_is_not_yet_counted(site, cluster):
-    def gone_from_the_ledger():
-        return site.seen()["cpus_free"] == 7
-
     site.hooks.set("after-poll")
     site.hooks.reached("after-poll")
     site.start(READY + GATE)
-    site.hooks.release("after-poll")
     site.hooks.set("after-poll")
+    site.hooks.release("after-poll")
     site.hooks.reached("after-poll")
     until(lambda: site.seen()["cpus_free"] == 6)  # in the counters, and still charged
     site.hooks.release("after-poll")
-    until(gone_from_the_ledger)
+    until(lambda: site.seen()["cpus_free"] == 7)
 
 
 def test_a_submit_that_times_out_and_appears_later_runs_once(site, cluster):
@@ -166,12 +162,13 @@ def test_a_submit_that_times_out_and_appears_later_runs_once(site, cluster):
 def test_a_duplicated_submit_runs_once_and_a_cancel_reaches_every_copy(new_slurm_site, cluster):
     site = new_slurm_site(stand_in=("sbatch", 'file=$(cat); for how in --hold --nice --nice; do '
                                     '/usr/bin/sbatch $how "$@" <<<"$file"; done'))
-    job = site.start(COUNT + READY + GATE)
+    job = site.start('trap \'echo USR1 >>"$MARKS/got"\' USR1; ' + COUNT + READY + GATE)
     until(lambda: len(cluster.queue()) == 2)  # the copy that lost the claim has ended
-    holds(lambda: site.outcomes(job) == [None], 1)
+    site.signal(job, "USR1")  # scancel would block on the copy that waits, and so hold up the rest
+    until(lambda: site.mark("got"))
     site.act("cancel", job)
     assert site.user.finish(job)["state"] == "cancelled"
-    until(lambda: not cluster.queue())
+    until(lambda: not cluster.queue(), timeout=15)
     assert site.mark("runs") == ["1"]
 
 
@@ -203,6 +200,28 @@ def test_a_job_that_is_killed_outright_is_lost(site, cluster):
     kill(int(site.mark("runner")[0]))
     attempt, = site.user.finish(job)["attempts"]
     assert attempt["outcome"] == "lost" and "FAILED" in attempt["message"]
+
+
+def test_a_job_that_slurm_has_forgotten_keeps_its_status(new_slurm_site, cluster):
+    # Past MinJobAge, a finished job is listed no more than it is without --states=all.
+    site = new_slurm_site(stand_in=("squeue", 'exec /usr/bin/squeue "${@/--states=all/--all}"'))
+    job = site.start(READY + GATE + "kill -SEGV $$")
+    site.gateway.kill()
+    site.go()
+    until(lambda: not cluster.queue())
+    site.gateway.start()
+    assert site.user.finish(job)["signal"] == 11 and site.outcomes(job) == ["failed"]
+
+
+@needs_root
+def test_a_job_whose_node_goes_down_restarts_on_another(site, cluster):
+    job = site.start(COUNT + f'[ $GRID_ATTEMPT = 2 ] || {{ {READY} sleep 300; }}')
+    node = site.attempt(job)["nodes"]
+    cluster.run("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
+    first, second = site.user.finish(job)["attempts"]
+    assert first["outcome"] in ("evicted", "lost") and second["outcome"] == "completed"
+    assert second["nodes"] != node and site.mark("runs") == ["1", "2"]
+    until(lambda: {each["name"]: each["state"] for each in site.seen()["nodes"]}[node] == "down")
 
 
 def test_with_the_controller_down_no_job_is_reported_ended(site, cluster):
@@ -256,9 +275,9 @@ def test_only_the_gateways_own_jobs_count_whatever_their_names(site, cluster):
 
 
 def test_what_slurm_refuses_or_would_never_start_is_refused(new_slurm_site, cluster):
-    site = new_slurm_site("--partition=narrow", settings={"options": "--mincpus=1"})
+    site = new_slurm_site("--partition=narrow")
     job = site.run("true", {"nodes": 2, "tasks": 2})
-    assert site.outcomes(job["id"]) == ["refused"] and "PartitionNodeLimit" in job["reason"]
+    assert site.outcomes(job["id"]) == ["refused"] and "would never start" in job["reason"]
     until(lambda: not cluster.queue())
 
     site = new_slurm_site(stand_in=("sbatch", 'exec /usr/bin/sbatch "$@" --gres=gpu:3'))

@@ -68,7 +68,7 @@ class Slurm:
         for word in self.run("scontrol", "-o", "show", "reservation").stdout.split():
             if word.startswith("ReservationName="):
                 self.run("scontrol", "delete", word)
-        for node in self.run("sinfo", "-hN", "-t", "drain,down", "-o", "%N").stdout.split():
+        for node in {*self.run("sinfo", "-hN", "-t", "drain,down", "-o", "%N").stdout.split()}:
             self.run("scontrol", "update", f"nodename={node}", "state=resume")
 
     def stop(self):
