@@ -217,11 +217,12 @@ def test_a_job_that_slurm_has_forgotten_keeps_its_status(new_slurm_site, cluster
 def test_a_job_whose_node_goes_down_restarts_on_another(site, cluster):
     job = site.start(COUNT + f'[ $GRID_ATTEMPT = 2 ] || {{ {READY} sleep 300; }}')
     node = site.attempt(job)["nodes"]
-    cluster.run("scontrol", "update", f"nodename={node}", "state=down", "reason=test")
+    for state in "drain", "down":  # the drain keeps it from returning by itself
+        cluster.run("scontrol", "update", f"nodename={node}", f"state={state}", "reason=test")
     first, second = site.user.finish(job)["attempts"]
     assert first["outcome"] in ("evicted", "lost") and second["outcome"] == "completed"
     assert second["nodes"] != node and site.mark("runs") == ["1", "2"]
-    until(lambda: {each["name"]: each["state"] for each in site.seen()["nodes"]}[node] == "down")
+    until(lambda: {each["name"]: each["state"] for each in site.seen()["nodes"]}[node] != "up")
 
 
 def test_with_the_controller_down_no_job_is_reported_ended(site, cluster):
