@@ -240,7 +240,7 @@ static enum submit_result local_submit(struct manager *manager, const struct sub
 static bool local_poll(struct manager *manager, GArray *jobs, G_GNUC_UNUSED GError **error)
 {
     struct machine *machine = manager->state;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
 
     forget_ended(machine);
     for (unsigned i = 0; i < machine->jobs->len; i++) {
@@ -256,7 +256,7 @@ static bool local_poll(struct manager *manager, GArray *jobs, G_GNUC_UNUSED GErr
 static bool signal_runner(const struct manager *manager, const char *token, int signal)
 {
     struct machine *machine = manager->state;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
 
     for (unsigned i = 0; i < machine->jobs->len; i++) {
         const struct job *job = machine->jobs->pdata[i];
@@ -295,7 +295,7 @@ static bool local_nodes(struct manager *manager, struct capacity *capacity,
                         G_GNUC_UNUSED GError **error)
 {
     struct machine *machine = manager->state;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
     struct node node = {g_strdup(g_get_host_name()), NODE_UP, machine->total, free_room(machine)};
 
     g_array_append_val(capacity->nodes, node);

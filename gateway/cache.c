@@ -114,7 +114,7 @@ void cache_put(struct cache *cache, struct chunk_ref chunk, GBytes *data)
     if (!g_file_set_contents_full(path, g_bytes_get_data(data, NULL), size,
                                   G_FILE_SET_CONTENTS_NONE, 0600, NULL))
         unlink(path);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
     if (cache->size == UNMEASURED || (cache->size += room_for(size)) > cache->limit)
         trim(cache);
 }

@@ -49,7 +49,7 @@ void clients_free(struct clients *clients)
 
 struct http *clients_borrow(struct clients *clients, const void *owner, GError **error)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
 
     if (clients->closed) {
         error_set(error, ERR_UNREACHABLE, _("the gateway is stopping"));
@@ -65,7 +65,7 @@ struct http *clients_borrow(struct clients *clients, const void *owner, GError *
 
 void clients_return(struct clients *clients, struct http *http)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
     const struct loan *loan = g_hash_table_lookup(clients->loans, http);
     bool reusable = !loan->spent && clients->idle.length < IDLE_KEPT;
 
@@ -112,14 +112,14 @@ static void recall(struct clients *clients, const void *owner, enum recall when)
 
 void clients_interrupt(struct clients *clients, const void *owner)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
 
     recall(clients, owner, RECALL_AT_ONCE);
 }
 
 void clients_close(struct clients *clients)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
 
     clients->closed = true;
     recall(clients, NULL, RECALL_AT_ONCE);
@@ -129,7 +129,7 @@ bool clients_renew(struct clients *clients, bool *renewed, GError **error)
 {
     if (!membership_renew(clients->settings, renewed, error))
         return false;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
     if (*renewed) {
         drop_idle(clients);
         recall(clients, NULL, RECALL_AFTER_USE);

@@ -275,7 +275,8 @@ bool gateway_run(const struct config *config, GError **error)
     g_unix_signal_add(SIGINT, stop, &gateway);
 
     owned(account) account = gateway.account = account_new(config->spool, config->environment);
-    owned(cache) cache = gateway.cache = cache_new(cache_dir, config->cache_mib << 20);
+    owned(cache) cache = cache_new(cache_dir, config->cache_mib << 20);
+    gateway.cache = cache;
     owned(journal) journal = gateway.journal = journal_open(journal_dir, JOURNAL_WRITE, error);
     owned(spool) spool = gateway.spool =
         journal ? spool_open(account, config->runner, error) : NULL;

@@ -77,7 +77,7 @@ void gateway_back_off(struct gateway *gateway, const char *message);
 /* orders.c */
 
 void orders_recover(struct gateway *gateway);
-void orders_take(struct gateway *gateway, json_t *order);
+void orders_take(struct gateway *gateway, json_t *json);
 
 /* Ends and removes every attempt whose token is not in the array. */
 void orders_compare(struct gateway *gateway, const json_t *live);

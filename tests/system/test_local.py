@@ -91,7 +91,8 @@ def test_a_slurm_script_sees_the_variables_that_it_relies_on(site):
 
 def test_a_job_inherits_no_descriptor_and_no_signal_setting(site):
     job = site.run("", script=None, command=["grep", "^Sig[BI]", "/proc/self/status"])
-    assert [int(line.split()[1], 16) & (1 << 31) - 1 for line in job["stdout"].splitlines()] == [0, 0]
+    blocked, ignored = (int(line.split()[1], 16) for line in job["stdout"].splitlines())
+    assert (blocked | ignored) & 0x7fffffff == 0  # the higher ones are libc's
     job = site.run("", script=None, command=["ls", "/proc/self/fd"])
     assert job["stdout"].split() == ["0", "1", "2", "3"]  # the last is that of ls
 
