@@ -11,17 +11,18 @@ static char *read_file(pid_t pid, const char *file, size_t *size)
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", (int)pid, file);
     char *text = NULL;
 
-    g_file_get_contents(path, &text, size, NULL);
-    return text;
+    return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
 }
 
 static enum lookup look_up(pid_t pid, struct process *process)
 {
     g_autofree char *text = read_file(pid, "stat", NULL);
-    const char *name_end = text ? strrchr(text, ')') : NULL;
 
-    if (!name_end)
+    if (!text)
         return kill(pid, 0) == 0 ? LOOKUP_FAILED : LOOKUP_GONE;
+    const char *name_end = strrchr(text, ')');
+    if (!name_end)
+        return LOOKUP_FAILED;
     g_auto(GStrv) fields = g_strsplit(name_end + strlen(") "), " ", FIELD_START + 2);
     if (g_strv_length(fields) <= FIELD_START)
         return LOOKUP_FAILED;
