@@ -47,9 +47,8 @@ def run_job(user, *args, **options):
     return job_id
 
 
-@contextlib.contextmanager
 def on_terminal(user, *args, **options):
-    """Starts `grid` on a terminal. Gives a function that returns all that it showed."""
+    """Starts `grid` on a terminal. Returns a function that awaits all that it shows."""
     ours, theirs = pty.openpty()
     process = user.popen(*args, stdout=theirs, stderr=theirs, **options)
     os.close(theirs)
@@ -62,7 +61,5 @@ def on_terminal(user, *args, **options):
         assert process.wait(60) == 0, shown
         return shown.decode()
 
-    try:
-        yield screen
-    finally:
-        os.close(ours)
+    user.lab.callback(os.close, ours)
+    return screen

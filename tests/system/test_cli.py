@@ -68,8 +68,7 @@ def test_long_lists_are_never_cut_short(federation):
 def test_tables_are_coloured_only_on_a_terminal(user):
     held(user)
     assert "\033" not in user.grid("jobs").stdout
-    with on_terminal(user, "jobs", env={"NO_COLOR": None}) as screen:
-        assert "\033[33mheld\033[0m" in screen()
+    assert "\033[33mheld\033[0m" in on_terminal(user, "jobs", env={"NO_COLOR": None})()
 
 
 def test_show_has_the_attempts_and_the_history(user):

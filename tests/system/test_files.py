@@ -1,4 +1,5 @@
 """What `submit` sends, and what `fetch` will and will not write."""
+import contextlib
 import json
 import os
 import random
@@ -6,6 +7,7 @@ import shutil
 import signal
 import stat
 
+import psycopg2
 import pytest
 
 from cli_support import (as_on_windows, contents, lines_of, on_terminal, refusal, run_job,
@@ -281,20 +283,35 @@ def test_a_disk_that_fills_on_the_way_leaves_no_partial_file(user, lab):
     assert 0 < len(fetched) < 40 and all(text == f"{name}\n" for name, text in fetched)
 
 
-def test_an_interrupted_fetch_tidies_up_and_a_slow_one_shows_progress(federation, user):
-    def stall_midway():
-        until(lambda: list(user.folder.glob(".grid-fetch-*")) and len(os.listdir(user.folder)) > 2)
-        federation.kill("api")
+@contextlib.contextmanager
+def transfers_stalled(federation, count=1):
+    """Ends only once `count` transfers have waited for half a second."""
+    with contextlib.closing(psycopg2.connect(federation.database)) as connection:
+        connection.cursor().execute("LOCK TABLE chunks")
+        yield
+        until(lambda: count <= len(federation.sql(
+            "SELECT 1 FROM pg_locks WHERE NOT granted AND waitstart < now() - interval '0.5s'")))
 
-    job_id = shell(user, "head -c 200M /dev/zero >big")
-    fetcher = user.popen("fetch", job_id, env={"GRID_PATIENCE": "1m"})
-    stall_midway()
-    fetcher.send_signal(signal.SIGTERM)
-    assert fetcher.wait(60) == 143 and "\r" not in fetcher.stderr.read()
+
+def test_an_interrupted_fetch_leaves_no_partial_file(federation, user):
+    job_id = shell(user, "echo data >file")
+    with transfers_stalled(federation):
+        fetcher = user.popen("fetch", job_id)
+        until(lambda: federation.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        assert list(user.folder.glob(".grid-fetch-*"))
+        fetcher.send_signal(signal.SIGTERM)
+        assert fetcher.wait(60) == 143
     assert contents(user.folder) == streams(job_id)
-    federation.up()
-    with on_terminal(user, "fetch", job_id, env={"GRID_PATIENCE": "1m"}) as screen:
-        stall_midway()
-        federation.up()
-        assert "of 200.0 MiB (" in screen()
-    assert (user.folder / "big").stat().st_size == 200 << 20
+
+
+def test_slow_transfers_show_progress_only_on_a_terminal(federation, user, folder):
+    write(user.folder, {"in": random.Random(2).randbytes(2 << 20)})
+    with transfers_stalled(federation):
+        screen = on_terminal(user, "submit", "--wait", "--", "cp", "in", "out")
+    assert "sending: 2.0 MiB of 2.0 MiB (100%)" in screen()
+    job_id = user.json("jobs", "--all")[-1]["id"]
+    with transfers_stalled(federation, 2):
+        piped = user.popen("fetch", job_id, "--to", folder / "piped")
+        screen = on_terminal(user, "fetch", job_id, "--to", folder / "shown")
+    assert "fetching: 1.0 MiB of 2.0 MiB (50%)" in screen()
+    assert "fetching" not in piped.stderr.read() and piped.wait(60) == 0
