@@ -92,11 +92,11 @@ json_t *site_status_to_json(const struct site_status *status)
         const struct site_reservation *r =
             &g_array_index(status->reservations, struct site_reservation, i);
 
-        json_array_append_new(reservations,
-                              json_pack("{s:o, s:o, s:o, s:I, s:o}", "name",
-                                        json_from_text(r->name), "start", json_from_time(r->start),
-                                        "end", json_from_time(r->end), "cpus", (json_int_t)r->cpus,
-                                        "nodes", json_from_text(r->nodes)));
+        json_array_append_new(
+            reservations,
+            json_pack("{s:o, s:o, s:o, s:I, s:o}", "name", json_from_message(r->name), "start",
+                      json_from_time(r->start), "end", json_from_time(r->end), "cpus",
+                      (json_int_t)r->cpus, "nodes", json_from_text(r->nodes)));
     }
     return json_pack(
         "{s:b, s:o, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}", "draining", status->draining,

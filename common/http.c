@@ -31,6 +31,12 @@ struct call {
     enum repeat repeat;
 };
 
+bool url_is_loopback(const char *url)
+{
+    return g_regex_match_simple("^https://(localhost|127(\\.[0-9]+){3}|\\[::1\\])([:/]|$)", url,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static size_t collect(const char *data, size_t size, size_t count, void *context)
 {
     GByteArray *reply = context;
@@ -158,6 +164,8 @@ static GBytes *try_once(struct http *http, const struct call *call, GError **err
     long status = 0;
 
     curl_easy_setopt(http->easy, CURLOPT_URL, url);
+    /* NULL leaves it to https_proxy and no_proxy. */
+    curl_easy_setopt(http->easy, CURLOPT_PROXY, url_is_loopback(url) ? "" : NULL);
     /* A proxy from the environment cannot reach a private federation on this machine. */
     curl_easy_setopt(http->easy, CURLOPT_PROXY,
                      g_str_has_prefix(url, "https://127.0.0.1:") ? "" : NULL);

@@ -10,6 +10,8 @@ enum { HTTP_MAX_BODY = 64 << 20, HTTP_MAX_WAIT_S = 25 };
 /* Whether a request may be sent again when its reply was lost. */
 enum repeat { REPEAT_SAFE, REPEAT_UNSAFE };
 
+bool url_is_loopback(const char *url);
+
 struct http;
 
 /* `urls` are tried in turn. `authority` and `credentials` (key and certificate) are PEM text.

@@ -102,6 +102,22 @@ json_t *attempt_status_to_json(const struct attempt_status *status)
     return json;
 }
 
+/* Figures come from the spool, where the job can write. One that makes no sense is dropped, since
+ * a refusal would hold up the site's whole report for ever. */
+static int64_t sensible_int(const json_t *json, const char *field, int64_t max, int64_t fallback)
+{
+    struct reader alone = reader_begin(json, NULL);
+
+    return reader_int(&alone, field, 0, max, fallback);
+}
+
+static int64_t sensible_time(const json_t *json, const char *field)
+{
+    struct reader alone = reader_begin(json, NULL);
+
+    return reader_time(&alone, field);
+}
+
 bool attempt_status_from_json(const json_t *json, struct attempt_status *status, GError **error)
 {
     struct reader in = reader_begin(json, error);
@@ -113,16 +129,16 @@ bool attempt_status_from_json(const json_t *json, struct attempt_status *status,
     status->counted = reader_bool(&in, "counted", false);
     status->local_id = g_strdup(reader_text(&in, "local_id", REPORT_MAX_TEXT));
     status->nodes = g_strdup(reader_text(&in, "nodes", REPORT_MAX_TEXT));
-    status->started_at = reader_time(&in, "started_at");
+    status->started_at = sensible_time(json, "started_at");
     if (status->phase == PHASE_ENDED)
         reader_require(&in, "outcome");
     status->outcome = reader_enum(&in, "outcome", outcome_names, OUTCOME_COMPLETED);
-    status->exit_code = (int)reader_int(&in, "exit_code", 0, UINT8_MAX, -1);
-    status->signal = (int)reader_int(&in, "signal", 0, INT8_MAX, 0);
+    status->exit_code = (int)sensible_int(json, "exit_code", UINT8_MAX, -1);
+    status->signal = (int)sensible_int(json, "signal", INT8_MAX, 0);
     status->message = g_strdup(reader_text(&in, "message", REPORT_MAX_TEXT));
-    status->finished_at = reader_time(&in, "finished_at");
-    status->peak_memory_kib = reader_int(&in, "peak_memory_kib", 0, INT64_MAX, 0);
-    status->cpu_ms = reader_int(&in, "cpu_ms", 0, INT64_MAX, 0);
+    status->finished_at = sensible_time(json, "finished_at");
+    status->peak_memory_kib = sensible_int(json, "peak_memory_kib", INT64_MAX, 0);
+    status->cpu_ms = sensible_int(json, "cpu_ms", INT64_MAX, 0);
     status->outputs = json_incref(reader_any(&in, "outputs"));
     status->output_error = g_strdup(reader_text(&in, "output_error", REPORT_MAX_TEXT));
     return reader_end(&in, UNKNOWN_IGNORED);

@@ -185,6 +185,7 @@ bool parse_time(const char *iso8601, int64_t *time, GError **error)
 
 char *format_time(int64_t time)
 {
+    time = CLAMP(time, 0, TIME_MAX);
     const time_t seconds = (time_t)(time / 1000);
     char text[64];
     struct tm parts;

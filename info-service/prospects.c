@@ -166,6 +166,17 @@ static bool check_known(const GPtrArray *sites, char *const *names, GError **err
     return true;
 }
 
+/* A site that has not said how large it is might run anything. It counts only if the job names it
+ * or there is nothing else, or one unused invitation would end all refusals. */
+static bool counts(const GPtrArray *sites, const struct site *site, const struct request *request)
+{
+    bool any_known = false;
+
+    for (size_t i = 0; site->nodes->len == 0 && i < sites->len; i++)
+        any_known |= ((struct site *)sites->pdata[i])->nodes->len > 0;
+    return !any_known || is_listed(request->sites, site->name);
+}
+
 static bool check_possible(const GPtrArray *sites, const struct request *request, GError **error)
 {
     g_autoptr(GString) detail = g_string_new(NULL);
@@ -174,6 +185,8 @@ static bool check_possible(const GPtrArray *sites, const struct request *request
     for (size_t i = 0; i < sites->len; i++) {
         g_autofree char *never = explain_never(sites->pdata[i], request);
 
+        if (!counts(sites, sites->pdata[i], request))
+            continue;
         if (!never)
             return true;
         if (is_wanted(sites->pdata[i], request) && wanted++ < SITES_EXPLAINED)

@@ -12,8 +12,7 @@ bool site_can_start(const struct site *site, const struct request *request);
 /* `reason` gets a clause with the numbers, or NULL for VERDICT_NOW. */
 enum verdict site_verdict(const struct site *site, const struct request *request, char **reason);
 
-/* Refuses a request that names an unknown site, or that no site could ever run. A site that has
- * not said how large it is might run anything. */
+/* Refuses a request that names an unknown site, or that no site could ever run. */
 bool prospects_check(const GPtrArray *sites, const struct request *request, GError **error);
 
 /* Whether some site could ever run it. */

@@ -13,7 +13,14 @@ bool put_chunks(struct call *call, GError **error)
 
 bool put_file_set(struct call *call, GError **error)
 {
-    return reply(call, file_set_put(call->store, &call->caller, call->json, error));
+    struct reader in = reader_begin(call->json, error);
+    const json_t *files = reader_array(&in, "files", MANIFEST_MAX_FILES);
+    g_autoptr(GPtrArray) chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+
+    read_inline_chunks(&in, chunks);
+    return reader_end(&in, call->caller.kind == MEMBER_SITE ? UNKNOWN_IGNORED : UNKNOWN_REFUSED) &&
+           chunks_put(call->store, &call->caller, chunks, error) &&
+           reply(call, file_set_make(call->store, &call->caller, files, error));
 }
 
 bool get_file_set(struct call *call, GError **error)

@@ -2,6 +2,7 @@
  * never written down. */
 #include "metasched/api/server.h"
 
+#include "common/http.h"
 #include "common/log.h"
 #include "common/tree.h"
 #include "metasched/api/exchange.h"
@@ -55,8 +56,8 @@ static int open_listener(const char *host, int port, GError **error)
 static int choose_listener(GUri *url, const char *listen, GError **error)
 {
     const char *host = g_uri_get_host(url);
-    const bool loopback = g_str_equal(host, "localhost") || g_str_equal(host, "::1") ||
-                          (g_hostname_is_ip_address(host) && g_str_has_prefix(host, "127."));
+    g_autofree char *text = g_uri_to_string(url);
+    const bool loopback = url_is_loopback(text);
 
     if (!listen)
         return open_listener(loopback ? host : NULL,

@@ -6,9 +6,9 @@
 #include "metasched/store/sql.h"
 #include "metasched/store/transitions.h"
 
-#define PENDING_JOBS                                                                               \
+#define JOBS_WITH_REQUESTS                                                                         \
     "SELECT job_id, element, user_id, priority, revision, request, refused_by"                     \
-    " FROM elements JOIN jobs ON id = job_id WHERE finished_at IS NULL AND state = 'pending'"
+    " FROM elements e JOIN jobs ON id = job_id WHERE state = 'pending' AND "
 
 static bool read_flag(json_t *result, bool *flag)
 {
@@ -85,9 +85,7 @@ static bool feed_changes(struct store *store, const json_t *news, const struct f
     }
     return (json_array_size(sites) == 0 || feed_sites(store, sites, feed, error)) &&
            (json_array_size(jobs) == 0 ||
-            feed_jobs(sql_rows(store, error,
-                               PENDING_JOBS
-                               " AND (job_id, element) IN (SELECT * FROM " JOB_IDS("$1") ")",
+            feed_jobs(sql_rows(store, error, FOR_EACH_GIVEN JOBS_WITH_REQUESTS IS_GIVEN END_EACH,
                                "j", jobs),
                       feed, error));
 }
@@ -110,6 +108,7 @@ bool feed_read(struct store *store, enum feed_extent extent, const struct feed *
     if (extent == FEED_CHANGES)
         return feed_changes(store, news, feed, error) && transaction_commit(transaction, error);
     return feed_sites(store, NULL, feed, error) &&
-           feed_jobs(sql_rows(store, error, PENDING_JOBS, ""), feed, error) &&
+           feed_jobs(sql_rows(store, error, JOBS_WITH_REQUESTS "finished_at IS NULL", ""), feed,
+                     error) &&
            transaction_commit(transaction, error);
 }

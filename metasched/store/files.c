@@ -36,10 +36,9 @@ bool chunks_put(struct store *store, const struct member *holder, const GPtrArra
         "ijx", holder->id, places, data);
 }
 
-static GPtrArray *read_inline_chunks(struct reader *in)
+void read_inline_chunks(struct reader *in, GPtrArray *chunks)
 {
     const json_t *list = reader_array(in, "chunks", TRANSFER_INLINE_FILES);
-    GPtrArray *chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 
     for (size_t i = 0; i < json_array_size(list); i++) {
         g_autoptr(GBytes) chunk = json_get_bytes(json_array_get(list, i));
@@ -49,7 +48,6 @@ static GPtrArray *read_inline_chunks(struct reader *in)
         else
             reader_reject(in, "chunks", _("must be base64, of 1 byte to 1 MiB each"));
     }
-    return chunks;
 }
 
 static json_t *list_chunks(const struct manifest *manifest)
@@ -105,19 +103,11 @@ static json_t *insert_set(struct store *store, const struct member *owner,
         "isjjj", owner->id, id, files, streams, chunks);
 }
 
-json_t *file_set_put(struct store *store, const struct member *owner, const json_t *body,
-                     GError **error)
+json_t *file_set_make(struct store *store, const struct member *owner, const json_t *files,
+                      GError **error)
 {
-    struct reader in = reader_begin(body, error);
-    const json_t *files = reader_array(&in, "files", MANIFEST_MAX_FILES);
-    g_autoptr(GPtrArray) chunks = read_inline_chunks(&in);
-
-    if (!reader_end(&in, owner->kind == MEMBER_SITE ? UNKNOWN_IGNORED : UNKNOWN_REFUSED))
-        return NULL;
     owned(manifest) manifest = manifest_from_json(files, error);
-    g_autoptr(json_t) row = manifest && chunks_put(store, owner, chunks, error)
-                                ? insert_set(store, owner, manifest, error)
-                                : NULL;
+    g_autoptr(json_t) row = manifest ? insert_set(store, owner, manifest, error) : NULL;
 
     if (json_get_text(row, "misfit")) {
         error_set(error, ERR_INVALID_INPUT,

@@ -9,9 +9,12 @@
 bool chunks_put(struct store *store, const struct member *holder, const GPtrArray *chunks,
                 GError **error);
 
-/* Makes a set from a NewFileSet of the API. Returns {"id", "missing"}. */
-json_t *file_set_put(struct store *store, const struct member *owner, const json_t *body,
-                     GError **error);
+/* Adds to `chunks` those that ride in a NewFileSet of the API. */
+void read_inline_chunks(struct reader *in, GPtrArray *chunks);
+
+/* Makes a set from a manifest in JSON, if the owner holds its chunks. Returns {"id", "missing"}. */
+json_t *file_set_make(struct store *store, const struct member *owner, const json_t *files,
+                      GError **error);
 
 bool file_set_check_owner(struct store *store, const struct member *owner, const char *id,
                           GError **error);

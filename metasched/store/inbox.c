@@ -17,7 +17,6 @@ bool inbox_add_jobs(struct store *store, const GArray *ids, GError **error)
     g_autoptr(json_t) rows = sql_job_ids(ids);
 
     wake_note(store, TOPIC_SCHEDULER, 0);
-    return sql_run(store, error,
-                   "INSERT INTO inbox SELECT 'job', job_id, element FROM " JOB_IDS("$1"), "j",
-                   rows);
+    return sql_run(store, error, "INSERT INTO inbox SELECT 'job', job_id, element FROM " GIVEN_IDS,
+                   "j", rows);
 }

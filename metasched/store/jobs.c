@@ -1,4 +1,4 @@
-/* The statements behind `jobs`, `show` and `wait`. In each, $1 is the viewer's limit. */
+/* The statements behind `jobs`, `show` and `wait`. In each, $2 is the viewer's limit. */
 #include "metasched/store/jobs.h"
 
 #include "metasched/store/sql.h"
@@ -11,12 +11,12 @@
 #define VISIBLE_JOBS                                                                               \
     " FROM elements e JOIN jobs j ON j.id = e.job_id JOIN members u ON u.id = j.user_id"           \
     " LEFT JOIN attempts a ON a.token = e.token LEFT JOIN members s ON s.id = a.site_id"           \
-    " WHERE ($1::bigint = 0 OR j.user_id = $1)"
+    " WHERE ($2::bigint = 0 OR j.user_id = $2)"
 
 #define BY_ID " ORDER BY e.job_id, e.element"
 
 #define FILTERED                                                                                   \
-    " AND $2::jsonb ? e.state AND ($3::text IS NULL OR u.name = $3)"                               \
+    " AND $1::jsonb ? e.state AND ($3::text IS NULL OR u.name = $3)"                               \
     " AND ($4::text IS NULL OR j.name = $4) AND ($5::text IS NULL OR s.name = $5)"                 \
     " AND (e.job_id, e.element) > ($6, $7) AND j.id >= $6" BY_ID " LIMIT $8"
 
@@ -46,7 +46,7 @@ json_t *jobs_list(struct store *store, const struct member *viewer, const struct
                     finished ? "SELECT " JOB_COLUMNS VISIBLE_JOBS FILTERED
                              : "SELECT " JOB_COLUMNS VISIBLE_JOBS
                                " AND e.finished_at IS NULL" FILTERED,
-                    "ijsssinn", viewer_limit(viewer), states, filter->user, filter->name,
+                    "jisssinn", states, viewer_limit(viewer), filter->user, filter->name,
                     filter->site, filter->after.number, filter->after.element, filter->limit);
 }
 
@@ -56,9 +56,8 @@ json_t *jobs_get(struct store *store, const struct member *viewer, const GArray 
     g_autoptr(json_t) given = sql_job_ids(ids);
 
     return sql_rows(store, error,
-                    "SELECT " JOB_COLUMNS VISIBLE_JOBS
-                    " AND (e.job_id, e.element) IN (SELECT * FROM " JOB_IDS("$2") ")" BY_ID,
-                    "ij", viewer_limit(viewer), given);
+                    FOR_EACH_GIVEN "SELECT " JOB_COLUMNS VISIBLE_JOBS " AND " IS_GIVEN END_EACH,
+                    "ji", given, viewer_limit(viewer));
 }
 
 static bool add_list(json_t *job, const char *field, json_t *rows)
@@ -76,8 +75,8 @@ json_t *job_details(struct store *store, const struct member *viewer, struct job
     g_autoptr(json_t) job =
         sql_row(store, error,
                 "SELECT " JOB_COLUMNS ", whole_spec(j) AS spec, a.outputs" VISIBLE_JOBS
-                " AND e.job_id = $2 AND e.element = $3",
-                "iin", viewer_limit(viewer), id.number, id.element);
+                " AND e.job_id = $1 AND e.element = $3",
+                "iin", id.number, viewer_limit(viewer), id.element);
 
     if (json_is_null(job))
         job_not_found(id, error);
@@ -105,12 +104,11 @@ bool jobs_last_unfinished(struct store *store, const struct member *viewer, cons
     g_autoptr(json_t) given = sql_job_ids(ids);
     g_autoptr(json_t) row = sql_row(
         store, error,
-        "SELECT job_id, element, state IS NULL OR ($1::bigint <> 0 AND user_id <> $1) AS unknown"
-        " FROM " JOB_IDS("$2") " LEFT JOIN elements USING (job_id, element)"
-                               " LEFT JOIN jobs ON id = job_id WHERE finished_at IS NULL OR ($1 <> "
-                               "0 AND user_id <> $1)"
-                               " ORDER BY unknown DESC, job_id DESC LIMIT 1",
-        "ij", viewer_limit(viewer), given);
+        "SELECT given.*, finished IS NULL AS unknown FROM (SELECT * FROM " GIVEN_IDS ") given"
+        " LEFT JOIN LATERAL (SELECT e.finished_at IS NOT NULL AS finished" VISIBLE_JOBS
+        "  AND " IS_GIVEN " OFFSET 0) found ON true"
+        " WHERE finished IS NOT TRUE ORDER BY unknown DESC, job_id DESC LIMIT 1",
+        "ji", given, viewer_limit(viewer));
 
     if (json_get_bool(row, "unknown")) {
         job_not_found(row_job_id(row), error);

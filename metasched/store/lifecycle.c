@@ -5,6 +5,9 @@
 #include "common/units.h"
 #include "info-service/prospects.h"
 
+/* A site that gives a job back unasked this often in a row counts as refusing it. */
+enum { MAX_WITHDRAWALS = 10 };
+
 static bool is_at_site(const struct record *record)
 {
     return event_is_legal(EVENT_CANCEL_ASKED, record->state);
@@ -79,9 +82,9 @@ static bool shows_start(const struct attempt_status *status)
 {
     if (status->phase != PHASE_ENDED)
         return status->phase >= PHASE_RUNNING;
-    if (status->outcome == OUTCOME_LOST)
-        return status->started_at != 0;
-    return status->outcome != OUTCOME_WITHDRAWN && status->outcome != OUTCOME_REFUSED;
+    if (status->outcome == OUTCOME_WITHDRAWN || status->outcome == OUTCOME_REFUSED)
+        return false;
+    return status->outcome <= OUTCOME_OUT_OF_MEMORY || status->started_at != 0;
 }
 
 /* `what`, and then the site's own words if it gave any. */
@@ -113,6 +116,8 @@ static char *explain_exit(const struct record *record, const struct attempt_stat
     if (status->signal)
         return g_strdup_printf(_("it was killed by signal %d (%s)"), status->signal,
                                signal_name(status->signal) ? signal_name(status->signal) : "?");
+    if (status->exit_code < 0)
+        return g_strdup(_("its site gave no cause"));
     return g_strdup_printf(_("it exited with status %d"), status->exit_code);
 }
 
@@ -162,6 +167,7 @@ static bool take_refusal(struct record *record, const struct attempt_status *sta
     g_autofree char *cause = with_cause(what, status->message);
     auto_request narrowed;
 
+    record->withdrawals = 0;
     json_array_append_new(record->refused_by, json_string(circumstances->site));
     request_copy(&narrowed, &record->request);
     request_exclude(&narrowed, record->refused_by);
@@ -180,9 +186,10 @@ static bool settle(struct record *record, const struct attempt_status *status,
     if (status->outcome <= OUTCOME_OUT_OF_MEMORY)
         return finish(record, status, error);
     /* A site that has lost its journal may call unstarted what was seen running. */
-    if (record->state != JOB_DISPATCHED || status->outcome == OUTCOME_LOST)
+    if (record->state != JOB_DISPATCHED || status->outcome <= OUTCOME_LOST)
         return restart(record, status, circumstances, error);
-    if (status->outcome == OUTCOME_REFUSED)
+    record->withdrawals += record->sent && record->want == WANT_RUN;
+    if (status->outcome == OUTCOME_REFUSED || record->withdrawals >= MAX_WITHDRAWALS)
         return take_refusal(record, status, circumstances, error);
     return record_apply(record, EVENT_RETURNED, status->message, error);
 }
@@ -191,6 +198,8 @@ bool lifecycle_observe(struct record *record, const struct attempt_status *statu
                        const struct circumstances *circumstances, GError **error)
 {
     record->phase = MAX(record->phase, status->phase);
+    if (shows_start(status))
+        record->withdrawals = 0;
     if (record->state == JOB_DISPATCHED && shows_start(status) &&
         !(record_apply(record, EVENT_STARTED, status->nodes, error) && drop_hold(record, error)))
         return false;

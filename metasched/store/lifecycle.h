@@ -11,7 +11,7 @@ bool lifecycle_act(struct record *record, enum action action, GError **error);
 struct circumstances {
     const char *site; /* the name of the attempt's site */
     int64_t max_restarts;
-    const GPtrArray *sites; /* all of struct site; needed only for OUTCOME_REFUSED */
+    const GPtrArray *sites; /* all of struct site; needed if it is refused or withdrawn */
 };
 
 /* Takes in a status of the job's live attempt. */

@@ -15,7 +15,7 @@ static json_t *lock_site(struct store *store, int64_t site, GError **error)
         store, error,
         "SELECT journal, session, report_number, orders_sent, orders_acknowledged, paused,"
         " stopping, silent, (status->'memory_mib_per_cpu')::bigint AS memory_mib_per_cpu,"
-        " (SELECT epoch FROM federation) FROM sites WHERE id = $1 FOR NO KEY UPDATE",
+        " adopted, (SELECT epoch FROM federation) FROM sites WHERE id = $1 FOR NO KEY UPDATE",
         "i", site);
 }
 
@@ -36,16 +36,26 @@ static bool resend(struct store *store, int64_t site, int64_t acknowledged, bool
     return sql_run(store, error,
                    "UPDATE attempts SET order_number = NULL,"
                    " first_order = CASE WHEN first_order <= $2 THEN first_order END"
-                   " WHERE site_id = $1 AND outcome IS NULL"
-                   " AND ($3 OR order_number > $2 OR first_order > $2)",
+                   " WHERE token = ANY (ARRAY(SELECT token FROM attempts"
+                   "  WHERE site_id = $1 AND outcome IS NULL"
+                   "  AND ($3 OR order_number > $2 OR first_order > $2)"
+                   "  ORDER BY token FOR NO KEY UPDATE))",
                    "iib", site, acknowledged, all);
+}
+
+/* If not, it is taken as it is. That holds for a repeat too, in case the reply was lost. */
+static bool knows_journal(const json_t *row, const struct hello *hello)
+{
+    const char *journal = json_get_text(row, "journal");
+
+    return journal && !(json_get_bool(row, "adopted") && g_str_equal(journal, hello->journal));
 }
 
 static const char *judge_journal(const json_t *row, const struct hello *hello)
 {
     const bool unused = hello->epoch == 0 && hello->after == 0;
 
-    if (!json_get_text(row, "journal"))
+    if (!knows_journal(row, hello))
         return NULL;
     if (json_get_text(row, "paused"))
         return json_get_text(row, "paused");
@@ -69,7 +79,7 @@ json_t *session_begin(struct store *store, const struct member *site, const stru
         return NULL;
     const char *paused = judge_journal(row, hello);
     /* A journal that is taken as it is knows nothing of this site's numbers. */
-    const bool known = json_get_text(row, "journal") != NULL;
+    const bool known = knows_journal(row, hello);
     const int64_t after = known ? hello->after : json_get_int(row, "orders_sent");
 
     if (!paused && !resend(store, site->id, after, true, error))
@@ -80,6 +90,7 @@ json_t *session_begin(struct store *store, const struct member *site, const stru
         " journal = CASE WHEN $5::text IS NULL THEN $4 ELSE journal END,"
         " orders_acknowledged = CASE WHEN $5 IS NULL AND $7 THEN $6 WHEN $5 IS NULL THEN 0"
         "  ELSE orders_acknowledged END,"
+        " adopted = NOT $7,"
         " report_number = 0, stopping = false, silent = false, heard_at = now() WHERE id = $1"
         " RETURNING $8::text AS site, session, (SELECT epoch FROM federation), $6::bigint AS after,"
         " paused IS NOT NULL AS paused, (SELECT coalesce(json_agg(token), '[]') FROM attempts"
@@ -107,17 +118,17 @@ static json_t *number_orders(struct store *store, int64_t site, int64_t number,
         "WITH due AS (SELECT token, job_id FROM attempts"
         "  WHERE site_id = $1 AND outcome IS NULL AND order_number IS NULL"
         "  ORDER BY dispatched_at, job_id, element LIMIT $4 FOR NO KEY UPDATE SKIP LOCKED),"
-        " sized AS (SELECT token, spec, user_id, sum(length(spec::text)) OVER (ORDER BY id, token"
-        "   ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before"
-        "  FROM (SELECT token, id, user_id, whole_spec(j) AS spec FROM due JOIN jobs j ON id = "
-        "job_id) s),"
-        " numbered AS (UPDATE attempts a SET order_number = $2, sent = true,"
-        "  first_order = coalesce(first_order, $2) FROM sized"
-        "  WHERE a.token = sized.token AND coalesce(before, 0) < $5 RETURNING a.*, spec, user_id)"
+        " sized AS (SELECT token, sum((SELECT spec_bytes FROM jobs WHERE id = job_id)) OVER ("
+        "  ORDER BY job_id, token ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS before"
+        "  FROM due),"
+        " numbered AS (UPDATE attempts SET order_number = $2, sent = true,"
+        "  first_order = coalesce(first_order, $2) WHERE token = ANY (ARRAY("
+        "   SELECT token FROM sized WHERE coalesce(before, 0) < $5)) RETURNING *)"
         " SELECT token, job_id_text(job_id, element) AS job, number AS attempt,"
         " (SELECT name FROM members WHERE id = user_id) AS user, want, first_order <= $3 AS "
         "accepted,"
-        " signals, follow, spec FROM numbered ORDER BY dispatched_at, job_id, element",
+        " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, whole_spec(j) AS spec"
+        "  FROM jobs j WHERE id = job_id OFFSET 0) job ORDER BY dispatched_at, job_id, element",
         "iiinn", site, number, acknowledged, ORDERS_MAX, ORDERS_MAX_BYTES);
 }
 
@@ -140,7 +151,7 @@ static bool note_poll(struct store *store, int64_t site, const json_t *row, int6
 {
     return sql_run(
                store, error,
-               "UPDATE sites SET orders_sent = $2, orders_acknowledged = $3,"
+               "UPDATE sites SET orders_sent = $2, orders_acknowledged = $3, adopted = false,"
                " heard_at = CASE WHEN $4 THEN now() ELSE heard_at END, silent = silent AND NOT $4"
                " WHERE id = $1",
                "iiib", site, sent, acknowledged, arrived) &&

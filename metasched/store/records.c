@@ -16,10 +16,12 @@ static struct record *record_from_row(const json_t *row, GError **error)
     record->reason = g_strdup(json_get_text(row, "reason"));
     record->attempts = (int)json_get_int(row, "attempts");
     record->restarts = (int)json_get_int(row, "restarts");
+    record->withdrawals = (int)json_get_int(row, "withdrawals");
     json_array_extend(record->refused_by, json_object_get(row, "refused_by"));
     if (json_get_text(row, "token"))
         g_strlcpy(record->token, json_get_text(row, "token"), sizeof record->token);
     record->site = json_get_int(row, "site_id");
+    record->sent = json_get_bool(row, "sent");
     record->phase = row_enum(row, "phase", phase_names);
     record->want = record->stored_want = row_enum(row, "want", order_want_names);
     if (!request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &record->request,
@@ -35,19 +37,17 @@ GPtrArray *records_lock(struct store *store, const GArray *ids, GError **error)
 
     /* Apart from the reading: a statement that waits for a lock keeps its old view of joins. */
     if (!sql_run(store, error,
-                 "SELECT FROM elements WHERE (job_id, element) IN (SELECT * FROM " JOB_IDS(
-                     "$1") ")"
-                           " ORDER BY job_id, element FOR NO KEY UPDATE",
+                 FOR_EACH_GIVEN "SELECT FROM elements e WHERE " IS_GIVEN
+                                " FOR NO KEY UPDATE" END_EACH,
                  "j", given))
         return NULL;
     g_autoptr(json_t) rows = sql_rows(
         store, error,
+        FOR_EACH_GIVEN
         "SELECT e.job_id, e.element, user_id, request, may_requeue, revision, state, wish, reason,"
-        " attempts, restarts, refused_by, token, site_id, phase, want"
+        " attempts, restarts, withdrawals, refused_by, token, site_id, phase, want, sent"
         " FROM elements e JOIN jobs ON id = e.job_id LEFT JOIN attempts USING (token)"
-        " WHERE (e.job_id, e.element) IN (SELECT * FROM " JOB_IDS(
-            "$1") ")"
-                  " ORDER BY e.job_id, e.element",
+        " WHERE " IS_GIVEN END_EACH,
         "j", given);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -76,13 +76,13 @@ struct record *records_find(const GPtrArray *records, struct job_id id)
 
 static json_t *element_row(const struct record *record)
 {
-    return json_pack("{s:I, s:i, s:s, s:s, s:o, s:i, s:s*, s:i, s:O, s:b, s:s*}", "job_id",
+    return json_pack("{s:I, s:i, s:s, s:s, s:o, s:i, s:s*, s:i, s:i, s:O, s:b, s:s*}", "job_id",
                      (json_int_t)record->id.number, "element", record->id.element, "state",
                      job_state_names[record->state], "wish", wish_names[record->wish], "reason",
                      json_from_text(record->reason), "attempts", record->attempts, "token",
                      record->token[0] ? record->token : NULL, "restarts", record->restarts,
-                     "refused_by", record->refused_by, "final", job_state_is_final(record->state),
-                     "want",
+                     "withdrawals", record->withdrawals, "refused_by", record->refused_by, "final",
+                     job_state_is_final(record->state), "want",
                      record->want != record->stored_want ? order_want_names[record->want] : NULL);
 }
 
@@ -106,10 +106,44 @@ static bool concerns_scheduler(const struct record *record)
            (record->stored_state == JOB_PENDING && record->state != JOB_DISPATCHED);
 }
 
+/* By token, like every statement that changes the orders of many attempts. */
+static bool lock_attempts(struct store *store, const json_t *tokens, GError **error)
+{
+    return json_array_size(tokens) < 2 || sql_run(store, error,
+                                                  "SELECT FROM attempts WHERE token = ANY "
+                                                  "(ARRAY(SELECT jsonb_array_elements_text($1)))"
+                                                  " ORDER BY token FOR NO KEY UPDATE",
+                                                  "j", tokens);
+}
+
+static bool write_rows(struct store *store, const json_t *elements, const json_t *events,
+                       const char *actor, GError **error)
+{
+    return sql_run(
+        store, error,
+        "WITH new AS (SELECT * FROM jsonb_to_recordset($1) AS new(job_id bigint, element int,"
+        "  state text, wish text, reason text, attempts int, token text, restarts int,"
+        "  withdrawals int, refused_by jsonb, final boolean, want text)),"
+        " element AS (UPDATE elements e SET state = new.state, wish = new.wish,"
+        "  reason = new.reason, attempts = new.attempts, token = new.token,"
+        "  restarts = new.restarts, withdrawals = new.withdrawals, refused_by = new.refused_by,"
+        "  revision = revision + 1,"
+        "  finished_at = CASE WHEN final THEN coalesce((SELECT a.finished_at"
+        "   FROM attempts a WHERE a.token = new.token), now()) END"
+        "  FROM new WHERE (e.job_id, e.element) = (new.job_id, new.element)),"
+        " attempt AS (UPDATE attempts a SET want = new.want, order_number = NULL"
+        "  FROM new WHERE a.token = new.token AND new.want IS NOT NULL)"
+        " INSERT INTO events (job_id, element, event, state, detail, actor)"
+        " SELECT *, $3 FROM jsonb_to_recordset($2)"
+        "  AS event(job_id bigint, element int, event text, state text, detail text)",
+        "jjs", elements, events, actor);
+}
+
 bool records_save(struct store *store, const GPtrArray *records, const char *actor, GError **error)
 {
     g_autoptr(json_t) elements = json_array();
     g_autoptr(json_t) events = json_array();
+    g_autoptr(json_t) reordered = json_array();
     g_autoptr(GArray) news = g_array_new(FALSE, FALSE, sizeof(struct job_id));
 
     for (size_t i = 0; i < records->len; i++) {
@@ -120,28 +154,14 @@ bool records_save(struct store *store, const GPtrArray *records, const char *act
         json_array_append_new(elements, element_row(record));
         add_event_rows(events, record);
         wake_note(store, TOPIC_JOB, record->id.number);
-        if (record->want != record->stored_want)
+        if (record->want != record->stored_want) {
+            json_array_append_new(reordered, json_string(record->token));
             wake_note(store, TOPIC_SITE, record->site);
+        }
         if (concerns_scheduler(record))
             g_array_append_val(news, record->id);
     }
-    return json_array_size(elements) == 0 ||
-           (sql_run(
-                store, error,
-                "WITH new AS (SELECT * FROM jsonb_to_recordset($1) AS new(job_id bigint,"
-                "  element int, state text, wish text, reason text, attempts int, token text,"
-                "  restarts int, refused_by jsonb, final boolean, want text)),"
-                " element AS (UPDATE elements e SET state = new.state, wish = new.wish,"
-                "  reason = new.reason, attempts = new.attempts, token = new.token,"
-                "  restarts = new.restarts, refused_by = new.refused_by, revision = revision + 1,"
-                "  finished_at = CASE WHEN final THEN coalesce((SELECT a.finished_at"
-                "   FROM attempts a WHERE a.token = new.token), now()) END"
-                "  FROM new WHERE (e.job_id, e.element) = (new.job_id, new.element)),"
-                " attempt AS (UPDATE attempts a SET want = new.want, order_number = NULL"
-                "  FROM new WHERE a.token = new.token AND new.want IS NOT NULL)"
-                " INSERT INTO events (job_id, element, event, state, detail, actor)"
-                " SELECT *, $3 FROM jsonb_to_recordset($2)"
-                "  AS event(job_id bigint, element int, event text, state text, detail text)",
-                "jjs", elements, events, actor) &&
-            inbox_add_jobs(store, news, error));
+    return json_array_size(elements) == 0 || (lock_attempts(store, reordered, error) &&
+                                              write_rows(store, elements, events, actor, error) &&
+                                              inbox_add_jobs(store, news, error));
 }

@@ -27,7 +27,7 @@ static json_t *store_outputs(struct store *store, const struct member *site, jso
         return file_set_check_owner(store, site, json_string_value(outputs), error)
                    ? json_incref(outputs)
                    : NULL;
-    g_autoptr(json_t) made = file_set_put(store, site, outputs, error);
+    g_autoptr(json_t) made = file_set_make(store, site, json_object_get(outputs, "files"), error);
 
     if (json_get_text(made, "id"))
         return json_incref(json_object_get(made, "id"));
@@ -55,6 +55,22 @@ static bool resolve_outputs(struct store *store, const struct member *site,
     g_free(status->output_error);
     status->output_error = error_summary(failure);
     return true;
+}
+
+/* All in one statement, since two sites often report the same contents. What is faulty is left
+ * out, and so fails the job that needs it. */
+static bool store_inline_chunks(struct store *store, const struct member *site,
+                                const GArray *statuses, GError **error)
+{
+    g_autoptr(GPtrArray) chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+
+    for (size_t i = 0; i < statuses->len; i++) {
+        struct reader in =
+            reader_begin(g_array_index(statuses, struct attempt_status, i).outputs, NULL);
+
+        read_inline_chunks(&in, chunks);
+    }
+    return chunks_put(store, site, chunks, error);
 }
 
 static json_t *attempt_row(const struct attempt_status *status, const struct record *record)
@@ -102,8 +118,9 @@ static GPtrArray *lock_live(struct store *store, int64_t site, const GArray *sta
                               json_string(g_array_index(statuses, struct attempt_status, i).token));
     g_autoptr(json_t) rows =
         sql_rows(store, error,
-                 "SELECT job_id, element FROM attempts WHERE site_id = $1 AND outcome IS NULL"
-                 " AND token IN (SELECT jsonb_array_elements_text($2))",
+                 "SELECT job_id, element FROM jsonb_array_elements_text($2) AS given(token),"
+                 " LATERAL (SELECT * FROM attempts a WHERE a.token = given.token OFFSET 0) a"
+                 " WHERE site_id = $1 AND outcome IS NULL",
                  "ij", site, tokens);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -126,7 +143,7 @@ static bool load_circumstances(struct store *store, const GArray *statuses,
         const enum outcome outcome = g_array_index(statuses, struct attempt_status, i).outcome;
 
         setback |= outcome > OUTCOME_OUT_OF_MEMORY;
-        refusal |= outcome == OUTCOME_REFUSED;
+        refusal |= outcome == OUTCOME_REFUSED || outcome == OUTCOME_WITHDRAWN;
     }
     if (setback && !live_settings_load(store, &settings, error))
         return false;
@@ -147,7 +164,8 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
     g_autoptr(GPtrArray) sites = NULL;
     struct circumstances circumstances = {.site = site->name};
 
-    if (!records || !load_circumstances(store, statuses, &circumstances, &sites, error))
+    if (!records || !store_inline_chunks(store, site, statuses, error) ||
+        !load_circumstances(store, statuses, &circumstances, &sites, error))
         return false;
     /* Of two statuses for one attempt, the later counts. */
     for (size_t i = 0; i < statuses->len; i++) {
@@ -180,8 +198,8 @@ static bool save_nodes(struct store *store, int64_t site, const struct report *r
         "WITH new AS (SELECT DISTINCT ON (name) $1::bigint, name, state, cpus, cpus_free, "
         "memory_mib,"
         "  memory_mib_free, gpus, gpus_free FROM jsonb_populate_recordset(NULL::nodes, $2)),"
-        " gone AS (DELETE FROM nodes n WHERE $3 AND site_id = $1"
-        "  AND NOT EXISTS (SELECT FROM new WHERE new.name = n.name)),"
+        " gone AS (DELETE FROM nodes WHERE $3 AND site_id = $1 AND name = ANY (ARRAY("
+        "  SELECT name FROM nodes WHERE site_id = $1 EXCEPT SELECT name FROM new))),"
         " saved AS (INSERT INTO nodes SELECT * FROM new ON CONFLICT (site_id, name) DO UPDATE"
         "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free) ="
         "  (excluded.state, excluded.cpus, excluded.cpus_free, excluded.memory_mib,"
@@ -204,6 +222,9 @@ bool report_apply(struct store *store, const struct member *site, struct report 
 
     if (!row || report->number <= json_get_int(row, "report_number"))
         return row != NULL;
+    if (json_get_text(row, "paused") && report->attempts->len > 0)
+        return fail(error, ERR_WRONG_STATE,
+                    _("the site is paused, so its attempts stay as they are"));
     return sql_run(
                store, error,
                "UPDATE sites SET report_number = $2, status = coalesce($3, status), stopping = $4,"

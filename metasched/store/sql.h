@@ -41,9 +41,16 @@ bool transaction_commit(struct transaction *transaction, GError **error);
 void transaction_end(struct transaction *transaction);
 DEFINE_OWNED(transaction, transaction_end)
 
-/* An array of struct job_id as a parameter, and the table that JOB_IDS("$1") makes of it. */
+/* An array of struct job_id as a parameter. */
 json_t *sql_job_ids(const GArray *ids);
-#define JOB_IDS(parameter) "jsonb_to_recordset(" parameter ") AS given(job_id bigint, element int)"
+
+/* With that as $1, FOR_EACH_GIVEN "SELECT ... elements e ... WHERE " IS_GIVEN END_EACH runs the
+ * query once for each id, rising. Left to itself the planner may compare all with all. */
+#define GIVEN_IDS "jsonb_to_recordset($1) AS ids(job_id bigint, element int)"
+#define FOR_EACH_GIVEN                                                                             \
+    "SELECT found.* FROM (SELECT DISTINCT * FROM " GIVEN_IDS " ORDER BY 1, 2) given, LATERAL ("
+#define IS_GIVEN "(e.job_id, e.element) = (given.job_id, given.element)"
+#define END_EACH " OFFSET 0) found ORDER BY given.job_id, given.element"
 
 struct job_id row_job_id(const json_t *row);
 int row_enum(const json_t *row, const char *column, const char *const *names);

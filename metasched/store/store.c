@@ -5,12 +5,13 @@
 
 #include <poll.h>
 
-/* Whatever the server's own defaults are. An acknowledged job must be on disk. */
+/* Whatever the server's own defaults are. An acknowledged job must be on disk. Plans are
+ * cached, those of foreign keys too, so one made for a small table must still use its index. */
 static const char session_settings[] =
     "SET search_path = gridspan; SET TimeZone = UTC; SET DateStyle = ISO; SET jit = off;"
     "SET default_transaction_isolation = 'read committed'; SET client_min_messages = error;"
     "SET idle_in_transaction_session_timeout = '60s'; SET idle_session_timeout = 0;"
-    "SET random_page_cost = 1.1;"
+    "SET random_page_cost = 1.1; SET enable_seqscan = off;"
     "SELECT set_config('synchronous_commit', 'on', false)"
     " WHERE current_setting('synchronous_commit') = 'off'";
 

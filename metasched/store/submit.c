@@ -46,7 +46,7 @@ json_t *jobs_known_keys(struct store *store, const struct member *user, const GP
     g_autoptr(json_t) row =
         sql_row(store, error,
                 "SELECT coalesce(json_object_agg(key, id::text), '{}') AS ids FROM jobs"
-                " WHERE user_id = $1 AND key IN (SELECT jsonb_array_elements_text($2))",
+                " WHERE user_id = $1 AND key = ANY (ARRAY(SELECT jsonb_array_elements_text($2)))",
                 "ij", user->id, keys);
 
     return json_incref(json_object_get(row, "ids"));

@@ -47,11 +47,13 @@ struct record {
     char *reason;
     int attempts;
     int restarts;
+    int withdrawals;    /* in a row, that the centre did not order */
     json_t *refused_by; /* names of sites */
 
     /* The attempt that gave the job its state. The token is empty if there is none. */
     char token[TOKEN_LENGTH + 1];
     int64_t site;
+    bool sent;
     enum phase phase;
     enum order_want stored_want;
     enum order_want want;

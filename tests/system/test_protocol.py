@@ -210,3 +210,48 @@ def test_live_output_is_sent_only_when_followed_and_runs_on_into_the_result(cent
     assert first["stdout"] + second["stdout"] == whole[8:]
     assert (first["done"], second["done"]) == (False, True)
     assert centre.sql("SELECT count(*) FROM gridspan.live_output") == [(0,)]
+
+
+def test_a_senseless_figure_is_dropped_and_holds_up_nothing(centre, site, job):
+    site.end(job, "failed", exit_code=256, peak_memory_kib=-1, started_at="10000-01-01T00:00:00Z")
+    shown = show(centre, job)
+    assert (shown["exit_code"], shown["reason"]) == (None, "its site gave no cause")
+
+
+def test_a_site_that_keeps_giving_a_job_back_counts_as_refusing_it(centre, site, job):
+    for _ in range(10):
+        site.end(job, "withdrawn", message="the manager dropped it")
+    assert show(centre, job)["state"] == "failed"
+    assert "the manager dropped it" in show(centre, job)["reason"]
+
+
+def test_a_hold_stands_if_the_site_ends_the_job_before_it_starts(centre, site, job):
+    act(centre, "hold", job)
+    site.end(job, "evicted")
+    assert show(centre, job)["state"] == "held"
+
+
+def test_a_paused_site_ends_nothing_and_may_repeat_its_hello_once_resumed(centre, site, job):
+    site.start(job)
+    site.journal = secrets.token_hex(16)
+    assert site.connect()["paused"]
+    assert site.client.request("POST", "/v1/gateway/report", site.message(number=9, attempts=[
+        site.status_of(job, "ended", outcome="withdrawn")])).code == "wrong_state"
+    centre.admin.post(f"/v1/sites/{site.name}/resume")
+    for _ in range(2):
+        site.after = 1000
+        assert not site.hello()["paused"]
+    assert show(centre, job)["state"] == "running"
+
+
+def test_two_sites_can_report_the_same_contents_at_once(centre):
+    results = [file_set(stdout=secrets.token_bytes(8)) for _ in range(60)]
+    reports = []
+    for outputs in results, results[::-1]:
+        site = PlayedSite(centre, next(NAMES), node(cpus=60))
+        reports.append((site, [
+            site.status_of(job, "ended", outcome="completed", outputs=output)
+            for job, output in zip(submit(centre.admin, 60, sites=[site.name]), outputs)]))
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        list(pool.map(lambda pair: pair[0].report(attempts=pair[1]), reports))
+    assert [centre.site(site.name)["jobs"] for site, _ in reports] == [0, 0]

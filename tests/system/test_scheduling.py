@@ -93,6 +93,7 @@ def test_what_no_site_could_ever_run_is_refused_with_the_numbers(centre):
         "POST", "/v1/jobs", {"jobs": [{"command": ["true"]}]}).json["error"]["detail"]
     PlayedSite(centre, "north", *(node(n, cpus=16, memory_mib=4096, gpus=8) for n in "ab"),
                max_time_s=7200, shared_folders=["/data"])
+    centre.invite_site("invited")
     for request, detail in [
         ({"gpus": 16}, 'It needs 16 GPUs per node; site "north" offers at most 8.'),
         ({"cpus_per_task": 17}, 'It needs 17 CPUs per node; site "north" offers at most 16.'),

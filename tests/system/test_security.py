@@ -76,6 +76,12 @@ def test_an_invitation_pins_the_authority(centre, folder):
     assert (folder / "client.pem").stat().st_mode & 0o777 == 0o600
 
 
+def test_a_proxy_is_not_used_to_reach_loopback(centre, lab):
+    user = centre.add_user("proxied")
+    env = {"https_proxy": f"http://127.0.0.1:{lab.port()}", "no_proxy": None, "NO_PROXY": None}
+    assert user.json("whoami", env=env)["name"] == "proxied"
+
+
 def test_a_members_certificate_cannot_serve_as_the_centres(centre, folder):
     (folder / "authority.pem").write_text(centre.nobody.authority)
     verify = ["openssl", "verify", "-CAfile", folder / "authority.pem", "-purpose"]

@@ -34,11 +34,11 @@ def test_migrations_are_numbered_without_gaps():
 
 
 def test_init_needs_only_an_ordinary_role_and_many_at_once_make_one_federation(postgres, lab):
-    url = database(postgres, "ordinary")
+    url, command = database(postgres, "ordinary"), program("grid-metasched")
 
     def init(_):
-        return metasched("init", "--database", url, "--url", URL, "--json", status=None,
-                         env={"XDG_CONFIG_HOME": lab.folder()})
+        return run(command, "init", "--database", url, "--url", URL, "--json", status=None,
+                   env={"XDG_CONFIG_HOME": lab.folder()})
 
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         results = list(pool.map(init, range(4)))
@@ -133,3 +133,32 @@ def test_a_full_disk_is_named_and_changes_nothing(lab):
     assert centre.admin.get("/v1/jobs?all=true")["jobs"] == []
     centre.sql("ALTER TABLE gridspan.jobs SET TABLESPACE pg_default")
     assert len(centre.admin.post("/v1/jobs", {"jobs": jobs})["jobs"]) == 3000
+
+
+def test_plans_made_for_small_tables_do_not_make_large_requests_quadratic(lab):
+    centre, count = lab.centre(), 3000
+    centre.sql("ALTER SYSTEM SET autovacuum = off")
+    centre.sql("SELECT pg_reload_conf()")
+    site = PlayedSite(centre, "site")
+    for turn in range(12):
+        job = submit(centre.admin, spec={"key": str(turn)})
+        site.end(job)
+        site.report(all_nodes=True, nodes=[node()])
+        centre.admin.post("/v1/jobs/wait", {"ids": [job]})
+        if turn == 3:
+            centre.sql("VACUUM ANALYZE")
+    ids = [job["id"] for job in centre.admin.post("/v1/jobs", {"jobs": [
+        {"command": ["true"], "key": f"large{i}"} for i in range(count)]})["jobs"]]
+    site.order_for(ids[0])
+    centre.admin.post("/v1/jobs/cancel", {"ids": ids})
+    centre.admin.post("/v1/jobs/wait", {"ids": ids})
+    for _ in range(2):
+        site.report(all_nodes=True, nodes=[node(f"n{i}") for i in range(count)])
+    centre.api.stop()
+    centre.scheduler.stop()
+    until(lambda: centre.sql("SELECT count(*) FROM pg_stat_activity"
+                             " WHERE application_name LIKE 'grid%'") == [(0,)])
+    [(rows_read,)] = centre.sql(
+        "SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) +"
+        " (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)")
+    assert count < rows_read < 150 * count

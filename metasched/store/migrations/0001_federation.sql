@@ -1,4 +1,4 @@
--- Transactions lock rows in this order: members, sites, elements (by id), attempts.
+-- Transactions lock rows in this order: members, sites, elements (by id), attempts (by token).
 
 CREATE TABLE federation (
     single boolean PRIMARY KEY DEFAULT true CHECK (single),
@@ -50,6 +50,7 @@ CREATE TABLE sites (
     adapter text,
     version text,
     journal text, -- null: the next gateway's journal is taken as it is
+    adopted boolean NOT NULL DEFAULT false, -- it was taken so, and its gateway has not polled since
     session bigint NOT NULL DEFAULT 0,
     report_number bigint NOT NULL DEFAULT 0, -- within the session
     orders_sent bigint NOT NULL DEFAULT 0,
@@ -115,6 +116,7 @@ CREATE TABLE jobs (
     may_requeue boolean NOT NULL,
     inputs text REFERENCES file_sets,
     spec jsonb NOT NULL, -- all but the name, the priority and the request, which can change
+    spec_bytes integer GENERATED ALWAYS AS (octet_length(spec::text)) STORED,
     submitted_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (user_id, key)
 );
@@ -134,6 +136,7 @@ CREATE TABLE elements (
     attempts integer NOT NULL DEFAULT 0,
     token text, -- of the attempt that gave it its state
     restarts integer NOT NULL DEFAULT 0,
+    withdrawals integer NOT NULL DEFAULT 0, -- in a row, that the centre did not order
     refused_by jsonb NOT NULL DEFAULT '[]', -- names of sites
     finished_at timestamptz,
     PRIMARY KEY (job_id, element)
