@@ -46,6 +46,7 @@ struct site_reservation {
 /* All that a site reports but its nodes and attempts. */
 struct site_status {
     bool draining;              /* its admin wants no new work */
+    bool can_suspend; /* a job, so that its CPUs really come free */
     char *problem;              /* why it can take no work now, or NULL */
     int64_t memory_mib_per_cpu; /* for jobs that name none; 0: memory is not counted */
     int64_t max_time_s;         /* 0: no limit */

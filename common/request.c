@@ -26,6 +26,28 @@ void request_clear(struct request *request)
     *request = REQUEST_INIT;
 }
 
+guint request_hash(const struct request *request)
+{
+    return (guint)(((request_cpus(request) * 31 + request->gpus) * 1009 + request->memory_mib) * 10007 + request->time_s);
+}
+
+static bool same_names(char *const *a, char *const *b)
+{
+    static char *const none[] = {NULL};
+
+    return g_strv_equal((const char *const *)(a ? a : none), (const char *const *)(b ? b : none));
+}
+
+bool request_equal(const struct request *a, const struct request *b)
+{
+    return a->nodes == b->nodes && a->tasks == b->tasks && a->tasks_per_node == b->tasks_per_node &&
+           a->cpus_per_task == b->cpus_per_task && a->memory_mib == b->memory_mib &&
+           a->memory_per == b->memory_per && a->gpus == b->gpus && a->gpus_per == b->gpus_per &&
+           a->time_s == b->time_s && a->exclusive == b->exclusive &&
+           g_strcmp0(a->in_place, b->in_place) == 0 && same_names(a->sites, b->sites) &&
+           same_names(a->exclude_sites, b->exclude_sites);
+}
+
 int64_t request_cpus(const struct request *request)
 {
     return (int64_t)request->tasks * request->cpus_per_task;

@@ -35,6 +35,9 @@ void request_copy(struct request *to, const struct request *from);
 void request_clear(struct request *request);
 #define auto_request __attribute__((cleanup(request_clear))) struct request
 
+guint request_hash(const struct request *request);
+bool request_equal(const struct request *a, const struct request *b);
+
 /* Refuses numbers that contradict each other or pass the limits. */
 bool request_check(const struct request *request, GError **error);
 

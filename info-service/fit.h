@@ -10,12 +10,6 @@ enum fit_against {
     FIT_EVER, /* every node, empty */
 };
 
-/* What a job takes of one node. */
-struct share {
-    size_t node;
-    struct resources taken;
-};
-
 /* An array of struct share, or NULL if the request does not fit. */
 GArray *fit_request(const struct site *site, const struct request *request,
                     enum fit_against against);

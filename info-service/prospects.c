@@ -5,7 +5,7 @@
 
 enum { SITES_EXPLAINED = 10 };
 
-const char *const verdict_names[] = {"now", "later", "never", NULL};
+const char *const verdict_names[] = {"now", "later", "away", "never", NULL};
 
 static bool is_listed(char *const *names, const char *name)
 {
@@ -44,19 +44,36 @@ static bool fits(const struct site *site, const struct request *request, enum fi
     return shares != NULL;
 }
 
-bool site_can_start(const struct site *site, const struct request *request)
+bool site_can_take(const struct site *site, const struct request *request)
 {
     return site->state == SITE_UP && is_wanted(site, request) && allows_time(site, request) &&
-           shares_folder(site, request) && fits(site, request, FIT_NOW);
+           shares_folder(site, request) && fits(site, request, FIT_EVER);
 }
 
-static struct resources largest_node(const struct site *site)
+struct limit {
+    long need;
+    long most;
+    const char *format;
+};
+
+static char *first_passed(const struct site *site, const struct limit *limits, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (limits[i].need > limits[i].most)
+            return g_strdup_printf(limits[i].format, limits[i].need, site->name, limits[i].most);
+    return NULL;
+}
+
+static struct resources largest_node(const struct site *site, enum fit_against against)
 {
     struct resources most = {0};
 
     for (size_t i = 0; i < site->nodes->len; i++) {
-        const struct resources total = g_array_index(site->nodes, struct node, i).total;
+        const struct node *node = &g_array_index(site->nodes, struct node, i);
+        const struct resources total = against == FIT_EVER ? node->total : node->free;
 
+        if (against == FIT_NOW && node->state != NODE_UP)
+            continue;
         most.cpus = MAX(most.cpus, total.cpus);
         most.memory_mib = MAX(most.memory_mib, total.memory_mib);
         most.gpus = MAX(most.gpus, total.gpus);
@@ -66,23 +83,19 @@ static struct resources largest_node(const struct site *site)
 
 static char *explain_size(const struct site *site, const struct request *request)
 {
-    const struct resources need = fit_least_need(site, request), most = largest_node(site);
+    const struct resources need = fit_least_need(site, request), most = largest_node(site, FIT_EVER);
     const struct resources total = site_total(site);
-    const struct {
-        long need, most;
-        const char *format;
-    } limits[] = {
+    const struct limit limits[] = {
         {need.cpus, most.cpus, _("it needs %ld CPUs per node; site \"%s\" offers at most %ld")},
         {need.gpus, most.gpus, _("it needs %ld GPUs per node; site \"%s\" offers at most %ld")},
         {request->nodes, site->nodes->len, _("it needs %ld nodes; site \"%s\" has %ld")},
         {request_cpus(request), total.cpus, _("it needs %ld CPUs; site \"%s\" has %ld")},
         {request_gpus(request), total.gpus, _("it needs %ld GPUs; site \"%s\" has %ld")},
     };
+    char *passed = first_passed(site, limits, G_N_ELEMENTS(limits));
 
-    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++)
-        if (limits[i].need > limits[i].most)
-            return g_strdup_printf(limits[i].format, limits[i].need, site->name, limits[i].most);
-
+    if (passed)
+        return passed;
     g_autofree char *needed = format_size(need.memory_mib);
     g_autofree char *offered = format_size(most.memory_mib);
     g_autofree char *whole = request_describe(request);
@@ -137,16 +150,35 @@ static char *explain_away(const struct site *site, const struct request *request
                      site->name);
 }
 
+static char *explain_room(const struct site *site, const struct request *request)
+{
+    const struct resources need = fit_least_need(site, request), most = largest_node(site, FIT_NOW);
+    const struct resources room = site_room(site);
+    const struct limit limits[] = {
+        {request_cpus(request), room.cpus, _("CPUs: it needs %ld; site \"%s\" has %ld free")},
+        {request_gpus(request), room.gpus, _("GPUs: it needs %ld; site \"%s\" has %ld free")},
+        {need.cpus, most.cpus, _("CPUs on one node: it needs %ld; site \"%s\" has at most %ld free")},
+        {need.gpus, most.gpus, _("GPUs on one node: it needs %ld; site \"%s\" has at most %ld free")},
+        {site_total(site).memory_mib ? need.memory_mib : 0, most.memory_mib,
+         _("MiB of memory on one node: it needs %ld; site \"%s\" has at most %ld free")},
+    };
+    char *passed = first_passed(site, limits, G_N_ELEMENTS(limits));
+    g_autofree char *whole = request_describe(request);
+
+    return passed ? passed : g_strdup_printf(_("the free room of site \"%s\" does not add up to %s"), site->name, whole);
+}
+
 enum verdict site_verdict(const struct site *site, const struct request *request, char **reason)
 {
     *reason = explain_never(site, request);
     if (*reason)
         return VERDICT_NEVER;
-    if (site_can_start(site, request))
+    if (site->state == SITE_UP && fits(site, request, FIT_NOW))
         return VERDICT_NOW;
     *reason = explain_away(site, request);
-    if (!*reason)
-        *reason = g_strdup_printf(_("site \"%s\" has no room for it now"), site->name);
+    if (*reason)
+        return VERDICT_AWAY;
+    *reason = explain_room(site, request);
     return VERDICT_LATER;
 }
 

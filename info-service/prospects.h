@@ -3,11 +3,11 @@
 
 #include "info-service/fit.h"
 
-enum verdict { VERDICT_NOW, VERDICT_LATER, VERDICT_NEVER };
+enum verdict { VERDICT_NOW, VERDICT_LATER, VERDICT_AWAY, VERDICT_NEVER };
 extern const char *const verdict_names[];
 
-/* Whether the site is up, allowed by the request and its own limits, and has room. */
-bool site_can_start(const struct site *site, const struct request *request);
+/* Whether the site is up, allowed by the request and its own limits, and large enough. */
+bool site_can_take(const struct site *site, const struct request *request);
 
 /* `reason` gets a clause with the numbers, or NULL for VERDICT_NOW. */
 enum verdict site_verdict(const struct site *site, const struct request *request, char **reason);

@@ -7,8 +7,30 @@ struct site *site_new(int64_t id, const char *name)
 {
     struct site *site = g_new(struct site, 1);
 
-    *site = (struct site){.id = id, .name = g_strdup(name), .nodes = node_array_new()};
+    *site = (struct site){.id = id, .name = g_strdup(name), .nodes = node_array_new(),
+        .runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
+        .uses = g_array_new(FALSE, FALSE, sizeof(struct use))};
     return site;
+}
+
+struct site *site_copy(const struct site *site)
+{
+    struct site *copy = site_new(site->id, site->name);
+
+    copy->state = site->state;
+    copy->reason = g_strdup(site->reason);
+    copy->status = (struct site_status){.memory_mib_per_cpu = site->status.memory_mib_per_cpu,
+                                        .max_time_s = site->status.max_time_s,
+                                        .can_suspend = site->status.can_suspend,
+                                        .shared_folders = g_strdupv(site->status.shared_folders)};
+    g_array_append_vals(copy->nodes, site->nodes->data, site->nodes->len);
+    g_array_append_vals(copy->uses, site->uses->data, site->uses->len);
+    for (size_t i = 0; i < site->runs->len; i++) {
+        const struct run *run = site->runs->pdata[i];
+
+        g_ptr_array_add(copy->runs, run_new(&run->job, run->state, run->started_at, run->until, g_array_ref(run->shares)));
+    }
+    return copy;
 }
 
 void site_free(struct site *site)
@@ -21,6 +43,8 @@ void site_free(struct site *site)
     g_free(site->reason);
     site_status_clear(&site->status);
     g_array_unref(site->nodes);
+    g_ptr_array_unref(site->runs);
+    g_array_unref(site->uses);
     g_free(site);
 }
 
@@ -51,19 +75,12 @@ void site_judge(struct site *site, const struct site_facts *facts)
     site->reason = g_strdup(conditions[first].reason);
 }
 
-static void add(struct resources *sum, struct resources more)
-{
-    sum->cpus += more.cpus;
-    sum->memory_mib += more.memory_mib;
-    sum->gpus += more.gpus;
-}
-
 struct resources site_total(const struct site *site)
 {
     struct resources sum = {0};
 
     for (size_t i = 0; i < site->nodes->len; i++)
-        add(&sum, g_array_index(site->nodes, struct node, i).total);
+        resources_add(&sum, g_array_index(site->nodes, struct node, i).total, 1);
     return sum;
 }
 
@@ -71,8 +88,11 @@ struct resources site_room(const struct site *site)
 {
     struct resources sum = {0};
 
-    for (size_t i = 0; i < site->nodes->len; i++)
-        if (g_array_index(site->nodes, struct node, i).state == NODE_UP)
-            add(&sum, g_array_index(site->nodes, struct node, i).free);
+    for (size_t i = 0; i < site->nodes->len; i++) {
+        const struct node *node = &g_array_index(site->nodes, struct node, i);
+
+        if (node->state == NODE_UP)
+            resources_add(&sum, (struct resources){MAX(node->free.cpus, 0), MAX(node->free.memory_mib, 0), MAX(node->free.gpus, 0)}, 1);
+    }
     return sum;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/autoptr.h"
-#include "common/counters.h"
+#include "info-service/run.h"
 
 enum site_state { SITE_UP, SITE_DRAINING, SITE_PAUSED, SITE_UNREACHABLE };
 extern const char *const site_state_names[];
@@ -29,9 +29,14 @@ struct site {
     int64_t live_attempts;
     struct site_status status;
     GArray *nodes; /* of struct node, without names; empty while its size is unknown */
+    GPtrArray *runs; /* of struct run */
+    GArray *uses;    /* of struct use, with the holds last */
 };
 
 struct site *site_new(int64_t id, const char *name);
+
+/* With all that scheduling reads. */
+struct site *site_copy(const struct site *site);
 void site_free(struct site *site);
 DEFINE_OWNED(site, site_free)
 

@@ -1,9 +1,9 @@
 pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq>=14)
 pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.72 gnutls)
 
-foreach(folder engine policies store scheduler api)
+foreach(folder engine policies sim store scheduler api)
   add_subdirectory(${folder})
 endforeach()
 
 add_executable(grid-metasched main.c setup.c)
-target_link_libraries(grid-metasched PRIVATE api scheduler)
+target_link_libraries(grid-metasched PRIVATE api scheduler sim)

@@ -1,2 +1,3 @@
-add_library(engine STATIC engine.c queue.c)
+add_library(engine STATIC cycle.c engine.c explain.c forecast.c heap.c queue.c shares.c verbs.c)
 target_link_libraries(engine PUBLIC info_service)
+install(FILES policy.h DESTINATION include/gridspan)

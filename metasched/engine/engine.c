@@ -1,37 +1,38 @@
-/* The phases of a cycle. Each decision is charged before the next is made. */
-#include "metasched/engine/engine.h"
-
+/* What the engine knows between cycles. Every run is staked in the share tree while it is here. */
 #include "info-service/ledger.h"
-#include "info-service/prospects.h"
-#include "metasched/engine/queue.h"
+#include "metasched/engine/internal.h"
 
-/* Outlives the site's counters, which are replaced with each report. */
-struct seat {
-    struct site *site; /* NULL once removed */
-    int64_t id;
-    uint64_t last_turn;
-};
-
-struct engine {
-    const struct policy *const *policies;
-    struct queue *queue;
-    GArray *seats;
-    uint64_t turns;
-    GArray *decisions; /* of the running cycle */
-};
-
-static void seat_clear(void *seat)
+static struct gs_resources to_view(struct resources resources)
 {
-    site_free(((struct seat *)seat)->site);
+    return (struct gs_resources){resources.cpus, resources.memory_mib, resources.gpus};
 }
 
-struct engine *engine_new(const struct policy *const *policies)
+static void seat_free(void *data)
 {
+    struct seat *seat = data;
+
+    g_ptr_array_unref(seat->tenants);
+    site_free(seat->site);
+    g_free(seat);
+}
+
+struct engine *engine_new(const struct charter *charter, const struct gs_policy *const *policies,
+                          enum engine_clock clock, int64_t now)
+{
+    const struct tunables *tunables = &charter->tunables;
     struct engine *engine = g_new(struct engine, 1);
 
-    *engine =
-        (struct engine){policies, queue_new(), g_array_new(FALSE, FALSE, sizeof(struct seat))};
-    g_array_set_clear_func(engine->seats, seat_clear);
+    *engine = (struct engine){.cycle = {now, tunables->ageing_s * 1000, tunables->grace_s * 1000,
+                                        tunables->min_runtime_s * 1000, tunables->max_preemptions},
+                              .charter = charter,
+                              .policies = policies,
+                              .clock = clock,
+                              .shares = shares_new(charter),
+                              .seats = g_ptr_array_new_with_free_func(seat_free),
+                              .changes = 1,
+                              .open_seats = g_ptr_array_new()};
+    engine->queue = queue_new(engine->shares);
+    verbs_install(&engine->cycle);
     return engine;
 }
 
@@ -40,123 +41,154 @@ void engine_free(struct engine *engine)
     if (!engine)
         return;
     queue_free(engine->queue);
-    g_array_unref(engine->seats);
+    g_ptr_array_unref(engine->seats);
+    g_ptr_array_unref(engine->open_seats);
+    shares_free(engine->shares);
     g_free(engine);
 }
 
-static void seat_site(struct engine *engine, int64_t id, struct site *site)
+void engine_set_time(struct engine *engine, int64_t now)
 {
-    for (size_t i = 0; i < engine->seats->len; i++) {
-        struct seat *seat = &g_array_index(engine->seats, struct seat, i);
-
-        if (seat->id == id) {
-            site_free(seat->site);
-            seat->site = site;
-            return;
-        }
-    }
-    g_array_append_vals(engine->seats, &(struct seat){site, id}, 1);
+    engine->cycle.now = MAX(engine->cycle.now, now);
 }
 
-void engine_put_site(struct engine *engine, struct site *site)
+void seat_refresh(struct seat *seat)
 {
-    seat_site(engine, site->id, site);
+    seat->view.free = to_view(site_room(seat->site));
+    seat->view.runs = (const struct gs_run *const *)seat->tenants->pdata;
+    seat->view.run_count = seat->tenants->len;
+}
+
+void tenant_set_state(struct seat *seat, struct tenant *tenant, enum run_state state, int64_t until)
+{
+    seat->suspended -= tenant->view.suspended;
+    tenant->run->state = state;
+    tenant->run->until = tenant->view.until = until;
+    tenant->view.running = state == RUN_RUNNING;
+    tenant->view.suspended = state == RUN_SUSPENDED;
+    seat->suspended += tenant->view.suspended;
+}
+
+void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
+{
+    const int64_t now = engine->cycle.now;
+    const struct standing standing = shares_standing(engine->shares, &run->job);
+    const struct resources size = run_size(run);
+    const int64_t limit_ms = run->until - (run->started_at ? run->started_at : now);
+    const bool uses = run->started_at && run->state != RUN_SUSPENDED;
+    struct tenant *tenant = g_new(struct tenant, 1);
+
+    *tenant = (struct tenant){
+        {run->job.id.number, run->job.id.element, run->job.preemptions, standing.user, standing.queue,
+         to_view(size), run->started_at, run->until, run->job.may_requeue},
+        run,
+        standing,
+        {size, uses ? MIN(run->started_at, now) : 0,
+         shares_expected_cost(engine->shares, &standing, size, MAX(limit_ms, 0))}};
+    tenant_set_state(seat, tenant, run->state, run->until);
+    shares_stake(engine->shares, &standing, &tenant->stake, 1, now);
+    g_ptr_array_add(seat->tenants, tenant);
+    seat->view.lowest_tier = MIN(seat->view.lowest_tier, standing.queue->tier);
+}
+
+static void dismiss(struct engine *engine, struct seat *seat, size_t index)
+{
+    const struct tenant *tenant = seat->tenants->pdata[index];
+
+    seat->suspended -= tenant->view.suspended;
+    shares_stake(engine->shares, &tenant->standing, &tenant->stake, -1, engine->cycle.now);
+    g_ptr_array_remove_index_fast(seat->tenants, (guint)index);
+}
+
+void seat_end_run(struct engine *engine, struct seat *seat, size_t index)
+{
+    struct run *run = ((struct tenant *)seat->tenants->pdata[index])->run;
+    const int64_t now = engine->cycle.now;
+
+    dismiss(engine, seat, index);
+    if (run->started_at)
+        shares_charge(engine->shares, &run->job, run_size(run), run->started_at, now, now);
+    ledger_release(seat->site, run);
+    seat_refresh(seat);
+}
+
+static struct seat *find_seat(const struct engine *engine, int64_t id)
+{
+    for (size_t i = 0; i < engine->seats->len; i++)
+        if (((struct seat *)engine->seats->pdata[i])->id == id)
+            return engine->seats->pdata[i];
+    return NULL;
 }
 
 void engine_remove_site(struct engine *engine, int64_t id)
 {
-    seat_site(engine, id, NULL);
+    struct seat *seat = find_seat(engine, id);
+
+    engine->changes++;
+    if (!seat)
+        return;
+    while (seat->tenants->len > 0)
+        dismiss(engine, seat, seat->tenants->len - 1);
+    g_clear_pointer(&seat->site, site_free);
 }
 
-void engine_put_job(struct engine *engine, const struct waiting_job *job)
+void engine_put_site(struct engine *engine, struct site *site)
 {
-    queue_put(engine->queue, job);
+    struct seat *seat = find_seat(engine, site->id);
+
+    engine_remove_site(engine, site->id);
+    if (!seat) {
+        seat = g_new(struct seat, 1);
+        *seat = (struct seat){.id = site->id, .tenants = g_ptr_array_new_with_free_func(g_free)};
+        g_ptr_array_add(engine->seats, seat);
+    }
+    seat->site = site;
+    seat->view = (struct gs_site){.name = site->name,
+                                  .total = to_view(site_total(site)),
+                                  .can_suspend = site->status.can_suspend,
+                                  .lowest_tier = INT_MAX};
+    for (size_t i = 0; i < site->runs->len; i++)
+        seat_admit(engine, seat, site->runs->pdata[i]);
+    seat_refresh(seat);
+}
+
+const struct site *engine_site(const struct engine *engine, int64_t id)
+{
+    const struct seat *seat = find_seat(engine, id);
+
+    return seat ? seat->site : NULL;
+}
+
+void engine_end_run(struct engine *engine, int64_t site, struct job_id job)
+{
+    struct seat *seat = find_seat(engine, site);
+
+    for (size_t i = 0; i < seat->tenants->len; i++) {
+        const struct gs_run *run = seat->tenants->pdata[i];
+
+        if (run->id == job.number && run->element == job.element) {
+            seat_end_run(engine, seat, i);
+            return;
+        }
+    }
+}
+
+void engine_put_job(struct engine *engine, const struct job_facts *job, const struct request *request)
+{
+    queue_put(engine->queue, job, request, engine->cycle.now);
 }
 
 void engine_remove_job(struct engine *engine, struct job_id id)
 {
-    queue_remove(engine->queue, id);
+    queue_remove(engine->queue, id, engine->cycle.now);
 }
 
-static int order_jobs(const void *a, const void *b, void *context)
+bool engine_has_jobs(const struct engine *engine)
 {
-    const struct engine *engine = context;
-
-    for (const struct policy *const *policy = engine->policies; *policy; policy++) {
-        const int order = (*policy)->order ? (*policy)->order((*policy)->state, a, b) : 0;
-
-        if (order)
-            return order;
-    }
-    return 0;
+    return !queue_is_empty(engine->queue);
 }
 
-static bool passes_filters(const struct engine *engine, const struct waiting_job *job,
-                           const struct site *site)
+struct shares *engine_shares(const struct engine *engine)
 {
-    if (!site || !site_can_start(site, job->request))
-        return false;
-    for (const struct policy *const *policy = engine->policies; *policy; policy++)
-        if ((*policy)->filter && !(*policy)->filter((*policy)->state, job, site))
-            return false;
-    return true;
-}
-
-static double rank_site(const struct engine *engine, const struct waiting_job *job,
-                        const struct site *site)
-{
-    double score = 0;
-
-    for (const struct policy *const *policy = engine->policies; *policy; policy++)
-        if ((*policy)->rank)
-            score += (*policy)->rank((*policy)->state, job, site);
-    return score;
-}
-
-/* Sites that rank alike take turns. */
-static struct seat *choose_seat(const struct engine *engine, const struct waiting_job *job)
-{
-    struct seat *best = NULL;
-    double best_score = 0;
-
-    for (size_t i = 0; i < engine->seats->len; i++) {
-        struct seat *seat = &g_array_index(engine->seats, struct seat, i);
-
-        if (!passes_filters(engine, job, seat->site))
-            continue;
-        const double score = rank_site(engine, job, seat->site);
-
-        if (!best || score > best_score ||
-            (score == best_score && seat->last_turn < best->last_turn)) {
-            best = seat;
-            best_score = score;
-        }
-    }
-    return best;
-}
-
-static bool place_job(const struct waiting_job *job, void *context)
-{
-    struct engine *engine = context;
-    struct seat *seat = choose_seat(engine, job);
-
-    if (seat) {
-        ledger_charge(seat->site, job->request);
-        seat->last_turn = ++engine->turns;
-        g_array_append_vals(engine->decisions,
-                            (&(struct decision){job->id, job->revision, seat->id}), 1);
-    }
-    for (const struct policy *const *policy = engine->policies; *policy; policy++)
-        if (seat && (*policy)->charge)
-            (*policy)->charge((*policy)->state, job, seat->site);
-        else if (!seat && (*policy)->make_room)
-            (*policy)->make_room((*policy)->state, job);
-    return seat != NULL;
-}
-
-GArray *engine_cycle(struct engine *engine, size_t limit)
-{
-    engine->decisions = g_array_new(FALSE, FALSE, sizeof(struct decision));
-    queue_serve(engine->queue, order_jobs, place_job, engine, limit);
-    return g_steal_pointer(&engine->decisions);
+    return engine->shares;
 }

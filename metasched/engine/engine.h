@@ -1,29 +1,54 @@
-/* The scheduling cycle: which waiting jobs start where. No I/O, no clock and no SQL. */
+/* The scheduling cycle: which waiting jobs start where, and which running ones give way.
+ * No I/O, no clock and no SQL. */
 #pragma once
 
-#include "metasched/engine/policy.h"
+#include "info-service/site.h"
+#include "metasched/engine/shares.h"
 
+enum decision_kind { DECIDE_START, DECIDE_EVICT, DECIDE_SUSPEND, DECIDE_RESUME };
+
+/* The victims of a start follow it at once. */
 struct decision {
-    struct job_id job;
-    int64_t revision;
+    enum decision_kind kind;
+    struct job_facts job;
     int64_t site;
+    struct resources size;
+    int64_t at; /* when it should take effect */
+};
+
+enum engine_clock {
+    CLOCK_REAL,    /* sites report what starts and ends */
+    CLOCK_VIRTUAL, /* a job runs from its decision until engine_end_run() */
 };
 
 struct engine;
 
-/* `policies` is NULL-terminated, and must outlive the engine. */
-struct engine *engine_new(const struct policy *const *policies);
+/* The charter, which has a queue, and the NULL-terminated `policies` must outlive the engine. */
+struct engine *engine_new(const struct charter *charter, const struct gs_policy *const *policies,
+                          enum engine_clock clock, int64_t now);
 void engine_free(struct engine *engine);
 DEFINE_OWNED(engine, engine_free)
+
+/* All that follows happens at this time, which never goes back. */
+void engine_set_time(struct engine *engine, int64_t now);
 
 /* Takes the site, whose ledger is charged, in place of any with its id. */
 void engine_put_site(struct engine *engine, struct site *site);
 void engine_remove_site(struct engine *engine, int64_t id);
 
 /* Copies the job, in place of any with its id. */
-void engine_put_job(struct engine *engine, const struct waiting_job *job);
+void engine_put_job(struct engine *engine, const struct job_facts *job, const struct request *request);
 void engine_remove_job(struct engine *engine, struct job_id id);
+bool engine_has_jobs(const struct engine *engine);
 
-/* Returns at most `limit` of struct decision. Their jobs leave the queue and their sites are
- * charged; to undo one, put its job and its site again. */
+struct shares *engine_shares(const struct engine *engine);
+
+/* Returns an array of struct decision, with at most `limit` starts. Their jobs leave the queue and
+ * their sites are charged; to undo one, put its job and its site again. */
 GArray *engine_cycle(struct engine *engine, size_t limit);
+
+/* The site as the last cycle left it, with its holds. NULL if there is none. */
+const struct site *engine_site(const struct engine *engine, int64_t id);
+
+/* For a virtual clock: the run ends now, and is charged to its user. */
+void engine_end_run(struct engine *engine, int64_t site, struct job_id job);

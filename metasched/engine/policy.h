@@ -1,34 +1,145 @@
-/* What a policy may decide. A cycle has four phases, and a policy may join any of them: every
- * hook is optional. Hooks do no I/O and read no clock. */
-#pragma once
+/* Gridspan's interface for scheduling policies, installed as <gridspan/policy.h>.
+ *
+ * A cycle has four phases, and a policy may join any: every hook is optional. Hooks are pure. They
+ * do no I/O, read no clock and remember nothing, because they also run in forecasts and in the
+ * simulator. What they are given is good until they return. Times are milliseconds since 1970.
+ *
+ * Within a version, fields are only added, at the ends of the structs that Gridspan fills. */
+#ifndef GRIDSPAN_POLICY_H
+#define GRIDSPAN_POLICY_H
 
-#include "common/job.h"
-#include "info-service/fit.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
-struct waiting_job {
-    struct job_id id;
-    int64_t user;
-    int priority;     /* among its user's jobs */
-    int64_t revision; /* of its row, which guards a decision about it */
-    const struct request *request;
+#define GRIDSPAN_POLICY_VERSION 1
+
+struct gs_resources {
+    int64_t cpus;
+    int64_t memory_mib;
+    int64_t gpus;
 };
 
-struct policy {
+/* What runs at once. As a limit, 0 means none. */
+struct gs_load {
+    int64_t jobs;
+    int64_t cpus;
+    int64_t gpus;
+};
+
+/* A node of the share tree: the top, an account, or a user under one account. Amounts are
+ * CPU-seconds over all sites, with GPUs and memory weighed in. */
+struct gs_share {
     const char *name;
-    void *state; /* given to every hook */
-
-    /* Compares two users' next jobs: negative if `a` goes first, 0 to ask the next policy. */
-    int (*order)(void *state, const struct waiting_job *a, const struct waiting_job *b);
-
-    /* Whether the job may start at a site that has room. The answer stands for its whole group. */
-    bool (*filter)(void *state, const struct waiting_job *job, const struct site *site);
-
-    /* The policies' scores are added, and the highest sum wins. */
-    double (*rank)(void *state, const struct waiting_job *job, const struct site *site);
-
-    /* Called once in a cycle for the first job of a group that no site takes. */
-    void (*make_room)(void *state, const struct waiting_job *job);
-
-    /* Called at once for each decision, so that it is charged within its cycle. */
-    void (*charge)(void *state, const struct waiting_job *job, const struct site *site);
+    const struct gs_share *parent; /* NULL at the top */
+    int depth;                     /* 0 at the top */
+    int index;                     /* unique, and stable for breaking ties */
+    double shares;                 /* among its siblings */
+    double entitled;               /* its part of the whole, from 0 to 1 */
+    double usage;                  /* decayed, and with running jobs so far */
+    double pledged;                /* what its running jobs are expected to cost */
 };
+
+struct gs_queue {
+    const char *name;
+    int tier;
+    bool suspends;
+    const char *const *sites; /* NULL-terminated; empty for all */
+    struct gs_load user_limit;
+    struct gs_load account_limit;
+};
+
+/* A waiting job. It stands for all of its user's jobs with the same account, queue and request. */
+struct gs_job {
+    int64_t id;
+    int32_t element; /* of an array, or -1 */
+    int priority;
+    int64_t queued_at;
+    int64_t senior_since; /* when it became one of its user's four oldest, or 0 */
+    const struct gs_share *user;
+    const struct gs_queue *queue;
+    const struct gs_load *user_load; /* in this queue */
+    const struct gs_load *account_load;
+    struct gs_resources need; /* over all nodes. Memory is 0 if left to the site */
+    int64_t time_ms;          /* its limit */
+    double cost;              /* expected, from its limit and its user's earlier jobs */
+};
+
+/* One of Gridspan's jobs at a site. The site's own are never shown. */
+struct gs_run {
+    int64_t id;
+    int32_t element;
+    int preemptions;
+    const struct gs_share *user;
+    const struct gs_queue *queue;
+    struct gs_resources size;
+    int64_t started_at;
+    int64_t until;
+    bool may_requeue;
+    bool running;   /* and not starting, ending or suspended */
+    bool suspended; /* or about to be */
+};
+
+struct gs_site {
+    const char *name;
+    struct gs_resources total;
+    struct gs_resources free;
+    bool can_suspend;
+    int holds;       /* made so far in this cycle */
+    int lowest_tier; /* no run has a lower one */
+    const struct gs_run *const *runs;
+    size_t run_count;
+};
+
+/* Sentences for `grid why`, in lower case and without a full stop. */
+struct gs_reason {
+    char text[240];
+    char advice[240]; /* what the user could change */
+};
+
+struct gs_cycle {
+    int64_t now;
+    int64_t ageing_ms; /* these four are live settings */
+    int64_t grace_ms;
+    int64_t min_runtime_ms;
+    int64_t max_preemptions;
+
+    /* For make_room(), about its job. A start of 0 means that there is none. */
+    int64_t (*earliest)(struct gs_cycle *cycle, const struct gs_site *site);
+    /* Keeps later jobs of this cycle from delaying that start. */
+    bool (*hold)(struct gs_cycle *cycle, const struct gs_site *site, int64_t start);
+    /* Whether it could start after the grace, if these runs of the site gave way. */
+    bool (*fits_without)(struct gs_cycle *cycle, const struct gs_site *site,
+                         const struct gs_run *const *victims, size_t count);
+    /* Sends it to the site, and has them give way. A queue that suspends frees only CPUs. */
+    bool (*preempt)(struct gs_cycle *cycle, const struct gs_site *site,
+                    const struct gs_run *const *victims, size_t count);
+};
+
+struct gs_policy {
+    int version; /* GRIDSPAN_POLICY_VERSION */
+    const char *name;
+
+    /* Negative if `a` goes first, positive if `b` does, 0 to ask the next policy. */
+    int (*order)(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b);
+
+    /* Whether the job may run at the site. `why` is NULL unless someone has asked. */
+    bool (*filter)(const struct gs_cycle *cycle, const struct gs_job *job,
+                   const struct gs_site *site, struct gs_reason *why);
+
+    /* Among the sites with room, the highest sum wins. The built-in scores are from 0 to 1. */
+    double (*rank)(const struct gs_cycle *cycle, const struct gs_job *job,
+                   const struct gs_site *site);
+
+    /* No site has room, and these pass the filters. True ends the matter for this cycle. */
+    bool (*make_room)(struct gs_cycle *cycle, const struct gs_job *job,
+                      const struct gs_site *const *sites, size_t count);
+
+    /* Says, if it is worth saying, how this policy treats a job that someone has asked about. */
+    void (*explain)(const struct gs_cycle *cycle, const struct gs_job *job, struct gs_reason *why);
+};
+
+/* What a shared library defines. */
+extern const struct gs_policy gridspan_policy;
+
+#endif

@@ -1,22 +1,40 @@
-/* Three levels of sorted sequences: users, each user's groups, and each group's jobs. The upper
- * two are built for one cycle. No group is ever empty. */
+/* Jobs lie in groups, and groups in lanes of one user, account and queue. For a cycle, each lane's
+ * groups and all lanes are made heaps. No group or lane is ever empty. */
 #include "metasched/engine/queue.h"
 
-struct group {
-    char *key;
-    struct request request;
-    GSequence *jobs; /* of struct entry, which it owns */
+#include "metasched/engine/heap.h"
+
+/* Only so many of a user's jobs gain seniority, or a flood of old jobs would defeat fair share. */
+enum { SENIOR_JOBS = 4 };
+
+struct lane {
+    struct standing standing;
+    GPtrArray *bins;
+    GPtrArray *heap; /* those not yet passed over in this cycle */
+};
+
+/* A group with its jobs. */
+struct bin {
+    struct group group; /* first, so that one converts to the other */
+    struct lane *lane;
+    GSequence *entries; /* by priority and age. Owns them */
 };
 
 struct entry {
-    struct waiting_job job;
-    struct group *group;
-    GSequenceIter *place;
+    struct job_facts job;
+    int64_t senior_since;
+    struct bin *bin;
+    GSequenceIter *in_bin;
+    GSequenceIter *by_age;
 };
 
 struct queue {
-    GHashTable *groups;  /* by key */
-    GHashTable *entries; /* by struct job_id */
+    struct shares *shares;
+    GPtrArray *lanes;
+    GHashTable *lane_set; /* by standing */
+    GHashTable *bin_set;  /* by lane and request */
+    GHashTable *entries;  /* by struct job_id */
+    GHashTable *by_user;  /* a GSequence of each user's entries, by age */
 };
 
 struct serving {
@@ -24,21 +42,11 @@ struct serving {
     void *context;
 };
 
-static void group_free(void *data)
-{
-    struct group *group = data;
-
-    g_free(group->key);
-    request_clear(&group->request);
-    g_sequence_free(group->jobs);
-    g_free(group);
-}
-
 static guint hash_id(const void *data)
 {
     const struct job_id *id = data;
 
-    return g_int64_hash(&id->number) * 31 + (guint)id->element;
+    return (guint)(id->number * 31 + id->element);
 }
 
 static gboolean same_id(const void *a, const void *b)
@@ -46,143 +54,318 @@ static gboolean same_id(const void *a, const void *b)
     return job_id_compare(*(const struct job_id *)a, *(const struct job_id *)b) == 0;
 }
 
-struct queue *queue_new(void)
+static guint hash_lane(const void *lane)
+{
+    return (guint)((const struct lane *)lane)->standing.user->index;
+}
+
+static gboolean same_lane(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct standing)) == 0;
+}
+
+static guint hash_bin(const void *data)
+{
+    const struct bin *bin = data;
+
+    return hash_lane(bin->lane) * 1000003 + request_hash(&bin->group.request);
+}
+
+static gboolean same_bin(const void *left, const void *right)
+{
+    const struct bin *a = left, *b = right;
+
+    return a->lane == b->lane && request_equal(&a->group.request, &b->group.request);
+}
+
+static void lane_free(void *data)
+{
+    struct lane *lane = data;
+
+    g_ptr_array_unref(lane->bins);
+    g_ptr_array_unref(lane->heap);
+    g_free(lane);
+}
+
+static void bin_free(void *data)
+{
+    struct bin *bin = data;
+
+    request_clear(&bin->group.request);
+    g_ptr_array_unref(bin->group.able_seats);
+    g_sequence_free(bin->entries);
+    g_free(bin);
+}
+
+struct queue *queue_new(struct shares *shares)
 {
     struct queue *queue = g_new(struct queue, 1);
 
-    queue->groups = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, group_free);
-    queue->entries = g_hash_table_new(hash_id, same_id);
+    *queue = (struct queue){
+        shares,
+        g_ptr_array_new_with_free_func(lane_free),
+        g_hash_table_new(hash_lane, same_lane),
+        g_hash_table_new_full(hash_bin, same_bin, bin_free, NULL),
+        g_hash_table_new(hash_id, same_id),
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_sequence_free)};
     return queue;
 }
 
 void queue_free(struct queue *queue)
 {
+    g_hash_table_unref(queue->by_user);
     g_hash_table_unref(queue->entries);
-    g_hash_table_unref(queue->groups);
+    g_hash_table_unref(queue->bin_set);
+    g_hash_table_unref(queue->lane_set);
+    g_ptr_array_unref(queue->lanes);
     g_free(queue);
 }
 
-static void *first_of(const GSequence *sequence)
+bool queue_is_empty(const struct queue *queue)
 {
-    return g_sequence_get(g_sequence_get_begin_iter((GSequence *)sequence));
+    return queue->lanes->len == 0;
 }
 
-static int compare_entries(const void *left, const void *right, G_GNUC_UNUSED void *context)
+static int compare_ages(const void *left, const void *right, G_GNUC_UNUSED void *context)
+{
+    const struct entry *a = left, *b = right;
+
+    if (a->job.queued_at != b->job.queued_at)
+        return a->job.queued_at < b->job.queued_at ? -1 : 1;
+    return job_id_compare(a->job.id, b->job.id);
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
 {
     const struct entry *a = left, *b = right;
 
     if (a->job.priority != b->job.priority)
         return a->job.priority > b->job.priority ? -1 : 1;
-    return job_id_compare(a->job.id, b->job.id);
+    return compare_ages(a, b, context);
 }
 
-static int compare_groups(const void *left, const void *right, void *context)
+static struct lane *lane_for(struct queue *queue, const struct job_facts *job)
 {
-    const struct group *a = left, *b = right;
+    struct lane wanted = {shares_standing(queue->shares, job)};
+    struct lane *lane = g_hash_table_lookup(queue->lane_set, &wanted);
 
-    return compare_entries(first_of(a->jobs), first_of(b->jobs), context);
-}
-
-static struct entry *next_entry(const GSequence *groups)
-{
-    return first_of(((struct group *)first_of(groups))->jobs);
-}
-
-static int compare_users(const void *a, const void *b, void *data)
-{
-    const struct serving *serving = data;
-
-    return serving->order(&next_entry(a)->job, &next_entry(b)->job, serving->context);
-}
-
-static struct group *group_for(struct queue *queue, const struct waiting_job *job)
-{
-    g_autoptr(json_t) shape =
-        json_pack("[I, o]", (json_int_t)job->user, request_to_json(job->request));
-    g_autofree char *key = json_dumps(shape, JSON_COMPACT);
-    struct group *group = g_hash_table_lookup(queue->groups, key);
-
-    if (!group) {
-        group = g_new(struct group, 1);
-        group->key = g_steal_pointer(&key);
-        group->jobs = g_sequence_new(g_free);
-        request_copy(&group->request, job->request);
-        g_hash_table_insert(queue->groups, group->key, group);
+    if (!lane) {
+        lane = g_new(struct lane, 1);
+        *lane = (struct lane){wanted.standing, g_ptr_array_new(), g_ptr_array_new()};
+        g_ptr_array_add(queue->lanes, lane);
+        g_hash_table_add(queue->lane_set, lane);
     }
-    return group;
+    return lane;
 }
 
-void queue_put(struct queue *queue, const struct waiting_job *job)
+static struct bin *bin_for(struct queue *queue, struct lane *lane, const struct request *request)
+{
+    struct bin wanted = {{.request = *request, .standing = lane->standing}, lane};
+    struct bin *bin = g_hash_table_lookup(queue->bin_set, &wanted);
+
+    if (!bin) {
+        bin = g_memdup2(&wanted, sizeof wanted);
+        request_copy(&bin->group.request, request);
+        bin->group.able_seats = g_ptr_array_new();
+        bin->entries = g_sequence_new(g_free);
+        g_ptr_array_add(lane->bins, bin);
+        g_hash_table_add(queue->bin_set, bin);
+    }
+    return bin;
+}
+
+static struct entry *entry_at(GSequence *entries, int position)
+{
+    GSequenceIter *place = g_sequence_get_iter_at_pos(entries, position);
+
+    return g_sequence_iter_is_end(place) ? NULL : g_sequence_get(place);
+}
+
+static struct entry *add_entry(struct queue *queue, const struct job_facts *job,
+                               const struct request *request)
 {
     struct entry *entry = g_new(struct entry, 1);
+    GSequence *own = g_hash_table_lookup(queue->by_user, &job->user);
 
-    queue_remove(queue, job->id);
-    *entry = (struct entry){*job, group_for(queue, job)};
-    entry->job.request = &entry->group->request;
-    entry->place = g_sequence_insert_sorted(entry->group->jobs, entry, compare_entries, NULL);
+    if (!own) {
+        own = g_sequence_new(NULL);
+        g_hash_table_insert(queue->by_user, g_memdup2(&job->user, sizeof job->user), own);
+    }
+    *entry = (struct entry){*job, 0, bin_for(queue, lane_for(queue, job), request)};
+    entry->in_bin = g_sequence_insert_sorted(entry->bin->entries, entry, compare_entries, NULL);
+    entry->by_age = g_sequence_insert_sorted(own, entry, compare_ages, NULL);
     g_hash_table_insert(queue->entries, &entry->job.id, entry);
+    if (g_sequence_iter_get_position(entry->by_age) < SENIOR_JOBS) {
+        struct entry *displaced = entry_at(own, SENIOR_JOBS);
+
+        entry->senior_since = job->queued_at;
+        if (displaced)
+            displaced->senior_since = 0;
+    }
+    return entry;
 }
 
-/* Returns whether the entry's group still exists. */
-static bool remove_entry(struct queue *queue, struct entry *entry)
+void queue_put(struct queue *queue, const struct job_facts *job, const struct request *request,
+               int64_t now)
 {
-    const struct group *group = entry->group;
+    const struct entry *earlier = g_hash_table_lookup(queue->entries, &job->id);
+    const int64_t senior_since = earlier ? earlier->senior_since : 0;
 
-    g_hash_table_remove(queue->entries, &entry->job.id);
-    g_sequence_remove(entry->place);
-    return !g_sequence_is_empty(group->jobs) || !g_hash_table_remove(queue->groups, group->key);
+    queue_remove(queue, job->id, now);
+    struct entry *entry = add_entry(queue, job, request);
+
+    if (entry->senior_since)
+        entry->senior_since = MAX(entry->senior_since, senior_since);
 }
 
-void queue_remove(struct queue *queue, struct job_id id)
+void queue_remove(struct queue *queue, struct job_id id, int64_t now)
 {
-    struct entry *entry = g_hash_table_lookup(queue->entries, &id);
+    const struct entry *entry = g_hash_table_lookup(queue->entries, &id);
+
+    if (!entry)
+        return;
+    struct bin *bin = entry->bin;
+    struct lane *lane = bin->lane;
+    struct entry *promoted =
+        entry->senior_since ? entry_at(g_sequence_iter_get_sequence(entry->by_age), SENIOR_JOBS) : NULL;
+
+    if (promoted)
+        promoted->senior_since = now;
+    g_hash_table_remove(queue->entries, &id);
+    g_sequence_remove(entry->by_age);
+    g_sequence_remove(entry->in_bin);
+    if (!g_sequence_is_empty(bin->entries))
+        return;
+    g_ptr_array_remove_fast(lane->bins, bin);
+    g_hash_table_remove(queue->bin_set, bin);
+    if (lane->bins->len > 0)
+        return;
+    g_hash_table_remove(queue->lane_set, lane);
+    g_ptr_array_remove_fast(queue->lanes, lane);
+}
+
+const struct group *queue_find(const struct queue *queue, struct job_id id, size_t *ahead)
+{
+    const struct entry *entry = g_hash_table_lookup(queue->entries, &id);
 
     if (entry)
-        remove_entry(queue, entry);
+        *ahead = (size_t)g_sequence_iter_get_position(entry->in_bin);
+    return entry ? &entry->bin->group : NULL;
 }
 
-static GSequence *line_up(const struct queue *queue, struct serving *serving)
+const struct job_facts *queue_facts(const struct queue *queue, struct job_id id)
 {
-    g_autoptr(GHashTable) by_user = g_hash_table_new(g_int64_hash, g_int64_equal);
-    GSequence *users = g_sequence_new((GDestroyNotify)g_sequence_free);
-    GHashTableIter iterator;
-    void *group;
-
-    g_hash_table_iter_init(&iterator, queue->groups);
-    while (g_hash_table_iter_next(&iterator, NULL, &group)) {
-        struct entry *first = first_of(((struct group *)group)->jobs);
-        GSequence *groups = g_hash_table_lookup(by_user, &first->job.user);
-
-        if (!groups) {
-            groups = g_sequence_new(NULL);
-            g_hash_table_insert(by_user, &first->job.user, groups);
-            g_sequence_append(users, groups);
-        }
-        g_sequence_insert_sorted(groups, group, compare_groups, NULL);
-    }
-    g_sequence_sort(users, compare_users, serving);
-    return users;
+    return &((const struct entry *)g_hash_table_lookup(queue->entries, &id))->job;
 }
 
-void queue_serve(struct queue *queue, GCompareDataFunc order, queue_visitor visit, void *context,
-                 size_t limit)
+void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t now)
+{
+    GHashTableIter iterator;
+    struct entry *entry;
+    struct bin *bin;
+
+    g_hash_table_iter_init(&iterator, from->bin_set);
+    while (g_hash_table_iter_next(&iterator, (void **)&bin, NULL))
+        for (int i = 0; (size_t)i < most && (entry = entry_at(bin->entries, i)); i++)
+            add_entry(to, &entry->job, &bin->group.request);
+    g_hash_table_iter_init(&iterator, to->entries);
+    while (g_hash_table_iter_next(&iterator, NULL, (void **)&entry)) {
+        const struct entry *original = g_hash_table_lookup(from->entries, &entry->job.id);
+
+        if (entry->senior_since)
+            entry->senior_since = original->senior_since ? original->senior_since : now;
+    }
+}
+
+static void show_first(const struct queue *queue, struct bin *bin)
+{
+    const struct entry *entry = g_sequence_get(g_sequence_get_begin_iter(bin->entries));
+    struct group *group = &bin->group;
+    const struct standing *standing = &group->standing;
+    const struct resources need = {request_cpus(&group->request), request_memory_mib(&group->request),
+                                   request_gpus(&group->request)};
+    const int64_t time_ms = group->request.time_s * 1000;
+
+    group->facts = entry->job;
+    group->first = (struct gs_job){
+        entry->job.id.number, entry->job.id.element, entry->job.priority, entry->job.queued_at,
+        entry->senior_since, standing->user, standing->queue, standing->user_load,
+        standing->account_load, {need.cpus, need.memory_mib, need.gpus}, time_ms,
+        shares_expected_cost(queue->shares, standing, need, time_ms)};
+}
+
+static int compare_bins(const void *left, const void *right, void *data)
+{
+    const struct gs_job *a = left, *b = right;
+    const struct serving *serving = data;
+
+    if (a->priority != b->priority)
+        return a->priority > b->priority ? -1 : 1;
+    return serving->order(a, b, serving->context);
+}
+
+static int compare_lanes(const void *left, const void *right, void *data)
+{
+    const struct lane *a = left, *b = right;
+    const struct serving *serving = data;
+
+    return serving->order(a->heap->pdata[0], b->heap->pdata[0], serving->context);
+}
+
+static GPtrArray *line_up(const struct queue *queue, int64_t now, struct serving *serving)
+{
+    GPtrArray *lanes = g_ptr_array_sized_new(queue->lanes->len);
+
+    for (size_t i = 0; i < queue->lanes->len; i++) {
+        struct lane *lane = queue->lanes->pdata[i];
+
+        shares_refresh(queue->shares, lane->standing.user, now);
+        for (size_t b = 0; b < lane->bins->len; b++)
+            show_first(queue, lane->bins->pdata[b]);
+        g_ptr_array_set_size(lane->heap, 0);
+        g_ptr_array_extend(lane->heap, lane->bins, NULL, NULL);
+        heap_build(lane->heap, compare_bins, serving);
+        g_ptr_array_add(lanes, lane);
+    }
+    heap_build(lanes, compare_lanes, serving);
+    return lanes;
+}
+
+/* Takes the first lane's first group out of this cycle. */
+static void pass_over(GPtrArray *lanes, struct serving *serving)
+{
+    struct lane *lane = lanes->pdata[0];
+
+    heap_pop(lane->heap, compare_bins, serving);
+    if (lane->heap->len == 0)
+        heap_pop(lanes, compare_lanes, serving);
+    else
+        heap_sink(lanes, compare_lanes, serving);
+}
+
+void queue_serve(struct queue *queue, int64_t now, GCompareDataFunc order, queue_visitor visit,
+                 void *context, size_t limit)
 {
     struct serving serving = {order, context};
-    g_autoptr(GSequence) users = line_up(queue, &serving);
+    g_autoptr(GPtrArray) lanes = line_up(queue, now, &serving);
 
-    for (size_t placed = 0; placed < limit && !g_sequence_is_empty(users);) {
-        GSequence *groups = first_of(users);
-        struct entry *entry = next_entry(groups);
-        const bool taken = visit(&entry->job, context);
+    for (size_t placed = 0; placed < limit && lanes->len > 0;) {
+        struct lane *lane = lanes->pdata[0];
+        struct bin *bin = lane->heap->pdata[0];
+        const bool taken = visit(&bin->group, context);
+        const bool last = g_sequence_get_length(bin->entries) == 1;
 
-        placed += taken;
-        if (taken && remove_entry(queue, entry))
-            g_sequence_sort_changed(g_sequence_get_begin_iter(groups), compare_groups, NULL);
-        else
-            g_sequence_remove(g_sequence_get_begin_iter(groups));
-        if (g_sequence_is_empty(groups))
-            g_sequence_remove(g_sequence_get_begin_iter(users));
-        else
-            g_sequence_sort_changed(g_sequence_get_begin_iter(users), compare_users, &serving);
+        if (!taken || last)
+            pass_over(lanes, &serving);
+        if (!taken)
+            continue;
+        placed++;
+        queue_remove(queue, bin->group.facts.id, now);
+        if (!last) {
+            show_first(queue, bin);
+            heap_sink(lane->heap, compare_bins, &serving);
+        }
+        /* The decision was charged to accounts that other lanes share. */
+        heap_build(lanes, compare_lanes, &serving);
     }
 }

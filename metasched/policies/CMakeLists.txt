@@ -1,3 +1,3 @@
-add_library(policies STATIC arrival.c least_loaded.c)
-target_link_libraries(policies PUBLIC engine)
-unit_test(engine policies)
+add_library(policies STATIC
+  ageing.c backfill.c fairshare.c lineup.c orders.c placement.c preempt.c queues.c)
+target_link_libraries(policies PUBLIC common PRIVATE ${CMAKE_DL_LIBS})

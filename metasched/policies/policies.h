@@ -1,7 +1,25 @@
-/* The built-in policies. */
+/* The built-in policies. They see no more of the engine than a loaded one does. */
 #pragma once
 
 #include "metasched/engine/policy.h"
 
-extern const struct policy arrival_policy;
-extern const struct policy least_loaded_policy;
+#include <glib.h>
+#include <glib/gi18n.h>
+
+extern const struct gs_policy queues_policy;
+extern const struct gs_policy ageing_policy;
+extern const struct gs_policy fairshare_policy;
+extern const struct gs_policy fcfs_policy;
+extern const struct gs_policy priority_policy;
+extern const struct gs_policy shortest_policy;
+extern const struct gs_policy best_fit_policy;
+extern const struct gs_policy least_loaded_policy;
+extern const struct gs_policy round_robin_policy;
+extern const struct gs_policy preempt_policy;
+extern const struct gs_policy backfill_policy;
+
+/* For order(): negative if `a` is the smaller. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Fills a field of struct gs_reason. */
+#define SAY(field, ...) g_snprintf(field, sizeof(field), __VA_ARGS__)

@@ -1,0 +1,45 @@
+/* What operators have decided: the settings, the tree of accounts and users, and the queues. */
+#pragma once
+
+#include "common/autoptr.h"
+#include "common/tunables.h"
+
+/* The id of the top of the tree, where users without an account stand. */
+enum { NO_ACCOUNT = 0 };
+
+/* An account or a user. */
+struct holder {
+    int64_t id;
+    int64_t account; /* above it */
+    int64_t shares;
+    char *name;
+};
+
+/* What may run at once. 0: no limit. */
+struct load {
+    int64_t jobs;
+    int64_t cpus;
+    int64_t gpus;
+};
+
+struct queue_rules {
+    int64_t id;
+    char *name;
+    int tier;
+    bool suspends; /* its jobs are suspended when preempted, where the site can */
+    GStrv sites;   /* NULL or empty: all */
+    struct load user_limit;
+    struct load account_limit;
+};
+
+struct charter {
+    struct tunables tunables;
+    GArray *accounts; /* of struct holder, parents first */
+    GArray *users;    /* of struct holder */
+    GArray *queues;   /* of struct queue_rules */
+};
+
+/* With the first values of the settings, and nothing else. The arrays own their strings. */
+struct charter *charter_new(void);
+void charter_free(struct charter *charter);
+DEFINE_OWNED(charter, charter_free)

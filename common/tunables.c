@@ -1,0 +1,137 @@
+/* One table says what settings there are, and how each is read. */
+#include "common/tunables.h"
+
+#include "common/json.h"
+#include "common/text.h"
+#include "common/units.h"
+
+enum { WEIGHT_MAX = 1000000 };
+
+enum value_type { TYPE_DURATION, TYPE_COUNT, TYPE_WEIGHT, TYPE_CHOICE, TYPE_NAMES };
+
+static const char *const order_names[] = {"fairshare", "fcfs", "priority", "shortest", NULL};
+static const char *const placement_names[] = {"best_fit", "least_loaded", "round_robin", NULL};
+
+#define FIELD(name) offsetof(struct tunables, name)
+
+static const struct definition {
+    struct tunable tunable;
+    size_t offset;
+    enum value_type type;
+    int min;
+    const char *const *choices;
+} definitions[] = {
+    {{"fairshare.gpu_weight", "10", N_("How many CPUs a GPU counts as")}, FIELD(gpu_weight), TYPE_WEIGHT},
+    {{"fairshare.half_life", "7d", N_("After how long usage counts half")}, FIELD(half_life_s), TYPE_DURATION, 1},
+    {{"fairshare.memory_weight", "0", N_("How many CPUs a GiB of memory counts as")}, FIELD(memory_weight), TYPE_WEIGHT},
+    {{"job.default_time", "1h", N_("The time limit of a job, if neither it nor its queue names one")}, FIELD(default_time_s), TYPE_DURATION, 1},
+    {{"job.max_restarts", "5", N_("How often a job that is lost or evicted runs again")}, FIELD(max_restarts), TYPE_COUNT},
+    {{"preempt.grace", "30s", N_("How long a victim has between its signal and its end")}, FIELD(grace_s), TYPE_DURATION},
+    {{"preempt.max_per_job", "3", N_("How often one job can be preempted")}, FIELD(max_preemptions), TYPE_COUNT},
+    {{"preempt.min_runtime", "1m", N_("How long a job runs before it can be preempted")}, FIELD(min_runtime_s), TYPE_DURATION},
+    {{"scheduler.ageing", "1d", N_("After how long among its user's four oldest a job goes first in its tier")}, FIELD(ageing_s), TYPE_DURATION, 1},
+    {{"scheduler.order", "fairshare", N_("Which job goes first: fairshare, fcfs, priority or shortest")}, FIELD(order), TYPE_CHOICE, 0, order_names},
+    {{"scheduler.placement", "best_fit", N_("Which site gets it: best_fit, least_loaded or round_robin")}, FIELD(placement), TYPE_CHOICE, 0, placement_names},
+    {{"scheduler.plugins", "", N_("Further policies from the scheduler's plugin folder, separated by commas")}, FIELD(plugins), TYPE_NAMES},
+    {{"security.certificate_lifetime", "365d", N_("How long a new certificate is good; it renews itself after half of that")}, FIELD(certificate_lifetime_s), TYPE_DURATION, 1},
+    {{"security.invitation_lifetime", "7d", N_("How long a new invitation is good")}, FIELD(invitation_lifetime_s), TYPE_DURATION, 1},
+    {{"site.timeout", "30s", N_("How long a site may be silent before it counts as unreachable")}, FIELD(site_timeout_s), TYPE_DURATION, 2},
+};
+
+const struct tunable *tunable_at(size_t index)
+{
+    return index < G_N_ELEMENTS(definitions) ? &definitions[index].tunable : NULL;
+}
+
+const struct tunable *tunable_find(const char *key, GError **error)
+{
+    const char *keys[G_N_ELEMENTS(definitions) + 1] = {NULL};
+
+    for (size_t i = 0; tunable_at(i); i++) {
+        if (g_ascii_strcasecmp(tunable_at(i)->key, key) == 0)
+            return tunable_at(i);
+        keys[i] = tunable_at(i)->key;
+    }
+    error_set(error, ERR_NOT_FOUND, _("unknown setting \"%.100s\""), key);
+    if (text_nearest(key, keys))
+        error_hint(error, _("Did you mean \"%s\"?"), text_nearest(key, keys));
+    else
+        error_hint(error, _("\"grid admin get\" lists them."));
+    return NULL;
+}
+
+static bool read_weight(const char *text, double *weight, GError **error)
+{
+    char *end;
+
+    *weight = g_ascii_strtod(text, &end);
+    return (g_ascii_isdigit(*text) && !*end && *weight <= WEIGHT_MAX) ||
+           fail(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a number from 0 to %d"), text,
+                WEIGHT_MAX);
+}
+
+static bool read_choice(const char *text, const char *const *choices, int *choice, GError **error)
+{
+    g_autofree char *lower = g_strdelimit(g_ascii_strdown(text, -1), "- ", '_');
+    g_autofree char *list = g_strjoinv(", ", (char **)choices);
+
+    *choice = enum_from_name(choices, lower);
+    return *choice >= 0 ||
+           fail(error, ERR_INVALID_INPUT, _("\"%.100s\" is not one of: %s"), text, list);
+}
+
+static bool read_names(const char *text, char *names, GError **error)
+{
+    g_auto(GStrv) items = g_strsplit(text, ",", -1);
+
+    for (char **item = items; *item; item++)
+        if (!text_check_name(g_strstrip(*item), error))
+            return false;
+    g_autofree char *joined = g_strjoinv(",", items);
+
+    return g_strlcpy(names, joined, PLUGINS_MAX_BYTES + 1) <= PLUGINS_MAX_BYTES ||
+           fail(error, ERR_TOO_LARGE, _("the list is longer than %d bytes"), PLUGINS_MAX_BYTES);
+}
+
+static bool read_value(const struct definition *definition, const char *text, void *field,
+                       GError **error)
+{
+    switch (definition->type) {
+    case TYPE_DURATION:
+        return parse_duration(text, field, error) &&
+               (*(int64_t *)field >= definition->min ||
+                fail(error, ERR_INVALID_INPUT, _("it must be at least %ds"), definition->min));
+    case TYPE_COUNT:
+        return parse_integer(text, definition->min, INT32_MAX, field, error);
+    case TYPE_WEIGHT:
+        return read_weight(text, field, error);
+    case TYPE_CHOICE:
+        return read_choice(text, definition->choices, field, error);
+    case TYPE_NAMES:
+        return read_names(text, field, error);
+    }
+    return false;
+}
+
+bool tunables_set(struct tunables *tunables, const struct tunable *tunable, const char *value,
+                  GError **error)
+{
+    const struct definition *definition = (const struct definition *)tunable;
+    struct tunables changed = *tunables;
+
+    if (!read_value(definition, value, G_STRUCT_MEMBER_P(&changed, definition->offset), error)) {
+        g_prefix_error(error, _("cannot set %s: "), tunable->key);
+        return false;
+    }
+    *tunables = changed;
+    return true;
+}
+
+struct tunables tunables_initial(void)
+{
+    struct tunables tunables = {0};
+
+    for (size_t i = 0; tunable_at(i); i++)
+        tunables_set(&tunables, tunable_at(i), tunable_at(i)->initial, NULL);
+    return tunables;
+}

@@ -1,0 +1,45 @@
+/* The settings that an operator changes while the federation runs, and their first values. */
+#pragma once
+
+#include "common/error.h"
+
+#include <stdint.h>
+
+enum job_order { ORDER_FAIRSHARE, ORDER_FCFS, ORDER_PRIORITY, ORDER_SHORTEST };
+enum placement { PLACEMENT_BEST_FIT, PLACEMENT_LEAST_LOADED, PLACEMENT_ROUND_ROBIN };
+
+enum { PLUGINS_MAX_BYTES = 1000 };
+
+struct tunables {
+    double gpu_weight;
+    int64_t half_life_s;
+    double memory_weight;
+    int64_t default_time_s;
+    int64_t max_restarts;
+    int64_t grace_s;
+    int64_t max_preemptions;
+    int64_t min_runtime_s;
+    int64_t ageing_s;
+    enum job_order order;
+    enum placement placement;
+    char plugins[PLUGINS_MAX_BYTES + 1]; /* names, separated by commas */
+    int64_t certificate_lifetime_s;
+    int64_t invitation_lifetime_s;
+    int64_t site_timeout_s;
+};
+
+struct tunable {
+    const char *key;
+    const char *initial;
+    const char *description; /* marked with N_() */
+};
+
+/* By key. NULL past the last. */
+const struct tunable *tunable_at(size_t index);
+const struct tunable *tunable_find(const char *key, GError **error);
+
+struct tunables tunables_initial(void);
+
+/* Changes nothing if the value makes no sense. */
+bool tunables_set(struct tunables *tunables, const struct tunable *tunable, const char *value,
+                  GError **error);

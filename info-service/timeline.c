@@ -1,0 +1,176 @@
+/* Room only shrinks where a reservation or a hold begins, so a window's room is the least of that
+ * at its start and at each such beginning inside it. */
+#include "info-service/timeline.h"
+
+enum { LEAST_OVERRUN_MS = 1000, LATER_STARTS_TRIED = 32 };
+
+/* A question to the timeline. */
+struct probe {
+    const struct site *site;
+    const struct request *request;
+    int64_t now;
+    const struct yield *yields;
+    size_t yield_count;
+    bool with_future; /* counts reservations and holds */
+};
+
+int64_t timeline_end(int64_t until, int64_t now)
+{
+    return until > now ? until : now + MAX(now - until, LEAST_OVERRUN_MS);
+}
+
+static void release(struct node *nodes, const struct run *run, bool cpus_only)
+{
+    for (size_t i = 0; i < run->shares->len; i++) {
+        const struct share *share = &g_array_index(run->shares, struct share, i);
+
+        resources_add(&nodes[share->node].free,
+                      cpus_only ? (struct resources){share->taken.cpus} : share->taken, 1);
+    }
+}
+
+static GArray *nodes_at(const struct probe *probe, int64_t time)
+{
+    const struct site *site = probe->site;
+    GArray *copy = g_array_sized_new(FALSE, FALSE, sizeof(struct node), site->nodes->len);
+    struct node *nodes = (void *)g_array_append_vals(copy, site->nodes->data, site->nodes->len)->data;
+
+    for (size_t i = 0; time > probe->now && i < site->runs->len; i++) {
+        const struct run *run = site->runs->pdata[i];
+
+        if (timeline_end(run->until, probe->now) <= time)
+            release(nodes, run, false);
+    }
+    for (size_t i = 0; i < probe->yield_count; i++)
+        if (timeline_end(probe->yields[i].run->until, probe->now) > time)
+            release(nodes, probe->yields[i].run, probe->yields[i].cpus_only);
+    for (size_t i = 0; i < site->uses->len; i++) {
+        const struct use *use = &g_array_index(site->uses, struct use, i);
+
+        if (use->kind == USE_LOCAL && timeline_end(use->until, probe->now) <= time)
+            resources_add(&nodes[use->share.node].free, use->share.taken, 1);
+        else if (use->kind != USE_LOCAL && probe->with_future && use->from <= time && time < use->until)
+            resources_add(&nodes[use->share.node].free, use->share.taken, -1);
+    }
+    return copy;
+}
+
+static void keep_least(GArray *nodes, const GArray *other)
+{
+    for (size_t i = 0; i < nodes->len; i++) {
+        struct resources *free = &g_array_index(nodes, struct node, i).free;
+        const struct resources later = g_array_index(other, struct node, i).free;
+
+        *free = (struct resources){MIN(free->cpus, later.cpus), MIN(free->memory_mib, later.memory_mib),
+                                   MIN(free->gpus, later.gpus)};
+    }
+}
+
+/* The first beginning of a reservation or a hold after `time`, or INT64_MAX. */
+static int64_t next_beginning(const struct site *site, int64_t time)
+{
+    int64_t next = INT64_MAX;
+
+    for (size_t i = 0; i < site->uses->len; i++) {
+        const struct use *use = &g_array_index(site->uses, struct use, i);
+
+        if (use->kind != USE_LOCAL && use->from > time)
+            next = MIN(next, use->from);
+    }
+    return next;
+}
+
+static GArray *fit_at(const struct probe *probe, int64_t start)
+{
+    const int64_t end = probe->with_future ? start + probe->request->time_s * 1000 : start;
+    g_autoptr(GArray) nodes = nodes_at(probe, start);
+    struct site then = *probe->site;
+
+    for (int64_t time = start; (time = next_beginning(probe->site, time)) < end;) {
+        g_autoptr(GArray) later = nodes_at(probe, time);
+
+        keep_least(nodes, later);
+    }
+    then.nodes = nodes;
+    return fit_request(&then, probe->request, FIT_NOW);
+}
+
+GArray *timeline_fit(const struct site *site, const struct request *request, int64_t now,
+                     int64_t start, const struct yield *yields, size_t yield_count)
+{
+    return fit_at(&(struct probe){site, request, now, yields, yield_count, true}, start);
+}
+
+static bool fits_at(const struct probe *probe, int64_t start)
+{
+    g_autoptr(GArray) shares = fit_at(probe, start);
+
+    return shares != NULL;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* The moments at which room comes free, rising. */
+static GArray *list_ends(const struct site *site, int64_t now)
+{
+    GArray *ends = g_array_sized_new(FALSE, FALSE, sizeof(int64_t), site->runs->len + site->uses->len);
+
+    for (size_t i = 0; i < site->runs->len; i++)
+        g_array_append_vals(ends, &(int64_t){timeline_end(((struct run *)site->runs->pdata[i])->until, now)}, 1);
+    for (size_t i = 0; i < site->uses->len; i++)
+        g_array_append_vals(ends, &(int64_t){timeline_end(g_array_index(site->uses, struct use, i).until, now)}, 1);
+    g_array_sort(ends, compare_times);
+    return ends;
+}
+
+int64_t timeline_earliest(const struct site *site, const struct request *request, int64_t now)
+{
+    g_autoptr(GArray) list = list_ends(site, now);
+    const int64_t *ends = (const void *)list->data;
+    struct probe probe = {site, request, now};
+    size_t first = 0, beyond = list->len;
+
+    /* Without reservations and holds room only grows, which gives a bound by halving. */
+    while (first < beyond) {
+        const size_t middle = first + (beyond - first) / 2;
+
+        if (fits_at(&probe, ends[middle]))
+            beyond = middle;
+        else
+            first = middle + 1;
+    }
+    probe.with_future = true;
+    for (size_t tried = 0; first < list->len; tried++) {
+        const int64_t start = ends[first];
+
+        if (fits_at(&probe, start))
+            return start;
+        /* On a large site, strides keep the cost down at the price of a later start. */
+        first += tried < LATER_STARTS_TRIED ? 0 : (list->len - first - 1) / 4;
+        while (first < list->len && ends[first] == start)
+            first++;
+    }
+    return 0;
+}
+
+void timeline_hold(struct site *site, struct job_id job, const GArray *shares, int64_t start,
+                   int64_t until)
+{
+    for (size_t i = 0; i < shares->len; i++) {
+        const struct use use = {USE_HELD, g_array_index(shares, struct share, i), start, until, job};
+
+        g_array_append_val(site->uses, use);
+    }
+}
+
+void timeline_drop_holds(struct site *site)
+{
+    guint kept = site->uses->len;
+
+    while (kept > 0 && g_array_index(site->uses, struct use, kept - 1).kind == USE_HELD)
+        kept--;
+    g_array_set_size(site->uses, kept);
+}

@@ -1,0 +1,200 @@
+/* The phases of a cycle. Each decision is charged, to its site and to the share tree, before the
+ * next is made. */
+#include "info-service/ledger.h"
+#include "info-service/prospects.h"
+#include "info-service/timeline.h"
+#include "metasched/engine/internal.h"
+
+#define FOR_EACH_POLICY(engine) \
+    for (const struct gs_policy *const *policy = (engine)->policies; *policy; policy++)
+
+static int order_jobs(const void *left, const void *right, void *context)
+{
+    const struct engine *engine = context;
+    const struct group *a = left, *b = right;
+
+    FOR_EACH_POLICY(engine) {
+        const int order = (*policy)->order ? (*policy)->order(&engine->cycle, left, right) : 0;
+
+        if (order)
+            return order;
+    }
+    if (a->facts.queued_at != b->facts.queued_at)
+        return a->facts.queued_at < b->facts.queued_at ? -1 : 1;
+    return job_id_compare(a->facts.id, b->facts.id);
+}
+
+bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,
+                  struct gs_reason *why)
+{
+    FOR_EACH_POLICY(engine) {
+        if ((*policy)->filter && !(*policy)->filter(&engine->cycle, &group->first, &seat->view, why)) {
+            if (why && !why->text[0])
+                g_snprintf(why->text, sizeof why->text, _("the policy \"%s\" rules it out"), (*policy)->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void find_open_seats(struct engine *engine, struct group *group)
+{
+    if (group->able_as_of != engine->changes) {
+        group->able_as_of = engine->changes;
+        g_ptr_array_set_size(group->able_seats, 0);
+        for (size_t i = 0; i < engine->seats->len; i++) {
+            struct seat *seat = engine->seats->pdata[i];
+
+            if (seat->site && site_can_take(seat->site, &group->request))
+                g_ptr_array_add(group->able_seats, seat);
+        }
+    }
+    g_ptr_array_set_size(engine->open_seats, 0);
+    for (size_t i = 0; i < group->able_seats->len; i++)
+        if (cycle_filter(engine, group, group->able_seats->pdata[i], NULL))
+            g_ptr_array_add(engine->open_seats, group->able_seats->pdata[i]);
+}
+
+static double rank_seat(const struct engine *engine, const struct seat *seat)
+{
+    double score = 0;
+
+    FOR_EACH_POLICY(engine) {
+        if ((*policy)->rank)
+            score += (*policy)->rank(&engine->cycle, &engine->group->first, &seat->view);
+    }
+    return score;
+}
+
+void cycle_decide(struct engine *engine, enum decision_kind kind, const struct seat *seat,
+                  const struct run *run, int64_t at)
+{
+    const struct decision decision = {kind, run->job, seat->id, run_size(run), at};
+
+    g_array_append_val(engine->decisions, decision);
+}
+
+void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64_t at)
+{
+    const struct group *group = engine->group;
+    const bool virtual = engine->clock == CLOCK_VIRTUAL;
+    struct run *run = run_new(&group->facts, virtual ? RUN_RUNNING : RUN_STARTING, virtual ? at : 0,
+                              at + group->first.time_ms, shares);
+
+    ledger_charge(seat->site, run);
+    seat_admit(engine, seat, run);
+    seat_refresh(seat);
+    seat->last_turn = ++engine->turns;
+    engine->placed = true;
+    cycle_decide(engine, DECIDE_START, seat, run, at);
+}
+
+/* Sites that rank alike take turns. */
+static void start_if_room(struct engine *engine, const struct group *group)
+{
+    const int64_t now = engine->cycle.now;
+    g_autoptr(GArray) best_shares = NULL;
+    struct seat *best = NULL;
+    double best_score = 0;
+
+    for (size_t i = 0; i < engine->open_seats->len; i++) {
+        struct seat *seat = engine->open_seats->pdata[i];
+
+        if (seat->view.free.cpus < group->first.need.cpus)
+            continue;
+        const double score = rank_seat(engine, seat);
+        const bool better =
+            !best || score > best_score || (score == best_score && seat->last_turn < best->last_turn);
+        GArray *shares = better ? timeline_fit(seat->site, &group->request, now, now, NULL, 0) : NULL;
+
+        if (shares) {
+            g_clear_pointer(&best_shares, g_array_unref);
+            best_shares = shares;
+            best = seat;
+            best_score = score;
+        }
+    }
+    if (best)
+        cycle_start(engine, best, g_steal_pointer(&best_shares), now);
+}
+
+static bool place_group(struct group *group, void *context)
+{
+    struct engine *engine = context;
+    const GPtrArray *open = engine->open_seats;
+
+    engine->group = group;
+    engine->placed = false;
+    engine->effort++;
+    if (engine->observe)
+        engine->observe(engine, group, engine->observer);
+    find_open_seats(engine, group);
+    start_if_room(engine, group);
+    FOR_EACH_POLICY(engine) {
+        if (engine->placed || open->len == 0 ||
+            ((*policy)->make_room &&
+             (*policy)->make_room(&engine->cycle, &group->first,
+                                  (const struct gs_site *const *)open->pdata, open->len)))
+            break;
+    }
+    return engine->placed;
+}
+
+/* Adds the run's CPUs to `room`, a figure for each node. Says whether none of its nodes is short. */
+static bool shift_cpus(int64_t *room, const struct run *run, int sign)
+{
+    bool enough = true;
+
+    for (size_t i = 0; i < run->shares->len; i++) {
+        const struct share *share = &g_array_index(run->shares, struct share, i);
+
+        room[share->node] += sign * share->taken.cpus;
+        enough &= room[share->node] >= 0;
+    }
+    return enough;
+}
+
+/* Not while a job is starting, since the manager may put that one on other nodes than forecast. */
+static void resume_suspended(struct engine *engine, struct seat *seat)
+{
+    const GPtrArray *runs = seat->site->runs;
+    g_autofree int64_t *room = g_new(int64_t, seat->site->nodes->len);
+
+    for (size_t i = 0; i < seat->site->nodes->len; i++)
+        room[i] = g_array_index(seat->site->nodes, struct node, i).free.cpus;
+    for (size_t i = 0; i < runs->len; i++) {
+        if (((struct run *)runs->pdata[i])->state == RUN_STARTING)
+            return;
+        if (((struct run *)runs->pdata[i])->state == RUN_SUSPENDED)
+            shift_cpus(room, runs->pdata[i], 1);
+    }
+    for (size_t i = 0; i < seat->tenants->len; i++) {
+        struct tenant *tenant = seat->tenants->pdata[i];
+
+        if (!tenant->view.suspended)
+            continue;
+        if (shift_cpus(room, tenant->run, -1)) {
+            tenant_set_state(seat, tenant, RUN_RUNNING, tenant->run->until);
+            cycle_decide(engine, DECIDE_RESUME, seat, tenant->run, engine->cycle.now);
+        } else {
+            shift_cpus(room, tenant->run, 1);
+        }
+    }
+}
+
+GArray *engine_cycle(struct engine *engine, size_t limit)
+{
+    engine->decisions = g_array_new(FALSE, FALSE, sizeof(struct decision));
+    for (size_t i = 0; i < engine->seats->len; i++) {
+        struct seat *seat = engine->seats->pdata[i];
+
+        seat->view.holds = 0;
+        if (seat->site)
+            timeline_drop_holds(seat->site);
+        if (seat->suspended && seat->site->state <= SITE_DRAINING)
+            resume_suspended(engine, seat);
+    }
+    queue_serve(engine->queue, engine->cycle.now, order_jobs, place_group, engine, limit);
+    engine->group = NULL;
+    return g_steal_pointer(&engine->decisions);
+}

@@ -1,0 +1,68 @@
+/* The engine's state, shared by its own files. */
+#pragma once
+
+#include "metasched/engine/engine.h"
+#include "metasched/engine/queue.h"
+
+/* A run, as policies see it. */
+struct tenant {
+    struct gs_run view; /* first, so that one converts to the other */
+    struct run *run;
+    struct standing standing;
+    struct stake stake;
+};
+
+/* A site, as policies see it. Outlives the site's counters, which each report replaces. */
+struct seat {
+    struct gs_site view; /* first, as above */
+    int64_t id;
+    struct site *site; /* NULL once removed */
+    GPtrArray *tenants;
+    size_t suspended;
+    uint64_t last_turn;
+};
+
+struct engine {
+    struct gs_cycle cycle; /* first, as above */
+    const struct charter *charter;
+    const struct gs_policy *const *policies;
+    enum engine_clock clock;
+    struct shares *shares;
+    struct queue *queue;
+    GPtrArray *seats;
+    uint64_t changes; /* to the sites */
+    uint64_t turns;
+    uint64_t effort; /* groups visited so far */
+
+    /* During a cycle. */
+    GArray *decisions;
+    struct group *group; /* being visited */
+    bool placed;
+    GPtrArray *open_seats; /* that pass the filters for the group */
+
+    /* Called for each group before it is placed; or NULL. */
+    void (*observe)(struct engine *engine, const struct group *group, void *context);
+    void *observer;
+};
+
+/* engine.c */
+void seat_refresh(struct seat *seat);
+void seat_admit(struct engine *engine, struct seat *seat, struct run *run);
+void seat_end_run(struct engine *engine, struct seat *seat, size_t index);
+void tenant_set_state(struct seat *seat, struct tenant *tenant, enum run_state state, int64_t until);
+
+/* cycle.c */
+bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,
+                  struct gs_reason *why);
+void cycle_decide(struct engine *engine, enum decision_kind kind, const struct seat *seat,
+                  const struct run *run, int64_t at);
+
+/* Starts the visited group's first job on `shares`, which it takes. */
+void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64_t at);
+
+/* verbs.c: fills in what make_room() can call. */
+void verbs_install(struct gs_cycle *cycle);
+
+/* explain.c: in the form of the API, during a cycle. */
+json_t *explain_sites(const struct engine *engine, const struct group *group);
+json_t *explain_policies(const struct engine *engine, const struct group *group);

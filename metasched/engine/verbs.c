@@ -1,0 +1,98 @@
+/* What a policy can do for a blocked job. Each verb checks the fit itself, so no policy can
+ * overfill a node. */
+#include "info-service/timeline.h"
+#include "metasched/engine/internal.h"
+
+static int64_t earliest(struct gs_cycle *cycle, const struct gs_site *site)
+{
+    const struct engine *engine = (struct engine *)cycle;
+
+    return timeline_earliest(((const struct seat *)site)->site, &engine->group->request, cycle->now);
+}
+
+static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t start)
+{
+    const struct group *group = ((struct engine *)cycle)->group;
+    struct seat *seat = (struct seat *)site;
+    g_autoptr(GArray) shares =
+        start >= cycle->now ? timeline_fit(seat->site, &group->request, cycle->now, start, NULL, 0) : NULL;
+
+    if (shares) {
+        timeline_hold(seat->site, group->facts.id, shares, start, start + group->first.time_ms);
+        seat->view.holds++;
+    }
+    return shares != NULL;
+}
+
+static bool is_suspended_instead(const struct gs_site *site, const struct gs_run *victim)
+{
+    return victim->suspended || (victim->queue->suspends && site->can_suspend);
+}
+
+/* Never now, so that runs which are leaving count as gone even without a grace. */
+static int64_t after_grace(const struct gs_cycle *cycle)
+{
+    return cycle->now + MAX(cycle->grace_ms, 1);
+}
+
+static GArray *fit_without(const struct gs_cycle *cycle, const struct gs_site *site,
+                           const struct gs_run *const *victims, size_t count)
+{
+    g_autofree struct yield *yields = g_new(struct yield, count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!victims[i]->running && !victims[i]->suspended)
+            return NULL;
+        yields[i] = (struct yield){((const struct tenant *)victims[i])->run,
+                                   is_suspended_instead(site, victims[i])};
+    }
+    return timeline_fit(((const struct seat *)site)->site, &((const struct engine *)cycle)->group->request,
+                        cycle->now, after_grace(cycle), yields, count);
+}
+
+static bool fits_without(struct gs_cycle *cycle, const struct gs_site *site,
+                         const struct gs_run *const *victims, size_t count)
+{
+    g_autoptr(GArray) shares = fit_without(cycle, site, victims, count);
+
+    return shares != NULL;
+}
+
+static bool preempt(struct gs_cycle *cycle, const struct gs_site *site,
+                    const struct gs_run *const *victims, size_t count)
+{
+    struct engine *engine = (struct engine *)cycle;
+    struct seat *seat = (struct seat *)site;
+    const int64_t start = after_grace(cycle);
+    /* The list may be the site's own, which the start below can move. */
+    g_autofree struct tenant **tenants = g_memdup2(victims, count * sizeof *victims);
+    GArray *shares = engine->placed ? NULL : fit_without(cycle, site, victims, count);
+
+    if (!shares)
+        return false;
+    cycle_start(engine, seat, shares, start);
+    for (size_t i = 0; i < count; i++) {
+        const struct run *run = tenants[i]->run;
+
+        if (tenants[i]->view.suspended)
+            continue;
+        if (is_suspended_instead(site, &tenants[i]->view)) {
+            tenant_set_state(seat, tenants[i], RUN_SUSPENDED,
+                             run->until + start - cycle->now + engine->group->first.time_ms);
+            cycle_decide(engine, DECIDE_SUSPEND, seat, run, cycle->now);
+        } else {
+            tenant_set_state(seat, tenants[i], RUN_LEAVING, MIN(run->until, start));
+            cycle_decide(engine, DECIDE_EVICT, seat, run, start);
+        }
+        tenants[i]->view.preemptions = ++tenants[i]->run->job.preemptions;
+    }
+    return true;
+}
+
+void verbs_install(struct gs_cycle *cycle)
+{
+    cycle->earliest = earliest;
+    cycle->hold = hold;
+    cycle->fits_without = fits_without;
+    cycle->preempt = preempt;
+}

@@ -1,0 +1,26 @@
+/* Backfill. The first blocked job holds its earliest start at one site, and later jobs may start
+ * only where they do not delay it. A later blocked job holds a start too if no site that it could
+ * use has a hold, so that jobs for other sites are not left unprotected. */
+#include "metasched/policies/policies.h"
+
+static bool make_room(struct gs_cycle *cycle, G_GNUC_UNUSED const struct gs_job *job,
+                      const struct gs_site *const *sites, size_t count)
+{
+    const struct gs_site *best = NULL;
+    int64_t best_start = INT64_MAX;
+
+    for (size_t i = 0; i < count; i++)
+        if (sites[i]->holds > 0)
+            return false;
+    for (size_t i = 0; i < count; i++) {
+        const int64_t start = cycle->earliest(cycle, sites[i]);
+
+        if (start && start < best_start) {
+            best = sites[i];
+            best_start = start;
+        }
+    }
+    return best && cycle->hold(cycle, best, best_start);
+}
+
+const struct gs_policy backfill_policy = {GRIDSPAN_POLICY_VERSION, "backfill", .make_room = make_room};
