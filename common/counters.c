@@ -9,27 +9,46 @@ enum { SITE_MAX_FOLDERS = 1000, NODE_LIST_MAX_BYTES = 1 << 20 };
 
 const char *const node_state_names[] = {"up", "drained", "reserved", "down", NULL};
 
-static void node_clear(void *node)
+void node_clear(struct node *node)
 {
-    g_free(((struct node *)node)->name);
+    g_clear_pointer(&node->name, g_free);
+    g_clear_pointer(&node->uses, g_array_unref);
 }
 
 GArray *node_array_new(void)
 {
     GArray *nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
 
-    g_array_set_clear_func(nodes, node_clear);
+    g_array_set_clear_func(nodes, (GDestroyNotify)node_clear);
     return nodes;
+}
+
+static json_t *uses_to_json(const GArray *uses)
+{
+    json_t *list = json_array();
+
+    for (size_t i = 0; uses && i < MIN(uses->len, NODE_MAX_USES); i++) {
+        const struct node_use *use = &g_array_index(uses, struct node_use, i);
+
+        json_array_append_new(list, json_pack("{s:s*, s:o*, s:o*, s:I, s:I, s:I}", "token",
+                                              use->token[0] ? use->token : NULL, "from",
+                                              use->from ? json_from_time(use->from) : NULL, "until",
+                                              use->until ? json_from_time(use->until) : NULL,
+                                              "cpus", (json_int_t)use->amount.cpus, "memory_mib",
+                                              (json_int_t)use->amount.memory_mib, "gpus",
+                                              (json_int_t)use->amount.gpus));
+    }
+    return list;
 }
 
 json_t *node_to_json(const struct node *node)
 {
-    return json_pack("{s:o, s:s, s:I, s:I, s:I, s:I, s:I, s:I}", "name", json_from_text(node->name),
-                     "state", node_state_names[node->state], "cpus", (json_int_t)node->total.cpus,
-                     "cpus_free", (json_int_t)node->free.cpus, "memory_mib",
-                     (json_int_t)node->total.memory_mib, "memory_mib_free",
+    return json_pack("{s:o, s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:o}", "name",
+                     json_from_text(node->name), "state", node_state_names[node->state], "cpus",
+                     (json_int_t)node->total.cpus, "cpus_free", (json_int_t)node->free.cpus,
+                     "memory_mib", (json_int_t)node->total.memory_mib, "memory_mib_free",
                      (json_int_t)node->free.memory_mib, "gpus", (json_int_t)node->total.gpus,
-                     "gpus_free", (json_int_t)node->free.gpus);
+                     "gpus_free", (json_int_t)node->free.gpus, "uses", uses_to_json(node->uses));
 }
 
 /* A manager that overcommits has less than nothing free. */
@@ -38,6 +57,27 @@ static int64_t read_free(struct reader *in, const char *field, int64_t total)
     const int64_t free = reader_int(in, field, INT64_MIN, INT64_MAX, 0);
 
     return CLAMP(free, 0, total);
+}
+
+/* One that makes no sense is dropped, which costs only the precision of a forecast. */
+static GArray *read_uses(const json_t *list, struct resources total)
+{
+    GArray *uses = list ? g_array_new(FALSE, FALSE, sizeof(struct node_use)) : NULL;
+
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        struct reader in = reader_begin(json_array_get(list, i), NULL);
+        const char *token = reader_text(&in, "token", TOKEN_LENGTH);
+        struct node_use use = {.from = reader_time(&in, "from"),
+                               .until = reader_time(&in, "until")};
+
+        g_strlcpy(use.token, token ? token : "", sizeof use.token);
+        use.amount.cpus = read_free(&in, "cpus", total.cpus);
+        use.amount.memory_mib = read_free(&in, "memory_mib", total.memory_mib);
+        use.amount.gpus = read_free(&in, "gpus", total.gpus);
+        if (reader_end(&in, UNKNOWN_IGNORED))
+            g_array_append_val(uses, use);
+    }
+    return uses;
 }
 
 bool node_from_json(const json_t *json, struct node *node, GError **error)
@@ -55,7 +95,10 @@ bool node_from_json(const json_t *json, struct node *node, GError **error)
     node->free.cpus = read_free(&in, "cpus_free", node->total.cpus);
     node->free.memory_mib = read_free(&in, "memory_mib_free", node->total.memory_mib);
     node->free.gpus = read_free(&in, "gpus_free", node->total.gpus);
+    const json_t *uses = reader_array(&in, "uses", NODE_MAX_USES);
+
     node->name = reader_end(&in, UNKNOWN_IGNORED) ? g_strdup(name) : NULL;
+    node->uses = node->name ? read_uses(uses, node->total) : NULL;
     return node->name != NULL;
 }
 
@@ -99,10 +142,11 @@ json_t *site_status_to_json(const struct site_status *status)
                       (json_int_t)r->cpus, "nodes", json_from_text(r->nodes)));
     }
     return json_pack(
-        "{s:b, s:o, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}", "draining", status->draining,
-        "problem", json_from_message(status->problem), "memory_mib_per_cpu",
-        (json_int_t)status->memory_mib_per_cpu, "max_time_s", json_from_count(status->max_time_s),
-        "shared_folders", json_from_strings(status->shared_folders), "local_queue", "waiting_jobs",
+        "{s:b, s:b, s:o, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}", "draining", status->draining,
+        "can_suspend", status->can_suspend, "problem", json_from_message(status->problem),
+        "memory_mib_per_cpu", (json_int_t)status->memory_mib_per_cpu, "max_time_s",
+        json_from_count(status->max_time_s), "shared_folders",
+        json_from_strings(status->shared_folders), "local_queue", "waiting_jobs",
         (json_int_t)queue->waiting_jobs, "waiting_cpus", (json_int_t)queue->waiting_cpus,
         "running_jobs", (json_int_t)queue->running_jobs, "running_cpus",
         (json_int_t)queue->running_cpus, "reservations", reservations);
@@ -141,6 +185,7 @@ bool site_status_from_json(const json_t *json, struct site_status *status, GErro
 
     *status = (struct site_status){.reservations = site_reservation_array_new()};
     status->draining = reader_bool(&in, "draining", false);
+    status->can_suspend = reader_bool(&in, "can_suspend", false);
     status->problem = g_strdup(reader_text(&in, "problem", REPORT_MAX_TEXT));
     status->memory_mib_per_cpu = reader_int(&in, "memory_mib_per_cpu", 0, SIZE_MAX_MIB, 0);
     status->max_time_s = reader_int(&in, "max_time_s", 0, INT64_MAX, 0);

@@ -1,9 +1,14 @@
 /* What a site says of itself: its nodes, its own queue and its reservations. */
 #pragma once
 
-#include "common/json.h"
+#include "common/protocol.h"
 
-enum { SITE_MAX_NODES = 100000, SITE_MAX_RESERVATIONS = 10000, NODE_MAX_NAME = 255 };
+enum {
+    SITE_MAX_NODES = 100000,
+    SITE_MAX_RESERVATIONS = 10000,
+    NODE_MAX_NAME = 255,
+    NODE_MAX_USES = 10000
+};
 
 struct resources {
     int64_t cpus;
@@ -15,15 +20,25 @@ struct resources {
 enum node_state { NODE_UP, NODE_DRAINED, NODE_RESERVED, NODE_DOWN };
 extern const char *const node_state_names[];
 
+/* What takes room on a node. */
+struct node_use {
+    char token[TOKEN_LENGTH + 1]; /* empty unless it is an attempt */
+    int64_t from;                 /* 0: now, and the counters include it. Else a reservation */
+    int64_t until;                /* 0: it has no limit */
+    struct resources amount;
+};
+
 struct node {
     char *name;
     enum node_state state;
     struct resources total;
     struct resources free;
+    GArray *uses; /* of struct node_use; may be NULL */
 };
 
-/* An array of struct node that frees the names. */
+/* An array of struct node that frees the names and uses. */
 GArray *node_array_new(void);
+void node_clear(struct node *node);
 json_t *node_to_json(const struct node *node);
 bool node_from_json(const json_t *json, struct node *node, GError **error);
 
@@ -46,7 +61,7 @@ struct site_reservation {
 /* All that a site reports but its nodes and attempts. */
 struct site_status {
     bool draining;              /* its admin wants no new work */
-    bool can_suspend; /* a job, so that its CPUs really come free */
+    bool can_suspend;           /* a job, so that its CPUs really come free */
     char *problem;              /* why it can take no work now, or NULL */
     int64_t memory_mib_per_cpu; /* for jobs that name none; 0: memory is not counted */
     int64_t max_time_s;         /* 0: no limit */

@@ -2,6 +2,7 @@
 #include "common/protocol.h"
 
 #include "common/text.h"
+#include "common/units.h"
 
 const char *const order_want_names[] = {"run", "withdraw", "cancel", NULL};
 const char *const phase_names[] = {"preparing", "queued", "running", "exited", "ended", NULL};
@@ -39,11 +40,13 @@ void order_free(struct order *order)
 
 json_t *order_to_json(const struct order *order)
 {
-    return json_pack("{s:s, s:s, s:i, s:s, s:s, s:b, s:o, s:I, s:o}", "token", order->token, "job",
-                     job_id_format(order->job).text, "attempt", order->attempt, "user", order->user,
-                     "want", order_want_names[order->want], "accepted", order->accepted, "signals",
-                     json_from_strings(order->signals), "follow", (json_int_t)order->follow, "spec",
-                     spec_to_json(order->spec));
+    return json_pack("{s:s, s:s, s:i, s:s, s:s, s:b, s:o*, s:b, s:o, s:I, s:o}", "token",
+                     order->token, "job", job_id_format(order->job).text, "attempt", order->attempt,
+                     "user", order->user, "want", order_want_names[order->want], "accepted",
+                     order->accepted, "grace_s",
+                     order->grace_s < 0 ? NULL : json_integer(order->grace_s), "suspend",
+                     order->suspend, "signals", json_from_strings(order->signals), "follow",
+                     (json_int_t)order->follow, "spec", spec_to_json(order->spec));
 }
 
 struct order *order_from_json(const json_t *json, GError **error)
@@ -62,6 +65,8 @@ struct order *order_from_json(const json_t *json, GError **error)
     order->user = g_strdup(reader_text(&in, "user", NAME_MAX_LENGTH));
     order->want = reader_enum(&in, "want", order_want_names, WANT_RUN);
     order->accepted = reader_bool(&in, "accepted", false);
+    order->grace_s = reader_int(&in, "grace_s", 0, DURATION_MAX_S, -1);
+    order->suspend = reader_bool(&in, "suspend", false);
     order->signals = reader_strings(&in, "signals", ORDER_MAX_SIGNALS, NAME_MAX_LENGTH);
     order->follow = reader_int(&in, "follow", 0, INT64_MAX, 0);
     if (!reader_end(&in, UNKNOWN_IGNORED) || !job_id_parse(job, &order->job, error))
@@ -82,11 +87,11 @@ void attempt_status_clear(struct attempt_status *status)
 
 json_t *attempt_status_to_json(const struct attempt_status *status)
 {
-    json_t *json =
-        json_pack("{s:s, s:s, s:b, s:o, s:o, s:o}", "token", status->token, "phase",
-                  phase_names[status->phase], "counted", status->counted, "local_id",
-                  json_from_message(status->local_id), "nodes", json_from_message(status->nodes),
-                  "started_at", json_from_time(status->started_at));
+    json_t *json = json_pack("{s:s, s:s, s:b, s:b, s:o, s:o, s:o}", "token", status->token, "phase",
+                             phase_names[status->phase], "counted", status->counted, "suspended",
+                             status->suspended, "local_id", json_from_message(status->local_id),
+                             "nodes", json_from_message(status->nodes), "started_at",
+                             json_from_time(status->started_at));
 
     if (status->phase == PHASE_ENDED)
         json_object_update_new(
@@ -127,6 +132,7 @@ bool attempt_status_from_json(const json_t *json, struct attempt_status *status,
     reader_require(&in, "phase");
     status->phase = reader_enum(&in, "phase", phase_names, PHASE_PREPARING);
     status->counted = reader_bool(&in, "counted", false);
+    status->suspended = reader_bool(&in, "suspended", false);
     status->local_id = g_strdup(reader_text(&in, "local_id", REPORT_MAX_TEXT));
     status->nodes = g_strdup(reader_text(&in, "nodes", REPORT_MAX_TEXT));
     status->started_at = sensible_time(json, "started_at");

@@ -34,7 +34,9 @@ struct order {
     int attempt; /* from 1 */
     char *user;
     enum order_want want;
-    bool accepted;     /* the site acknowledged it before: if its journal lacks it, never submit */
+    bool accepted;   /* the site acknowledged it before: if its journal lacks it, never submit */
+    int64_t grace_s; /* for WANT_CANCEL, between the signal and the kill; -1: the gateway's own */
+    bool suspend;
     GStrv signals;     /* names of all signals so far; each is delivered once */
     int64_t follow;    /* when it changes, send live output for FOLLOW_LEASE_S */
     struct spec *spec; /* with a name, a time and the site's default memory filled in */
@@ -60,6 +62,7 @@ struct attempt_status {
     char token[TOKEN_LENGTH + 1];
     enum phase phase;
     bool counted;   /* the node counters, as of this report, include it */
+    bool suspended; /* and the counters show its CPUs as free */
     char *local_id; /* or NULL */
     char *nodes;    /* as the manager writes them; or NULL */
     int64_t started_at;

@@ -28,7 +28,9 @@ void request_clear(struct request *request)
 
 guint request_hash(const struct request *request)
 {
-    return (guint)(((request_cpus(request) * 31 + request->gpus) * 1009 + request->memory_mib) * 10007 + request->time_s);
+    return (guint)(((request_cpus(request) * 31 + request->gpus) * 1009 + request->memory_mib) *
+                       10007 +
+                   request->time_s);
 }
 
 static bool same_names(char *const *a, char *const *b)

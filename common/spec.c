@@ -25,6 +25,8 @@ void spec_free(struct spec *spec)
         return;
     g_free(spec->key);
     g_free(spec->name);
+    g_free(spec->queue);
+    g_free(spec->account);
     request_clear(&spec->request);
     g_strfreev(spec->command);
     g_bytes_unref(spec->script);
@@ -115,6 +117,9 @@ bool spec_check(const struct spec *spec, GError **error)
     if (spec->priority < -SPEC_MAX_PRIORITY || spec->priority > SPEC_MAX_PRIORITY)
         return fail(error, ERR_INVALID_INPUT, _("the priority must be from %d to %d"),
                     -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY);
+    if ((spec->queue && !text_check_name(spec->queue, error)) ||
+        (spec->account && !text_check_name(spec->account, error)))
+        return false;
     if (spec->inputs && !text_is_hex(spec->inputs, HASH_LENGTH))
         return fail(error, ERR_INVALID_INPUT, _("\"inputs\" is not a file set's id"));
     return check_text(_("the name"), spec->name, SPEC_MAX_NAME_BYTES, error) &&
@@ -160,6 +165,8 @@ json_t *spec_to_json(const struct spec *spec)
         json_from_strings(spec->stage_out), "submit_dir", spec->submit_dir, "stdout_name",
         spec->stdout_name, "stderr_name", spec->stderr_name);
 
+    json_object_update_new(
+        json, json_pack("{s:s*, s:s*}", "queue", spec->queue, "account", spec->account));
     if (spec->script)
         add_script(json, spec->script);
     if (spec->warning_signal) {
@@ -203,6 +210,8 @@ struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GEr
 
     spec->key = g_strdup(reader_text(&in, "key", SPEC_MAX_KEY_BYTES));
     spec->name = g_strdup(reader_text(&in, "name", SPEC_MAX_NAME_BYTES));
+    spec->queue = g_strdup(reader_text(&in, "queue", NAME_MAX_LENGTH));
+    spec->account = g_strdup(reader_text(&in, "account", NAME_MAX_LENGTH));
     spec->priority = (int)reader_int(&in, "priority", -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY, 0);
     spec->hold = reader_bool(&in, "hold", false);
     spec->requeue = reader_bool(&in, "requeue", true);

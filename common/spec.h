@@ -22,8 +22,10 @@ enum dialect { DIALECT_NONE, DIALECT_SLURM };
 extern const char *const dialect_names[];
 
 struct spec {
-    char *key;  /* a repeat returns the same job; or NULL */
-    char *name; /* NULL: the base name of command[0] */
+    char *key;     /* a repeat returns the same job; or NULL */
+    char *name;    /* NULL: the base name of command[0] */
+    char *queue;   /* NULL: the default one */
+    char *account; /* NULL: the user's own */
     struct request request;
     int priority;
     bool hold;

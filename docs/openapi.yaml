@@ -65,6 +65,8 @@ paths:
         - {name: user, in: query, schema: {type: string}}
         - {name: name, in: query, schema: {type: string}}
         - {name: site, in: query, schema: {type: string}}
+        - {name: queue, in: query, schema: {type: string}}
+        - {name: account, in: query, schema: {type: string}}
         - {name: after, in: query, description: The `next` of the page before, schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, default: 5000, maximum: 5000}}
       responses:
@@ -99,9 +101,16 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [jobs, default_time_s]
+                required: [jobs, defaults]
                 properties:
-                  default_time_s: {type: integer, description: What a job without a time got}
+                  defaults:
+                    description: What the first job's queue gives a job that leaves these unsaid
+                    type: object
+                    properties:
+                      queue: {type: string}
+                      cpus: {type: integer}
+                      time_s: {type: integer}
+                      memory_mib_per_cpu: {type: integer, nullable: true, description: Null means the site's}
                   jobs:
                     type: array
                     items:
@@ -110,15 +119,9 @@ paths:
                         id: {type: string, description: Absent in a dry run}
                         repeated: {type: boolean, description: "Its key was known, and this is the earlier job"}
                         note: {type: string, description: Present if every site that could run it is away}
-                        sites:
-                          description: In a dry run
-                          type: array
-                          items:
-                            type: object
-                            properties:
-                              name: {type: string}
-                              verdict: {type: string, enum: [now, later, never]}
-                              reason: *maybe_text
+                        forecast:
+                          description: In a dry run, for the first 20 jobs, each as if it came alone. Absent while no scheduler runs
+                          allOf: [{$ref: "#/components/schemas/Forecast"}]
         default: *error
   /v1/jobs/wait:
     post:
@@ -199,6 +202,8 @@ paths:
               properties:
                 name: {type: string}
                 priority: {type: integer}
+                queue: {type: string}
+                account: {type: string}
                 request: {$ref: "#/components/schemas/Request"}
       responses: *job_responses
   /v1/jobs/{id}/signal:
@@ -209,6 +214,28 @@ paths:
       requestBody:
         content: {application/json: {schema: {type: object, required: [signal], properties: {signal: {type: string, example: USR1}}}}}
       responses: *job_responses
+  /v1/jobs/{id}/why:
+    parameters: *id
+    get:
+      summary: Why a job is as it is and, if it is pending, what the scheduler expects
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: The answer
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [id, state, reason, forecast]
+                properties:
+                  id: {type: string}
+                  state: {$ref: "#/components/schemas/State"}
+                  reason: *maybe_text
+                  forecast:
+                    description: Null unless the job is pending and a scheduler runs
+                    nullable: true
+                    allOf: [{$ref: "#/components/schemas/Forecast"}]
+        default: *error
   /v1/jobs/{id}/output:
     parameters: *id
     get:
@@ -379,15 +406,25 @@ paths:
       summary: Add a user
       x-roles: [operator]
       requestBody:
-        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}}}}}
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}, account: {type: string}, shares: {type: integer}}}}}
       responses: *invitation_responses
   /v1/users/{name}:
     parameters: *name
     patch:
-      summary: Grant a role, or change the description. The last operator cannot step down
+      summary: Change a user. The last operator cannot step down
       x-roles: [operator]
       requestBody:
-        content: {application/json: {schema: {type: object, properties: {role: *role, description: {type: string}}}}}
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                role: *role
+                description: {type: string}
+                account: {type: string, description: What new jobs are charged to. Empty for none}
+                shares: {type: integer}
+                grant: &grants {type: object, properties: {queue: {type: string}, account: {type: string}}}
+                ungrant: *grants
       responses: &user_responses
         "200":
           description: The user
@@ -409,6 +446,85 @@ paths:
       summary: Revoke the user's certificates and invitations, from the next request on
       x-roles: [operator]
       responses: *user_responses
+
+  /v1/accounts:
+    get:
+      summary: All accounts
+      x-roles: [operator]
+      responses:
+        "200":
+          description: By name
+          content: {application/json: {schema: {type: object, required: [accounts], properties: {accounts: {type: array, items: {$ref: "#/components/schemas/Account"}}}}}}
+        default: *error
+    post:
+      summary: Add an account
+      x-roles: [operator]
+      requestBody: &account
+        content: {application/json: {schema: {$ref: "#/components/schemas/Account"}}}
+      responses: &account_responses
+        "200":
+          description: The account
+          content: {application/json: {schema: {$ref: "#/components/schemas/Account"}}}
+        default: *error
+  /v1/accounts/{name}:
+    parameters: *name
+    patch:
+      summary: Change the fields that are given, but not the name
+      x-roles: [operator]
+      requestBody: *account
+      responses: *account_responses
+    delete:
+      summary: Remove an account that has no accounts, users or unfinished jobs
+      x-roles: [operator]
+      responses: *empty_responses
+  /v1/queues:
+    get:
+      summary: All queues
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: By falling tier
+          content: {application/json: {schema: {type: object, required: [queues], properties: {queues: {type: array, items: {$ref: "#/components/schemas/Queue"}}}}}}
+        default: *error
+    post:
+      summary: Add a queue
+      x-roles: [operator]
+      requestBody: &queue
+        content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}
+      responses: &queue_responses
+        "200":
+          description: The queue
+          content: {application/json: {schema: {$ref: "#/components/schemas/Queue"}}}
+        default: *error
+  /v1/queues/{name}:
+    parameters: *name
+    patch:
+      summary: Change the fields that are given, but not the name
+      x-roles: [operator]
+      requestBody: *queue
+      responses: *queue_responses
+    delete:
+      summary: Remove a queue that is not the default and has no unfinished jobs
+      x-roles: [operator]
+      responses: *empty_responses
+  /v1/shares:
+    get:
+      summary: The share tree, by the scheduler's own figures. Refused with `wrong_state` while none runs
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: Each node before those under it
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [shares, half_life_s, gpu_weight, memory_weight]
+                properties:
+                  shares: {type: array, items: {$ref: "#/components/schemas/Share"}}
+                  half_life_s: {type: integer}
+                  gpu_weight: {type: number}
+                  memory_weight: {type: number}
+        default: *error
 
   /v1/settings:
     get:
@@ -585,7 +701,7 @@ components:
         nodes: {type: integer, nullable: true, description: Unstated means as many as the tasks need}
         tasks: {type: integer, description: "At first one for each node, or `tasks_per_node` for each"}
         tasks_per_node: &maybe_number {type: integer, nullable: true}
-        cpus_per_task: {type: integer, default: 1}
+        cpus_per_task: {type: integer, description: "Unstated means the queue's default for a job of one task, and else 1"}
         cpus: {type: integer, readOnly: true, description: Over all nodes}
         memory_mib: {type: integer, nullable: true, description: Unstated means the site's memory for each CPU}
         memory_per: {type: string, enum: [node, cpu, gpu], default: node}
@@ -602,6 +718,8 @@ components:
       properties:
         key: {type: string, description: A repeat by the same user returns the same job}
         name: {type: string}
+        queue: {type: string}
+        account: {type: string}
         request: {$ref: "#/components/schemas/Request"}
         priority: {type: integer, description: Among one's own jobs the higher goes first}
         hold: {type: boolean}
@@ -704,9 +822,23 @@ components:
         memory_mib_free: {type: integer}
         gpus: {type: integer}
         gpus_free: {type: integer}
+        uses:
+          description: "In reports only: what takes the node's room now, and what is reserved of it later"
+          type: array
+          maxItems: 10000
+          items:
+            type: object
+            properties:
+              token: {type: string, description: If it is an attempt of Gridspan's}
+              from: {type: string, format: date-time, description: For a reservation}
+              until: {type: string, format: date-time, description: Absent if it has no limit}
+              cpus: {type: integer}
+              memory_mib: {type: integer}
+              gpus: {type: integer}
     SiteStatus:
       type: object
       properties:
+        can_suspend: {type: boolean}
         draining: {type: boolean}
         problem: *maybe_text
         memory_mib_per_cpu: {type: integer}
@@ -736,6 +868,7 @@ components:
         memory_mib_per_cpu: {type: integer}
         max_time_s: *maybe_number
         shared_folders: *texts
+        can_suspend: {type: boolean}
         node_count: {type: integer}
         nodes: *nodes
         jobs: {type: integer, description: Live attempts}
@@ -750,7 +883,80 @@ components:
         role: *role
         state: {type: string, enum: [invited, active, revoked, expired]}
         description: *maybe_text
+        account: *maybe_text
+        shares: {type: integer}
+        queues: {type: array, items: {type: string}, description: Granted}
+        accounts: {type: array, items: {type: string}, description: "Granted, besides their own"}
         created_at: *time
+    Account:
+      type: object
+      properties:
+        name: {type: string}
+        parent: {type: string, nullable: true, description: Give it empty for the top}
+        shares: {type: integer, default: 1}
+        description: *maybe_text
+    Queue:
+      type: object
+      description: A number that is null is not set. Give 0 to unset one.
+      properties:
+        name: {type: string}
+        description: *maybe_text
+        tier: {type: integer, default: 0, description: "From -1000 to 1000. A higher one goes first, and may preempt"}
+        default: {type: boolean, description: For jobs that name no queue. Only `true` can be given}
+        restricted: {type: boolean, description: Only for operators and by grant}
+        preempt: {type: string, enum: [requeue, suspend], description: What happens to its jobs as victims}
+        sites: {type: array, items: {type: string}, description: Empty for all}
+        default_cpus: *maybe_number
+        default_time_s: *maybe_number
+        default_memory_mib_per_cpu: *maybe_number
+        max_cpus: *maybe_number
+        max_gpus: *maybe_number
+        max_memory_mib: *maybe_number
+        max_time_s: *maybe_number
+        user_max_jobs: *maybe_number
+        user_max_cpus: *maybe_number
+        user_max_gpus: *maybe_number
+        account_max_jobs: *maybe_number
+        account_max_cpus: *maybe_number
+        account_max_gpus: *maybe_number
+    Share:
+      type: object
+      description: Amounts are CPU-seconds over all sites, with GPUs and memory weighed in.
+      properties:
+        name: {type: string}
+        kind: {type: string, enum: [account, user]}
+        parent: *maybe_text
+        depth: {type: integer, description: 1 under the top}
+        shares: {type: integer}
+        sibling_shares: {type: integer, description: Its own and its siblings' together}
+        entitled: {type: number, description: "Its parent's, times `shares` over `sibling_shares`"}
+        received: {type: number, description: Its part of all usage}
+        usage_s: {type: number, description: "Decayed, with running jobs so far"}
+        pledged_s: {type: number, description: What its running jobs are expected to cost}
+        standing: {type: number, description: "Usage and pledge over shares. Among siblings the lowest goes first"}
+        running_jobs: {type: integer}
+    Forecast:
+      type: object
+      description: What the engine decides if every job takes its whole time limit and nothing new arrives.
+      required: [expected_start, expected_site, jobs_ahead, preempts, sites, policies]
+      properties:
+        expected_start: {type: string, format: date-time, nullable: true, description: Null if it cannot be told}
+        expected_site: *maybe_text
+        jobs_ahead: {type: integer, description: That start before it}
+        preempts: {type: integer, description: How many jobs give way to it}
+        sites:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              verdict: {type: string, enum: [now, later, away, never]}
+              reason: *maybe_text
+              advice: {type: string, nullable: true, description: What the user could change}
+              room_at: {type: string, format: date-time, nullable: true, description: When the site's timeline first has room for it}
+        policies:
+          type: array
+          items: {type: object, properties: {policy: {type: string}, reason: {type: string}, advice: *maybe_text}}
     Setting:
       type: object
       required: [key, value, default, description]
@@ -765,6 +971,8 @@ components:
         user: {type: string}
         want: {type: string, enum: [run, withdraw, cancel]}
         accepted: {type: boolean, description: "The site acknowledged it before. If the journal lacks it, it is never submitted"}
+        grace_s: {type: integer, description: "With `cancel`: the time between the signal and the kill. Absent means the gateway's own"}
+        suspend: {type: boolean, description: Whether it should be suspended now}
         signals: *texts
         follow: {type: integer}
         spec: {$ref: "#/components/schemas/Spec"}
@@ -775,6 +983,7 @@ components:
         token: {type: string}
         phase: {type: string, enum: [preparing, queued, running, exited, ended]}
         counted: {type: boolean}
+        suspended: {type: boolean, description: "It is stopped, and the counters show its CPUs as free"}
         local_id: *maybe_text
         nodes: *maybe_text
         started_at: *time

@@ -8,7 +8,8 @@ static void change_free(struct site *site, const struct run *run, int sign)
     for (size_t i = 0; i < run->shares->len; i++) {
         const struct share *share = &g_array_index(run->shares, struct share, i);
 
-        resources_add(&g_array_index(site->nodes, struct node, share->node).free, share->taken, sign);
+        resources_add(&g_array_index(site->nodes, struct node, share->node).free, share->taken,
+                      sign);
     }
 }
 
@@ -55,7 +56,8 @@ static GArray *fit_after_victims(const struct site *site, const struct request *
             g_array_append_val(yields, yield);
     }
     /* At the dawn of time nothing else has ended or begun. */
-    return yields->len ? timeline_fit(site, request, 0, 0, (void *)yields->data, yields->len) : NULL;
+    return yields->len ? timeline_fit(site, request, 0, 0, (void *)yields->data, yields->len)
+                       : NULL;
 }
 
 GArray *ledger_forecast(const struct site *site, const struct request *request)

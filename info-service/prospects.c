@@ -83,7 +83,8 @@ static struct resources largest_node(const struct site *site, enum fit_against a
 
 static char *explain_size(const struct site *site, const struct request *request)
 {
-    const struct resources need = fit_least_need(site, request), most = largest_node(site, FIT_EVER);
+    const struct resources need = fit_least_need(site, request),
+                           most = largest_node(site, FIT_EVER);
     const struct resources total = site_total(site);
     const struct limit limits[] = {
         {need.cpus, most.cpus, _("it needs %ld CPUs per node; site \"%s\" offers at most %ld")},
@@ -157,15 +158,19 @@ static char *explain_room(const struct site *site, const struct request *request
     const struct limit limits[] = {
         {request_cpus(request), room.cpus, _("CPUs: it needs %ld; site \"%s\" has %ld free")},
         {request_gpus(request), room.gpus, _("GPUs: it needs %ld; site \"%s\" has %ld free")},
-        {need.cpus, most.cpus, _("CPUs on one node: it needs %ld; site \"%s\" has at most %ld free")},
-        {need.gpus, most.gpus, _("GPUs on one node: it needs %ld; site \"%s\" has at most %ld free")},
+        {need.cpus, most.cpus,
+         _("CPUs on one node: it needs %ld; site \"%s\" has at most %ld free")},
+        {need.gpus, most.gpus,
+         _("GPUs on one node: it needs %ld; site \"%s\" has at most %ld free")},
         {site_total(site).memory_mib ? need.memory_mib : 0, most.memory_mib,
          _("MiB of memory on one node: it needs %ld; site \"%s\" has at most %ld free")},
     };
     char *passed = first_passed(site, limits, G_N_ELEMENTS(limits));
     g_autofree char *whole = request_describe(request);
 
-    return passed ? passed : g_strdup_printf(_("the free room of site \"%s\" does not add up to %s"), site->name, whole);
+    return passed ? passed
+                  : g_strdup_printf(_("the free room of site \"%s\" does not add up to %s"),
+                                    site->name, whole);
 }
 
 enum verdict site_verdict(const struct site *site, const struct request *request, char **reason)

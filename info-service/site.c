@@ -7,9 +7,11 @@ struct site *site_new(int64_t id, const char *name)
 {
     struct site *site = g_new(struct site, 1);
 
-    *site = (struct site){.id = id, .name = g_strdup(name), .nodes = node_array_new(),
-        .runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
-        .uses = g_array_new(FALSE, FALSE, sizeof(struct use))};
+    *site = (struct site){.id = id,
+                          .name = g_strdup(name),
+                          .nodes = node_array_new(),
+                          .runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
+                          .uses = g_array_new(FALSE, FALSE, sizeof(struct use))};
     return site;
 }
 
@@ -28,7 +30,8 @@ struct site *site_copy(const struct site *site)
     for (size_t i = 0; i < site->runs->len; i++) {
         const struct run *run = site->runs->pdata[i];
 
-        g_ptr_array_add(copy->runs, run_new(&run->job, run->state, run->started_at, run->until, g_array_ref(run->shares)));
+        g_ptr_array_add(copy->runs, run_new(&run->job, run->state, run->started_at, run->until,
+                                            g_array_ref(run->shares)));
     }
     return copy;
 }
@@ -92,7 +95,10 @@ struct resources site_room(const struct site *site)
         const struct node *node = &g_array_index(site->nodes, struct node, i);
 
         if (node->state == NODE_UP)
-            resources_add(&sum, (struct resources){MAX(node->free.cpus, 0), MAX(node->free.memory_mib, 0), MAX(node->free.gpus, 0)}, 1);
+            resources_add(&sum,
+                          (struct resources){MAX(node->free.cpus, 0), MAX(node->free.memory_mib, 0),
+                                             MAX(node->free.gpus, 0)},
+                          1);
     }
     return sum;
 }

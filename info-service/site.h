@@ -28,7 +28,7 @@ struct site {
     int64_t reported_at; /* 0: never */
     int64_t live_attempts;
     struct site_status status;
-    GArray *nodes; /* of struct node, without names; empty while its size is unknown */
+    GArray *nodes;   /* of struct node, without names; empty while its size is unknown */
     GPtrArray *runs; /* of struct run */
     GArray *uses;    /* of struct use, with the holds last */
 };

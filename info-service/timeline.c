@@ -33,7 +33,8 @@ static GArray *nodes_at(const struct probe *probe, int64_t time)
 {
     const struct site *site = probe->site;
     GArray *copy = g_array_sized_new(FALSE, FALSE, sizeof(struct node), site->nodes->len);
-    struct node *nodes = (void *)g_array_append_vals(copy, site->nodes->data, site->nodes->len)->data;
+    struct node *nodes =
+        (void *)g_array_append_vals(copy, site->nodes->data, site->nodes->len)->data;
 
     for (size_t i = 0; time > probe->now && i < site->runs->len; i++) {
         const struct run *run = site->runs->pdata[i];
@@ -49,7 +50,8 @@ static GArray *nodes_at(const struct probe *probe, int64_t time)
 
         if (use->kind == USE_LOCAL && timeline_end(use->until, probe->now) <= time)
             resources_add(&nodes[use->share.node].free, use->share.taken, 1);
-        else if (use->kind != USE_LOCAL && probe->with_future && use->from <= time && time < use->until)
+        else if (use->kind != USE_LOCAL && probe->with_future && use->from <= time &&
+                 time < use->until)
             resources_add(&nodes[use->share.node].free, use->share.taken, -1);
     }
     return copy;
@@ -61,8 +63,9 @@ static void keep_least(GArray *nodes, const GArray *other)
         struct resources *free = &g_array_index(nodes, struct node, i).free;
         const struct resources later = g_array_index(other, struct node, i).free;
 
-        *free = (struct resources){MIN(free->cpus, later.cpus), MIN(free->memory_mib, later.memory_mib),
-                                   MIN(free->gpus, later.gpus)};
+        *free =
+            (struct resources){MIN(free->cpus, later.cpus), MIN(free->memory_mib, later.memory_mib),
+                               MIN(free->gpus, later.gpus)};
     }
 }
 
@@ -110,18 +113,22 @@ static bool fits_at(const struct probe *probe, int64_t start)
 
 static int compare_times(const void *a, const void *b)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 /* The moments at which room comes free, rising. */
 static GArray *list_ends(const struct site *site, int64_t now)
 {
-    GArray *ends = g_array_sized_new(FALSE, FALSE, sizeof(int64_t), site->runs->len + site->uses->len);
+    GArray *ends =
+        g_array_sized_new(FALSE, FALSE, sizeof(int64_t), site->runs->len + site->uses->len);
 
     for (size_t i = 0; i < site->runs->len; i++)
-        g_array_append_vals(ends, &(int64_t){timeline_end(((struct run *)site->runs->pdata[i])->until, now)}, 1);
+        g_array_append_vals(
+            ends, &(int64_t){timeline_end(((struct run *)site->runs->pdata[i])->until, now)}, 1);
     for (size_t i = 0; i < site->uses->len; i++)
-        g_array_append_vals(ends, &(int64_t){timeline_end(g_array_index(site->uses, struct use, i).until, now)}, 1);
+        g_array_append_vals(
+            ends, &(int64_t){timeline_end(g_array_index(site->uses, struct use, i).until, now)}, 1);
     g_array_sort(ends, compare_times);
     return ends;
 }
@@ -160,7 +167,8 @@ void timeline_hold(struct site *site, struct job_id job, const GArray *shares, i
                    int64_t until)
 {
     for (size_t i = 0; i < shares->len; i++) {
-        const struct use use = {USE_HELD, g_array_index(shares, struct share, i), start, until, job};
+        const struct use use = {USE_HELD, g_array_index(shares, struct share, i), start, until,
+                                job};
 
         g_array_append_val(site->uses, use);
     }

@@ -129,7 +129,7 @@ static bool read_nodes(const json_t *list, struct report *report, GError **error
         if (!node_from_json(json_array_get(list, i), &node, error))
             return false;
         json_array_append_new(report->nodes, node_to_json(&node));
-        g_free(node.name);
+        node_clear(&node);
     }
     return true;
 }

@@ -5,7 +5,7 @@
 #include "info-service/timeline.h"
 #include "metasched/engine/internal.h"
 
-#define FOR_EACH_POLICY(engine) \
+#define FOR_EACH_POLICY(engine)                                                                    \
     for (const struct gs_policy *const *policy = (engine)->policies; *policy; policy++)
 
 static int order_jobs(const void *left, const void *right, void *context)
@@ -13,7 +13,7 @@ static int order_jobs(const void *left, const void *right, void *context)
     const struct engine *engine = context;
     const struct group *a = left, *b = right;
 
-    FOR_EACH_POLICY(engine) {
+    FOR_EACH_POLICY (engine) {
         const int order = (*policy)->order ? (*policy)->order(&engine->cycle, left, right) : 0;
 
         if (order)
@@ -27,10 +27,12 @@ static int order_jobs(const void *left, const void *right, void *context)
 bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,
                   struct gs_reason *why)
 {
-    FOR_EACH_POLICY(engine) {
-        if ((*policy)->filter && !(*policy)->filter(&engine->cycle, &group->first, &seat->view, why)) {
+    FOR_EACH_POLICY (engine) {
+        if ((*policy)->filter &&
+            !(*policy)->filter(&engine->cycle, &group->first, &seat->view, why)) {
             if (why && !why->text[0])
-                g_snprintf(why->text, sizeof why->text, _("the policy \"%s\" rules it out"), (*policy)->name);
+                g_snprintf(why->text, sizeof why->text, _("the policy \"%s\" rules it out"),
+                           (*policy)->name);
             return false;
         }
     }
@@ -59,7 +61,7 @@ static double rank_seat(const struct engine *engine, const struct seat *seat)
 {
     double score = 0;
 
-    FOR_EACH_POLICY(engine) {
+    FOR_EACH_POLICY (engine) {
         if ((*policy)->rank)
             score += (*policy)->rank(&engine->cycle, &engine->group->first, &seat->view);
     }
@@ -103,9 +105,10 @@ static void start_if_room(struct engine *engine, const struct group *group)
         if (seat->view.free.cpus < group->first.need.cpus)
             continue;
         const double score = rank_seat(engine, seat);
-        const bool better =
-            !best || score > best_score || (score == best_score && seat->last_turn < best->last_turn);
-        GArray *shares = better ? timeline_fit(seat->site, &group->request, now, now, NULL, 0) : NULL;
+        const bool better = !best || score > best_score ||
+                            (score == best_score && seat->last_turn < best->last_turn);
+        GArray *shares =
+            better ? timeline_fit(seat->site, &group->request, now, now, NULL, 0) : NULL;
 
         if (shares) {
             g_clear_pointer(&best_shares, g_array_unref);
@@ -130,7 +133,7 @@ static bool place_group(struct group *group, void *context)
         engine->observe(engine, group, engine->observer);
     find_open_seats(engine, group);
     start_if_room(engine, group);
-    FOR_EACH_POLICY(engine) {
+    FOR_EACH_POLICY (engine) {
         if (engine->placed || open->len == 0 ||
             ((*policy)->make_room &&
              (*policy)->make_room(&engine->cycle, &group->first,
@@ -140,7 +143,8 @@ static bool place_group(struct group *group, void *context)
     return engine->placed;
 }
 
-/* Adds the run's CPUs to `room`, a figure for each node. Says whether none of its nodes is short. */
+/* Adds the run's CPUs to `room`, a figure for each node. Says whether none of its nodes is short.
+ */
 static bool shift_cpus(int64_t *room, const struct run *run, int sign)
 {
     bool enough = true;

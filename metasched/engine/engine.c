@@ -79,8 +79,8 @@ void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
     struct tenant *tenant = g_new(struct tenant, 1);
 
     *tenant = (struct tenant){
-        {run->job.id.number, run->job.id.element, run->job.preemptions, standing.user, standing.queue,
-         to_view(size), run->started_at, run->until, run->job.may_requeue},
+        {run->job.id.number, run->job.id.element, run->job.preemptions, standing.user,
+         standing.queue, to_view(size), run->started_at, run->until, run->job.may_requeue},
         run,
         standing,
         {size, uses ? MIN(run->started_at, now) : 0,
@@ -173,7 +173,8 @@ void engine_end_run(struct engine *engine, int64_t site, struct job_id job)
     }
 }
 
-void engine_put_job(struct engine *engine, const struct job_facts *job, const struct request *request)
+void engine_put_job(struct engine *engine, const struct job_facts *job,
+                    const struct request *request)
 {
     queue_put(engine->queue, job, request, engine->cycle.now);
 }

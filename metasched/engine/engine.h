@@ -37,7 +37,8 @@ void engine_put_site(struct engine *engine, struct site *site);
 void engine_remove_site(struct engine *engine, int64_t id);
 
 /* Copies the job, in place of any with its id. */
-void engine_put_job(struct engine *engine, const struct job_facts *job, const struct request *request);
+void engine_put_job(struct engine *engine, const struct job_facts *job,
+                    const struct request *request);
 void engine_remove_job(struct engine *engine, struct job_id id);
 bool engine_has_jobs(const struct engine *engine);
 

@@ -42,7 +42,8 @@ static void explain_obstacle(const struct seat *seat, const struct use *use, int
                    _("%ld CPUs are free, but the site has reserved that room, starting in %s"),
                    (long)seat->view.free.cpus, gap);
     if (gap_s > 0)
-        g_snprintf(why->advice, sizeof why->advice, _("with a --time under %s it would fit before that"), gap);
+        g_snprintf(why->advice, sizeof why->advice,
+                   _("with a --time under %s it would fit before that"), gap);
 }
 
 static enum verdict judge_seat(const struct engine *engine, const struct group *group,
@@ -58,13 +59,15 @@ static enum verdict judge_seat(const struct engine *engine, const struct group *
     if (verdict > VERDICT_LATER)
         return verdict;
     g_autoptr(GArray) shares = timeline_fit(seat->site, &group->request, now, now, NULL, 0);
-    const struct use *obstacle = reason || shares ? NULL : find_obstacle(seat->site, &group->request, now);
+    const struct use *obstacle =
+        reason || shares ? NULL : find_obstacle(seat->site, &group->request, now);
 
     *earliest = shares ? now : timeline_earliest(seat->site, &group->request, now);
     if (obstacle)
         explain_obstacle(seat, obstacle, now, why);
     else if (!shares && seat->view.free.cpus > 0)
-        g_strlcpy(why->advice, _("a request that fits the free room could start sooner"), sizeof why->advice);
+        g_strlcpy(why->advice, _("a request that fits the free room could start sooner"),
+                  sizeof why->advice);
     return shares ? VERDICT_NOW : VERDICT_LATER;
 }
 
@@ -72,8 +75,8 @@ static enum verdict judge_seat(const struct engine *engine, const struct group *
 static json_t *reason_to_json(struct gs_reason *why)
 {
     why->text[sizeof why->text - 1] = why->advice[sizeof why->advice - 1] = '\0';
-    return json_pack("{s:o, s:o}", "reason", json_from_text(why->text[0] ? why->text : NULL), "advice",
-                     json_from_text(why->advice[0] ? why->advice : NULL));
+    return json_pack("{s:o, s:o}", "reason", json_from_text(why->text[0] ? why->text : NULL),
+                     "advice", json_from_text(why->advice[0] ? why->advice : NULL));
 }
 
 json_t *explain_sites(const struct engine *engine, const struct group *group)
@@ -88,9 +91,9 @@ json_t *explain_sites(const struct engine *engine, const struct group *group)
         if (!seat->site)
             continue;
         const enum verdict verdict = judge_seat(engine, group, seat, &why, &earliest);
-        json_t *entry = json_pack("{s:s, s:s, s:o}", "name", seat->view.name, "verdict",
-                                  verdict_names[verdict], "room_at",
-                                  json_from_time(earliest < TIME_UNKNOWN ? earliest : 0));
+        json_t *entry =
+            json_pack("{s:s, s:s, s:o}", "name", seat->view.name, "verdict", verdict_names[verdict],
+                      "room_at", json_from_time(earliest < TIME_UNKNOWN ? earliest : 0));
 
         json_object_update_new(entry, reason_to_json(&why));
         json_array_append_new(list, entry);

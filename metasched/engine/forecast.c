@@ -74,7 +74,8 @@ static int64_t next_change(const struct engine *engine, const struct seat *seat,
         const struct use *use = &g_array_index(seat->site->uses, struct use, i);
 
         if (use->kind != USE_HELD)
-            consider(&next, use->kind == USE_LOCAL ? timeline_end(use->until, now) : use->until, now);
+            consider(&next, use->kind == USE_LOCAL ? timeline_end(use->until, now) : use->until,
+                     now);
     }
     return next;
 }
@@ -89,12 +90,14 @@ static void end_due(struct engine *engine, struct seat *seat, int64_t before)
         const struct use *use = &g_array_index(site->uses, struct use, i);
 
         if (use->kind == USE_LOCAL && timeline_end(use->until, before) <= engine->cycle.now) {
-            resources_add(&g_array_index(site->nodes, struct node, use->share.node).free, use->share.taken, 1);
+            resources_add(&g_array_index(site->nodes, struct node, use->share.node).free,
+                          use->share.taken, 1);
             g_array_remove_index_fast(site->uses, (guint)i);
         }
     }
     for (size_t i = seat->tenants->len; i-- > 0;)
-        if (timeline_end(((struct gs_run *)seat->tenants->pdata[i])->until, before) <= engine->cycle.now)
+        if (timeline_end(((struct gs_run *)seat->tenants->pdata[i])->until, before) <=
+            engine->cycle.now)
             seat_end_run(engine, seat, i);
     seat_refresh(seat);
 }
@@ -135,8 +138,9 @@ static bool read_decisions(const GArray *decisions, struct job_id id, struct for
     return forecast->start != 0;
 }
 
-static void run_forward(struct engine *copy, const struct job_facts *job, const struct request *request,
-                        size_t left_behind, struct forecast *forecast)
+static void run_forward(struct engine *copy, const struct job_facts *job,
+                        const struct request *request, size_t left_behind,
+                        struct forecast *forecast)
 {
     struct inquiry inquiry = {.forecast = forecast, .id = job->id};
     size_t ahead;

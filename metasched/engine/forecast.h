@@ -5,7 +5,7 @@
 #include "metasched/engine/engine.h"
 
 struct forecast {
-    int64_t start;    /* 0: it cannot be told */
+    int64_t start; /* 0: it cannot be told */
     int64_t site;
     int64_t ahead;    /* jobs that start before it */
     int64_t victims;  /* that give way to it */

@@ -49,7 +49,8 @@ struct engine {
 void seat_refresh(struct seat *seat);
 void seat_admit(struct engine *engine, struct seat *seat, struct run *run);
 void seat_end_run(struct engine *engine, struct seat *seat, size_t index);
-void tenant_set_state(struct seat *seat, struct tenant *tenant, enum run_state state, int64_t until);
+void tenant_set_state(struct seat *seat, struct tenant *tenant, enum run_state state,
+                      int64_t until);
 
 /* cycle.c */
 bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,

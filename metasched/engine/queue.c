@@ -101,13 +101,13 @@ struct queue *queue_new(struct shares *shares)
 {
     struct queue *queue = g_new(struct queue, 1);
 
-    *queue = (struct queue){
-        shares,
-        g_ptr_array_new_with_free_func(lane_free),
-        g_hash_table_new(hash_lane, same_lane),
-        g_hash_table_new_full(hash_bin, same_bin, bin_free, NULL),
-        g_hash_table_new(hash_id, same_id),
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, (GDestroyNotify)g_sequence_free)};
+    *queue = (struct queue){shares,
+                            g_ptr_array_new_with_free_func(lane_free),
+                            g_hash_table_new(hash_lane, same_lane),
+                            g_hash_table_new_full(hash_bin, same_bin, bin_free, NULL),
+                            g_hash_table_new(hash_id, same_id),
+                            g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
+                                                  (GDestroyNotify)g_sequence_free)};
     return queue;
 }
 
@@ -227,7 +227,8 @@ void queue_remove(struct queue *queue, struct job_id id, int64_t now)
     struct bin *bin = entry->bin;
     struct lane *lane = bin->lane;
     struct entry *promoted =
-        entry->senior_since ? entry_at(g_sequence_iter_get_sequence(entry->by_age), SENIOR_JOBS) : NULL;
+        entry->senior_since ? entry_at(g_sequence_iter_get_sequence(entry->by_age), SENIOR_JOBS)
+                            : NULL;
 
     if (promoted)
         promoted->senior_since = now;
@@ -282,16 +283,24 @@ static void show_first(const struct queue *queue, struct bin *bin)
     const struct entry *entry = g_sequence_get(g_sequence_get_begin_iter(bin->entries));
     struct group *group = &bin->group;
     const struct standing *standing = &group->standing;
-    const struct resources need = {request_cpus(&group->request), request_memory_mib(&group->request),
+    const struct resources need = {request_cpus(&group->request),
+                                   request_memory_mib(&group->request),
                                    request_gpus(&group->request)};
     const int64_t time_ms = group->request.time_s * 1000;
 
     group->facts = entry->job;
-    group->first = (struct gs_job){
-        entry->job.id.number, entry->job.id.element, entry->job.priority, entry->job.queued_at,
-        entry->senior_since, standing->user, standing->queue, standing->user_load,
-        standing->account_load, {need.cpus, need.memory_mib, need.gpus}, time_ms,
-        shares_expected_cost(queue->shares, standing, need, time_ms)};
+    group->first = (struct gs_job){entry->job.id.number,
+                                   entry->job.id.element,
+                                   entry->job.priority,
+                                   entry->job.queued_at,
+                                   entry->senior_since,
+                                   standing->user,
+                                   standing->queue,
+                                   standing->user_load,
+                                   standing->account_load,
+                                   {need.cpus, need.memory_mib, need.gpus},
+                                   time_ms,
+                                   shares_expected_cost(queue->shares, standing, need, time_ms)};
 }
 
 static int compare_bins(const void *left, const void *right, void *data)

@@ -5,7 +5,7 @@
 #include "metasched/engine/shares.h"
 
 struct group {
-    struct gs_job first; /* during a cycle. First, so that one converts to the other */
+    struct gs_job first;    /* during a cycle. First, so that one converts to the other */
     struct job_facts facts; /* of that job */
     struct request request;
     struct standing standing;
@@ -35,7 +35,8 @@ const struct job_facts *queue_facts(const struct queue *queue, struct job_id id)
 /* Copies the first `most` jobs of each group. */
 void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t now);
 
-/* Says whether the group's first job was placed, and so leaves. If not, the group is passed over. */
+/* Says whether the group's first job was placed, and so leaves. If not, the group is passed over.
+ */
 typedef bool (*queue_visitor)(struct group *group, void *context);
 
 /* Visits groups until `limit` jobs are placed or none is left. `order` compares two struct gs_job;

@@ -69,12 +69,12 @@ static struct branch *add_branch(struct shares *shares, struct branch *parent, s
 {
     struct branch *branch = g_new(struct branch, 1);
 
-    *branch = (struct branch){
-        .view = {holder->name, parent ? &parent->view : NULL, parent ? parent->view.depth + 1 : 0,
-                 (int)shares->branches->len, (double)holder->shares, 1},
-        .parent = parent,
-        .children = g_ptr_array_new(),
-        .past = {owner.first, owner.second}};
+    *branch = (struct branch){.view = {holder->name, parent ? &parent->view : NULL,
+                                       parent ? parent->view.depth + 1 : 0,
+                                       (int)shares->branches->len, (double)holder->shares, 1},
+                              .parent = parent,
+                              .children = g_ptr_array_new(),
+                              .past = {owner.first, owner.second}};
     if (parent) {
         g_ptr_array_add(parent->children, branch);
         parent->children_shares += branch->view.shares;
@@ -97,9 +97,12 @@ static struct gs_queue *view_queues(const GArray *queues)
     for (size_t i = 0; i < queues->len; i++) {
         const struct queue_rules *rules = &g_array_index(queues, struct queue_rules, i);
 
-        views[i] = (struct gs_queue){rules->name, rules->tier, rules->suspends,
+        views[i] = (struct gs_queue){rules->name,
+                                     rules->tier,
+                                     rules->suspends,
                                      rules->sites ? (const char *const *)rules->sites : all_sites,
-                                     to_load(rules->user_limit), to_load(rules->account_limit)};
+                                     to_load(rules->user_limit),
+                                     to_load(rules->account_limit)};
     }
     return views;
 }
@@ -115,16 +118,19 @@ struct shares *shares_new(const struct charter *charter)
                               g_hash_table_new_full(hash_pair, same_pair, g_free, g_free),
                               g_hash_table_new_full(hash_pair, same_pair, g_free, g_free),
                               view_queues(charter->queues)};
-    add_branch(shares, NULL, (struct pair){0, NO_ACCOUNT}, &(struct holder){.shares = 1, .name = ""});
+    add_branch(shares, NULL, (struct pair){0, NO_ACCOUNT},
+               &(struct holder){.shares = 1, .name = ""});
     for (size_t i = 0; i < charter->accounts->len; i++) {
         const struct holder *account = &g_array_index(charter->accounts, struct holder, i);
 
-        add_branch(shares, find_account(shares, account->account), (struct pair){0, account->id}, account);
+        add_branch(shares, find_account(shares, account->account), (struct pair){0, account->id},
+                   account);
     }
     for (size_t i = 0; i < charter->users->len; i++) {
         const struct holder *user = &g_array_index(charter->users, struct holder, i);
 
-        add_branch(shares, find_account(shares, user->account), (struct pair){user->id, user->account}, user);
+        add_branch(shares, find_account(shares, user->account),
+                   (struct pair){user->id, user->account}, user);
     }
     return shares;
 }
@@ -149,7 +155,8 @@ static struct branch *find_user(struct shares *shares, int64_t user, int64_t acc
         if (g_array_index(shares->charter->users, struct holder, i).id == user)
             holder = &g_array_index(shares->charter->users, struct holder, i);
     return branch ? branch
-                  : add_branch(shares, find_account(shares, account), (struct pair){user, account}, holder);
+                  : add_branch(shares, find_account(shares, account), (struct pair){user, account},
+                               holder);
 }
 
 static struct gs_load *find_load(GHashTable *loads, struct pair key)
@@ -174,7 +181,8 @@ struct standing shares_standing(struct shares *shares, const struct job_facts *j
     return (struct standing){
         &find_user(shares, job->user, job->account)->view, &shares->queues[queue],
         find_load(shares->user_loads, (struct pair){job->user, job->queue}),
-        find_load(shares->account_loads, (struct pair){job->account ? job->account : -job->user, job->queue})};
+        find_load(shares->account_loads,
+                  (struct pair){job->account ? job->account : -job->user, job->queue})};
 }
 
 /* What is left of usage after `ms`. */
@@ -302,15 +310,15 @@ static void list_branches(const struct shares *shares, const struct branch *pare
 
         refresh(shares, branch, now);
         json_array_append_new(
-            list,
-            json_pack("{s:s, s:s, s:s?, s:i, s:I, s:I, s:f, s:f, s:f, s:f, s:f, s:I}", "name", view->name,
-                      "kind", branch->past.user ? "user" : "account", "parent",
-                      parent == top ? NULL : parent->view.name, "depth", view->depth, "shares",
-                      (json_int_t)view->shares, "sibling_shares", (json_int_t)parent->children_shares,
-                      "entitled", view->entitled, "received",
-                      top->view.usage > 0 ? view->usage / top->view.usage : 0.0, "usage_s", view->usage,
-                      "pledged_s", view->pledged, "standing", (view->usage + view->pledged) / view->shares,
-                      "running_jobs", (json_int_t)branch->runs));
+            list, json_pack("{s:s, s:s, s:s?, s:i, s:I, s:I, s:f, s:f, s:f, s:f, s:f, s:I}", "name",
+                            view->name, "kind", branch->past.user ? "user" : "account", "parent",
+                            parent == top ? NULL : parent->view.name, "depth", view->depth,
+                            "shares", (json_int_t)view->shares, "sibling_shares",
+                            (json_int_t)parent->children_shares, "entitled", view->entitled,
+                            "received", top->view.usage > 0 ? view->usage / top->view.usage : 0.0,
+                            "usage_s", view->usage, "pledged_s", view->pledged, "standing",
+                            (view->usage + view->pledged) / view->shares, "running_jobs",
+                            (json_int_t)branch->runs));
         list_branches(shares, branch, now, list);
     }
 }

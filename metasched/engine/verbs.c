@@ -7,7 +7,8 @@ static int64_t earliest(struct gs_cycle *cycle, const struct gs_site *site)
 {
     const struct engine *engine = (struct engine *)cycle;
 
-    return timeline_earliest(((const struct seat *)site)->site, &engine->group->request, cycle->now);
+    return timeline_earliest(((const struct seat *)site)->site, &engine->group->request,
+                             cycle->now);
 }
 
 static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t start)
@@ -15,7 +16,8 @@ static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t sta
     const struct group *group = ((struct engine *)cycle)->group;
     struct seat *seat = (struct seat *)site;
     g_autoptr(GArray) shares =
-        start >= cycle->now ? timeline_fit(seat->site, &group->request, cycle->now, start, NULL, 0) : NULL;
+        start >= cycle->now ? timeline_fit(seat->site, &group->request, cycle->now, start, NULL, 0)
+                            : NULL;
 
     if (shares) {
         timeline_hold(seat->site, group->facts.id, shares, start, start + group->first.time_ms);
@@ -46,8 +48,9 @@ static GArray *fit_without(const struct gs_cycle *cycle, const struct gs_site *s
         yields[i] = (struct yield){((const struct tenant *)victims[i])->run,
                                    is_suspended_instead(site, victims[i])};
     }
-    return timeline_fit(((const struct seat *)site)->site, &((const struct engine *)cycle)->group->request,
-                        cycle->now, after_grace(cycle), yields, count);
+    return timeline_fit(((const struct seat *)site)->site,
+                        &((const struct engine *)cycle)->group->request, cycle->now,
+                        after_grace(cycle), yields, count);
 }
 
 static bool fits_without(struct gs_cycle *cycle, const struct gs_site *site,

@@ -23,4 +23,5 @@ static bool make_room(struct gs_cycle *cycle, G_GNUC_UNUSED const struct gs_job 
     return best && cycle->hold(cycle, best, best_start);
 }
 
-const struct gs_policy backfill_policy = {GRIDSPAN_POLICY_VERSION, "backfill", .make_room = make_room};
+const struct gs_policy backfill_policy = {GRIDSPAN_POLICY_VERSION, "backfill",
+                                          .make_room = make_room};

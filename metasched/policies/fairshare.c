@@ -36,8 +36,11 @@ static void explain(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_
     while (share->depth > 1)
         share = share->parent;
     if (share->parent->usage > 0)
-        SAY(why->text, _("\"%s\" is entitled to %.1f%% of the federation, and has had %.1f%% of its recent use"),
+        SAY(why->text,
+            _("\"%s\" is entitled to %.1f%% of the federation, and has had %.1f%% of its recent "
+              "use"),
             share->name, 100 * share->entitled, 100 * share->usage / share->parent->usage);
 }
 
-const struct gs_policy fairshare_policy = {GRIDSPAN_POLICY_VERSION, "fairshare", .order = order, .explain = explain};
+const struct gs_policy fairshare_policy = {GRIDSPAN_POLICY_VERSION, "fairshare", .order = order,
+                                           .explain = explain};

@@ -13,7 +13,8 @@ static const struct gs_policy *const orders[] = {[ORDER_FAIRSHARE] = &fairshare_
                                                  [ORDER_SHORTEST] = &shortest_policy};
 
 static const struct gs_policy *const placements[] = {[PLACEMENT_BEST_FIT] = &best_fit_policy,
-                                                     [PLACEMENT_LEAST_LOADED] = &least_loaded_policy,
+                                                     [PLACEMENT_LEAST_LOADED] =
+                                                         &least_loaded_policy,
                                                      [PLACEMENT_ROUND_ROBIN] = &round_robin_policy};
 
 struct lineup {
@@ -43,7 +44,8 @@ static void add(struct lineup *lineup, const struct gs_policy *policy)
 static bool load(struct lineup *lineup, const char *folder, const char *name, GError **error)
 {
     if (!folder) {
-        error_set(error, ERR_INVALID_INPUT, _("cannot load the plugin \"%s\": there is no plugin folder"), name);
+        error_set(error, ERR_INVALID_INPUT,
+                  _("cannot load the plugin \"%s\": there is no plugin folder"), name);
         error_hint(error, _("Name one with \"plugins\" in the scheduler's settings file."));
         return false;
     }
@@ -51,23 +53,28 @@ static bool load(struct lineup *lineup, const char *folder, const char *name, GE
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
 
     if (!library)
-        return fail(error, ERR_INVALID_INPUT, _("cannot load the plugin \"%s\": %s"), name, dlerror());
+        return fail(error, ERR_INVALID_INPUT, _("cannot load the plugin \"%s\": %s"), name,
+                    dlerror());
     g_ptr_array_add(lineup->libraries, library);
     const struct gs_policy *policy = dlsym(library, SYMBOL);
 
     if (!policy)
-        return fail(error, ERR_INVALID_INPUT, _("the plugin \"%s\" lacks the symbol \"%s\""), name, SYMBOL);
+        return fail(error, ERR_INVALID_INPUT, _("the plugin \"%s\" lacks the symbol \"%s\""), name,
+                    SYMBOL);
     if (policy->version != GRIDSPAN_POLICY_VERSION)
-        return fail(error, ERR_WRONG_VERSION,
-                    _("the plugin \"%s\" is for version %d of the interface, and this is version %d"),
-                    name, policy->version, GRIDSPAN_POLICY_VERSION);
+        return fail(
+            error, ERR_WRONG_VERSION,
+            _("the plugin \"%s\" is for version %d of the interface, and this is version %d"), name,
+            policy->version, GRIDSPAN_POLICY_VERSION);
     if (!policy->name)
-        return fail(error, ERR_INVALID_INPUT, _("the plugin \"%s\" gives its policy no name"), name);
+        return fail(error, ERR_INVALID_INPUT, _("the plugin \"%s\" gives its policy no name"),
+                    name);
     add(lineup, policy);
     return true;
 }
 
-struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_folder, GError **error)
+struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_folder,
+                          GError **error)
 {
     owned(lineup) lineup = g_new(struct lineup, 1);
     g_auto(GStrv) names = g_strsplit(tunables->plugins, ",", -1);

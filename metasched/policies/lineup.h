@@ -8,7 +8,8 @@
 struct lineup;
 
 /* Loads NAME.so from `plugin_folder`, which may be NULL, for each name in the settings. */
-struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_folder, GError **error);
+struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_folder,
+                          GError **error);
 void lineup_free(struct lineup *lineup);
 DEFINE_OWNED(lineup, lineup_free)
 

@@ -14,5 +14,6 @@ static int by_time(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_j
 }
 
 const struct gs_policy fcfs_policy = {GRIDSPAN_POLICY_VERSION, "fcfs"};
-const struct gs_policy priority_policy = {GRIDSPAN_POLICY_VERSION, "priority", .order = by_priority};
+const struct gs_policy priority_policy = {GRIDSPAN_POLICY_VERSION, "priority",
+                                          .order = by_priority};
 const struct gs_policy shortest_policy = {GRIDSPAN_POLICY_VERSION, "shortest", .order = by_time};

@@ -1,4 +1,5 @@
-/* Which of the sites with room gets a job. Where they rank alike, the engine has them take turns. */
+/* Which of the sites with room gets a job. Where they rank alike, the engine has them take turns.
+ */
 #include "metasched/policies/policies.h"
 
 /* The least room left over, which keeps large gaps for large jobs. */
@@ -15,5 +16,6 @@ static double by_load(G_GNUC_UNUSED const struct gs_cycle *cycle,
 }
 
 const struct gs_policy best_fit_policy = {GRIDSPAN_POLICY_VERSION, "best_fit", .rank = by_fit};
-const struct gs_policy least_loaded_policy = {GRIDSPAN_POLICY_VERSION, "least_loaded", .rank = by_load};
+const struct gs_policy least_loaded_policy = {GRIDSPAN_POLICY_VERSION, "least_loaded",
+                                              .rank = by_load};
 const struct gs_policy round_robin_policy = {GRIDSPAN_POLICY_VERSION, "round_robin"};

@@ -25,7 +25,8 @@ static bool may_yield(const struct gs_cycle *cycle, const struct gs_run *run, in
                                cycle->now - run->started_at >= cycle->min_runtime_ms));
 }
 
-static double loss_of(const struct gs_cycle *cycle, const struct gs_site *site, const struct gs_run *run)
+static double loss_of(const struct gs_cycle *cycle, const struct gs_site *site,
+                      const struct gs_run *run)
 {
     /* A job that cannot be requeued loses all that it would have done. */
     const int64_t lost_ms = (run->may_requeue ? cycle->now : run->until) - run->started_at;
@@ -60,11 +61,12 @@ static int widest_first(const void *left, const void *right)
 
 static bool suffices(struct gs_cycle *cycle, const struct gs_site *site, const GPtrArray *victims)
 {
-    return cycle->fits_without(cycle, site, (const struct gs_run *const *)victims->pdata, victims->len);
+    return cycle->fits_without(cycle, site, (const struct gs_run *const *)victims->pdata,
+                               victims->len);
 }
 
-static bool suffices_with_first(struct gs_cycle *cycle, const struct gs_site *site, GPtrArray *chosen,
-                                const GArray *candidates, size_t count)
+static bool suffices_with_first(struct gs_cycle *cycle, const struct gs_site *site,
+                                GPtrArray *chosen, const GArray *candidates, size_t count)
 {
     const guint before = chosen->len;
 
@@ -84,7 +86,8 @@ static void offer(struct plan *plan, const struct gs_site *site, GPtrArray *vict
     *plan = (struct plan){site, g_ptr_array_ref(victims), loss};
 }
 
-/* The last of the shortest sufficient run of candidates is needed; so take it, and look before it. */
+/* The last of the shortest sufficient run of candidates is needed; so take it, and look before it.
+ */
 static void search_in_order(struct gs_cycle *cycle, const struct gs_site *site,
                             const GArray *candidates, struct plan *plan)
 {
@@ -100,7 +103,8 @@ static void search_in_order(struct gs_cycle *cycle, const struct gs_site *site,
             else
                 short_of = middle;
         }
-        g_ptr_array_add(chosen, (void *)g_array_index(candidates, struct candidate, enough - 1).run);
+        g_ptr_array_add(chosen,
+                        (void *)g_array_index(candidates, struct candidate, enough - 1).run);
         loss += g_array_index(candidates, struct candidate, enough - 1).loss;
     }
     offer(plan, site, chosen, loss);
@@ -136,7 +140,8 @@ static void search_site(struct gs_cycle *cycle, const struct gs_site *site, int 
         if (may_yield(cycle, candidate.run, below_tier))
             g_array_append_val(candidates, candidate);
     }
-    if (candidates->len == 0 || !suffices_with_first(cycle, site, none, candidates, candidates->len))
+    if (candidates->len == 0 ||
+        !suffices_with_first(cycle, site, none, candidates, candidates->len))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(orders); i++) {
         g_array_sort(candidates, orders[i]);
@@ -178,8 +183,9 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
 
     g_autoptr(GPtrArray) victims = plan.victims;
 
-    return plan.site &&
-           cycle->preempt(cycle, plan.site, (const struct gs_run *const *)victims->pdata, victims->len);
+    return plan.site && cycle->preempt(cycle, plan.site,
+                                       (const struct gs_run *const *)victims->pdata, victims->len);
 }
 
-const struct gs_policy preempt_policy = {GRIDSPAN_POLICY_VERSION, "preempt", .make_room = make_room};
+const struct gs_policy preempt_policy = {GRIDSPAN_POLICY_VERSION, "preempt",
+                                         .make_room = make_room};

@@ -7,23 +7,28 @@ static int order(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job
     return COMPARE(b->queue->tier, a->queue->tier);
 }
 
-static bool within(const struct gs_job *job, const struct gs_load *load, const struct gs_load *limit,
-                   const char *who, struct gs_reason *why)
+static bool within(const struct gs_job *job, const struct gs_load *load,
+                   const struct gs_load *limit, const char *who, struct gs_reason *why)
 {
     const struct {
         long has, needs, most;
         const char *format;
     } limits[] = {
-        {load->jobs, 1, limit->jobs, N_("\"%s\" runs %ld jobs in queue \"%s\", whose limit is %ld")},
-        {load->cpus, job->need.cpus, limit->cpus, N_("\"%s\" uses %ld CPUs in queue \"%s\", whose limit is %ld")},
-        {load->gpus, job->need.gpus, limit->gpus, N_("\"%s\" uses %ld GPUs in queue \"%s\", whose limit is %ld")},
+        {load->jobs, 1, limit->jobs,
+         N_("\"%s\" runs %ld jobs in queue \"%s\", whose limit is %ld")},
+        {load->cpus, job->need.cpus, limit->cpus,
+         N_("\"%s\" uses %ld CPUs in queue \"%s\", whose limit is %ld")},
+        {load->gpus, job->need.gpus, limit->gpus,
+         N_("\"%s\" uses %ld GPUs in queue \"%s\", whose limit is %ld")},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
-        if (!limits[i].most || !limits[i].needs || limits[i].has + limits[i].needs <= limits[i].most)
+        if (!limits[i].most || !limits[i].needs ||
+            limits[i].has + limits[i].needs <= limits[i].most)
             continue;
         if (why) {
-            SAY(why->text, _(limits[i].format), who, limits[i].has, job->queue->name, limits[i].most);
+            SAY(why->text, _(limits[i].format), who, limits[i].has, job->queue->name,
+                limits[i].most);
             SAY(why->advice, "%s", _("wait for those jobs to end, or use another queue"));
         }
         return false;
@@ -46,4 +51,5 @@ static bool filter(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_j
            within(job, job->account_load, &queue->account_limit, account->name, why);
 }
 
-const struct gs_policy queues_policy = {GRIDSPAN_POLICY_VERSION, "queues", .order = order, .filter = filter};
+const struct gs_policy queues_policy = {GRIDSPAN_POLICY_VERSION, "queues", .order = order,
+                                        .filter = filter};

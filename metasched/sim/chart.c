@@ -31,7 +31,8 @@ static void draw_panel(GString *svg, const json_t *results, size_t panel, int le
 
     for (size_t i = 0; i < json_array_size(results); i++)
         most = MAX(most, metric(json_array_get(results, i), panels[panel].metric));
-    append(svg, "<text x='%d' y='%d' font-weight='bold'>%s</text>\n", left, top, _(panels[panel].title));
+    append(svg, "<text x='%d' y='%d' font-weight='bold'>%s</text>\n", left, top,
+           _(panels[panel].title));
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         const double value = metric(result, panels[panel].metric);
@@ -39,8 +40,8 @@ static void draw_panel(GString *svg, const json_t *results, size_t panel, int le
         g_autofree char *label = g_strdup_printf("%.*f", panels[panel].decimals, value);
 
         append(svg, "<text x='%d' y='%d'>%s</text>", left, y, json_get_text(result, "policy"));
-        append(svg, "<rect x='%d' y='%d' width='%d' height='18' fill='%s'/>", left + LABEL_WIDTH, y - 14,
-               length, i == 0 ? "#0072b2" : "#9aa5b1");
+        append(svg, "<rect x='%d' y='%d' width='%d' height='18' fill='%s'/>", left + LABEL_WIDTH,
+               y - 14, length, i == 0 ? "#0072b2" : "#9aa5b1");
         append(svg, "<text x='%d' y='%d'>%s</text>\n", left + LABEL_WIDTH + length + 6, y, label);
     }
 }
@@ -50,8 +51,8 @@ char *chart_draw(const json_t *results)
     const json_t *first = json_array_get(results, 0);
     const int panel_height = ROW * ((int)json_array_size(results) + 2);
     const int rows = (int)G_N_ELEMENTS(panels) / COLUMNS;
-    g_autofree char *title =
-        g_strdup_printf(_("%.0f jobs on %.0f CPUs. Shorter is better."), metric(first, "jobs"), metric(first, "cpus"));
+    g_autofree char *title = g_strdup_printf(_("%.0f jobs on %.0f CPUs. Shorter is better."),
+                                             metric(first, "jobs"), metric(first, "cpus"));
     GString *svg = g_string_new(NULL);
 
     append(svg,

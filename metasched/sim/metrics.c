@@ -10,7 +10,8 @@ double metric(const json_t *metrics, const char *name)
 
 static int rising(const void *a, const void *b)
 {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 static json_int_t percentile(const GArray *sorted, size_t percent)
@@ -36,19 +37,23 @@ static json_t *measure_site(const struct workload *workload, const struct fate *
             continue;
         g_array_append_val(waits, wait);
         waited += (double)wait;
-        slowdown += MAX(1, (double)(wait + jobs[i].run) / (double)MAX(jobs[i].run, SLOWDOWN_BOUND_S));
+        slowdown +=
+            MAX(1, (double)(wait + jobs[i].run) / (double)MAX(jobs[i].run, SLOWDOWN_BOUND_S));
         moved += fates[i].site != jobs[i].home;
     }
     for (int i = 0; i < (int)workload->sites->len; i++)
-        cpus += site == ALL_SITES || site == i ? g_array_index(workload->sites, struct trace_site, i).cpus : 0;
+        cpus += site == ALL_SITES || site == i
+                    ? g_array_index(workload->sites, struct trace_site, i).cpus
+                    : 0;
     g_array_sort(waits, rising);
     const double count = MAX(waits->len, 1);
 
-    return json_pack("{s:I, s:i, s:f, s:I, s:I, s:I, s:f, s:f, s:f}", "cpus", (json_int_t)cpus, "jobs",
-                     (int)waits->len, "mean_wait_s", waited / count, "p95_wait_s", percentile(waits, 95),
-                     "p99_wait_s", percentile(waits, 99), "max_wait_s", percentile(waits, 100),
-                     "mean_bounded_slowdown", slowdown / count, "utilisation",
-                     work / (double)cpus / (double)(last_end - jobs[0].submit), "moved", moved / count);
+    return json_pack("{s:I, s:i, s:f, s:I, s:I, s:I, s:f, s:f, s:f}", "cpus", (json_int_t)cpus,
+                     "jobs", (int)waits->len, "mean_wait_s", waited / count, "p95_wait_s",
+                     percentile(waits, 95), "p99_wait_s", percentile(waits, 99), "max_wait_s",
+                     percentile(waits, 100), "mean_bounded_slowdown", slowdown / count,
+                     "utilisation", work / (double)cpus / (double)(last_end - jobs[0].submit),
+                     "moved", moved / count);
 }
 
 static json_t *measure_forecasts(const struct workload *workload, const struct fate *fates)
@@ -70,14 +75,16 @@ static json_t *measure_forecasts(const struct workload *workload, const struct f
                      kept / MAX(errors->len, 1));
 }
 
-json_t *metrics_measure(const char *policy, const struct workload *workload, const struct fate *fates)
+json_t *metrics_measure(const char *policy, const struct workload *workload,
+                        const struct fate *fates)
 {
     json_t *metrics = json_pack("{s:s}", "policy", policy);
     json_t *sites = json_array();
 
     json_object_update_new(metrics, measure_site(workload, fates, ALL_SITES));
     for (int i = 0; i < (int)workload->sites->len; i++) {
-        g_autofree char *name = g_path_get_basename(g_array_index(workload->sites, struct trace_site, i).path);
+        g_autofree char *name =
+            g_path_get_basename(g_array_index(workload->sites, struct trace_site, i).path);
         json_t *site = json_pack("{s:i, s:o}", "site", i, "trace", json_from_text(name));
 
         json_object_update_new(site, measure_site(workload, fates, i));

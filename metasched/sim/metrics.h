@@ -4,6 +4,7 @@
 #include "common/json.h"
 #include "metasched/sim/replay.h"
 
-json_t *metrics_measure(const char *policy, const struct workload *workload, const struct fate *fates);
+json_t *metrics_measure(const char *policy, const struct workload *workload,
+                        const struct fate *fates);
 
 double metric(const json_t *metrics, const char *name);

@@ -6,7 +6,7 @@
 #include "metasched/policies/lineup.h"
 
 enum {
-    EPOCH_MS = 1000,    /* since a time of 0 means none */
+    EPOCH_MS = 1000,        /* since a time of 0 means none */
     FORECASTS_ABOUT = 2000, /* of all jobs, evenly spread; those that wait are forecast */
     PROGRESS_EVERY = 4096,
 };
@@ -42,7 +42,8 @@ static int by_end(const void *a, const void *b, void *replay)
     return left != right ? (left > right) - (left < right) : (a > b) - (a < b);
 }
 
-static struct charter *make_charter(const struct workload *workload, const struct tunables *tunables)
+static struct charter *make_charter(const struct workload *workload,
+                                    const struct tunables *tunables)
 {
     struct charter *charter = charter_new();
     const struct queue_rules queue = {.name = g_strdup("normal")};
@@ -102,8 +103,9 @@ static void admit_jobs(struct replay *replay, int64_t now)
                                         .queued_at = EPOCH_MS + now * 1000, .may_requeue = true};
 
         replay->fates[replay->arrived] = (struct fate){-1, -1};
-        engine_put_job(replay->engine, &facts,
-                       &(struct request){.tasks = 1, .cpus_per_task = (int)job->cpus, .time_s = job->limit});
+        engine_put_job(
+            replay->engine, &facts,
+            &(struct request){.tasks = 1, .cpus_per_task = (int)job->cpus, .time_s = job->limit});
     }
 }
 
@@ -116,7 +118,8 @@ static bool start_jobs(struct replay *replay, int64_t now, GError **error)
         struct fate *fate = &replay->fates[decision->job.id.number - 1];
 
         if (decision->kind != DECIDE_START)
-            return fail(error, ERR_UNSUPPORTED, _("a policy preempted a job, which is not simulated"));
+            return fail(error, ERR_UNSUPPORTED,
+                        _("a policy preempted a job, which is not simulated"));
         fate->start = now;
         fate->site = (int)decision->site;
         g_sequence_insert_sorted(replay->running, fate, by_end, replay);
@@ -157,7 +160,8 @@ struct fate *replay(const struct workload *workload, const struct replay_options
         const size_t first = state.arrived;
 
         if (now == INT64_MAX) {
-            error_set(error, ERR_UNPLACEABLE, _("the policies never start %zu of the jobs"), total - state.started);
+            error_set(error, ERR_UNPLACEABLE, _("the policies never start %zu of the jobs"),
+                      total - state.started);
             return NULL;
         }
         engine_set_time(engine, EPOCH_MS + now * 1000);

@@ -13,7 +13,7 @@ struct fate {
 
 struct replay_options {
     struct tunables tunables;
-    const char *plugin_folder;                /* may be NULL */
+    const char *plugin_folder;                   /* may be NULL */
     void (*progress)(size_t done, size_t total); /* may be NULL */
 };
 

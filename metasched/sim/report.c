@@ -11,7 +11,8 @@
 
 static void add_row(struct table *table, const char *name, const json_t *metrics)
 {
-    static const char *const whole_numbers[] = {"cpus", "jobs", "mean_wait_s", "p95_wait_s", "p99_wait_s", "max_wait_s"};
+    static const char *const whole_numbers[] = {"cpus",       "jobs",       "mean_wait_s",
+                                                "p95_wait_s", "p99_wait_s", "max_wait_s"};
 
     table_add(table, name);
     for (size_t i = 0; i < G_N_ELEMENTS(whole_numbers); i++)
@@ -38,7 +39,8 @@ void report_print(const json_t *metrics)
     printf(_("\nPolicy: %s. Waits are seconds, of each site's own users wherever they ran.\n"),
            json_get_text(metrics, "policy"));
     if (metric(forecasts, "jobs") > 0)
-        printf(_("Expected starts of %.0f sampled jobs that waited: off by %s at the median and %s at p90; "
+        printf(_("Expected starts of %.0f sampled jobs that waited: off by %s at the median and %s "
+                 "at p90; "
                  "%.0f%% started no later.\n"),
                metric(forecasts, "jobs"), median, p90, 100 * metric(forecasts, "not_late"));
 }
@@ -52,17 +54,18 @@ bool report_write(const char *path, const char *text, GError **error)
            fail_errno(error, _("cannot write \"%s\""), path);
 }
 
-bool report_write_schedule(const char *path, const struct workload *workload, const struct fate *fates,
-                           GError **error)
+bool report_write_schedule(const char *path, const struct workload *workload,
+                           const struct fate *fates, GError **error)
 {
     g_autoptr(GString) text = g_string_new("home,job,submit,start,end,cpus,site\n");
 
     for (size_t i = 0; i < workload->jobs->len; i++) {
         const struct trace_job *job = &g_array_index(workload->jobs, struct trace_job, i);
 
-        g_string_append_printf(text, "%d,%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%d\n",
-                               job->home, job->number, job->submit, fates[i].start,
-                               fates[i].start + job->run, job->cpus, fates[i].site);
+        g_string_append_printf(
+            text, "%d,%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%" PRId64 ",%d\n", job->home,
+            job->number, job->submit, fates[i].start, fates[i].start + job->run, job->cpus,
+            fates[i].site);
     }
     return report_write(path, text->str, error);
 }

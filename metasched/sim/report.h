@@ -4,8 +4,8 @@
 #include "metasched/sim/metrics.h"
 
 void report_print(const json_t *metrics);
-bool report_write_schedule(const char *path, const struct workload *workload, const struct fate *fates,
-                           GError **error);
+bool report_write_schedule(const char *path, const struct workload *workload,
+                           const struct fate *fates, GError **error);
 
 /* An SVG that compares `results`, a list of metrics. */
 char *chart_draw(const json_t *results);

@@ -90,13 +90,15 @@ static bool draw_comparison(const struct workload *workload, const struct option
 
 static bool simulate(const struct options *options, GError **error)
 {
-    const int preset = options->policy ? enum_from_name(preset_names, options->policy) : PRESET_DEFAULT;
+    const int preset =
+        options->policy ? enum_from_name(preset_names, options->policy) : PRESET_DEFAULT;
     int64_t days = 0;
 
     if (!options->sites)
         return fail(error, ERR_USAGE, _("\"%s\" needs --site TRACE:CPUS"), g_get_prgname());
     if (preset < 0)
-        return fail(error, ERR_USAGE, _("the policy is default or easy, not \"%s\""), options->policy);
+        return fail(error, ERR_USAGE, _("the policy is default or easy, not \"%s\""),
+                    options->policy);
     struct replay_options chosen = preset_options(preset, options);
 
     if ((options->days && !parse_integer(options->days, 1, DAYS_MAX, &days, error)) ||
@@ -105,9 +107,12 @@ static bool simulate(const struct options *options, GError **error)
     owned(workload) workload = workload_load(options->sites, days, error);
     g_autofree struct fate *fates = workload ? replay(workload, &chosen, error) : NULL;
     g_autoptr(json_t) metrics =
-        fates ? metrics_measure(options->settings ? "custom" : preset_names[preset], workload, fates) : NULL;
+        fates
+            ? metrics_measure(options->settings ? "custom" : preset_names[preset], workload, fates)
+            : NULL;
 
-    if (!metrics || (options->schedule && !report_write_schedule(options->schedule, workload, fates, error)) ||
+    if (!metrics ||
+        (options->schedule && !report_write_schedule(options->schedule, workload, fates, error)) ||
         (options->svg && !draw_comparison(workload, options, metrics, error)))
         return false;
     if (options->json)
@@ -121,17 +126,24 @@ int sim_run(const struct command *command, int argc, char **argv, GError **error
 {
     __attribute__((cleanup(options_clear))) struct options options = {0};
     const GOptionEntry entries[] = {
-        {"site", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.sites, N_("A site and its jobs, in SWF; may be repeated"), "TRACE:CPUS[:SKIP_DAYS]"},
-        {"days", 0, 0, G_OPTION_ARG_FILENAME, &options.days, N_("Drop the jobs from this day on"), "N"},
-        {"policy", 0, 0, G_OPTION_ARG_FILENAME, &options.policy, N_("default, or easy: arrival order with backfill"), "NAME"},
-        {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.settings, N_("Try a live setting; may be repeated"), "KEY=VALUE"},
-        {"plugins", 0, 0, G_OPTION_ARG_FILENAME, &options.plugins, N_("The folder for scheduler.plugins"), "DIR"},
-        {"schedule", 0, 0, G_OPTION_ARG_FILENAME, &options.schedule, N_("Write each job's start and site as CSV"), "FILE"},
-        {"svg", 0, 0, G_OPTION_ARG_FILENAME, &options.svg, N_("Draw a comparison with the other policies"), "FILE"},
+        {"site", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.sites,
+         N_("A site and its jobs, in SWF; may be repeated"), "TRACE:CPUS[:SKIP_DAYS]"},
+        {"days", 0, 0, G_OPTION_ARG_FILENAME, &options.days, N_("Drop the jobs from this day on"),
+         "N"},
+        {"policy", 0, 0, G_OPTION_ARG_FILENAME, &options.policy,
+         N_("default, or easy: arrival order with backfill"), "NAME"},
+        {"set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.settings,
+         N_("Try a live setting; may be repeated"), "KEY=VALUE"},
+        {"plugins", 0, 0, G_OPTION_ARG_FILENAME, &options.plugins,
+         N_("The folder for scheduler.plugins"), "DIR"},
+        {"schedule", 0, 0, G_OPTION_ARG_FILENAME, &options.schedule,
+         N_("Write each job's start and site as CSV"), "FILE"},
+        {"svg", 0, 0, G_OPTION_ARG_FILENAME, &options.svg,
+         N_("Draw a comparison with the other policies"), "FILE"},
         {NULL},
     };
-    g_auto(GStrv) arguments =
-        command_parse(command, argc, argv, &(struct command_syntax){entries, .json = &options.json}, error);
+    g_auto(GStrv) arguments = command_parse(
+        command, argc, argv, &(struct command_syntax){entries, .json = &options.json}, error);
 
     return arguments && simulate(&options, error) ? EXIT_DONE : COMMAND_FAILED;
 }

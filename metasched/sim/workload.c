@@ -33,8 +33,8 @@ void workload_free(struct workload *workload)
 
 static bool parse_site(const char *text, struct trace_site *site, GError **error)
 {
-    g_auto(GStrv) parts =
-        g_regex_split_simple("^(.+?):([0-9]+)(?::([0-9]+))?\\z", text, G_REGEX_RAW | G_REGEX_DOTALL, 0);
+    g_auto(GStrv) parts = g_regex_split_simple("^(.+?):([0-9]+)(?::([0-9]+))?\\z", text,
+                                               G_REGEX_RAW | G_REGEX_DOTALL, 0);
     const guint count = g_strv_length(parts);
 
     *site = (struct trace_site){0};
@@ -55,8 +55,9 @@ static bool parse_fields(const char *line, int64_t fields[static SWF_FIELDS], GE
         const double value = g_ascii_strtod(line, &end);
 
         if (end == line || (*end && !g_ascii_isspace(*end)) || !(fabs(value) <= VALUE_MAX))
-            return fail(error, ERR_INVALID_INPUT, _("field %d, \"%.*s\", is not a number up to 1e11"),
-                        count + 1, (int)MIN(strcspn(line, " \t\r\n"), 40), line);
+            return fail(error, ERR_INVALID_INPUT,
+                        _("field %d, \"%.*s\", is not a number up to 1e11"), count + 1,
+                        (int)MIN(strcspn(line, " \t\r\n"), 40), line);
         if (count < SWF_FIELDS)
             fields[count] = (int64_t)value;
     }
@@ -74,12 +75,16 @@ static bool read_line(struct workload *workload, int home, const char *line, GEr
         return true;
     if (!parse_fields(line, field, error))
         return false;
-    const struct trace_job job = {home,         field[NUMBER],
-                                  field[USER],  field[SUBMIT],
+    const struct trace_job job = {home,
+                                  field[NUMBER],
+                                  field[USER],
+                                  field[SUBMIT],
                                   field[ASKED] > 0 ? field[ASKED] : field[GIVEN],
-                                  field[LIMIT], MIN(field[RUN], field[LIMIT])};
+                                  field[LIMIT],
+                                  MIN(field[RUN], field[LIMIT])};
 
-    if (job.cpus > 0 && field[ASKED] <= size && field[GIVEN] <= size && job.run > 0 && job.submit >= 0)
+    if (job.cpus > 0 && field[ASKED] <= size && field[GIVEN] <= size && job.run > 0 &&
+        job.submit >= 0)
         g_array_append_val(workload->jobs, job);
     return true;
 }
@@ -102,7 +107,8 @@ static bool read_trace(struct workload *workload, int home, GError **error)
         if (g_str_has_prefix(line, "\xff\xfe") || g_str_has_prefix(line, "\xfe\xff"))
             error_set(error, ERR_INVALID_INPUT, _("it is saved as UTF-16; save it as UTF-8"));
         else if (!g_str_has_suffix(line, "\n") && !gzeof(file))
-            error_set(error, ERR_INVALID_INPUT, _("it does not end within %d bytes of text"), LINE_MAX_BYTES);
+            error_set(error, ERR_INVALID_INPUT, _("it does not end within %d bytes of text"),
+                      LINE_MAX_BYTES);
         else if (line[strcspn(line, "\r")] && !strchr("\r\n", line[strcspn(line, "\r") + 1]))
             error_set(error, ERR_INVALID_INPUT, _("its lines end with CR alone; save it with LF"));
         else if (read_line(workload, home, text, error))
@@ -142,7 +148,8 @@ static int by_arrival(const void *left, const void *right)
 
     if (a->submit != b->submit)
         return a->submit < b->submit ? -1 : 1;
-    return a->home != b->home ? a->home - b->home : (a->number > b->number) - (a->number < b->number);
+    return a->home != b->home ? a->home - b->home
+                              : (a->number > b->number) - (a->number < b->number);
 }
 
 static void keep_until(GArray *jobs, int64_t last)
@@ -171,7 +178,8 @@ static bool add_site(struct workload *workload, const char *text, int64_t *last,
         return false;
     if (workload->jobs->len == first) {
         error_set(error, ERR_INVALID_INPUT, _("\"%s\" has no job that can be used"), site.path);
-        error_detail(error, _("A job needs a run time, a requested time, and at most its site's CPUs."));
+        error_detail(error,
+                     _("A job needs a run time, a requested time, and at most its site's CPUs."));
         return false;
     }
     const int64_t own_last = settle_trace(workload, first, site.skip_days);
