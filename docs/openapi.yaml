@@ -971,7 +971,7 @@ components:
         user: {type: string}
         want: {type: string, enum: [run, withdraw, cancel]}
         accepted: {type: boolean, description: "The site acknowledged it before. If the journal lacks it, it is never submitted"}
-        grace_s: {type: integer, description: "With `cancel`: the time between the signal and the kill. Absent means the gateway's own"}
+        grace_s: {type: integer, nullable: true, description: "With `cancel`: the time between the signal and the kill. Null means the gateway's own"}
         suspend: {type: boolean, description: Whether it should be suspended now}
         signals: *texts
         follow: {type: integer}

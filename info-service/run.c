@@ -7,6 +7,8 @@ struct run *run_new(const struct job_facts *job, enum run_state state, int64_t s
     struct run *run = g_new(struct run, 1);
 
     *run = (struct run){*job, state, started_at, until, shares};
+    for (size_t i = 0; i < shares->len; i++)
+        resources_add(&run->size, g_array_index(shares, struct share, i).taken, 1);
     return run;
 }
 
@@ -14,15 +16,6 @@ void run_free(struct run *run)
 {
     g_array_unref(run->shares);
     g_free(run);
-}
-
-struct resources run_size(const struct run *run)
-{
-    struct resources sum = {0};
-
-    for (size_t i = 0; i < run->shares->len; i++)
-        resources_add(&sum, g_array_index(run->shares, struct share, i).taken, 1);
-    return sum;
 }
 
 void resources_add(struct resources *sum, struct resources more, int sign)

@@ -41,7 +41,17 @@ struct run {
     enum run_state state;
     int64_t started_at; /* 0: not yet */
     int64_t until;
-    GArray *shares; /* of struct share */
+    GArray *shares;        /* of struct share */
+    struct resources size; /* what it is charged for; at first the sum of its shares */
+};
+
+/* The usage of a user's ended jobs under one account: what must outlive the scheduler. */
+struct past_usage {
+    int64_t user;
+    int64_t account;
+    double usage; /* as of `at` */
+    int64_t at;
+    double typical_s; /* how long the user's jobs really run; 0 if unknown */
 };
 
 enum use_kind {
@@ -58,11 +68,21 @@ struct use {
     struct job_id job; /* for USE_HELD */
 };
 
+enum decision_kind { DECIDE_START, DECIDE_EVICT, DECIDE_SUSPEND, DECIDE_RESUME };
+
+/* The victims of a start follow it at once. */
+struct decision {
+    enum decision_kind kind;
+    struct job_facts job;
+    int64_t site;
+    struct resources size;
+    int64_t at; /* when it should take effect */
+};
+
 /* Takes `shares`. */
 struct run *run_new(const struct job_facts *job, enum run_state state, int64_t started_at,
                     int64_t until, GArray *shares);
 void run_free(struct run *run);
-struct resources run_size(const struct run *run);
 
 /* `sign` is 1 or -1. */
 void resources_add(struct resources *sum, struct resources more, int sign);

@@ -30,8 +30,8 @@ struct site *site_copy(const struct site *site)
     for (size_t i = 0; i < site->runs->len; i++) {
         const struct run *run = site->runs->pdata[i];
 
-        g_ptr_array_add(copy->runs, run_new(&run->job, run->state, run->started_at, run->until,
-                                            g_array_ref(run->shares)));
+        g_array_ref(run->shares);
+        g_ptr_array_add(copy->runs, g_memdup2(run, sizeof *run));
     }
     return copy;
 }

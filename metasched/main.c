@@ -6,6 +6,7 @@
 #include "metasched/api/server.h"
 #include "metasched/scheduler/scheduler.h"
 #include "metasched/setup.h"
+#include "metasched/sim/sim.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -118,13 +119,18 @@ static int run_service(enum service_kind kind, const struct command *command, in
     auto_setup setup = {0};
     auto_federation federation = {0};
     auto_fd stop = open_stop();
+    const GOptionEntry own[] = {
+        [SERVICE_API] = TEXT_OPTION("listen", &setup.listen, N_("Where to listen"), "HOST:PORT"),
+        [SERVICE_SCHEDULER] =
+            TEXT_OPTION("plugins", &setup.plugins, N_("The folder of the plugins"), "DIR"),
+    };
     const GOptionEntry options[] = {
-        TEXT_OPTION("listen", &setup.listen, N_("Where to listen"), "HOST:PORT"),
         SETUP_OPTIONS(setup),
+        own[kind],
         {NULL},
     };
-    g_auto(GStrv) arguments = command_parse(
-        command, argc, argv, &(struct command_syntax){options + (kind != SERVICE_API)}, error);
+    g_auto(GStrv) arguments =
+        command_parse(command, argc, argv, &(struct command_syntax){options}, error);
     owned(store) store =
         arguments && setup_load(&setup, error) ? store_new(setup.database, error) : NULL;
 
@@ -133,7 +139,7 @@ static int run_service(enum service_kind kind, const struct command *command, in
         if (kind == SERVICE_API)
             server_run(setup.database, &federation, setup.listen, stop, error);
         else
-            scheduler_run(store, stop, error);
+            scheduler_run(store, setup.plugins, stop, error);
     }
     return *error ? COMMAND_FAILED : EXIT_DONE;
 }
@@ -167,6 +173,11 @@ static const struct command commands[] = {
      "grid-metasched api --listen 0.0.0.0:8443", run_api},
     {"scheduler", "", N_("Place jobs on sites, in the foreground"), "grid-metasched scheduler",
      run_scheduler},
+    {"sim", "--site TRACE:CPUS...",
+     N_("Replay job traces through the scheduler, on a virtual clock"),
+     "grid-metasched sim --site north.swf:100 --site south.swf.gz:240 --svg policies.svg\n"
+     "grid-metasched sim --site north.swf:100 --set fairshare.half_life=1d --json",
+     sim_run},
     {"invite", "USER", N_("Print an invitation, for an operator who is locked out"),
      "grid-metasched invite admin", run_invite},
     {"routes", "", N_("Print the API's routes and who may call them, as JSON"), NULL, run_routes},

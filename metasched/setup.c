@@ -8,13 +8,15 @@
 
 #include <glib/gstdio.h>
 
-static const char *const known_settings[] = {"centre.database", "centre.listen", NULL};
+static const char *const known_settings[] = {"centre.database", "centre.listen", "centre.plugins",
+                                             NULL};
 
 void setup_clear(struct setup *setup)
 {
     g_free(setup->config);
     g_free(setup->database);
     g_free(setup->listen);
+    g_free(setup->plugins);
 }
 
 static void choose_config(struct setup *setup)
@@ -40,6 +42,8 @@ bool setup_load(struct setup *setup, GError **error)
     }
     if (!setup->listen)
         setup->listen = g_strdup(settings_text(settings, "centre.listen"));
+    if (!setup->plugins)
+        setup->plugins = settings_path(settings, "centre.plugins");
     if (setup->database)
         return true;
     setup->database = g_strdup(settings_text(settings, "centre.database"));
@@ -88,7 +92,10 @@ static bool write_config(const struct setup *setup, bool *written, GError **erro
         "database = %s\n"
         "\n"
         "# Where the API listens. Unset: the port of the federation's URL, on every address.\n"
-        "# listen = 0.0.0.0:8443\n",
+        "# listen = 0.0.0.0:8443\n"
+        "\n"
+        "# Where the scheduler finds NAME.so for the live setting scheduler.plugins.\n"
+        "plugins = plugins\n",
         setup->database);
 
     *written = settings_write(setup->config, text, error);

@@ -8,6 +8,7 @@ struct setup {
     char *config;
     char *database;
     char *listen;
+    char *plugins;
 };
 
 void setup_clear(struct setup *setup);

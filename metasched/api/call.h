@@ -5,7 +5,7 @@
 #include "metasched/store/wake.h"
 #include "security/authority.h"
 
-enum { CALL_MAX_IDS = 5000 };
+enum { CALL_MAX_IDS = 5000, DESCRIPTION_MAX_BYTES = 1000, SHARES_MAX = 1000000000 };
 
 /* What every call shares. */
 struct centre {
@@ -33,6 +33,7 @@ struct call {
     const char *reply_type;
     struct topic topic;
     int64_t wait_until;
+    int64_t question; /* see ask.h */
 
     GError *failure;
 };

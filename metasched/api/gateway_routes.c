@@ -68,7 +68,7 @@ bool gateway_orders(struct call *call, GError **error)
 {
     struct reader in = begin_message(call, error);
     struct order_poll poll = {.arrived = call->runs == 0};
-    struct live_settings settings;
+    struct tunables settings;
 
     poll.session = read_number(&in, "session", 0);
     poll.after = read_number(&in, "after", 0);
@@ -121,13 +121,17 @@ static bool read_status(const json_t *json, int64_t offset, struct report *repor
     return true;
 }
 
-static bool read_nodes(const json_t *list, struct report *report, GError **error)
+static bool read_nodes(const json_t *list, int64_t offset, struct report *report, GError **error)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
         struct node node;
 
         if (!node_from_json(json_array_get(list, i), &node, error))
             return false;
+        for (size_t u = 0; node.uses && u < node.uses->len; u++) {
+            shift(&g_array_index(node.uses, struct node_use, u).from, offset);
+            shift(&g_array_index(node.uses, struct node_use, u).until, offset);
+        }
         json_array_append_new(report->nodes, node_to_json(&node));
         node_clear(&node);
     }
@@ -170,7 +174,8 @@ bool gateway_report(struct call *call, GError **error)
     report.stopping = reader_bool(&in, "stopping", false);
     report.all_nodes = reader_bool(&in, "all_nodes", false);
     return reader_end(&in, UNKNOWN_IGNORED) && read_status(status, offset, &report, error) &&
-           read_nodes(nodes, &report, error) && read_attempts(attempts, offset, &report, error) &&
+           read_nodes(nodes, offset, &report, error) &&
+           read_attempts(attempts, offset, &report, error) &&
            report_apply(call->store, &call->caller, &report, error) && reply_done(call);
 }
 

@@ -22,6 +22,7 @@ HANDLER(hold_jobs);
 HANDLER(release_jobs);
 HANDLER(requeue_jobs);
 HANDLER(show_job);
+HANDLER(explain_job);
 HANDLER(modify_job);
 HANDLER(signal_job);
 HANDLER(read_output);
@@ -51,6 +52,17 @@ HANDLER(show_site);
 HANDLER(drain_site);
 HANDLER(resume_site);
 HANDLER(abandon_site);
+
+/* charter_routes.c */
+HANDLER(list_accounts);
+HANDLER(add_account);
+HANDLER(change_account);
+HANDLER(remove_account);
+HANDLER(list_queues);
+HANDLER(add_queue);
+HANDLER(change_queue);
+HANDLER(remove_queue);
+HANDLER(show_shares);
 
 /* setting_routes.c */
 HANDLER(list_settings);

@@ -14,7 +14,7 @@ char *invitation_secret_hash(const char *secret)
 json_t *invite(struct store *store, const struct centre *centre, const struct member *member,
                GError **error)
 {
-    struct live_settings settings;
+    struct tunables settings;
 
     if (!live_settings_load(store, &settings, error))
         return NULL;

@@ -1,7 +1,8 @@
 /* Listing, showing, waiting for and acting on jobs, and reading their output. */
 #include "common/http.h"
-#include "info-service/prospects.h"
+#include "metasched/api/ask.h"
 #include "metasched/api/handlers.h"
+#include "metasched/api/terms.h"
 #include "metasched/api/waiting.h"
 #include "metasched/store/actions.h"
 #include "metasched/store/jobs.h"
@@ -38,7 +39,9 @@ bool list_jobs(struct call *call, GError **error)
 {
     struct job_filter filter = {.user = query_text(call, "user"),
                                 .name = query_text(call, "name"),
-                                .site = query_text(call, "site")};
+                                .site = query_text(call, "site"),
+                                .queue = query_text(call, "queue"),
+                                .account = query_text(call, "account")};
     const char *after = query_text(call, "after");
     int64_t limit = PAGE_MAX_JOBS;
 
@@ -119,36 +122,83 @@ bool show_job(struct call *call, GError **error)
     return list && reply(call, json_incref(job));
 }
 
-static bool read_new_request(const struct call *call, const json_t *json, struct request *request,
-                             GError **error)
+bool explain_job(struct call *call, GError **error)
 {
-    struct live_settings settings;
+    g_autoptr(GArray) ids = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(struct job_id)), 1);
+    struct job_id *id = &g_array_index(ids, struct job_id, 0);
+    g_autoptr(json_t) jobs =
+        job_id_parse(call->parameter, id, error) ? get_jobs(call, ids, error) : NULL;
+    const json_t *job = json_array_get(jobs, 0);
+    g_autoptr(json_t) forecast = NULL;
+
+    if (jobs && !job)
+        job_not_found(*id, error);
+    if (!job)
+        return false;
+    const enum asking asking =
+        g_str_equal(json_get_text(job, "state"), job_state_names[JOB_PENDING])
+            ? ask(call, json_pack("{s:s}", "why", job_id_format(*id).text), &forecast, error)
+            : ASK_ANSWERED;
+
+    if (asking != ASK_ANSWERED)
+        return asking == ASK_PARKED;
+    return reply(call,
+                 json_pack("{s:O, s:O, s:O, s:O?}", "id", json_object_get(job, "id"), "state",
+                           json_object_get(job, "state"), "reason", json_object_get(job, "reason"),
+                           "forecast", json_object_get(forecast, "forecast")));
+}
+
+/* The terms that the job would have, and its request checked against them. */
+static struct terms *check_change(const struct call *call, struct job_id id, const char *queue,
+                                  const char *account, const json_t *new_request,
+                                  struct request *request, GError **error)
+{
+    g_autoptr(json_t) job = job_terms(call->store, &call->caller, id, error);
+    const json_t *json = new_request ? new_request : json_object_get(job, "request");
+    struct tunables settings;
     g_autoptr(GPtrArray) sites =
-        request_from_json(json, UNKNOWN_REFUSED, request, error)
+        job && request_from_json(json, UNKNOWN_REFUSED, request, error)
             ? sites_now(call->store, NULL, FLEET_CAPACITY, &settings, error)
             : NULL;
+    owned(terms) terms =
+        sites ? terms_load(call->store, json_get_int(job, "user_id"), call->caller.is_operator,
+                           queue ? queue : json_get_text(job, "queue"), account, error)
+              : NULL;
 
-    if (sites && !request->time_s)
-        request->time_s = settings.default_time_s;
-    return sites && prospects_check(sites, request, error);
+    if (!terms)
+        return NULL;
+    terms_fill_defaults(terms, &settings, json, request);
+    g_autoptr(json_t) note = terms_check(terms, sites, request, error);
+
+    return note ? g_steal_pointer(&terms) : NULL;
 }
 
 bool modify_job(struct call *call, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
     const json_t *new_request = reader_object(&in, "request");
+    const char *queue = reader_text(&in, "queue", NAME_MAX_LENGTH);
+    const char *account = reader_text(&in, "account", NAME_MAX_LENGTH);
     const int priority = (int)reader_int(&in, "priority", -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY, 0);
     auto_request request = REQUEST_INIT;
-    const struct job_change change = {.name = reader_text(&in, "name", SPEC_MAX_NAME_BYTES),
-                                      .priority = reader_any(&in, "priority") ? &priority : NULL,
-                                      .request = new_request ? &request : NULL};
+    struct job_change change = {.name = reader_text(&in, "name", SPEC_MAX_NAME_BYTES),
+                                .priority = reader_any(&in, "priority") ? &priority : NULL,
+                                .request = new_request ? &request : NULL};
+    owned(terms) terms = NULL;
     struct job_id id;
 
     if (change.name && !change.name[0])
         reader_reject(&in, "name", _("is empty"));
-    return reader_end(&in, UNKNOWN_REFUSED) && job_id_parse(call->parameter, &id, error) &&
-           (!new_request || read_new_request(call, new_request, &request, error)) &&
-           job_modify(call->store, &call->caller, id, &change, error) && show_job(call, error);
+    if (!reader_end(&in, UNKNOWN_REFUSED) || !job_id_parse(call->parameter, &id, error))
+        return false;
+    if (new_request || queue || account) {
+        terms = check_change(call, id, queue, account, new_request, &request, error);
+        if (!terms)
+            return false;
+        change.queue = queue ? terms : NULL;
+        change.account = account ? terms : NULL;
+    }
+    return job_modify(call->store, &call->caller, id, &change, error) && show_job(call, error);
 }
 
 bool signal_job(struct call *call, GError **error)

@@ -4,7 +4,6 @@
 #include "metasched/api/invite.h"
 #include "metasched/store/members.h"
 
-enum { DESCRIPTION_MAX_BYTES = 1000 };
 enum grant { GRANT_UNSAID = -1, GRANT_USER, GRANT_OPERATOR };
 
 static enum grant read_grant(struct reader *in, enum member_kind kind)
@@ -12,6 +11,27 @@ static enum grant read_grant(struct reader *in, enum member_kind kind)
     const char *const names[] = {role_name(ROLE_USER), role_name(ROLE_OPERATOR), NULL};
 
     return kind == MEMBER_USER ? reader_enum(in, "role", names, GRANT_UNSAID) : GRANT_UNSAID;
+}
+
+static struct grants read_grants(struct reader *in, const char *field)
+{
+    const json_t *object = reader_object(in, field);
+    struct grants grants = {json_get_text(object, "queue"), json_get_text(object, "account")};
+
+    if (json_object_size(object) != (size_t)(grants.queue != NULL) + (grants.account != NULL))
+        reader_reject(in, field, _("can name a \"queue\" and an \"account\", and no more"));
+    return grants;
+}
+
+static struct member_change read_change(struct reader *in, enum member_kind kind)
+{
+    struct member_change change = {reader_text(in, "description", DESCRIPTION_MAX_BYTES)};
+
+    if (kind == MEMBER_USER) {
+        change.affiliation.account = reader_text(in, "account", NAME_MAX_LENGTH);
+        change.affiliation.shares = reader_int(in, "shares", 1, SHARES_MAX, 0);
+    }
+    return change;
 }
 
 static bool logged(const struct call *call, const char *deed, const struct member *member)
@@ -27,13 +47,13 @@ static bool add(struct call *call, enum member_kind kind, GError **error)
 
     reader_require(&in, "name");
     const char *name = reader_text(&in, "name", SIZE_MAX);
-    const char *description = reader_text(&in, "description", DESCRIPTION_MAX_BYTES);
+    const struct member_change details = read_change(&in, kind);
     struct member member = {.kind = kind, .is_operator = read_grant(&in, kind) == GRANT_OPERATOR};
 
     if (!reader_end(&in, UNKNOWN_REFUSED) || !text_check_name(name, error))
         return false;
     g_strlcpy(member.name, name, sizeof member.name);
-    return member_add(call->store, &member, description, error) && logged(call, "added", &member) &&
+    return member_add(call->store, &member, &details, error) && logged(call, "added", &member) &&
            reply(call, invite(call->store, call->centre, &member, error));
 }
 
@@ -51,15 +71,19 @@ static bool show(struct call *call, enum member_kind kind, GError **error)
 static bool change(struct call *call, enum member_kind kind, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
-    const char *description = reader_text(&in, "description", DESCRIPTION_MAX_BYTES);
+    struct member_change details = read_change(&in, kind);
     const enum grant grant = read_grant(&in, kind);
     const bool is_operator = grant == GRANT_OPERATOR;
     struct member member;
 
+    details.is_operator = grant == GRANT_UNSAID ? NULL : &is_operator;
+    if (kind == MEMBER_USER) {
+        details.affiliation.granted = read_grants(&in, "grant");
+        details.affiliation.ungranted = read_grants(&in, "ungrant");
+    }
     return reader_end(&in, UNKNOWN_REFUSED) &&
            member_find(call->store, kind, call->parameter, &member, error) &&
-           member_change(call->store, &member, grant == GRANT_UNSAID ? NULL : &is_operator,
-                         description, error) &&
+           member_change(call->store, &member, &details, error) &&
            logged(call, "changed", &member) && show(call, kind, error);
 }
 

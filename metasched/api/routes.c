@@ -14,8 +14,8 @@ enum {
     ANYONE = MEMBERS | ROLE_NOBODY,
 };
 
-static const char *const list_query[] = {"all",  "state", "user",  "name",
-                                         "site", "after", "limit", NULL};
+static const char *const list_query[] = {"all",   "state",   "user",  "name",  "site",
+                                         "queue", "account", "after", "limit", NULL};
 static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
 
 /* A fixed path stands before a pattern that would match it too. */
@@ -35,6 +35,7 @@ static const struct route routes[] = {
     {"GET", "/v1/jobs/{id}", show_job, PEOPLE},
     {"PATCH", "/v1/jobs/{id}", modify_job, PEOPLE, BODY_JSON},
     {"POST", "/v1/jobs/{id}/signal", signal_job, PEOPLE, BODY_JSON},
+    {"GET", "/v1/jobs/{id}/why", explain_job, PEOPLE},
     {"GET", "/v1/jobs/{id}/output", read_output, PEOPLE, BODY_NONE, output_query},
 
     {"POST", "/v1/chunks", put_chunks, MEMBERS, BODY_BUNDLE},
@@ -59,6 +60,16 @@ static const struct route routes[] = {
     {"DELETE", "/v1/users/{name}", remove_user, ROLE_OPERATOR},
     {"POST", "/v1/users/{name}/invite", invite_user, ROLE_OPERATOR},
     {"POST", "/v1/users/{name}/revoke", revoke_user, ROLE_OPERATOR},
+
+    {"GET", "/v1/accounts", list_accounts, ROLE_OPERATOR},
+    {"POST", "/v1/accounts", add_account, ROLE_OPERATOR, BODY_JSON},
+    {"PATCH", "/v1/accounts/{name}", change_account, ROLE_OPERATOR, BODY_JSON},
+    {"DELETE", "/v1/accounts/{name}", remove_account, ROLE_OPERATOR},
+    {"GET", "/v1/queues", list_queues, PEOPLE},
+    {"POST", "/v1/queues", add_queue, ROLE_OPERATOR, BODY_JSON},
+    {"PATCH", "/v1/queues/{name}", change_queue, ROLE_OPERATOR, BODY_JSON},
+    {"DELETE", "/v1/queues/{name}", remove_queue, ROLE_OPERATOR},
+    {"GET", "/v1/shares", show_shares, PEOPLE},
 
     {"GET", "/v1/settings", list_settings, ROLE_OPERATOR},
     {"GET", "/v1/settings/{name}", get_setting, ROLE_OPERATOR},

@@ -27,7 +27,7 @@ static json_t *site_to_json(const struct site *site)
 
 static json_t *describe_sites(struct store *store, const json_t *ids, GError **error)
 {
-    struct live_settings settings;
+    struct tunables settings;
     g_autoptr(GPtrArray) sites = sites_now(store, ids, FLEET_ROOM, &settings, error);
     json_t *list = sites ? json_array() : NULL;
 

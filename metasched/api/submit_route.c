@@ -1,19 +1,39 @@
 /* Submitting: every job of a batch is checked before any is stored. */
 #include "common/log.h"
-#include "info-service/prospects.h"
+#include "metasched/api/ask.h"
 #include "metasched/api/handlers.h"
+#include "metasched/api/terms.h"
 #include "metasched/api/waiting.h"
 #include "metasched/store/files.h"
 #include "metasched/store/submit.h"
 
+enum { FORECASTS_MAX = 20 };
+
 struct batch {
     struct call *call;
+    const json_t *given; /* the specs as they came */
     GPtrArray *specs;
     GPtrArray *sites;
-    json_t *notes;      /* by shape, for those that can be placed: a string or null */
+    struct tunables settings;
+    GHashTable *terms;  /* by the queue and account that were asked for */
+    json_t *notes;      /* by queue and shape, for those that can be placed: a string or null */
     json_t *inputs;     /* the file sets that have been found to be the caller's */
-    json_t *known_keys; /* read only when a job cannot be placed */
+    json_t *known_keys; /* read only when a job is refused */
+    json_t *defaults;   /* of the first job's queue */
+    json_t *candidates; /* the first jobs, as the scheduler is asked about them */
 };
+
+static void batch_clear(struct batch *batch)
+{
+    g_clear_pointer(&batch->specs, g_ptr_array_unref);
+    g_clear_pointer(&batch->sites, g_ptr_array_unref);
+    g_hash_table_unref(batch->terms);
+    json_decref(batch->notes);
+    json_decref(batch->inputs);
+    json_decref(batch->known_keys);
+    json_decref(batch->defaults);
+    json_decref(batch->candidates);
+}
 
 static char *default_name(const char *command)
 {
@@ -51,25 +71,62 @@ static GPtrArray *read_specs(const json_t *list, GError **error)
     return g_steal_pointer(&specs);
 }
 
-/* Borrowed from the batch. NULL if no site could ever run the request. */
-static json_t *note_on(struct batch *batch, const struct request *request, GError **error)
+/* Borrowed from the batch, as is what the next two return. */
+static const struct terms *terms_for(struct batch *batch, const struct spec *spec, GError **error)
 {
-    g_autoptr(json_t) shape = request_to_json(request);
+    const struct call *call = batch->call;
+    g_autofree char *key = g_strconcat(spec->queue ? spec->queue : "", "/", spec->account, NULL);
+    struct terms *terms = g_hash_table_lookup(batch->terms, key);
+
+    if (terms)
+        return terms;
+    terms = terms_load(call->store, call->caller.id, call->caller.is_operator, spec->queue,
+                       spec->account, error);
+    if (terms)
+        g_hash_table_insert(batch->terms, g_steal_pointer(&key), terms);
+    return terms;
+}
+
+/* Fills in what the job left unsaid. Returns its note, or NULL if it is refused. */
+static json_t *complete_job(struct batch *batch, size_t index, GError **error)
+{
+    struct spec *spec = batch->specs->pdata[index];
+    const struct terms *terms = terms_for(batch, spec, error);
+
+    if (!terms)
+        return NULL;
+    g_free(spec->queue);
+    g_free(spec->account);
+    spec->queue = g_strdup(terms->queue);
+    spec->account = g_strdup(terms->account);
+    terms_fill_defaults(terms, &batch->settings,
+                        json_object_get(json_array_get(batch->given, index), "request"),
+                        &spec->request);
+    g_autoptr(json_t) shape = json_pack("{s:I, s:o}", "queue_id", (json_int_t)terms->queue_id,
+                                        "request", request_to_json(&spec->request));
     g_autofree char *key = json_dumps(shape, JSON_COMPACT);
 
-    if (!json_object_get(batch->notes, key) && prospects_check(batch->sites, request, error)) {
-        g_autofree char *obstacle = prospects_obstacle(batch->sites, request);
-
-        json_object_set_new(batch->notes, key, json_from_text(obstacle));
+    if (!json_object_get(batch->notes, key))
+        json_object_set_new(batch->notes, key,
+                            terms_check(terms, batch->sites, &spec->request, error));
+    if (index == 0)
+        json_object_update_new(batch->defaults, terms_describe_defaults(terms, &batch->settings));
+    if (index < FORECASTS_MAX && json_array_size(batch->candidates) == index) {
+        json_object_update_new(shape, json_pack("{s:I, s:I, s:i}", "user_id",
+                                                (json_int_t)batch->call->caller.id, "account_id",
+                                                (json_int_t)terms->account_id, "priority",
+                                                spec->priority));
+        json_array_append(batch->candidates, shape);
     }
     return json_object_get(batch->notes, key);
 }
 
-/* A repeat returns its job even if the sites have changed since. */
-static json_t *check_placeable(struct batch *batch, const struct spec *spec, GError **error)
+/* A repeat returns its job even if the sites or the queues have changed since. */
+static json_t *check_job(struct batch *batch, size_t index, GError **error)
 {
+    const struct spec *spec = batch->specs->pdata[index];
     g_autoptr(GError) refusal = NULL;
-    json_t *note = note_on(batch, &spec->request, &refusal);
+    json_t *note = complete_job(batch, index, &refusal);
 
     if (note)
         return note;
@@ -91,44 +148,33 @@ static bool check_inputs(struct batch *batch, const struct spec *spec, GError **
     return file_set_check_owner(batch->call->store, &batch->call->caller, spec->inputs, error);
 }
 
-static json_t *verdicts_on(const GPtrArray *sites, const struct request *request)
-{
-    json_t *verdicts = json_array();
-
-    for (size_t i = 0; i < sites->len; i++) {
-        const struct site *site = sites->pdata[i];
-        g_autofree char *reason = NULL;
-        const enum verdict verdict = site_verdict(site, request, &reason);
-
-        json_array_append_new(verdicts,
-                              json_pack("{s:s, s:s, s:o}", "name", site->name, "verdict",
-                                        verdict_names[verdict], "reason", json_from_text(reason)));
-    }
-    return verdicts;
-}
-
 /* Returns an entry of the reply for each job, without its id. */
-static json_t *check_batch(struct batch *batch, int64_t default_time_s, bool dry_run,
-                           GError **error)
+static json_t *check_batch(struct batch *batch, GError **error)
 {
     g_autoptr(json_t) entries = json_array();
 
     for (size_t i = 0; i < batch->specs->len; i++) {
-        struct spec *spec = batch->specs->pdata[i];
+        const json_t *note = check_job(batch, i, error);
 
-        if (!spec->request.time_s)
-            spec->request.time_s = default_time_s;
-        const json_t *note = check_placeable(batch, spec, error);
-
-        if (!note || !check_inputs(batch, spec, error)) {
+        if (!note || !check_inputs(batch, batch->specs->pdata[i], error)) {
             blame(i, batch->specs->len, error);
             return NULL;
         }
-        json_array_append_new(
-            entries, json_pack("{s:s*, s:o*}", "note", json_string_value(note), "sites",
-                               dry_run ? verdicts_on(batch->sites, &spec->request) : NULL));
+        json_array_append_new(entries, json_pack("{s:s*}", "note", json_string_value(note)));
     }
     return g_steal_pointer(&entries);
+}
+
+static enum asking forecast_batch(const struct batch *batch, json_t *entries, GError **error)
+{
+    g_autoptr(json_t) answer = NULL;
+    const enum asking asking =
+        ask(batch->call, json_pack("{s:O}", "dry_run", batch->candidates), &answer, error);
+    const json_t *forecasts = json_object_get(answer, "forecasts");
+
+    for (size_t i = 0; i < json_array_size(forecasts); i++)
+        json_object_set(json_array_get(entries, i), "forecast", json_array_get(forecasts, i));
+    return asking;
 }
 
 static bool store_batch(const struct batch *batch, json_t *entries, GError **error)
@@ -150,26 +196,28 @@ static bool store_batch(const struct batch *batch, json_t *entries, GError **err
 bool submit_jobs(struct call *call, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
-    struct live_settings settings;
+    __attribute__((cleanup(batch_clear))) struct batch batch = {
+        .call = call,
+        .terms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)terms_free),
+        .notes = json_object(),
+        .inputs = json_object(),
+        .defaults = json_object(),
+        .candidates = json_array()};
 
     reader_require(&in, "jobs");
-    const json_t *list = reader_array(&in, "jobs", BATCH_MAX_JOBS);
+    batch.given = reader_array(&in, "jobs", BATCH_MAX_JOBS);
     const bool dry_run = reader_bool(&in, "dry_run", false);
-    g_autoptr(GPtrArray) specs = reader_end(&in, UNKNOWN_REFUSED) ? read_specs(list, error) : NULL;
-    g_autoptr(GPtrArray) sites =
-        specs
-            ? sites_now(call->store, NULL, dry_run ? FLEET_ROOM : FLEET_CAPACITY, &settings, error)
-            : NULL;
 
-    if (!sites)
+    batch.specs = reader_end(&in, UNKNOWN_REFUSED) ? read_specs(batch.given, error) : NULL;
+    batch.sites =
+        batch.specs ? sites_now(call->store, NULL, FLEET_CAPACITY, &batch.settings, error) : NULL;
+    g_autoptr(json_t) entries = batch.sites ? check_batch(&batch, error) : NULL;
+
+    if (!entries || (!dry_run && !store_batch(&batch, entries, error)))
         return false;
-    g_autoptr(json_t) notes = json_object();
-    g_autoptr(json_t) inputs = json_object();
-    struct batch batch = {call, specs, sites, notes, inputs};
-    g_autoptr(json_t) entries = check_batch(&batch, settings.default_time_s, dry_run, error);
+    const enum asking asking = dry_run ? forecast_batch(&batch, entries, error) : ASK_ANSWERED;
 
-    json_decref(batch.known_keys);
-    return entries && (dry_run || store_batch(&batch, entries, error)) &&
-           reply(call, json_pack("{s:O, s:I}", "jobs", entries, "default_time_s",
-                                 (json_int_t)settings.default_time_s));
+    if (asking != ASK_ANSWERED)
+        return asking == ASK_PARKED;
+    return reply(call, json_pack("{s:O, s:O}", "jobs", entries, "defaults", batch.defaults));
 }

@@ -25,7 +25,7 @@ static struct applicant *read_applicant(struct reader *in, GError **error)
 static struct certificate *issue(const struct call *call, const struct applicant *applicant,
                                  GError **error)
 {
-    struct live_settings settings;
+    struct tunables settings;
 
     if (!live_settings_load(call->store, &settings, error))
         return NULL;

@@ -7,7 +7,7 @@
 #include "metasched/store/transitions.h"
 
 GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail detail,
-                     struct live_settings *settings, GError **error)
+                     struct tunables *settings, GError **error)
 {
     return live_settings_load(store, settings, error)
                ? fleet_load(store, ids, detail, settings->site_timeout_s, error)
@@ -23,13 +23,13 @@ static json_t *find_reason(const GPtrArray *sites, bool scheduled, const json_t 
     g_autofree char *obstacle = prospects_obstacle(sites, &request);
 
     return json_from_text(obstacle    ? obstacle
-                          : scheduled ? _("it waits for room")
+                          : scheduled ? _("it waits for its turn; \"grid why\" says more")
                                       : _("no scheduler is running"));
 }
 
 static bool explain_pending(struct store *store, const json_t *pending, GError **error)
 {
-    struct live_settings settings;
+    struct tunables settings;
     g_autoptr(GPtrArray) sites = sites_now(store, NULL, FLEET_CAPACITY, &settings, error);
     g_autoptr(json_t) by_shape = json_object();
     bool scheduled;

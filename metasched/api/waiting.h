@@ -6,7 +6,7 @@
 
 /* The sites as they are now, with the settings that were read on the way. */
 GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail detail,
-                     struct live_settings *settings, GError **error);
+                     struct tunables *settings, GError **error);
 
 /* Takes a list of jobs from the store, or NULL, and returns it as the API shows it. */
 json_t *explain_jobs(struct store *store, json_t *jobs, GError **error);

@@ -71,7 +71,7 @@ static double rank_seat(const struct engine *engine, const struct seat *seat)
 void cycle_decide(struct engine *engine, enum decision_kind kind, const struct seat *seat,
                   const struct run *run, int64_t at)
 {
-    const struct decision decision = {kind, run->job, seat->id, run_size(run), at};
+    const struct decision decision = {kind, run->job, seat->id, run->size, at};
 
     g_array_append_val(engine->decisions, decision);
 }

@@ -73,7 +73,7 @@ void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
 {
     const int64_t now = engine->cycle.now;
     const struct standing standing = shares_standing(engine->shares, &run->job);
-    const struct resources size = run_size(run);
+    const struct resources size = run->size;
     const int64_t limit_ms = run->until - (run->started_at ? run->started_at : now);
     const bool uses = run->started_at && run->state != RUN_SUSPENDED;
     struct tenant *tenant = g_new(struct tenant, 1);
@@ -107,7 +107,7 @@ void seat_end_run(struct engine *engine, struct seat *seat, size_t index)
 
     dismiss(engine, seat, index);
     if (run->started_at)
-        shares_charge(engine->shares, &run->job, run_size(run), run->started_at, now, now);
+        shares_charge(engine->shares, &run->job, run->size, run->started_at, now, now);
     ledger_release(seat->site, run);
     seat_refresh(seat);
 }
@@ -184,12 +184,23 @@ void engine_remove_job(struct engine *engine, struct job_id id)
     queue_remove(engine->queue, id, engine->cycle.now);
 }
 
-bool engine_has_jobs(const struct engine *engine)
+struct past_usage engine_charge(struct engine *engine, const struct job_facts *job,
+                                struct resources size, int64_t start, int64_t end)
 {
-    return !queue_is_empty(engine->queue);
+    return shares_charge(engine->shares, job, size, start, end, engine->cycle.now);
 }
 
-struct shares *engine_shares(const struct engine *engine)
+void engine_restore_usage(struct engine *engine, const struct past_usage *past)
 {
-    return engine->shares;
+    shares_restore(engine->shares, past, engine->cycle.now);
+}
+
+json_t *engine_describe_shares(const struct engine *engine)
+{
+    const struct tunables *tunables = &engine->charter->tunables;
+
+    return json_pack("{s:o, s:I, s:f, s:f}", "shares",
+                     shares_to_json(engine->shares, engine->cycle.now), "half_life_s",
+                     (json_int_t)tunables->half_life_s, "gpu_weight", tunables->gpu_weight,
+                     "memory_weight", tunables->memory_weight);
 }

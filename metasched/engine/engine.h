@@ -5,17 +5,6 @@
 #include "info-service/site.h"
 #include "metasched/engine/shares.h"
 
-enum decision_kind { DECIDE_START, DECIDE_EVICT, DECIDE_SUSPEND, DECIDE_RESUME };
-
-/* The victims of a start follow it at once. */
-struct decision {
-    enum decision_kind kind;
-    struct job_facts job;
-    int64_t site;
-    struct resources size;
-    int64_t at; /* when it should take effect */
-};
-
 enum engine_clock {
     CLOCK_REAL,    /* sites report what starts and ends */
     CLOCK_VIRTUAL, /* a job runs from its decision until engine_end_run() */
@@ -40,9 +29,14 @@ void engine_remove_site(struct engine *engine, int64_t id);
 void engine_put_job(struct engine *engine, const struct job_facts *job,
                     const struct request *request);
 void engine_remove_job(struct engine *engine, struct job_id id);
-bool engine_has_jobs(const struct engine *engine);
 
-struct shares *engine_shares(const struct engine *engine);
+/* Charges a run that has ended, and returns what to restore after a restart. */
+struct past_usage engine_charge(struct engine *engine, const struct job_facts *job,
+                                struct resources size, int64_t start, int64_t end);
+void engine_restore_usage(struct engine *engine, const struct past_usage *past);
+
+/* The share tree and its settings, in the form of the API. */
+json_t *engine_describe_shares(const struct engine *engine);
 
 /* Returns an array of struct decision, with at most `limit` starts. Their jobs leave the queue and
  * their sites are charged; to undo one, put its job and its site again. */

@@ -121,11 +121,6 @@ void queue_free(struct queue *queue)
     g_free(queue);
 }
 
-bool queue_is_empty(const struct queue *queue)
-{
-    return queue->lanes->len == 0;
-}
-
 static int compare_ages(const void *left, const void *right, G_GNUC_UNUSED void *context)
 {
     const struct entry *a = left, *b = right;

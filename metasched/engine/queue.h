@@ -24,7 +24,6 @@ void queue_free(struct queue *queue);
 void queue_put(struct queue *queue, const struct job_facts *job, const struct request *request,
                int64_t now);
 void queue_remove(struct queue *queue, struct job_id id, int64_t now);
-bool queue_is_empty(const struct queue *queue);
 
 /* NULL if the job does not wait. `ahead` gets how many of its group go before it. */
 const struct group *queue_find(const struct queue *queue, struct job_id id, size_t *ahead);

@@ -16,15 +16,6 @@ struct standing {
     struct gs_load *account_load;
 };
 
-/* The usage of a user's ended jobs under one account: what must outlive the scheduler. */
-struct past_usage {
-    int64_t user;
-    int64_t account;
-    double usage; /* as of `at` */
-    int64_t at;
-    double typical_s; /* how long the user's jobs really run; 0 if unknown */
-};
-
 /* `charter` must outlive the tree. */
 struct shares *shares_new(const struct charter *charter);
 void shares_free(struct shares *shares);

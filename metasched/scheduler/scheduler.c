@@ -3,8 +3,8 @@
 #include "metasched/scheduler/scheduler.h"
 
 #include "common/log.h"
-#include "metasched/engine/engine.h"
-#include "metasched/policies/policies.h"
+#include "metasched/policies/lineup.h"
+#include "metasched/scheduler/answers.h"
 #include "metasched/store/dispatch.h"
 #include "metasched/store/feed.h"
 #include "metasched/store/sites.h"
@@ -12,29 +12,72 @@
 
 #include <poll.h>
 
-enum { CYCLE_MAX_DECISIONS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250 };
+enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250 };
 
-static const struct policy *const policies[] = {&arrival_policy, &least_loaded_policy, NULL};
+/* What is built from the store, and built anew when the charter changes. */
+struct mind {
+    const char *plugin_folder;
+    struct charter *charter;
+    struct lineup *lineup;
+    struct engine *engine;
+};
 
-static void forget_job(struct job_id id, void *engine)
+static void mind_clear(struct mind *mind)
 {
-    engine_remove_job(engine, id);
+    engine_free(mind->engine);
+    lineup_free(mind->lineup);
+    charter_free(mind->charter);
 }
 
-static void forget_site(int64_t id, void *engine)
+static void restart(struct charter *charter, void *context)
 {
-    engine_remove_site(engine, id);
+    struct mind *mind = context;
+    g_autoptr(GError) failure = NULL;
+    struct lineup *lineup = lineup_new(&charter->tunables, mind->plugin_folder, &failure);
+
+    if (!lineup) {
+        log_error(NULL, NULL, "going on without plugins: %s", failure->message);
+        charter->tunables.plugins[0] = '\0';
+        lineup = lineup_new(&charter->tunables, NULL, NULL);
+    }
+    mind_clear(mind);
+    mind->charter = charter;
+    mind->lineup = lineup;
+    mind->engine = engine_new(charter, lineup_policies(lineup), CLOCK_REAL, time_now());
 }
 
-static void learn_job(const struct pending_job *job, void *engine)
+static struct engine *engine_now(void *context)
 {
-    engine_put_job(engine, &(struct waiting_job){job->id, job->user, job->priority, job->revision,
-                                                 &job->request});
+    struct engine *engine = ((struct mind *)context)->engine;
+
+    engine_set_time(engine, time_now());
+    return engine;
 }
 
-static void learn_site(struct site *site, void *engine)
+static void learn_usage(const struct past_usage *past, void *context)
 {
-    engine_put_site(engine, site);
+    engine_restore_usage(engine_now(context), past);
+}
+
+static void learn_job(const struct job_facts *job, const struct request *request, void *context)
+{
+    if (request)
+        engine_put_job(engine_now(context), job, request);
+    else
+        engine_remove_job(engine_now(context), job->id);
+}
+
+static void learn_site(int64_t id, struct site *site, void *context)
+{
+    if (site)
+        engine_put_site(engine_now(context), site);
+    else
+        engine_remove_site(engine_now(context), id);
+}
+
+static struct past_usage learn_end(const struct ended_run *run, void *context)
+{
+    return engine_charge(engine_now(context), &run->job, run->size, run->start, run->end);
 }
 
 static bool told_to_stop(int stop, int wait_ms)
@@ -42,20 +85,14 @@ static bool told_to_stop(int stop, int wait_ms)
     return poll(&(struct pollfd){stop, POLLIN}, 1, wait_ms) > 0;
 }
 
-/* `unfinished` says that the cycle stopped at its limit. */
-static bool run_cycle(struct store *store, struct engine *engine, bool *unfinished, GError **error)
+/* `unfinished` says that the cycle may have stopped at its limit. */
+static bool run_cycle(struct store *store, struct mind *mind, bool *unfinished, GError **error)
 {
-    g_autoptr(GArray) decisions = engine_cycle(engine, CYCLE_MAX_DECISIONS);
-    g_autoptr(GArray) dispatches = g_array_new(FALSE, FALSE, sizeof(struct dispatch));
+    g_autoptr(GArray) decisions = engine_cycle(engine_now(mind), CYCLE_MAX_STARTS);
 
-    for (size_t i = 0; i < decisions->len; i++) {
-        const struct decision *decision = &g_array_index(decisions, struct decision, i);
-        const struct dispatch dispatch = {decision->job, decision->revision, decision->site};
-
-        g_array_append_val(dispatches, dispatch);
-    }
-    *unfinished = decisions->len == CYCLE_MAX_DECISIONS;
-    return decisions->len == 0 || dispatch_commit(store, dispatches, error);
+    *unfinished = decisions->len >= CYCLE_MAX_STARTS;
+    return decisions->len == 0 ||
+           dispatch_commit(store, decisions, mind->charter->tunables.grace_s, error);
 }
 
 static bool wake_and_wait(struct store *store, int stop, int wait_ms, GError **error)
@@ -66,31 +103,36 @@ static bool wake_and_wait(struct store *store, int stop, int wait_ms, GError **e
     return wakes_send(store, wakes, error) && wakes_wait(store, stop, wait_ms, wakes, error);
 }
 
-static bool lead(struct store *store, int stop, GError **error)
+static bool lead(struct store *store, const char *plugin_folder, int stop, GError **error)
 {
-    owned(engine) engine = engine_new(policies);
-    const struct feed feed = {forget_job, forget_site, learn_job, learn_site, engine};
+    __attribute__((cleanup(mind_clear))) struct mind mind = {plugin_folder};
+    const struct feed feed = {restart, learn_usage, learn_job, learn_site, learn_end, &mind};
+    struct feed_news news;
     int64_t next_sweep = 0;
-    bool unfinished = false, changed;
+    bool unfinished = false, unanswered = false;
 
     if (!wakes_listen(store, LISTENER_SCHEDULER, error))
         return false;
     log_info(NULL, NULL, "this scheduler leads");
     for (enum feed_extent extent = FEED_EVERYTHING; !told_to_stop(stop, 0); extent = FEED_CHANGES) {
-        if (g_get_monotonic_time() >= next_sweep) {
+        /* Time alone changes things too: jobs age, and runs become old enough to give way. */
+        const bool slow = g_get_monotonic_time() >= next_sweep;
+
+        if (slow)
             next_sweep = g_get_monotonic_time() + SLOW_POLL_MS * G_TIME_SPAN_MILLISECOND;
-            if (!sites_sweep(store, error))
-                return false;
-        }
-        if (!feed_read(store, extent, &feed, &changed, error) ||
-            ((changed || unfinished) && !run_cycle(store, engine, &unfinished, error)) ||
-            !wake_and_wait(store, stop, unfinished ? 0 : SLOW_POLL_MS, error))
+        if ((slow && !sites_sweep(store, error)) ||
+            !feed_read(store, extent, &feed, &news, error) ||
+            ((news.changes || unfinished || slow) &&
+             !run_cycle(store, &mind, &unfinished, error)) ||
+            ((news.questions || unanswered) &&
+             !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)) ||
+            !wake_and_wait(store, stop, unfinished || unanswered ? 0 : SLOW_POLL_MS, error))
             return false;
     }
     return true;
 }
 
-bool scheduler_run(struct store *store, int stop, GError **error)
+bool scheduler_run(struct store *store, const char *plugin_folder, int stop, GError **error)
 {
     g_autofree char *last_news = NULL;
 
@@ -99,7 +141,7 @@ bool scheduler_run(struct store *store, int stop, GError **error)
         bool leading = false;
 
         if (store_connect(store, &failure) && leader_claim(store, &leading, &failure) && leading &&
-            lead(store, stop, &failure))
+            lead(store, plugin_folder, stop, &failure))
             return true;
         if (failure && error_code(failure) == ERR_WRONG_VERSION) {
             g_propagate_error(error, g_steal_pointer(&failure));

@@ -4,5 +4,5 @@
 #include "metasched/store/store.h"
 
 /* Runs until the descriptor `stop` is readable. Rides out the database's absence, and fails only
- * if its schema becomes newer than this program. */
-bool scheduler_run(struct store *store, int stop, GError **error);
+ * if its schema becomes newer than this program. `plugin_folder` may be NULL. */
+bool scheduler_run(struct store *store, const char *plugin_folder, int stop, GError **error);

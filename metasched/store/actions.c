@@ -69,6 +69,10 @@ static char *describe_change(const struct job_change *change)
         g_string_append_printf(text, _("; name \"%s\""), change->name);
     if (change->priority)
         g_string_append_printf(text, _("; priority %d"), *change->priority);
+    if (change->queue)
+        g_string_append_printf(text, _("; queue \"%s\""), change->queue->queue);
+    if (change->account)
+        g_string_append_printf(text, _("; account \"%s\""), change->account->account);
     if (request)
         g_string_append_printf(text, "; %s", request);
     return text->len ? g_strdup(text->str + strlen("; ")) : NULL;
@@ -88,9 +92,13 @@ bool job_modify(struct store *store, const struct member *actor, struct job_id i
     return records &&
            sql_run(store, error,
                    "UPDATE jobs SET name = coalesce($2, name), request = coalesce($3, request),"
-                   " priority = CASE WHEN $4 THEN $5 ELSE priority END WHERE id = $1",
-                   "isjbn", id.number, change->name, request, change->priority != NULL,
-                   change->priority ? *change->priority : 0) &&
+                   " priority = CASE WHEN $4 THEN $5 ELSE priority END,"
+                   " queue_id = coalesce(nullif($6::bigint, 0), queue_id),"
+                   " account_id = coalesce(nullif($7::bigint, 0), account_id) WHERE id = $1",
+                   "isjbnii", id.number, change->name, request, change->priority != NULL,
+                   change->priority ? *change->priority : 0,
+                   change->queue ? change->queue->queue_id : 0,
+                   change->account ? change->account->account_id : 0) &&
            records_save(store, records, actor->name, error) &&
            transaction_commit(transaction, error);
 }

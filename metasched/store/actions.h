@@ -3,7 +3,7 @@
 
 #include "common/member.h"
 #include "metasched/store/lifecycle.h"
-#include "metasched/store/store.h"
+#include "metasched/store/queues.h"
 
 /* Acts on each of `ids`, an array of struct job_id, that allows it. The others are taken out of
  * `ids` and returned as a list of {"id", "error"}. */
@@ -15,6 +15,8 @@ struct job_change {
     const char *name;
     const int *priority;
     const struct request *request;
+    const struct terms *queue; /* from these terms */
+    const struct terms *account;
 };
 
 bool job_modify(struct store *store, const struct member *actor, struct job_id id,

@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "metasched/store/inbox.h"
+#include "metasched/store/lifecycle.h"
 #include "metasched/store/records.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
@@ -28,58 +29,128 @@ static const char *name_if_open(const json_t *open_sites, int64_t site)
     return NULL;
 }
 
-static GPtrArray *lock_jobs(struct store *store, const GArray *dispatches, GError **error)
+struct commit {
+    const json_t *open_sites;
+    const GPtrArray *records;
+    int64_t grace_s;
+    json_t *attempts; /* to be made */
+    json_t *victims;  /* to be marked */
+};
+
+static GPtrArray *lock_jobs(struct store *store, const GArray *decisions, GError **error)
 {
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(struct job_id));
 
-    for (size_t i = 0; i < dispatches->len; i++)
-        g_array_append_val(ids, g_array_index(dispatches, struct dispatch, i).job);
+    for (size_t i = 0; i < decisions->len; i++)
+        g_array_append_val(ids, g_array_index(decisions, struct decision, i).job.id);
     return records_lock(store, ids, error);
 }
 
-static json_t *begin_attempt(struct record *record, int64_t site)
+static bool still_stands(const struct commit *commit, const struct decision *decision)
 {
-    g_autofree char *token = text_random_hex(TOKEN_LENGTH / 2);
+    const struct record *record = records_find(commit->records, decision->job.id);
 
-    g_strlcpy(record->token, token, sizeof record->token);
-    record->attempts++;
-    return json_pack("{s:s, s:I, s:i, s:i, s:I}", "token", token, "job_id",
-                     (json_int_t)record->id.number, "element", record->id.element, "number",
-                     record->attempts, "site_id", (json_int_t)site);
+    if (!record)
+        return false;
+    if (decision->kind == DECIDE_START)
+        return record->revision == decision->job.revision && record->state == JOB_PENDING &&
+               name_if_open(commit->open_sites, decision->site);
+    return record->site == decision->site && record->wish == WISH_NONE &&
+           event_is_legal(EVENT_PREEMPT_ASKED, record->state);
 }
 
-bool dispatch_commit(struct store *store, const GArray *dispatches, GError **error)
+static void begin_attempt(const struct commit *commit, const struct decision *start, size_t victims)
+{
+    struct record *record = records_find(commit->records, start->job.id);
+    const char *site = name_if_open(commit->open_sites, start->site);
+    g_autofree char *token = text_random_hex(TOKEN_LENGTH / 2);
+
+    record_apply(record, EVENT_DISPATCHED, site, NULL);
+    g_strlcpy(record->token, token, sizeof record->token);
+    record->attempts++;
+    json_array_append_new(commit->attempts,
+                          json_pack("{s:s, s:I, s:i, s:i, s:I, s:I, s:I, s:I}", "token", token,
+                                    "job_id", (json_int_t)record->id.number, "element",
+                                    record->id.element, "number", record->attempts, "site_id",
+                                    (json_int_t)start->site, "cpus", (json_int_t)start->size.cpus,
+                                    "memory_mib", (json_int_t)start->size.memory_mib, "gpus",
+                                    (json_int_t)start->size.gpus));
+    for (const struct decision *victim = start + 1; victim <= start + victims; victim++)
+        json_array_append_new(
+            commit->victims,
+            json_pack("{s:s, s:s, s:o*}", "token",
+                      records_find(commit->records, victim->job.id)->token, "yields_to", token,
+                      "grace_s",
+                      victim->kind == DECIDE_EVICT ? json_integer(commit->grace_s) : NULL));
+    log_info(job_id_format(record->id).text, site,
+             victims ? "dispatching attempt %d, in place of %zu jobs" : "dispatching attempt %d",
+             record->attempts, victims);
+}
+
+/* A decision with the victims that follow it. */
+static bool carry_out(const struct commit *commit, const struct decision *decision, size_t victims)
+{
+    for (size_t i = 0; i <= victims; i++)
+        if (!still_stands(commit, decision + i))
+            return false;
+    if (decision->kind == DECIDE_RESUME)
+        return lifecycle_resume(records_find(commit->records, decision->job.id));
+    begin_attempt(commit, decision, victims);
+    return true;
+}
+
+static size_t count_victims(const GArray *decisions, size_t start)
+{
+    size_t next = start + 1;
+
+    while (next < decisions->len &&
+           (g_array_index(decisions, struct decision, next).kind == DECIDE_EVICT ||
+            g_array_index(decisions, struct decision, next).kind == DECIDE_SUSPEND))
+        next++;
+    return next - start - 1;
+}
+
+static bool write_attempts(struct store *store, const struct commit *commit, GError **error)
+{
+    return sql_run(store, error,
+                   "INSERT INTO attempts (token, job_id, element, number, site_id, cpus, "
+                   "memory_mib, gpus)"
+                   " SELECT * FROM jsonb_to_recordset($1) AS new(token text, job_id bigint, "
+                   "element int,"
+                   " number int, site_id bigint, cpus bigint, memory_mib bigint, gpus bigint)",
+                   "j", commit->attempts) &&
+           (json_array_size(commit->victims) == 0 ||
+            sql_run(
+                store, error,
+                "UPDATE attempts a SET yields_to = new.yields_to, grace_s = new.grace_s"
+                " FROM jsonb_to_recordset($1) AS new(token text, yields_to text, grace_s bigint)"
+                " WHERE a.token = new.token",
+                "j", commit->victims));
+}
+
+bool dispatch_commit(struct store *store, const GArray *decisions, int64_t grace_s, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
     g_autoptr(json_t) open_sites = transaction ? lock_open_sites(store, error) : NULL;
-    g_autoptr(GPtrArray) records = open_sites ? lock_jobs(store, dispatches, error) : NULL;
+    g_autoptr(GPtrArray) records = open_sites ? lock_jobs(store, decisions, error) : NULL;
     g_autoptr(GArray) undone = g_array_new(FALSE, FALSE, sizeof(struct job_id));
     g_autoptr(json_t) attempts = json_array();
+    g_autoptr(json_t) marks = json_array();
+    const struct commit commit = {open_sites, records, grace_s, attempts, marks};
 
     if (!records)
         return false;
-    for (size_t i = 0; i < dispatches->len; i++) {
-        const struct dispatch *dispatch = &g_array_index(dispatches, struct dispatch, i);
-        struct record *record = records_find(records, dispatch->job);
-        const char *site = name_if_open(open_sites, dispatch->site);
+    for (size_t i = 0, victims; i < decisions->len; i += 1 + victims) {
+        const struct decision *decision = &g_array_index(decisions, struct decision, i);
 
-        if (site && record && record->revision == dispatch->revision &&
-            record_apply(record, EVENT_DISPATCHED, site, NULL)) {
-            json_array_append_new(attempts, begin_attempt(record, dispatch->site));
-            wake_note(store, TOPIC_SITE, dispatch->site);
-            log_info(job_id_format(record->id).text, site, "dispatching attempt %d",
-                     record->attempts);
+        victims = count_victims(decisions, i);
+        wake_note(store, TOPIC_SITE, decision->site);
+        if (carry_out(&commit, decision, victims))
             continue;
-        }
-        g_array_append_val(undone, dispatch->job);
-        if (!inbox_add_site(store, dispatch->site, error))
+        g_array_append_val(undone, decision->job.id);
+        if (!inbox_add_site(store, decision->site, error))
             return false;
     }
-    return sql_run(store, error,
-                   "INSERT INTO attempts (token, job_id, element, number, site_id)"
-                   " SELECT * FROM jsonb_to_recordset($1)"
-                   " AS new(token text, job_id bigint, element int, number int, site_id bigint)",
-                   "j", attempts) &&
-           records_save(store, records, NULL, error) && inbox_add_jobs(store, undone, error) &&
-           transaction_commit(transaction, error);
+    return write_attempts(store, &commit, error) && records_save(store, records, NULL, error) &&
+           inbox_add_jobs(store, undone, error) && transaction_commit(transaction, error);
 }

@@ -1,15 +1,10 @@
 /* Committing a cycle's decisions. */
 #pragma once
 
-#include "common/job.h"
+#include "info-service/run.h"
 #include "metasched/store/store.h"
 
-struct dispatch {
-    struct job_id job;
-    int64_t revision; /* as the scheduler saw it */
-    int64_t site;
-};
-
-/* Makes an attempt for each of `dispatches` whose job is unchanged and whose site still takes
- * work. The job and the site of any other go into the inbox, which undoes it in memory. */
-bool dispatch_commit(struct store *store, const GArray *dispatches, GError **error);
+/* Carries out an array of struct decision. A start stands only if its job is unchanged, its site
+ * still takes work and all its victims still run. The job and the site of any other go into the
+ * inbox, which undoes it in memory. */
+bool dispatch_commit(struct store *store, const GArray *decisions, int64_t grace_s, GError **error);

@@ -1,14 +1,17 @@
 /* An inbox row that commits after the snapshot began stays for the next read, so none is missed. */
 #include "metasched/store/feed.h"
 
+#include "metasched/store/charter.h"
 #include "metasched/store/fleet.h"
 #include "metasched/store/locks.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/transitions.h"
 
 #define JOBS_WITH_REQUESTS                                                                         \
-    "SELECT job_id, element, user_id, priority, revision, request, refused_by"                     \
-    " FROM elements e JOIN jobs ON id = job_id WHERE state = 'pending' AND "
+    "SELECT job_id, element, user_id, account_id, queue_id, priority, revision, preemptions,"      \
+    " may_requeue, to_ms(queued_at) AS queued_at, refused_by,"                                     \
+    " CASE WHEN state = 'pending' THEN request END AS request"                                     \
+    " FROM elements e JOIN jobs ON id = job_id WHERE "
 
 static bool read_flag(json_t *result, bool *flag)
 {
@@ -41,15 +44,15 @@ static bool feed_jobs(json_t *result, const struct feed *feed, GError **error)
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        auto_request request;
+        const struct job_facts job = job_facts_from_row(row);
+        const bool waits = json_is_object(json_object_get(row, "request"));
+        auto_request request = REQUEST_INIT;
 
-        if (!request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &request, error))
+        if (waits &&
+            !request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &request, error))
             return false;
         request_exclude(&request, json_object_get(row, "refused_by"));
-        feed->job(&(struct pending_job){row_job_id(row), json_get_int(row, "user_id"),
-                                        (int)json_get_int(row, "priority"),
-                                        json_get_int(row, "revision"), request},
-                  feed->context);
+        feed->job(&job, waits ? &request : NULL, feed->context);
     }
     return rows != NULL;
 }
@@ -60,55 +63,118 @@ static bool feed_sites(struct store *store, const json_t *ids, const struct feed
     /* Only the mark counts for silence here, since clearing it is what brings news. */
     g_autoptr(GPtrArray) sites = fleet_load(store, ids, FLEET_ROOM, 0, error);
 
-    while (sites && sites->len)
-        feed->site(g_ptr_array_steal_index(sites, 0), feed->context);
+    for (size_t i = 0; i < json_array_size(ids); i++)
+        feed->site(json_integer_value(json_array_get(ids, i)), NULL, feed->context);
+    while (sites && sites->len) {
+        struct site *site = g_ptr_array_steal_index(sites, 0);
+
+        feed->site(site->id, site, feed->context);
+    }
     return sites != NULL;
 }
 
-static bool feed_changes(struct store *store, const json_t *news, const struct feed *feed,
+static bool feed_everything(struct store *store, const struct feed *feed, GError **error)
+{
+    struct charter *charter = charter_load(store, error);
+
+    if (!charter)
+        return false;
+    feed->restart(charter, feed->context);
+    g_autoptr(json_t) rows = sql_rows(
+        store, error,
+        "SELECT user_id, account_id, usage, to_ms(at) AS at, typical_s FROM usage ORDER BY 1, 2",
+        "");
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+
+        feed->usage(&(struct past_usage){json_get_int(row, "user_id"),
+                                         json_get_int(row, "account_id"),
+                                         json_number_value(json_object_get(row, "usage")),
+                                         json_get_int(row, "at"),
+                                         json_number_value(json_object_get(row, "typical_s"))},
+                    feed->context);
+    }
+    return rows && feed_sites(store, NULL, feed, error) &&
+           feed_jobs(sql_rows(store, error,
+                              JOBS_WITH_REQUESTS "state = 'pending' AND finished_at IS NULL", ""),
+                     feed, error);
+}
+
+static bool feed_changes(struct store *store, const json_t *taken, const struct feed *feed,
                          GError **error)
 {
-    g_autoptr(json_t) jobs = json_array();
-    g_autoptr(json_t) sites = json_array();
+    const json_t *sites = json_object_get(taken, "sites"), *jobs = json_object_get(taken, "jobs");
 
-    for (size_t i = 0; i < json_array_size(news); i++) {
-        json_t *row = json_array_get(news, i);
-        const struct job_id id = row_job_id(row);
-
-        if (json_get_bool(row, "site")) {
-            feed->forget_site(id.number, feed->context);
-            json_array_append_new(sites, json_integer(id.number));
-        } else {
-            feed->forget_job(id, feed->context);
-            json_array_append(jobs, row);
-        }
-    }
-    return (json_array_size(sites) == 0 || feed_sites(store, sites, feed, error)) &&
-           (json_array_size(jobs) == 0 ||
+    return (json_is_null(sites) || feed_sites(store, sites, feed, error)) &&
+           (json_is_null(jobs) ||
             feed_jobs(sql_rows(store, error, FOR_EACH_GIVEN JOBS_WITH_REQUESTS IS_GIVEN END_EACH,
                                "j", jobs),
                       feed, error));
 }
 
-bool feed_read(struct store *store, enum feed_extent extent, const struct feed *feed, bool *any,
-               GError **error)
+/* Usage is saved by the transaction that empties the inbox, so each run is charged once. */
+static bool feed_ended(struct store *store, const json_t *tokens, const struct feed *feed,
+                       GError **error)
+{
+    g_autoptr(json_t) latest = json_object();
+    g_autoptr(json_t) rows = sql_rows(
+        store, error,
+        "SELECT run.* FROM jsonb_array_elements_text($1) AS given(token), LATERAL ("
+        " SELECT job_id, element, user_id, account_id, cpus, memory_mib, gpus,"
+        "  to_ms(started_at + suspended_for) AS start, to_ms(finished_at) AS end"
+        " FROM attempts a JOIN jobs ON id = job_id"
+        " WHERE a.token = given.token AND started_at IS NOT NULL OFFSET 0) run ORDER BY run.end",
+        "j", tokens);
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const struct ended_run run = {job_facts_from_row(row), resources_from_row(row),
+                                      json_get_int(row, "start"), json_get_int(row, "end")};
+        const struct past_usage past = feed->ended(&run, feed->context);
+        g_autofree char *key = g_strdup_printf("%ld %ld", (long)past.user, (long)past.account);
+
+        json_object_set_new(latest, key,
+                            json_pack("[I, I, f, I, f]", (json_int_t)past.user,
+                                      (json_int_t)past.account, past.usage, (json_int_t)past.at,
+                                      past.typical_s));
+    }
+    return rows &&
+           sql_run(
+               store, error,
+               "INSERT INTO usage SELECT (value->0)::bigint, (value->1)::bigint, "
+               "(value->2)::float8,"
+               " from_ms((value->3)::bigint), (value->4)::float8 FROM jsonb_each($1)"
+               " ON CONFLICT (user_id, account_id) DO UPDATE"
+               " SET (usage, at, typical_s) = (excluded.usage, excluded.at, excluded.typical_s)",
+               "j", latest);
+}
+
+bool feed_read(struct store *store, enum feed_extent extent, const struct feed *feed,
+               struct feed_news *news, GError **error)
 {
     owned(transaction) transaction = transaction_begin_snapshot(store, error);
-    g_autoptr(json_t) news =
-        transaction
-            ? sql_rows(store, error,
-                       "WITH taken AS (DELETE FROM inbox RETURNING *)"
-                       " SELECT DISTINCT kind = 'site' AS site, id AS job_id, element FROM taken",
-                       "")
-            : NULL;
 
-    *any = extent == FEED_EVERYTHING || json_array_size(news) > 0;
-    if (!news)
+    if (!transaction)
         return false;
-    if (extent == FEED_CHANGES)
-        return feed_changes(store, news, feed, error) && transaction_commit(transaction, error);
-    return feed_sites(store, NULL, feed, error) &&
-           feed_jobs(sql_rows(store, error, JOBS_WITH_REQUESTS "finished_at IS NULL", ""), feed,
-                     error) &&
+    g_autoptr(json_t) taken = sql_row(
+        store, error,
+        "WITH taken AS (DELETE FROM inbox RETURNING *)"
+        " SELECT bool_or(kind <> 'question') AS changes, bool_or(kind = 'question') AS questions,"
+        " bool_or(kind = 'charter') AS charter,"
+        " json_agg(DISTINCT id) FILTER (WHERE kind = 'site') AS sites,"
+        " json_agg(json_build_object('job_id', id, 'element', element))"
+        "  FILTER (WHERE kind = 'job') AS jobs,"
+        " json_agg(token) FILTER (WHERE kind = 'ended') AS ended FROM taken",
+        "");
+    const bool everything = extent == FEED_EVERYTHING || json_get_bool(taken, "charter");
+    const json_t *ended = json_object_get(taken, "ended");
+
+    *news = (struct feed_news){everything || json_get_bool(taken, "changes"),
+                               everything || json_get_bool(taken, "questions")};
+    return taken &&
+           (everything ? feed_everything(store, feed, error)
+                       : feed_changes(store, taken, feed, error)) &&
+           (json_is_null(ended) || feed_ended(store, ended, feed, error)) &&
            transaction_commit(transaction, error);
 }

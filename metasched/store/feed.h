@@ -1,8 +1,7 @@
 /* What the scheduler reads: the lead, and then everything or what the inbox names. */
 #pragma once
 
-#include "common/job.h"
-#include "common/request.h"
+#include "common/charter.h"
 #include "info-service/site.h"
 #include "metasched/store/store.h"
 
@@ -10,25 +9,36 @@
 bool leader_claim(struct store *store, bool *leading, GError **error);
 bool leader_exists(struct store *store, bool *exists, GError **error);
 
-struct pending_job {
-    struct job_id id;
-    int64_t user;
-    int priority;
-    int64_t revision;
-    struct request request; /* with the sites that refused it excluded */
+struct ended_run {
+    struct job_facts job; /* only whose it is */
+    struct resources size;
+    int64_t start;
+    int64_t end;
 };
 
-/* What changed is first forgotten, and then given anew if it is still pending or a member. */
 struct feed {
-    void (*forget_job)(struct job_id id, void *context);
-    void (*forget_site)(int64_t id, void *context);
-    void (*job)(const struct pending_job *job, void *context);
-    void (*site)(struct site *site, void *context); /* takes the site */
+    /* Forget everything, since all is about to be given anew. Takes the charter. */
+    void (*restart)(struct charter *charter, void *context);
+    void (*usage)(const struct past_usage *past, void *context);
+
+    /* `request` excludes the sites that refused the job. It is NULL if the job no longer waits. */
+    void (*job)(const struct job_facts *job, const struct request *request, void *context);
+
+    /* Takes the site, which is NULL if it has left. */
+    void (*site)(int64_t id, struct site *site, void *context);
+
+    /* Each run comes exactly once. What is returned is stored. */
+    struct past_usage (*ended)(const struct ended_run *run, void *context);
     void *context;
 };
 
 enum feed_extent { FEED_EVERYTHING, FEED_CHANGES };
 
-/* Empties the inbox and reads, in one snapshot. `any` says whether anything was fed. */
-bool feed_read(struct store *store, enum feed_extent extent, const struct feed *feed, bool *any,
-               GError **error);
+struct feed_news {
+    bool changes;
+    bool questions;
+};
+
+/* Empties the inbox and reads, in one snapshot. A change to the charter gives everything. */
+bool feed_read(struct store *store, enum feed_extent extent, const struct feed *feed,
+               struct feed_news *news, GError **error);

@@ -2,37 +2,90 @@
  * are of the same moment. Nodes that look alike travel as one row with a count. */
 #include "metasched/store/fleet.h"
 
-#include "info-service/ledger.h"
+#include "info-service/occupancy.h"
 #include "metasched/store/sql.h"
 
 #define NODE_COLUMNS "state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free"
 
-static void add_nodes(struct site *site, const json_t *kind)
+struct job_facts job_facts_from_row(const json_t *row)
 {
-    const struct node node = {
-        .state = row_enum(kind, "state", node_state_names),
-        .total = {json_get_int(kind, "cpus"), json_get_int(kind, "memory_mib"),
-                  json_get_int(kind, "gpus")},
-        .free = {json_get_int(kind, "cpus_free"), json_get_int(kind, "memory_mib_free"),
-                 json_get_int(kind, "gpus_free")}};
-
-    for (int64_t left = json_get_int(kind, "count"); left > 0; left--)
-        g_array_append_val(site->nodes, node);
+    return (struct job_facts){row_job_id(row),
+                              json_get_int(row, "user_id"),
+                              json_get_int(row, "account_id"),
+                              json_get_int(row, "queue_id"),
+                              json_get_int(row, "revision"),
+                              json_get_int(row, "queued_at"),
+                              (int)json_get_int(row, "priority"),
+                              (int)json_get_int(row, "preemptions"),
+                              json_get_bool(row, "may_requeue")};
 }
 
-static bool charge_uncounted(struct site *site, const json_t *requests, GError **error)
+struct resources resources_from_row(const json_t *row)
 {
-    for (size_t i = 0; i < json_array_size(requests); i++) {
-        auto_request request;
+    return (struct resources){json_get_int(row, "cpus"), json_get_int(row, "memory_mib"),
+                              json_get_int(row, "gpus")};
+}
 
-        if (!request_from_json(json_array_get(requests, i), UNKNOWN_IGNORED, &request, error))
-            return false;
-        ledger_charge(site, &request);
+static bool add_nodes(struct site *site, const json_t *alike, GError **error)
+{
+    struct node node;
+
+    if (!node_from_json(alike, &node, error))
+        return false;
+    g_clear_pointer(&node.name, g_free);
+    for (int64_t left = json_get_int(alike, "count"); left > 0; left--) {
+        g_array_append_val(site->nodes, node);
+        if (node.uses)
+            g_array_ref(node.uses);
     }
+    node_clear(&node);
     return true;
 }
 
-static struct site *site_from_row(const json_t *row, GError **error)
+static enum run_state state_of(const json_t *row)
+{
+    const bool yields = json_get_text(row, "yields_to") != NULL;
+
+    if (row_enum(row, "phase", phase_names) < PHASE_RUNNING)
+        return RUN_STARTING;
+    if (row_enum(row, "want", order_want_names) == WANT_CANCEL ||
+        (yields && json_is_integer(json_object_get(row, "grace_s"))))
+        return RUN_LEAVING;
+    return yields || json_get_bool(row, "suspend") ? RUN_SUSPENDED : RUN_RUNNING;
+}
+
+static void live_attempt_clear(void *attempt)
+{
+    request_clear(&((struct live_attempt *)attempt)->request);
+}
+
+static bool occupy(struct site *site, const json_t *rows, GError **error)
+{
+    g_autoptr(GArray) attempts = g_array_new(FALSE, TRUE, sizeof(struct live_attempt));
+
+    g_array_set_clear_func(attempts, live_attempt_clear);
+    g_array_set_size(attempts, (guint)json_array_size(rows));
+    for (size_t i = 0; i < attempts->len; i++) {
+        const json_t *row = json_array_get(rows, i);
+        struct live_attempt *attempt = &g_array_index(attempts, struct live_attempt, i);
+
+        *attempt = (struct live_attempt){.token = json_get_text(row, "token"),
+                                         .job = job_facts_from_row(row),
+                                         .size = resources_from_row(row),
+                                         .state = state_of(row),
+                                         .counted = json_get_bool(row, "counted"),
+                                         .cpus_freed = json_get_bool(row, "cpus_freed"),
+                                         .started_at = json_get_int(row, "started_at"),
+                                         .grace_s = json_get_int(row, "grace_s")};
+        if (!request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &attempt->request,
+                               error))
+            return false;
+    }
+    occupancy_settle(site, attempts, time_now());
+    return true;
+}
+
+static struct site *site_from_row(const json_t *row, enum fleet_detail detail, GError **error)
 {
     owned(site) site = site_new(json_get_int(row, "id"), json_get_text(row, "name"));
     const json_t *nodes = json_object_get(row, "nodes");
@@ -51,9 +104,10 @@ static struct site *site_from_row(const json_t *row, GError **error)
     site->reported_at = row_time(row, "reported_at");
     site->live_attempts = json_get_int(row, "live");
     for (size_t i = 0; i < json_array_size(nodes); i++)
-        add_nodes(site, json_array_get(nodes, i));
+        if (!add_nodes(site, json_array_get(nodes, i), error))
+            return NULL;
     if (!site_status_from_json(json_object_get(row, "status"), &site->status, error) ||
-        !charge_uncounted(site, json_object_get(row, "uncounted"), error))
+        (detail == FLEET_ROOM && !occupy(site, json_object_get(row, "attempts"), error)))
         return NULL;
     site_judge(site, &facts);
     return g_steal_pointer(&site);
@@ -68,21 +122,26 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"
         " report_number, reported_at,"
         " silent OR ($3 > 0 AND heard_at < now() - $3 * interval '1s') AS silent,"
-        " (SELECT json_agg(alike) FROM (SELECT " NODE_COLUMNS ", count(*) FROM nodes"
-        "   WHERE site_id = s.id GROUP BY " NODE_COLUMNS " ORDER BY " NODE_COLUMNS
-        ") alike) AS nodes,"
+        " (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ","
+        "   CASE WHEN $2 THEN uses END AS uses, count(*) FROM nodes WHERE site_id = s.id"
+        "   GROUP BY 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY min(nodes.name)) alike) AS nodes,"
         " (SELECT count(*) FROM attempts WHERE $2 AND site_id = s.id AND outcome IS NULL) AS live,"
-        " (SELECT json_agg((SELECT request FROM jobs WHERE id = job_id)"
-        "    ORDER BY dispatched_at, job_id, element)"
-        "   FROM attempts WHERE $2 AND site_id = s.id AND outcome IS NULL"
-        "   AND NOT counted AND phase <> 'exited') AS uncounted"
+        " (SELECT json_agg(attempt) FROM (SELECT a.token, job_id, element, a.cpus, a.memory_mib,"
+        "    a.gpus, phase, want, counted, yields_to, grace_s, suspend,"
+        "    suspended_at IS NOT NULL AS cpus_freed, job.*,"
+        "    to_ms(started_at + suspended_for + coalesce(now() - suspended_at, '0')) AS started_at"
+        "   FROM attempts a, LATERAL (SELECT user_id, j.account_id, queue_id, request, may_requeue,"
+        "     preemptions FROM jobs j JOIN elements e ON e.job_id = j.id"
+        "    WHERE j.id = a.job_id AND e.element = a.element OFFSET 0) job"
+        "   WHERE $2 AND site_id = s.id AND outcome IS NULL AND phase <> 'exited'"
+        "   ORDER BY dispatched_at, job_id, element) attempt) AS attempts"
         " FROM sites s JOIN members USING (id)"
         " WHERE removed_at IS NULL AND ($1::jsonb IS NULL OR $1 @> to_jsonb(s.id))"
         " ORDER BY name COLLATE \"C\"",
         "jbi", ids, detail == FLEET_ROOM, timeout_s);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        struct site *site = site_from_row(json_array_get(rows, i), error);
+        struct site *site = site_from_row(json_array_get(rows, i), detail, error);
 
         if (!site)
             return NULL;

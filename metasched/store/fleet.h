@@ -16,3 +16,7 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
 
 /* A site's nodes as it reported them, in the form of the API. */
 json_t *fleet_nodes(struct store *store, int64_t site, GError **error);
+
+/* For the store's own use. */
+struct job_facts job_facts_from_row(const json_t *row);
+struct resources resources_from_row(const json_t *row);

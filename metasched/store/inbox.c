@@ -10,6 +10,12 @@ bool inbox_add_site(struct store *store, int64_t site, GError **error)
     return sql_run(store, error, "INSERT INTO inbox (kind, id) VALUES ('site', $1)", "i", site);
 }
 
+bool inbox_add_charter(struct store *store, GError **error)
+{
+    wake_note(store, TOPIC_SCHEDULER, 0);
+    return sql_run(store, error, "INSERT INTO inbox (kind) VALUES ('charter')", "");
+}
+
 bool inbox_add_jobs(struct store *store, const GArray *ids, GError **error)
 {
     if (ids->len == 0)

@@ -5,5 +5,8 @@
 
 bool inbox_add_site(struct store *store, int64_t site, GError **error);
 
+/* The settings, accounts, users or queues have changed. */
+bool inbox_add_charter(struct store *store, GError **error);
+
 /* `ids` is an array of struct job_id. */
 bool inbox_add_jobs(struct store *store, const GArray *ids, GError **error);

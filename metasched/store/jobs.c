@@ -4,12 +4,15 @@
 #include "metasched/store/sql.h"
 
 #define JOB_COLUMNS                                                                                \
-    "job_id_text(e.job_id, e.element) AS id, j.name, u.name AS user, NULL AS account,"             \
-    " 'normal' AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal, j.request,"     \
-    " j.priority, j.submitted_at, a.started_at, e.finished_at, e.refused_by"
+    "job_id_text(e.job_id, e.element) AS id, j.name, u.name AS user, c.name AS account,"           \
+    " q.name AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal, j.request,"       \
+    " j.priority, j.submitted_at, a.started_at, e.finished_at,"                                    \
+    " CASE WHEN e.state = 'pending' THEN e.refused_by || CASE WHEN q.sites = '[]' THEN '[]'"       \
+    "  ELSE barred_sites(q.sites) END END AS refused_by"
 
 #define VISIBLE_JOBS                                                                               \
     " FROM elements e JOIN jobs j ON j.id = e.job_id JOIN members u ON u.id = j.user_id"           \
+    " JOIN queues q ON q.id = j.queue_id LEFT JOIN accounts c ON c.id = j.account_id"              \
     " LEFT JOIN attempts a ON a.token = e.token LEFT JOIN members s ON s.id = a.site_id"           \
     " WHERE ($2::bigint = 0 OR j.user_id = $2)"
 
@@ -18,6 +21,7 @@
 #define FILTERED                                                                                   \
     " AND $1::jsonb ? e.state AND ($3::text IS NULL OR u.name = $3)"                               \
     " AND ($4::text IS NULL OR j.name = $4) AND ($5::text IS NULL OR s.name = $5)"                 \
+    " AND ($9::text IS NULL OR q.name = $9) AND ($10::text IS NULL OR c.name = $10)"               \
     " AND (e.job_id, e.element) > ($6, $7) AND j.id >= $6" BY_ID " LIMIT $8"
 
 int64_t viewer_limit(const struct member *viewer)
@@ -42,12 +46,12 @@ json_t *jobs_list(struct store *store, const struct member *viewer, const struct
             json_array_append_new(states, json_string(job_state_names[state]));
             finished |= job_state_is_final(state);
         }
-    return sql_rows(store, error,
-                    finished ? "SELECT " JOB_COLUMNS VISIBLE_JOBS FILTERED
-                             : "SELECT " JOB_COLUMNS VISIBLE_JOBS
-                               " AND e.finished_at IS NULL" FILTERED,
-                    "jisssinn", states, viewer_limit(viewer), filter->user, filter->name,
-                    filter->site, filter->after.number, filter->after.element, filter->limit);
+    return sql_rows(
+        store, error,
+        finished ? "SELECT " JOB_COLUMNS VISIBLE_JOBS FILTERED
+                 : "SELECT " JOB_COLUMNS VISIBLE_JOBS " AND e.finished_at IS NULL" FILTERED,
+        "jisssinnss", states, viewer_limit(viewer), filter->user, filter->name, filter->site,
+        filter->after.number, filter->after.element, filter->limit, filter->queue, filter->account);
 }
 
 json_t *jobs_get(struct store *store, const struct member *viewer, const GArray *ids,
@@ -58,6 +62,20 @@ json_t *jobs_get(struct store *store, const struct member *viewer, const GArray 
     return sql_rows(store, error,
                     FOR_EACH_GIVEN "SELECT " JOB_COLUMNS VISIBLE_JOBS " AND " IS_GIVEN END_EACH,
                     "ji", given, viewer_limit(viewer));
+}
+
+json_t *job_terms(struct store *store, const struct member *viewer, struct job_id id,
+                  GError **error)
+{
+    g_autoptr(json_t) row = sql_row(store, error,
+                                    "SELECT j.user_id, q.name AS queue, j.request" VISIBLE_JOBS
+                                    " AND e.job_id = $1 AND e.element = $3",
+                                    "iin", id.number, viewer_limit(viewer), id.element);
+
+    if (!json_is_null(row))
+        return g_steal_pointer(&row);
+    job_not_found(id, error);
+    return NULL;
 }
 
 static bool add_list(json_t *job, const char *field, json_t *rows)

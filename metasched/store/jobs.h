@@ -11,6 +11,8 @@ struct job_filter {
     const char *user; /* these may be NULL */
     const char *name;
     const char *site;
+    const char *queue;
+    const char *account;
     struct job_id after;
     int limit;
 };
@@ -21,6 +23,10 @@ json_t *jobs_list(struct store *store, const struct member *viewer, const struct
 /* Those of `ids`, an array of struct job_id, that the viewer can see. */
 json_t *jobs_get(struct store *store, const struct member *viewer, const GArray *ids,
                  GError **error);
+
+/* {"user_id", "queue", "request"}: what a change to the job is checked against. */
+json_t *job_terms(struct store *store, const struct member *viewer, struct job_id id,
+                  GError **error);
 
 /* With its spec, attempts and history. */
 json_t *job_details(struct store *store, const struct member *viewer, struct job_id id,

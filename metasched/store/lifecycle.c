@@ -36,6 +36,7 @@ static bool wish_for(struct record *record, enum wish wish, GError **error)
     if (!record_apply(record, effects[wish].event, effects[wish].reason, error))
         return false;
     record->wish = wish;
+    record->reordered |= effects[wish].want > record->want;
     record->want = MAX(record->want, effects[wish].want);
     return true;
 }
@@ -51,6 +52,7 @@ static bool drop_hold(struct record *record, GError **error)
 static bool start_afresh(struct record *record, GError **error)
 {
     record->restarts = 0;
+    record->preemptions = 0;
     json_array_clear(record->refused_by);
     return record_apply(record, EVENT_REQUEUED, NULL, error);
 }
@@ -76,6 +78,32 @@ bool lifecycle_act(struct record *record, enum action action, GError **error)
         return wish_for(record, WISH_REQUEUE, error);
     }
     return false;
+}
+
+void lifecycle_yield(struct record *record, struct job_id claimant, bool suspend)
+{
+    g_autofree char *reason = g_strdup_printf(_("it gives way to job %s, of a higher tier"),
+                                              job_id_format(claimant).text);
+
+    if (record->wish != WISH_NONE ||
+        !record_apply(record, suspend ? EVENT_SUSPEND_ASKED : EVENT_PREEMPT_ASKED, reason, NULL))
+        return;
+    record->preemptions++;
+    record->reordered = true;
+    record->suspend = suspend;
+    if (!suspend) {
+        record->wish = WISH_PREEMPT;
+        record->want = WANT_CANCEL;
+    }
+}
+
+bool lifecycle_resume(struct record *record)
+{
+    if (!record->suspend || !record_apply(record, EVENT_RESUME_ASKED, NULL, NULL))
+        return false;
+    record->suspend = false;
+    record->reordered = true;
+    return true;
 }
 
 static bool shows_start(const struct attempt_status *status)
@@ -185,6 +213,11 @@ static bool settle(struct record *record, const struct attempt_status *status,
         return start_afresh(record, error);
     if (status->outcome <= OUTCOME_OUT_OF_MEMORY)
         return finish(record, status, error);
+    if (record->wish == WISH_PREEMPT && record->may_requeue)
+        return record_apply(record, EVENT_PREEMPTED, NULL, error);
+    if (record->wish == WISH_PREEMPT)
+        return record_apply(record, EVENT_FAILED,
+                            _("it was preempted; --no-requeue rules out a restart"), error);
     /* A site that has lost its journal may call unstarted what was seen running. */
     if (record->state != JOB_DISPATCHED || status->outcome <= OUTCOME_LOST)
         return restart(record, status, circumstances, error);
@@ -203,6 +236,12 @@ bool lifecycle_observe(struct record *record, const struct attempt_status *statu
     if (record->state == JOB_DISPATCHED && shows_start(status) &&
         !(record_apply(record, EVENT_STARTED, status->nodes, error) && drop_hold(record, error)))
         return false;
+    if (status->phase == PHASE_RUNNING && status->suspended != (record->state == JOB_SUSPENDED)) {
+        g_autofree char *reason = g_strdup(record->reason);
+
+        return record_apply(record, status->suspended ? EVENT_SUSPENDED : EVENT_RESUMED,
+                            status->suspended ? reason : NULL, error);
+    }
     if (status->phase != PHASE_ENDED)
         return true;
     const bool hold = record->wish == WISH_HOLD;

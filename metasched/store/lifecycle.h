@@ -8,6 +8,12 @@ enum action { ACTION_CANCEL, ACTION_HOLD, ACTION_RELEASE, ACTION_REQUEUE };
 /* A repeated cancel, hold or release succeeds and changes nothing. */
 bool lifecycle_act(struct record *record, enum action action, GError **error);
 
+/* Has a running job give way to another, unless it is to end anyway. */
+void lifecycle_yield(struct record *record, struct job_id claimant, bool suspend);
+
+/* False if it is not suspended, nor about to be. */
+bool lifecycle_resume(struct record *record);
+
 struct circumstances {
     const char *site; /* the name of the attempt's site */
     int64_t max_restarts;

@@ -15,7 +15,8 @@ struct member member_from_row(const json_t *row)
     return member;
 }
 
-bool member_add(struct store *store, struct member *member, const char *description, GError **error)
+static bool insert_member(struct store *store, struct member *member, const char *description,
+                          GError **error)
 {
     g_autoptr(json_t) row = sql_row(
         store, error,
@@ -35,6 +36,22 @@ bool member_add(struct store *store, struct member *member, const char *descript
     }
     member->id = json_get_int(row, "id");
     return json_is_object(row);
+}
+
+static bool affiliate(struct store *store, const struct member *member,
+                      const struct member_change *change, GError **error)
+{
+    return member->kind == MEMBER_SITE ||
+           user_affiliate(store, member->id, &change->affiliation, error);
+}
+
+bool member_add(struct store *store, struct member *member, const struct member_change *change,
+                GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+
+    return transaction && insert_member(store, member, change->description, error) &&
+           affiliate(store, member, change, error) && transaction_commit(transaction, error);
 }
 
 bool member_find(struct store *store, enum member_kind kind, const char *name,
@@ -78,18 +95,19 @@ static bool check_not_last_operator(struct store *store, const struct member *me
     return false;
 }
 
-bool member_change(struct store *store, const struct member *member, const bool *is_operator,
-                   const char *description, GError **error)
+bool member_change(struct store *store, const struct member *member,
+                   const struct member_change *change, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
+    const bool *is_operator = change->is_operator;
 
-    return transaction &&
+    return transaction && affiliate(store, member, change, error) &&
            (!is_operator || *is_operator || check_not_last_operator(store, member, error)) &&
            sql_run(store, error,
                    "UPDATE members SET is_operator = CASE WHEN $2 THEN $3 ELSE is_operator END,"
                    " description = nullif(coalesce($4, description), '') WHERE id = $1",
                    "ibbs", member->id, is_operator != NULL, is_operator && *is_operator,
-                   description) &&
+                   change->description) &&
            transaction_commit(transaction, error);
 }
 
@@ -148,6 +166,7 @@ bool member_remove(struct store *store, const struct member *member, GError **er
 
     return transaction && end_credentials(store, member, error) &&
            check_idle(store, member, error) &&
+           (member->kind == MEMBER_SITE || inbox_add_charter(store, error)) &&
            sql_run(store, error,
                    "WITH node AS (DELETE FROM nodes WHERE site_id = $1)"
                    " UPDATE members SET removed_at = now() WHERE id = $1",
@@ -165,7 +184,12 @@ json_t *users_list(struct store *store, const char *name, GError **error)
         "  WHEN EXISTS (SELECT FROM invitations WHERE member_id = m.id"
         "   AND key_hash IS NULL AND expires_at > now()) THEN 'invited'"
         "  WHEN revoked THEN 'revoked' ELSE 'expired' END AS state,"
-        " description, created_at FROM members m"
+        " description, (SELECT name FROM accounts WHERE id = m.account_id) AS account, shares,"
+        " (SELECT coalesce(json_agg(q.name ORDER BY q.name), '[]') FROM grants g JOIN queues q"
+        "  ON q.id = target_id WHERE user_id = m.id AND g.kind = 'queue') AS queues,"
+        " (SELECT coalesce(json_agg(a.name ORDER BY a.name), '[]') FROM grants g JOIN accounts a"
+        "  ON a.id = target_id WHERE user_id = m.id AND g.kind = 'account') AS accounts,"
+        " created_at FROM members m"
         " WHERE kind = 'user' AND removed_at IS NULL AND ($1::text IS NULL OR name = $1)"
         " ORDER BY name COLLATE \"C\"",
         "s", name);

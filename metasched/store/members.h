@@ -2,16 +2,23 @@
 #pragma once
 
 #include "common/member.h"
-#include "metasched/store/store.h"
+#include "metasched/store/accounts.h"
 
-bool member_add(struct store *store, struct member *member, const char *description,
+/* What is NULL stays as it is. */
+struct member_change {
+    const char *description;
+    const bool *is_operator;
+    struct affiliation affiliation; /* of a user */
+};
+
+bool member_add(struct store *store, struct member *member, const struct member_change *change,
                 GError **error);
 bool member_find(struct store *store, enum member_kind kind, const char *name,
                  struct member *member, GError **error);
 
-/* `description` may be NULL, which keeps it. The last operator cannot step down. */
-bool member_change(struct store *store, const struct member *member, const bool *is_operator,
-                   const char *description, GError **error);
+/* The last operator cannot step down. */
+bool member_change(struct store *store, const struct member *member,
+                   const struct member_change *change, GError **error);
 
 /* Ends every certificate and invitation. Only a new invitation lets the member in again. */
 bool member_revoke(struct store *store, const struct member *member, GError **error);

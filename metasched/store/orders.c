@@ -127,6 +127,7 @@ static json_t *number_orders(struct store *store, int64_t site, int64_t number,
         " SELECT token, job_id_text(job_id, element) AS job, number AS attempt,"
         " (SELECT name FROM members WHERE id = user_id) AS user, want, first_order <= $3 AS "
         "accepted,"
+        " CASE WHEN want = 'cancel' THEN grace_s END AS grace_s, suspend,"
         " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, whole_spec(j) AS spec"
         "  FROM jobs j WHERE id = job_id OFFSET 0) job ORDER BY dispatched_at, job_id, element",
         "iiinn", site, number, acknowledged, ORDERS_MAX, ORDERS_MAX_BYTES);

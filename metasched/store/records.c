@@ -23,7 +23,9 @@ static struct record *record_from_row(const json_t *row, GError **error)
     record->site = json_get_int(row, "site_id");
     record->sent = json_get_bool(row, "sent");
     record->phase = row_enum(row, "phase", phase_names);
-    record->want = record->stored_want = row_enum(row, "want", order_want_names);
+    record->suspend = json_get_bool(row, "suspend");
+    record->preemptions = (int)json_get_int(row, "preemptions");
+    record->want = row_enum(row, "want", order_want_names);
     if (!request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &record->request,
                            error))
         return NULL;
@@ -45,7 +47,8 @@ GPtrArray *records_lock(struct store *store, const GArray *ids, GError **error)
         store, error,
         FOR_EACH_GIVEN
         "SELECT e.job_id, e.element, user_id, request, may_requeue, revision, state, wish, reason,"
-        " attempts, restarts, withdrawals, refused_by, token, site_id, phase, want, sent"
+        " attempts, restarts, withdrawals, preemptions, refused_by, token, site_id, phase, want,"
+        " suspend, sent"
         " FROM elements e JOIN jobs ON id = e.job_id LEFT JOIN attempts USING (token)"
         " WHERE " IS_GIVEN END_EACH,
         "j", given);
@@ -76,14 +79,15 @@ struct record *records_find(const GPtrArray *records, struct job_id id)
 
 static json_t *element_row(const struct record *record)
 {
-    return json_pack("{s:I, s:i, s:s, s:s, s:o, s:i, s:s*, s:i, s:i, s:O, s:b, s:s*}", "job_id",
-                     (json_int_t)record->id.number, "element", record->id.element, "state",
-                     job_state_names[record->state], "wish", wish_names[record->wish], "reason",
-                     json_from_text(record->reason), "attempts", record->attempts, "token",
-                     record->token[0] ? record->token : NULL, "restarts", record->restarts,
-                     "withdrawals", record->withdrawals, "refused_by", record->refused_by, "final",
-                     job_state_is_final(record->state), "want",
-                     record->want != record->stored_want ? order_want_names[record->want] : NULL);
+    return json_pack("{s:I, s:i, s:s, s:s, s:o, s:i, s:s*, s:i, s:i, s:i, s:O, s:b, s:b, s:s*}",
+                     "job_id", (json_int_t)record->id.number, "element", record->id.element,
+                     "state", job_state_names[record->state], "wish", wish_names[record->wish],
+                     "reason", json_from_text(record->reason), "attempts", record->attempts,
+                     "token", record->token[0] ? record->token : NULL, "restarts", record->restarts,
+                     "withdrawals", record->withdrawals, "preemptions", record->preemptions,
+                     "refused_by", record->refused_by, "final", job_state_is_final(record->state),
+                     "suspend", record->suspend, "want",
+                     record->reordered ? order_want_names[record->want] : NULL);
 }
 
 static void add_event_rows(json_t *events, const struct record *record)
@@ -123,15 +127,19 @@ static bool write_rows(struct store *store, const json_t *elements, const json_t
         store, error,
         "WITH new AS (SELECT * FROM jsonb_to_recordset($1) AS new(job_id bigint, element int,"
         "  state text, wish text, reason text, attempts int, token text, restarts int,"
-        "  withdrawals int, refused_by jsonb, final boolean, want text)),"
+        "  withdrawals int, preemptions int, refused_by jsonb, final boolean, want text,"
+        "  suspend boolean)),"
         " element AS (UPDATE elements e SET state = new.state, wish = new.wish,"
         "  reason = new.reason, attempts = new.attempts, token = new.token,"
         "  restarts = new.restarts, withdrawals = new.withdrawals, refused_by = new.refused_by,"
-        "  revision = revision + 1,"
+        "  revision = revision + 1, preemptions = new.preemptions,"
+        "  queued_at = CASE WHEN e.state = 'held' OR e.finished_at IS NOT NULL THEN now()"
+        "   ELSE queued_at END,"
         "  finished_at = CASE WHEN final THEN coalesce((SELECT a.finished_at"
         "   FROM attempts a WHERE a.token = new.token), now()) END"
         "  FROM new WHERE (e.job_id, e.element) = (new.job_id, new.element)),"
-        " attempt AS (UPDATE attempts a SET want = new.want, order_number = NULL"
+        " attempt AS (UPDATE attempts a SET want = new.want, suspend = new.suspend,"
+        "  order_number = NULL"
         "  FROM new WHERE a.token = new.token AND new.want IS NOT NULL)"
         " INSERT INTO events (job_id, element, event, state, detail, actor)"
         " SELECT *, $3 FROM jsonb_to_recordset($2)"
@@ -154,7 +162,7 @@ bool records_save(struct store *store, const GPtrArray *records, const char *act
         json_array_append_new(elements, element_row(record));
         add_event_rows(events, record);
         wake_note(store, TOPIC_JOB, record->id.number);
-        if (record->want != record->stored_want) {
+        if (record->reordered) {
             json_array_append_new(reordered, json_string(record->token));
             wake_note(store, TOPIC_SITE, record->site);
         }

@@ -11,6 +11,7 @@
 #include "metasched/store/orders.h"
 #include "metasched/store/records.h"
 #include "metasched/store/sql.h"
+#include "metasched/store/victims.h"
 
 GArray *status_array_new(void)
 {
@@ -87,13 +88,21 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
     return sql_run(
         store, error,
         "WITH new AS (SELECT * FROM jsonb_to_recordset($1) AS new(token text, phase text,"
+        "  suspended boolean,"
         "  counted boolean, local_id text, nodes text, started_at timestamptz, outcome text,"
         "  exit_code int, signal int, message text, finished_at timestamptz, peak_memory_kib "
         "bigint,"
         "  cpu_ms bigint, outputs text, output_error text)),"
         " replaced AS (DELETE FROM live_output l USING new JOIN file_sets f ON f.id = new.outputs"
         "  WHERE l.token = new.token AND f.streams ? l.stream)"
+        ", news AS (INSERT INTO inbox (kind, token) SELECT 'ended', token FROM new"
+        "  WHERE outcome IS NOT NULL)"
         " UPDATE attempts a SET phase = new.phase, counted = new.counted,"
+        " suspended_at = CASE WHEN new.suspended AND new.phase = 'running'"
+        "  THEN coalesce(suspended_at, now()) END,"
+        " suspended_for = suspended_for + CASE WHEN new.suspended AND new.phase = 'running' THEN "
+        "'0'"
+        "  ELSE coalesce(now() - suspended_at, '0') END,"
         " local_id = coalesce(new.local_id, a.local_id), nodes = coalesce(new.nodes, a.nodes),"
         " started_at = CASE WHEN new.started_at IS NULL THEN a.started_at"
         "  ELSE greatest(least(new.started_at, clock_timestamp()), dispatched_at) END,"
@@ -136,7 +145,7 @@ static bool load_circumstances(struct store *store, const GArray *statuses,
                                struct circumstances *circumstances, GPtrArray **sites,
                                GError **error)
 {
-    struct live_settings settings = {0};
+    struct tunables settings = {0};
     bool setback = false, refusal = false;
 
     for (size_t i = 0; i < statuses->len; i++) {
@@ -185,7 +194,8 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
             log_info(job_id_format(record->id).text, site->name, "attempt %d ended: %s",
                      record->attempts, outcome_names[status->outcome]);
     }
-    return save_attempts(store, rows, error) && records_save(store, records, actor, error);
+    return save_attempts(store, rows, error) && records_save(store, records, actor, error) &&
+           victims_advance(store, site->id, error);
 }
 
 static bool save_nodes(struct store *store, int64_t site, const struct report *report,
@@ -197,13 +207,13 @@ static bool save_nodes(struct store *store, int64_t site, const struct report *r
         store, error,
         "WITH new AS (SELECT DISTINCT ON (name) $1::bigint, name, state, cpus, cpus_free, "
         "memory_mib,"
-        "  memory_mib_free, gpus, gpus_free FROM jsonb_populate_recordset(NULL::nodes, $2)),"
+        "  memory_mib_free, gpus, gpus_free, uses FROM jsonb_populate_recordset(NULL::nodes, $2)),"
         " gone AS (DELETE FROM nodes WHERE $3 AND site_id = $1 AND name = ANY (ARRAY("
         "  SELECT name FROM nodes WHERE site_id = $1 EXCEPT SELECT name FROM new))),"
         " saved AS (INSERT INTO nodes SELECT * FROM new ON CONFLICT (site_id, name) DO UPDATE"
-        "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free) ="
+        "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free, uses) ="
         "  (excluded.state, excluded.cpus, excluded.cpus_free, excluded.memory_mib,"
-        "   excluded.memory_mib_free, excluded.gpus, excluded.gpus_free))"
+        "   excluded.memory_mib_free, excluded.gpus, excluded.gpus_free, excluded.uses))"
         " SELECT count(*) FROM (SELECT name FROM new"
         "  UNION SELECT name FROM nodes WHERE site_id = $1 AND NOT $3) remaining",
         "ijb", site, report->nodes, report->all_nodes);

@@ -77,7 +77,7 @@ static bool end_attempts(struct store *store, const struct member *site, const c
 static bool check_away(struct store *store, const struct member *member, GError **error)
 {
     g_autoptr(json_t) ids = json_pack("[I]", (json_int_t)member->id);
-    struct live_settings settings;
+    struct tunables settings;
     g_autoptr(GPtrArray) sites =
         live_settings_load(store, &settings, error)
             ? fleet_load(store, ids, FLEET_CAPACITY, settings.site_timeout_s, error)
@@ -128,7 +128,7 @@ static bool sweep_site(struct store *store, const struct member *site, int64_t t
 
 bool sites_sweep(struct store *store, GError **error)
 {
-    struct live_settings settings;
+    struct tunables settings;
 
     if (!live_settings_load(store, &settings, error))
         return false;

@@ -13,6 +13,7 @@ enum type_oid {
     OID_INT8 = 20,
     OID_INT4 = 23,
     OID_JSON = 114,
+    OID_FLOAT8 = 701,
     OID_TIMESTAMPTZ = 1184,
     OID_JSONB = 3802,
 };
@@ -146,6 +147,8 @@ static json_t *cell_to_json(const PGresult *result, int row, int column)
     case OID_INT4:
     case OID_INT8:
         return json_integer(g_ascii_strtoll(text, NULL, 10));
+    case OID_FLOAT8:
+        return json_real(g_ascii_strtod(text, NULL));
     case OID_JSON:
     case OID_JSONB:
         return json_loads(text, JSON_DECODE_ANY, NULL);

@@ -5,8 +5,8 @@
 #include "common/spec.h"
 #include "metasched/store/store.h"
 
-/* Stores all of `specs`, an array of struct spec with names, times and distinct keys, or none.
- * Returns {"id", "repeated"} for each, after the commit. */
+/* Stores all of `specs`, an array of struct spec with names, queues, times and distinct keys, or
+ * none. Returns {"id", "repeated"} for each, after the commit. */
 json_t *jobs_submit(struct store *store, const struct member *user, const GPtrArray *specs,
                     GError **error);
 

@@ -9,7 +9,7 @@
 
 enum { UNCHANGED = -1 };
 
-const char *const wish_names[] = {"none", "hold", "requeue", "cancel", NULL};
+const char *const wish_names[] = {"none", "hold", "requeue", "cancel", "preempt", NULL};
 
 static const struct transition {
     const char *name;
@@ -23,6 +23,9 @@ static const struct transition {
     [EVENT_RETURNED] = {"returned", FROM(DISPATCHED), JOB_PENDING, false},
     [EVENT_REQUEUED] = {"requeued", AT_SITE | FINAL, JOB_PENDING, false,
                         N_("cannot requeue job %s: it is %s")},
+    [EVENT_PREEMPTED] = {"preempted", STARTED, JOB_PENDING, false},
+    [EVENT_SUSPENDED] = {"suspended", FROM(RUNNING), JOB_SUSPENDED, true},
+    [EVENT_RESUMED] = {"resumed", FROM(SUSPENDED), JOB_RUNNING, false},
     [EVENT_HELD] = {"held", FROM(PENDING), JOB_HELD, false, N_("cannot hold job %s: it is %s")},
     [EVENT_RELEASED] = {"released", FROM(HELD), JOB_PENDING, false,
                         N_("cannot release job %s: it is %s")},
@@ -39,6 +42,9 @@ static const struct transition {
     [EVENT_HOLD_DROPPED] = {"hold_dropped", AT_SITE, UNCHANGED, true},
     [EVENT_REQUEUE_ASKED] = {"requeue_asked", STARTED, UNCHANGED, true,
                              N_("cannot requeue job %s: it is %s, and has not started")},
+    [EVENT_PREEMPT_ASKED] = {"preempt_asked", STARTED, UNCHANGED, true},
+    [EVENT_SUSPEND_ASKED] = {"suspend_asked", STARTED, UNCHANGED, true},
+    [EVENT_RESUME_ASKED] = {"resume_asked", STARTED, UNCHANGED, false},
     [EVENT_CANCEL_ASKED] = {"cancel_asked", AT_SITE, UNCHANGED, true},
 };
 

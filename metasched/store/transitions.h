@@ -8,6 +8,9 @@ enum job_event {
     EVENT_STARTED,
     EVENT_RETURNED, /* its attempt never started */
     EVENT_REQUEUED,
+    EVENT_PREEMPTED,
+    EVENT_SUSPENDED,
+    EVENT_RESUMED,
     EVENT_HELD,
     EVENT_RELEASED,
     EVENT_COMPLETED,
@@ -21,11 +24,14 @@ enum job_event {
     EVENT_HOLD_DROPPED,
     EVENT_REQUEUE_ASKED,
     EVENT_CANCEL_ASKED,
+    EVENT_PREEMPT_ASKED,
+    EVENT_SUSPEND_ASKED,
+    EVENT_RESUME_ASKED,
     EVENT_COUNT
 };
 
-/* What a person wants once the live attempt has ended. No report can change it. */
-enum wish { WISH_NONE, WISH_HOLD, WISH_REQUEUE, WISH_CANCEL };
+/* What is wanted once the live attempt has ended. No report can change it. */
+enum wish { WISH_NONE, WISH_HOLD, WISH_REQUEUE, WISH_CANCEL, WISH_PREEMPT };
 extern const char *const wish_names[];
 
 struct happening {
@@ -47,6 +53,7 @@ struct record {
     char *reason;
     int attempts;
     int restarts;
+    int preemptions;
     int withdrawals;    /* in a row, that the centre did not order */
     json_t *refused_by; /* names of sites */
 
@@ -55,8 +62,9 @@ struct record {
     int64_t site;
     bool sent;
     enum phase phase;
-    enum order_want stored_want;
     enum order_want want;
+    bool suspend;
+    bool reordered; /* `want` or `suspend` has changed */
 
     GArray *happenings; /* not stored yet */
 };

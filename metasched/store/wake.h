@@ -5,7 +5,7 @@
 
 #include "metasched/store/store.h"
 
-enum topic_kind { TOPIC_SCHEDULER = 'q', TOPIC_SITE = 's', TOPIC_JOB = 'j' };
+enum topic_kind { TOPIC_SCHEDULER = 'q', TOPIC_SITE = 's', TOPIC_JOB = 'j', TOPIC_ANSWER = 'a' };
 
 struct topic {
     char text[24];

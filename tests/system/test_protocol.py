@@ -153,7 +153,7 @@ def test_a_lost_job_restarts_a_limited_number_of_times(centre, site, job):
 
 
 def test_a_refused_job_tries_the_other_sites_and_then_fails_with_the_cause(centre, site):
-    spare = PlayedSite(centre, next(NAMES), node(cpus=2, cpus_free=1))
+    spare = PlayedSite(centre, next(NAMES), node(cpus=1000))
     job = submit(centre.admin, sites=[site.name, spare.name])
     site.end(job, "refused", message="no such account")
     spare.end(job, "refused", message="no such partition")

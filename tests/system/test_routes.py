@@ -87,9 +87,9 @@ class World:
         """What the route is called about. It is spare if the call could use it up."""
         if pattern.startswith("/v1/jobs"):
             return self.job_for(method, pattern)
-        if pattern.startswith(("/v1/users/", "/v1/sites/")):
+        if pattern.startswith(("/v1/users/", "/v1/sites/", "/v1/queues/", "/v1/accounts/")):
             name = self.fresh_name()
-            self.centre.admin.post(pattern[:len("/v1/users")], {"name": name})
+            self.centre.admin.post(pattern.partition("/{")[0], {"name": name})
             return name
         return "job.default_time" if pattern.startswith("/v1/settings") else self.inputs
 
@@ -107,8 +107,8 @@ class World:
             "POST /v1/chunks": bundle(b"chunk"),
             "POST /v1/filesets": file_set(a=b"a"),
             "POST /v1/filesets/{id}/chunks": {"hashes": entry("secret", SECRET)["chunks"]},
-            "POST /v1/sites": {"name": self.fresh_name()},
-            "POST /v1/users": {"name": self.fresh_name()},
+            **{f"POST /v1/{kind}": {"name": self.fresh_name()}
+               for kind in ("sites", "users", "queues", "accounts")},
             "PUT /v1/settings/{name}": {"value": "2h"},
             "POST /v1/gateway/hello": {"protocol": 1, "adapter": "played", "after": site.after,
                                        "journal": site.journal, "epoch": site.epoch},

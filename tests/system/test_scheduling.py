@@ -36,7 +36,7 @@ def test_a_thousand_jobs_in_one_cycle_fill_each_site_and_no_more(centre):
     assert settled(centre) == {"cpus": 300, "memory": 100, "busy": 4}
     assert centre.sql("SELECT count(DISTINCT dispatched_at), max(job_id)"
                       " FROM gridspan.attempts") == [(1, int(ids[403]))]
-    assert job(centre, ids[404])["reason"] == "it waits for room"
+    assert job(centre, ids[404])["reason"] == 'it waits for its turn; "grid why" says more'
 
 
 def test_with_reports_held_back_a_site_is_not_overfilled(centre):
@@ -62,9 +62,10 @@ def test_with_reports_held_back_a_site_is_not_overfilled(centre):
 
 
 def test_jobs_fit_node_by_node_and_not_on_totals(centre):
+    centre.set("scheduler.order", "shortest")
     site = PlayedSite(centre, "split", node("a", cpus=8, cpus_free=3),
                       node("b", cpus=8, cpus_free=3, gpus=2))
-    wide = submit(centre.admin, cpus_per_task=4)
+    wide = submit(centre.admin, cpus_per_task=4, time_s=7200)
     spread = submit(centre.admin, nodes=2, cpus_per_task=2)
     gpus = submit(centre.admin, 2, gpus=2)
     assert settled(centre) == {"split": 2}
@@ -76,6 +77,7 @@ def test_jobs_fit_node_by_node_and_not_on_totals(centre):
 
 
 def test_users_go_in_arrival_order_and_each_by_their_own_priority(centre):
+    centre.set("scheduler.order", "fcfs")
     site = PlayedSite(centre, "one", node(cpus=1, cpus_free=0))
     ana, ben = (centre.enrol(centre.invite_user(name)) for name in ("ana", "ben"))
     first = submit(ana)
@@ -131,7 +133,7 @@ def test_a_dry_run_gives_each_sites_verdict_and_submits_nothing(centre):
         PlayedSite(centre, name, node(cpus=cpus, cpus_free=free))
     [entry] = centre.admin.post("/v1/jobs", {"dry_run": True, "jobs": [
         {"command": ["true"], "request": {"cpus_per_task": 2}}]})["jobs"]
-    assert {site["name"]: site["verdict"] for site in entry["sites"]} == {
+    assert {site["name"]: site["verdict"] for site in entry["forecast"]["sites"]} == {
         "idle": "now", "full": "later", "tiny": "never"}
     assert centre.admin.get("/v1/jobs?all=true")["jobs"] == []
 

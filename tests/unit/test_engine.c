@@ -1,158 +1,263 @@
-/* The scheduling cycle and its hooks. */
-#include "metasched/engine/engine.h"
-#include "metasched/policies/policies.h"
-#include "tests/unit/check.h"
+/* The scheduling cycle with the built-in policies, case by case. */
+#include "tests/unit/world.h"
 
-static const struct policy *const built_in[] = {&arrival_policy, &least_loaded_policy, NULL};
+#include "metasched/engine/forecast.h"
 
-static void put_site(struct engine *engine, int64_t id, int nodes, int64_t cpus)
+/* Such as "1@2 evict 3": each job at its site, and the victims. */
+static char *cycle(struct world *world)
 {
-    struct site *site = site_new(id, "site");
-    const struct node node = {.total = {cpus}, .free = {cpus}};
-
-    for (int i = 0; i < nodes; i++)
-        g_array_append_val(site->nodes, node);
-    engine_put_site(engine, site);
-}
-
-static void put_job(struct engine *engine, int64_t id, int64_t user, int priority, int cpus)
-{
-    const struct request request = {.tasks = 1, .cpus_per_task = cpus};
-
-    engine_put_job(engine, &(struct waiting_job){{id, NO_ELEMENT}, user, priority, 0, &request});
-}
-
-/* Such as "1@2 3@1": each job at its site. */
-static char *cycle(struct engine *engine, size_t limit)
-{
-    g_autoptr(GArray) decisions = engine_cycle(engine, limit);
+    static const char *const verbs[] = {"", "evict ", "suspend ", "resume "};
+    g_autoptr(GArray) decisions = engine_cycle(world->engine, SIZE_MAX);
     GString *text = g_string_new(NULL);
 
     for (size_t i = 0; i < decisions->len; i++) {
         const struct decision *decision = &g_array_index(decisions, struct decision, i);
 
-        g_string_append_printf(text, "%s%d@%d", i ? " " : "", (int)decision->job.number,
-                               (int)decision->site);
+        g_string_append_printf(text, "%s%s%d", i ? " " : "", verbs[decision->kind],
+                               (int)decision->job.id.number);
+        if (decision->kind == DECIDE_START)
+            g_string_append_printf(text, "@%d", (int)decision->site);
     }
     return g_string_free(text, FALSE);
 }
 
+static void put_site(struct world *world, int64_t id, int nodes, int64_t cpus)
+{
+    engine_put_site(world->engine, plain_site(id, nodes, (struct resources){cpus}));
+}
+
+static void put(struct world *world, int64_t id, int64_t user, enum queue_id queue, int cpus,
+                int64_t time_s)
+{
+    const struct job_facts job = facts_of(world, id, user, queue);
+
+    engine_put_job(world->engine, &job,
+                   &(struct request){.tasks = 1, .cpus_per_task = cpus, .time_s = time_s});
+}
+
+static void end(struct world *world, int64_t site, int64_t id)
+{
+    engine_end_run(world->engine, site, (struct job_id){id, NO_ELEMENT});
+}
+
 TEST(one_cycle_fills_every_site_to_its_room_and_no_further)
 {
-    owned(engine) engine = engine_new(built_in);
+    owned(world) world = world_new(NULL);
     int given[4] = {0};
 
-    put_site(engine, 1, 100, 5);
-    put_site(engine, 2, 10, 32);
-    put_site(engine, 3, 500, 1);
+    put_site(world, 1, 100, 5);
+    put_site(world, 2, 10, 32);
+    put_site(world, 3, 500, 1);
     for (int id = 1; id <= 1000; id++)
-        put_job(engine, id, id % 7, 0, 2);
-    g_autoptr(GArray) decisions = engine_cycle(engine, SIZE_MAX);
+        put(world, id, 1 + id % USERS, NORMAL, 2, 60);
+    g_autoptr(GArray) decisions = engine_cycle(world->engine, SIZE_MAX);
 
-    for (size_t i = 0; i < decisions->len; i++) {
+    for (size_t i = 0; i < decisions->len; i++)
         given[g_array_index(decisions, struct decision, i).site]++;
-        assert_int_equal(g_array_index(decisions, struct decision, i).job.number, i + 1);
-    }
     assert_memory_equal(given, ((int[]){0, 200, 160, 0}), sizeof given);
-    assert_text(cycle(engine, SIZE_MAX), "");
+    assert_text(cycle(world), "");
 }
 
-TEST(idle_sites_take_turns)
+TEST(one_cycle_divides_by_shares_however_many_users_and_pieces_an_account_has)
 {
-    owned(engine) engine = engine_new(built_in);
-    const char *const expected[] = {"1@1", "2@2", "3@1"};
+    owned(world) world = world_new(NULL);
+    int64_t cpus[ACCOUNTS + 1] = {0};
 
-    for (int id = 1; id <= 3; id++) {
-        put_site(engine, 1, 1, 64);
-        put_site(engine, 2, 1, 2);
-        put_job(engine, id, 1, 0, 1);
-        assert_text(cycle(engine, SIZE_MAX), expected[id - 1]);
+    put_site(world, 1, 1, 400);
+    /* The first account has four users and small jobs, and comes first. */
+    for (int id = 1; id <= 400; id++)
+        put(world, id, 3 + id % 4, NORMAL, 1, 600);
+    for (int id = 401; id <= 600; id++)
+        put(world, id, 1 + id % 2, NORMAL, 4, 600);
+    g_autoptr(GArray) decisions = engine_cycle(world->engine, SIZE_MAX);
+
+    for (size_t i = 0; i < decisions->len; i++)
+        cpus[g_array_index(decisions, struct decision, i).job.account] +=
+            g_array_index(decisions, struct decision, i).size.cpus;
+    assert_memory_equal(cpus, ((int64_t[]){0, 40, 160, 200}), sizeof cpus);
+}
+
+static double usage_of_first_account(const struct world *world)
+{
+    g_autoptr(json_t) tree = engine_describe_shares(world->engine);
+
+    return json_number_value(
+        json_object_get(json_array_get(json_object_get(tree, "shares"), 0), "usage_s"));
+}
+
+TEST(usage_counts_running_jobs_weighs_gpus_and_memory_and_decays)
+{
+    owned(world) world = world_new("fairshare.memory_weight=0.5");
+    const struct job_facts job = facts_of(world, 1, 3, NORMAL);
+
+    engine_put_site(world->engine, plain_site(1, 1, (struct resources){8, 8192, 2}));
+    engine_put_job(
+        world->engine, &job,
+        &(struct request){
+            .tasks = 1, .cpus_per_task = 2, .gpus = 1, .memory_mib = 4096, .time_s = 999});
+    assert_text(cycle(world), "1@1");
+    pass(world, 100);
+    assert_float_equal(usage_of_first_account(world), (2 + 10 + 2) * 100, 1);
+    end(world, 1, 1);
+    pass(world, 7 * 86400);
+    assert_float_equal(usage_of_first_account(world), 700, 1);
+}
+
+TEST(each_order_puts_its_own_job_first)
+{
+    const char *const cases[][2] = {{"scheduler.order=fcfs", "1@1"},
+                                    {"scheduler.order=priority", "2@1"},
+                                    {"scheduler.order=shortest", "3@1"},
+                                    {"scheduler.order=fairshare", "4@1"}};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        owned(world) world = world_new(cases[i][0]);
+
+        put_site(world, 1, 1, 1);
+        for (int id = 1; id <= 4; id++) {
+            struct job_facts job = facts_of(world, id, 2 + id, NORMAL);
+
+            if (id < 4)
+                engine_charge(world->engine, &job, (struct resources){100}, world->now - 999000,
+                              world->now);
+            job.priority = id == 2;
+            engine_put_job(
+                world->engine, &job,
+                &(struct request){.tasks = 1, .cpus_per_task = 1, .time_s = id == 3 ? 10 : 60});
+        }
+        assert_text(cycle(world), cases[i][1]);
     }
 }
 
-TEST(priority_counts_only_among_a_users_own_jobs)
+TEST(each_placement_chooses_its_own_sites)
 {
-    owned(engine) engine = engine_new(built_in);
+    const char *const cases[][2] = {{"scheduler.placement=best_fit", "1@2 2@2 3@2 4@1"},
+                                    {"scheduler.placement=least_loaded", "1@1 2@2 3@1 4@1"},
+                                    {"scheduler.placement=round_robin", "1@1 2@2 3@1 4@2"}};
 
-    put_site(engine, 1, 1, 100);
-    put_job(engine, 1, 1, 0, 1);
-    put_job(engine, 2, 2, 0, 1);
-    put_job(engine, 3, 2, 9, 2);
-    put_job(engine, 4, 1, 0, 3);
-    assert_text(cycle(engine, 3), "1@1 3@1 2@1");
-    assert_text(cycle(engine, 3), "4@1");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        owned(world) world = world_new(cases[i][0]);
+
+        put_site(world, 1, 1, 100);
+        put_site(world, 2, 1, 6);
+        for (int id = 1; id <= 4; id++)
+            put(world, id, 1, NORMAL, 2, 60);
+        assert_text(cycle(world), cases[i][1]);
+    }
 }
 
-TEST(changed_and_removed_jobs_and_sites_are_forgotten)
+TEST(only_four_of_a_users_jobs_gain_from_their_age)
 {
-    owned(engine) engine = engine_new(built_in);
+    owned(world) world = world_new(NULL);
+    const struct job_facts hog = facts_of(world, 0, 3, NORMAL);
 
-    put_site(engine, 1, 1, 4);
-    put_site(engine, 2, 1, 64);
-    engine_remove_site(engine, 2);
-    for (int id = 1; id <= 3; id++)
-        put_job(engine, id, 1, 0, 8);
-    put_job(engine, 2, 1, 0, 1);
-    engine_remove_job(engine, (struct job_id){1, NO_ELEMENT});
-    assert_text(cycle(engine, SIZE_MAX), "2@1");
-    put_site(engine, 2, 1, 64);
-    assert_text(cycle(engine, SIZE_MAX), "3@2");
+    engine_charge(world->engine, &hog, (struct resources){1000}, world->now - 999000, world->now);
+    for (int id = 1; id <= 6; id++)
+        put(world, id, 3, NORMAL, 1, 60);
+    pass(world, 86400);
+    put(world, 7, 1, NORMAL, 1, 60);
+    put_site(world, 1, 1, 5);
+    assert_text(cycle(world), "1@1 2@1 3@1 4@1 7@1");
 }
 
-static int newest_first(G_GNUC_UNUSED void *state, const struct waiting_job *a,
-                        const struct waiting_job *b)
+TEST(backfill_goes_around_a_wide_job_local_work_and_reservations)
 {
-    return job_id_compare(b->id, a->id);
+    owned(world) world = world_new("scheduler.order=fcfs");
+    struct site *site = plain_site(1, 1, (struct resources){8});
+    const struct use uses[] = {{USE_LOCAL, {0, {4}}, 0, world->now + 100000},
+                               {USE_RESERVED, {0, {8}}, world->now + 150000, world->now + 200000}};
+    auto_forecast forecast = {0};
+
+    g_array_index(site->nodes, struct node, 0).free.cpus = 4;
+    g_array_append_vals(site->uses, uses, 2);
+    engine_put_site(world->engine, site);
+    put(world, 1, 1, NORMAL, 8, 60);
+    put(world, 2, 1, NORMAL, 1, 151);
+    put(world, 3, 1, NORMAL, 1, 150);
+    assert_text(cycle(world), "3@1");
+    assert_true(forecast_waiting(world->engine, (struct job_id){2, NO_ELEMENT}, &forecast));
+    assert_int_equal(forecast.start, world->now + 260000);
+    assert_non_null(strstr(json_get_text(json_array_get(forecast.sites, 0), "reason"), "reserved"));
 }
 
-static bool not_site_three(G_GNUC_UNUSED void *state, G_GNUC_UNUSED const struct waiting_job *job,
-                           const struct site *site)
+TEST(nothing_is_evicted_while_a_site_has_room_or_before_the_least_run_time)
 {
-    return site->id != 3;
+    owned(world) world = world_new(NULL);
+
+    put_site(world, 1, 1, 4);
+    put(world, 1, 1, SCAVENGER, 4, 9999);
+    assert_text(cycle(world), "1@1");
+    put_site(world, 2, 1, 4);
+    pass(world, 60);
+    put(world, 2, 1, NORMAL, 4, 9999);
+    assert_text(cycle(world), "2@2");
+    put(world, 3, 1, URGENT, 4, 9999);
+    put(world, 4, 1, URGENT, 4, 9999);
+    assert_text(cycle(world), "3@1 evict 1");
+    pass(world, 59);
+    end(world, 1, 1);
+    assert_text(cycle(world), "");
+    pass(world, 1);
+    assert_text(cycle(world), "4@2 evict 2");
 }
 
-static double by_number(G_GNUC_UNUSED void *state, G_GNUC_UNUSED const struct waiting_job *job,
-                        const struct site *site)
+TEST(the_victims_lose_the_least_work_and_room_that_is_coming_free_is_used_first)
 {
-    return (double)site->id;
+    owned(world) world = world_new("scheduler.order=fcfs");
+    const int widths[] = {4, 3, 1};
+
+    put_site(world, 1, 1, 8);
+    for (int id = 1; id <= 3; id++) {
+        put(world, id, 1, NORMAL, widths[id - 1], 99999);
+        g_free(cycle(world));
+        pass(world, 1000);
+    }
+    put(world, 4, 2, URGENT, 2, 60);
+    put(world, 5, 2, URGENT, 1, 60);
+    put(world, 6, 2, NORMAL, 1, 60);
+    assert_text(cycle(world), "4@1 evict 2");
+    pass(world, 5);
+    end(world, 1, 2);
+    assert_text(cycle(world), "5@1");
 }
 
-static void note_blocked(void *state, const struct waiting_job *job)
+TEST(a_suspension_frees_only_cpus_and_ends_before_others_get_them)
 {
-    g_string_append_printf(state, "blocked %d;", (int)job->id.number);
-}
+    owned(world) world = world_new(NULL);
+    struct site *site = plain_site(1, 1, (struct resources){4, 0, 1});
+    const struct job_facts victim = facts_of(world, 1, 1, PAUSING),
+                           hungry = facts_of(world, 2, 1, URGENT);
+    const struct request with_gpu = {.tasks = 1, .cpus_per_task = 4, .gpus = 1, .time_s = 9999};
 
-static void note_charged(void *state, const struct waiting_job *job, const struct site *site)
-{
-    g_string_append_printf(state, "%d left %d;", (int)job->id.number, (int)site_room(site).cpus);
-}
-
-TEST(a_policy_joins_every_phase_and_a_blocked_group_costs_one_call)
-{
-    g_autoptr(GString) notes = g_string_new(NULL);
-    const struct policy policy = {"test",    notes,        newest_first, not_site_three,
-                                  by_number, note_blocked, note_charged};
-    const struct policy *const policies[] = {&policy, NULL};
-    owned(engine) engine = engine_new(policies);
-
-    for (int id = 1; id <= 3; id++)
-        put_site(engine, id, 1, 3);
-    put_job(engine, 1, 1, 0, 2);
-    put_job(engine, 2, 2, 0, 2);
-    for (int id = 3; id < 10000; id++)
-        put_job(engine, id, 3, 0, 50);
-    assert_text(cycle(engine, SIZE_MAX), "2@2 1@1");
-    assert_string_equal(notes->str, "blocked 3;2 left 1;1 left 1;");
+    site->status.can_suspend = true;
+    engine_put_site(world->engine, site);
+    engine_put_job(world->engine, &victim, &with_gpu);
+    assert_text(cycle(world), "1@1");
+    pass(world, 100);
+    engine_put_job(world->engine, &hungry, &with_gpu);
+    assert_text(cycle(world), "");
+    put(world, 2, 1, URGENT, 2, 60);
+    put(world, 3, 1, PAUSING, 1, 60);
+    assert_text(cycle(world), "2@1 suspend 1");
+    pass(world, 60);
+    end(world, 1, 2);
+    assert_text(cycle(world), "resume 1");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_cycle_fills_every_site_to_its_room_and_no_further),
-        cmocka_unit_test(idle_sites_take_turns),
-        cmocka_unit_test(priority_counts_only_among_a_users_own_jobs),
-        cmocka_unit_test(changed_and_removed_jobs_and_sites_are_forgotten),
-        cmocka_unit_test(a_policy_joins_every_phase_and_a_blocked_group_costs_one_call),
+        cmocka_unit_test(one_cycle_divides_by_shares_however_many_users_and_pieces_an_account_has),
+        cmocka_unit_test(usage_counts_running_jobs_weighs_gpus_and_memory_and_decays),
+        cmocka_unit_test(each_order_puts_its_own_job_first),
+        cmocka_unit_test(each_placement_chooses_its_own_sites),
+        cmocka_unit_test(only_four_of_a_users_jobs_gain_from_their_age),
+        cmocka_unit_test(backfill_goes_around_a_wide_job_local_work_and_reservations),
+        cmocka_unit_test(nothing_is_evicted_while_a_site_has_room_or_before_the_least_run_time),
+        cmocka_unit_test(
+            the_victims_lose_the_least_work_and_room_that_is_coming_free_is_used_first),
+        cmocka_unit_test(a_suspension_frees_only_cpus_and_ends_before_others_get_them),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,6 +22,12 @@ static bool fits(const struct site *site, struct request request)
     return shares != NULL;
 }
 
+static void charge(struct site *site, const struct request *request)
+{
+    ledger_charge(
+        site, run_new(&(struct job_facts){0}, RUN_STARTING, 0, 1, ledger_forecast(site, request)));
+}
+
 TEST(a_job_takes_the_tightest_node_and_spares_those_with_gpus)
 {
     owned(site) site = site_new(1, "a");
@@ -29,7 +35,7 @@ TEST(a_job_takes_the_tightest_node_and_spares_those_with_gpus)
     add_node(site, (struct resources){2, 0, 1}, 0);
     add_node(site, (struct resources){8}, 0);
     add_node(site, (struct resources){8}, 5);
-    ledger_charge(site, &(struct request){.tasks = 1, .cpus_per_task = 2});
+    charge(site, &(struct request){.tasks = 1, .cpus_per_task = 2});
     assert_int_equal(free_at(site, 2).cpus, 1);
 }
 
@@ -41,7 +47,7 @@ TEST(an_exclusive_job_needs_an_idle_node_and_takes_all_of_it)
     add_node(site, (struct resources){8}, 1);
     assert_false(fits(site, request));
     add_node(site, (struct resources){8}, 0);
-    ledger_charge(site, &request);
+    charge(site, &request);
     assert_int_equal(site_room(site).cpus, 7);
 }
 
@@ -62,7 +68,7 @@ TEST(an_attempt_that_no_longer_fits_still_takes_room)
 
     add_node(site, (struct resources){8}, 5);
     add_node(site, (struct resources){8}, 6);
-    ledger_charge(site, &(struct request){.tasks = 1, .cpus_per_task = 4});
+    charge(site, &(struct request){.tasks = 1, .cpus_per_task = 4});
     assert_int_equal(site_room(site).cpus, 1);
 }
 

@@ -4,7 +4,7 @@
 
 static bool is_at_site(const struct record *record)
 {
-    return record->state == JOB_DISPATCHED || record->state == JOB_RUNNING;
+    return record->state >= JOB_DISPATCHED && record->state <= JOB_SUSPENDED;
 }
 
 static void dispatch(struct record *record)
@@ -12,6 +12,7 @@ static void dispatch(struct record *record)
     assert_true(record_apply(record, EVENT_DISPATCHED, NULL, NULL));
     record->phase = PHASE_PREPARING;
     record->want = WANT_RUN;
+    record->suspend = false;
 }
 
 static void observe_at_random(struct record *record, GRand *random)
@@ -22,6 +23,7 @@ static void observe_at_random(struct record *record, GRand *random)
 
     status.phase = g_rand_int_range(random, 0, PHASE_ENDED + 1);
     status.outcome = g_rand_int_range(random, 0, OUTCOME_REFUSED + 1);
+    status.suspended = record->suspend;
     status.output_error = g_rand_int_range(random, 0, 4) ? NULL : "no room";
     assert_true(
         lifecycle_observe(record, &status, &(struct circumstances){"a", 2, no_sites}, NULL));
@@ -39,7 +41,7 @@ static void observe_at_random(struct record *record, GRand *random)
         assert_non_null(record->reason);
     /* What may have run never runs again by itself under --no-requeue. */
     if (ended && !record->may_requeue && before.wish != WISH_REQUEUE &&
-        (before.state == JOB_RUNNING || status.outcome < OUTCOME_WITHDRAWN))
+        (before.state != JOB_DISPATCHED || status.outcome < OUTCOME_WITHDRAWN))
         assert_true(job_state_is_final(record->state));
     assert_in_range(record->restarts, 0, 2);
 }
@@ -72,6 +74,10 @@ TEST(any_order_of_wishes_and_reports_keeps_the_guarantees)
         for (int step = 0; step < 30; step++) {
             if (g_rand_int_range(random, 0, 3) == 0)
                 act_at_random(record, random);
+            else if (g_rand_int_range(random, 0, 10) == 0)
+                lifecycle_yield(record, record->id, step % 2);
+            else if (g_rand_int_range(random, 0, 10) == 0)
+                lifecycle_resume(record);
             else if (record->state == JOB_PENDING)
                 dispatch(record);
             else if (is_at_site(record))
@@ -79,7 +85,7 @@ TEST(any_order_of_wishes_and_reports_keeps_the_guarantees)
             reached |= 1U << record->state;
         }
     }
-    assert_int_equal(reached, (1U << (JOB_CANCELLED + 1)) - 1 - (1U << JOB_SUSPENDED));
+    assert_int_equal(reached, (1U << (JOB_CANCELLED + 1)) - 1);
 }
 
 TEST(only_a_requeue_leads_out_of_a_final_state)

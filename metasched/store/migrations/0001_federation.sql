@@ -13,6 +13,45 @@ CREATE TABLE settings (
     value text NOT NULL
 );
 
+-- Removed accounts and queues stay for the sake of history, and free their names.
+CREATE TABLE accounts (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name text NOT NULL,
+    parent_id bigint REFERENCES accounts,
+    shares bigint NOT NULL DEFAULT 1,
+    description text,
+    removed_at timestamptz
+);
+CREATE UNIQUE INDEX accounts_name ON accounts (name) WHERE removed_at IS NULL;
+
+CREATE TABLE queues (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    name text NOT NULL,
+    description text,
+    tier integer NOT NULL DEFAULT 0,
+    is_default boolean NOT NULL DEFAULT false,
+    restricted boolean NOT NULL DEFAULT false,
+    preempt text NOT NULL DEFAULT 'requeue' CHECK (preempt IN ('requeue', 'suspend')),
+    sites jsonb NOT NULL DEFAULT '[]', -- names
+    default_cpus bigint,
+    default_time_s bigint,
+    default_memory_mib_per_cpu bigint,
+    max_cpus bigint,
+    max_gpus bigint,
+    max_memory_mib bigint,
+    max_time_s bigint,
+    user_max_jobs bigint,
+    user_max_cpus bigint,
+    user_max_gpus bigint,
+    account_max_jobs bigint,
+    account_max_cpus bigint,
+    account_max_gpus bigint,
+    removed_at timestamptz
+);
+CREATE UNIQUE INDEX queues_name ON queues (name) WHERE removed_at IS NULL;
+INSERT INTO queues (name, tier, is_default, restricted)
+    VALUES ('urgent', 1, false, true), ('normal', 0, true, false), ('scavenger', -1, false, false);
+
 -- Users and sites. A removed one stays for the sake of history, and frees its name.
 CREATE TABLE members (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -20,11 +59,31 @@ CREATE TABLE members (
     name text NOT NULL,
     is_operator boolean NOT NULL DEFAULT false CHECK (kind = 'user' OR NOT is_operator),
     description text,
+    account_id bigint REFERENCES accounts,
+    shares bigint NOT NULL DEFAULT 1,
     revoked boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now(),
     removed_at timestamptz
 );
 CREATE UNIQUE INDEX members_name ON members (kind, name) WHERE removed_at IS NULL;
+
+-- A restricted queue, or an account besides their own, that a user may submit to.
+CREATE TABLE grants (
+    user_id bigint NOT NULL REFERENCES members,
+    kind text NOT NULL CHECK (kind IN ('queue', 'account')),
+    target_id bigint NOT NULL,
+    PRIMARY KEY (user_id, kind, target_id)
+);
+
+-- The decayed cost of ended attempts, written by the scheduler as it takes them from the inbox.
+CREATE TABLE usage (
+    user_id bigint NOT NULL REFERENCES members,
+    account_id bigint NOT NULL, -- 0: none
+    usage double precision NOT NULL,
+    at timestamptz NOT NULL,
+    typical_s double precision NOT NULL,
+    PRIMARY KEY (user_id, account_id)
+) WITH (fillfactor = 50);
 
 CREATE TABLE certificates (
     fingerprint text PRIMARY KEY,
@@ -75,6 +134,7 @@ CREATE TABLE nodes (
     memory_mib_free bigint NOT NULL,
     gpus bigint NOT NULL,
     gpus_free bigint NOT NULL,
+    uses jsonb NOT NULL,
     PRIMARY KEY (site_id, name)
 ) WITH (fillfactor = 50);
 
@@ -111,11 +171,13 @@ CREATE TABLE jobs (
     user_id bigint NOT NULL REFERENCES members,
     key text,
     name text NOT NULL,
+    queue_id bigint NOT NULL REFERENCES queues,
+    account_id bigint REFERENCES accounts,
     priority integer NOT NULL,
     request jsonb NOT NULL,
     may_requeue boolean NOT NULL,
     inputs text REFERENCES file_sets,
-    spec jsonb NOT NULL, -- all but the name, the priority and the request, which can change
+    spec jsonb NOT NULL, -- all that cannot change
     spec_bytes integer GENERATED ALWAYS AS (octet_length(spec::text)) STORED,
     submitted_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (user_id, key)
@@ -129,14 +191,17 @@ CREATE TABLE elements (
     element integer NOT NULL,
     state text NOT NULL CHECK (state IN ('pending', 'held', 'dispatched', 'running', 'suspended',
                                          'completed', 'failed', 'timeout', 'cancelled')),
-    -- What a person wants once the live attempt has ended.
-    wish text NOT NULL DEFAULT 'none' CHECK (wish IN ('none', 'hold', 'requeue', 'cancel')),
+    -- What is wanted once the live attempt has ended.
+    wish text NOT NULL DEFAULT 'none' CHECK (wish IN ('none', 'hold', 'requeue', 'cancel',
+                                                      'preempt')),
     reason text,
     revision bigint NOT NULL DEFAULT 0,
     attempts integer NOT NULL DEFAULT 0,
     token text, -- of the attempt that gave it its state
     restarts integer NOT NULL DEFAULT 0,
     withdrawals integer NOT NULL DEFAULT 0, -- in a row, that the centre did not order
+    preemptions integer NOT NULL DEFAULT 0,
+    queued_at timestamptz NOT NULL DEFAULT now(), -- its age counts from here
     refused_by jsonb NOT NULL DEFAULT '[]', -- names of sites
     finished_at timestamptz,
     PRIMARY KEY (job_id, element)
@@ -152,8 +217,18 @@ CREATE TABLE attempts (
     site_id bigint NOT NULL REFERENCES sites,
     dispatched_at timestamptz NOT NULL DEFAULT now(),
 
+    -- What it is charged for.
+    cpus bigint NOT NULL DEFAULT 0,
+    memory_mib bigint NOT NULL DEFAULT 0,
+    gpus bigint NOT NULL DEFAULT 0,
+
+    -- It is to give way as soon as the attempt with this token is in the site's queue.
+    yields_to text,
+
     -- What the centre orders.
     want text NOT NULL DEFAULT 'run',
+    grace_s bigint, -- null for a victim that is to be suspended
+    suspend boolean NOT NULL DEFAULT false,
     signals jsonb NOT NULL DEFAULT '[]',
     follow bigint NOT NULL DEFAULT 0,
     followed_at timestamptz,
@@ -164,6 +239,8 @@ CREATE TABLE attempts (
     -- What the site has seen.
     phase text NOT NULL DEFAULT 'preparing',
     counted boolean NOT NULL DEFAULT false,
+    suspended_at timestamptz, -- while it is
+    suspended_for interval NOT NULL DEFAULT '0', -- before that
     local_id text,
     nodes text,
     follow_answered bigint NOT NULL DEFAULT 0,
@@ -183,6 +260,7 @@ CREATE TABLE attempts (
 );
 CREATE UNIQUE INDEX attempts_one_live ON attempts (job_id, element) WHERE outcome IS NULL;
 CREATE INDEX attempts_live_at_site ON attempts (site_id, order_number) WHERE outcome IS NULL;
+CREATE INDEX ON attempts (yields_to) WHERE yields_to IS NOT NULL;
 CREATE INDEX ON attempts (outputs) WHERE outputs IS NOT NULL;
 
 -- A followed attempt's output, until its result replaces it. Each piece continues the last.
@@ -209,9 +287,19 @@ CREATE TABLE events (
 
 -- What the scheduler must read again. It deletes each row that it has seen.
 CREATE TABLE inbox (
-    kind text NOT NULL CHECK (kind IN ('job', 'site')),
-    id bigint NOT NULL,
-    element integer NOT NULL DEFAULT -1
+    kind text NOT NULL CHECK (kind IN ('job', 'site', 'ended', 'charter', 'question')),
+    id bigint NOT NULL DEFAULT 0,
+    element integer NOT NULL DEFAULT -1,
+    token text -- of the attempt that has ended
+);
+
+-- What only the scheduler can answer. The asker deletes the row.
+CREATE UNLOGGED TABLE questions (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    asked_at timestamptz NOT NULL DEFAULT now(),
+    question json NOT NULL,
+    taken boolean NOT NULL DEFAULT false,
+    answer json
 );
 
 CREATE FUNCTION job_id_text(job_id bigint, element integer) RETURNS text LANGUAGE sql IMMUTABLE
@@ -219,6 +307,14 @@ CREATE FUNCTION job_id_text(job_id bigint, element integer) RETURNS text LANGUAG
 
 CREATE FUNCTION from_ms(ms bigint) RETURNS timestamptz LANGUAGE sql IMMUTABLE
     RETURN to_timestamp(nullif(ms, 0) / 1000.0);
+
+CREATE FUNCTION to_ms(moment timestamptz) RETURNS bigint LANGUAGE sql STABLE
+    RETURN extract(epoch FROM moment) * 1000;
+
+-- The names of the sites that a queue does not use.
+CREATE FUNCTION barred_sites(used jsonb) RETURNS jsonb LANGUAGE sql STABLE
+    RETURN (SELECT coalesce(jsonb_agg(name), '[]') FROM members
+            WHERE used <> '[]' AND kind = 'site' AND removed_at IS NULL AND NOT used ? name);
 
 CREATE FUNCTION whole_spec(job jobs) RETURNS jsonb LANGUAGE sql STABLE
     RETURN job.spec || jsonb_build_object('name', job.name, 'priority', job.priority,

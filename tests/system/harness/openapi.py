@@ -6,7 +6,8 @@ import yaml
 
 from .basics import ROOT
 
-TYPES = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict}
+TYPES = {"string": str, "integer": int, "boolean": bool, "array": list, "object": dict,
+         "number": float}
 
 
 @functools.cache
@@ -25,7 +26,8 @@ def resolve(item):
         return resolve(functools.reduce(dict.get, item["$ref"].split("/")[1:], document()))
     if "allOf" in item:
         parts = [resolve(part) for part in item["allOf"]]
-        return {"type": "object", "required": [n for part in parts for n in part["required"]],
+        return {"type": "object", "nullable": item.get("nullable"),
+                "required": [n for part in parts for n in part["required"]],
                 "properties": {n: s for part in parts for n, s in part["properties"].items()}}
     return item
 

@@ -1,0 +1,141 @@
+/* Every change holds the charter's lock, so the tree cannot gain a loop. */
+#include "metasched/store/accounts.h"
+
+#include "metasched/store/charter.h"
+#include "metasched/store/sql.h"
+
+enum { UNCHANGED = -1 };
+
+/* UNCHANGED for NULL, and NO_ACCOUNT for an empty name. */
+static bool find_account(struct store *store, const char *name, int64_t *id, GError **error)
+{
+    *id = name ? NO_ACCOUNT : UNCHANGED;
+    return !name || !*name || charter_find(store, CHARTER_ACCOUNT, name, id, error);
+}
+
+static bool insert_account(struct store *store, const char *name, GError **error)
+{
+    g_autoptr(json_t) row = sql_row(
+        store, error, "INSERT INTO accounts (name) VALUES ($1) ON CONFLICT DO NOTHING RETURNING id",
+        "s", name);
+
+    if (json_is_null(row))
+        error_set(error, ERR_ALREADY_EXISTS, _("there is already an account \"%s\""), name);
+    return json_is_object(row);
+}
+
+static bool check_no_loop(struct store *store, int64_t account, int64_t parent, GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "WITH RECURSIVE above AS (SELECT * FROM accounts WHERE id = $2"
+                "  UNION SELECT a.* FROM accounts a JOIN above ON a.id = above.parent_id)"
+                " SELECT name FROM above WHERE id = $1",
+                "ii", account, parent);
+
+    if (json_is_object(row))
+        error_set(error, ERR_INVALID_INPUT, _("cannot put the account \"%s\" under itself"),
+                  json_get_text(row, "name"));
+    return json_is_null(row);
+}
+
+bool account_save(struct store *store, enum saving saving, const char *name,
+                  const struct account_change *change, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    int64_t id, parent;
+
+    return transaction && charter_lock(store, error) &&
+           find_account(store, change->parent, &parent, error) &&
+           (saving == SAVE_EXISTING || insert_account(store, name, error)) &&
+           charter_find(store, CHARTER_ACCOUNT, name, &id, error) &&
+           check_no_loop(store, id, parent, error) &&
+           sql_run(store, error,
+                   "UPDATE accounts SET shares = coalesce(nullif($3::bigint, 0), shares),"
+                   " parent_id = CASE WHEN $2::bigint < 0 THEN parent_id ELSE nullif($2, 0) END,"
+                   " description = nullif(coalesce($4, description), '') WHERE id = $1",
+                   "iiis", id, parent, change->shares, change->description) &&
+           transaction_commit(transaction, error);
+}
+
+static bool check_unused(struct store *store, int64_t id, const char *name, GError **error)
+{
+    g_autoptr(json_t) row = sql_row(
+        store, error,
+        "SELECT (SELECT count(*) FROM accounts WHERE parent_id = $1 AND removed_at IS NULL) AS "
+        "accounts,"
+        " (SELECT count(*) FROM members WHERE account_id = $1 AND removed_at IS NULL) AS users,"
+        " (SELECT count(*) FROM elements JOIN jobs ON id = job_id"
+        "  WHERE account_id = $1 AND finished_at IS NULL) AS jobs",
+        "i", id);
+    const long accounts = json_get_int(row, "accounts"), users = json_get_int(row, "users"),
+               jobs = json_get_int(row, "jobs");
+
+    if (accounts + users + jobs == 0)
+        return row != NULL;
+    error_set(error, ERR_WRONG_STATE, _("cannot remove the account \"%s\": it is in use"), name);
+    error_detail(error, _("Accounts under it: %ld. Users: %ld. Unfinished jobs: %ld."), accounts,
+                 users, jobs);
+    return false;
+}
+
+bool account_remove(struct store *store, const char *name, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    int64_t id;
+
+    return transaction && charter_lock(store, error) &&
+           charter_find(store, CHARTER_ACCOUNT, name, &id, error) &&
+           check_unused(store, id, name, error) &&
+           sql_run(store, error,
+                   "WITH granted AS (DELETE FROM grants WHERE kind = 'account' AND target_id = $1),"
+                   " used AS (DELETE FROM usage WHERE account_id = $1)"
+                   " UPDATE accounts SET removed_at = now() WHERE id = $1",
+                   "i", id) &&
+           transaction_commit(transaction, error);
+}
+
+json_t *accounts_list(struct store *store, const char *name, GError **error)
+{
+    return sql_rows(store, error,
+                    "SELECT a.name, p.name AS parent, a.shares, a.description"
+                    " FROM accounts a LEFT JOIN accounts p ON p.id = a.parent_id"
+                    " WHERE a.removed_at IS NULL AND ($1::text IS NULL OR a.name = $1)"
+                    " ORDER BY a.name COLLATE \"C\"",
+                    "s", name);
+}
+
+static bool change_grant(struct store *store, int64_t user, enum charter_kind kind,
+                         const char *name, const char *statement, GError **error)
+{
+    int64_t target;
+
+    return !name || (charter_find(store, kind, name, &target, error) &&
+                     sql_run(store, error, statement, "isi", user,
+                             kind == CHARTER_QUEUE ? "queue" : "account", target));
+}
+
+static bool change_grants(struct store *store, int64_t user, struct grants grants,
+                          const char *statement, GError **error)
+{
+    return change_grant(store, user, CHARTER_QUEUE, grants.queue, statement, error) &&
+           change_grant(store, user, CHARTER_ACCOUNT, grants.account, statement, error);
+}
+
+bool user_affiliate(struct store *store, int64_t user, const struct affiliation *change,
+                    GError **error)
+{
+    int64_t account;
+
+    return charter_lock(store, error) && find_account(store, change->account, &account, error) &&
+           sql_run(store, error,
+                   "UPDATE members SET shares = coalesce(nullif($3::bigint, 0), shares),"
+                   " account_id = CASE WHEN $2::bigint < 0 THEN account_id ELSE nullif($2, 0) END"
+                   " WHERE id = $1",
+                   "iii", user, account, change->shares) &&
+           change_grants(store, user, change->granted,
+                         "INSERT INTO grants VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", error) &&
+           change_grants(store, user, change->ungranted,
+                         "DELETE FROM grants WHERE user_id = $1 AND kind = $2 AND target_id = $3",
+                         error);
+}

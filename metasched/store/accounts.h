@@ -1,0 +1,36 @@
+/* The tree of accounts, and where users stand in it. */
+#pragma once
+
+#include "metasched/store/store.h"
+
+enum saving { SAVE_NEW, SAVE_EXISTING };
+
+/* What is NULL or 0 stays as it is, here and below. An empty account means none. */
+struct account_change {
+    const char *parent;
+    int64_t shares;
+    const char *description;
+};
+
+bool account_save(struct store *store, enum saving saving, const char *name,
+                  const struct account_change *change, GError **error);
+bool account_remove(struct store *store, const char *name, GError **error);
+
+/* In the form of the API. `name` may be NULL for all. */
+json_t *accounts_list(struct store *store, const char *name, GError **error);
+
+struct grants {
+    const char *queue;
+    const char *account;
+};
+
+struct affiliation {
+    const char *account;
+    int64_t shares;
+    struct grants granted;
+    struct grants ungranted;
+};
+
+/* For the store's own use, in a transaction. */
+bool user_affiliate(struct store *store, int64_t user, const struct affiliation *change,
+                    GError **error);

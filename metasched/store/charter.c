@@ -1,0 +1,101 @@
+/* The charter's rows. */
+#include "metasched/store/charter.h"
+
+#include "metasched/store/inbox.h"
+#include "metasched/store/live_settings.h"
+#include "metasched/store/locks.h"
+#include "metasched/store/sql.h"
+
+static bool add_holders(GArray *holders, json_t *result)
+{
+    g_autoptr(json_t) rows = result;
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const struct holder holder = {json_get_int(row, "id"), json_get_int(row, "account_id"),
+                                      json_get_int(row, "shares"),
+                                      g_strdup(json_get_text(row, "name"))};
+
+        g_array_append_val(holders, holder);
+    }
+    return rows != NULL;
+}
+
+static bool add_queues(GArray *queues, json_t *result)
+{
+    g_autoptr(json_t) rows = result;
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        struct reader in = reader_begin(row, NULL);
+        const struct queue_rules rules = {
+            json_get_int(row, "id"),
+            g_strdup(json_get_text(row, "name")),
+            (int)json_get_int(row, "tier"),
+            json_get_bool(row, "suspends"),
+            reader_strings(&in, "sites", SIZE_MAX, SIZE_MAX),
+            {json_get_int(row, "user_max_jobs"), json_get_int(row, "user_max_cpus"),
+             json_get_int(row, "user_max_gpus")},
+            {json_get_int(row, "account_max_jobs"), json_get_int(row, "account_max_cpus"),
+             json_get_int(row, "account_max_gpus")}};
+
+        g_array_append_val(queues, rules);
+    }
+    return rows != NULL;
+}
+
+struct charter *charter_load(struct store *store, GError **error)
+{
+    owned(charter) charter = charter_new();
+    const bool read =
+        live_settings_load(store, &charter->tunables, error) &&
+        add_holders(
+            charter->accounts,
+            sql_rows(
+                store, error,
+                "WITH RECURSIVE tree AS (SELECT *, 0 AS depth FROM accounts WHERE parent_id IS NULL"
+                "  UNION ALL SELECT a.*, depth + 1 FROM accounts a JOIN tree ON a.parent_id = "
+                "tree.id)"
+                " SELECT id, parent_id AS account_id, shares, name FROM tree"
+                " WHERE removed_at IS NULL ORDER BY depth, name COLLATE \"C\"",
+                "")) &&
+        add_holders(
+            charter->users,
+            sql_rows(store, error,
+                     "SELECT id, account_id, shares, name FROM members"
+                     " WHERE kind = 'user' AND removed_at IS NULL ORDER BY name COLLATE \"C\"",
+                     "")) &&
+        add_queues(charter->queues,
+                   sql_rows(store, error,
+                            "SELECT *, preempt = 'suspend' AS suspends FROM queues"
+                            " WHERE removed_at IS NULL ORDER BY is_default DESC, id",
+                            ""));
+
+    return read ? g_steal_pointer(&charter) : NULL;
+}
+
+bool charter_lock(struct store *store, GError **error)
+{
+    return sql_run(store, error, "SELECT pg_advisory_xact_lock(" LOCK_CHARTER ")", "") &&
+           inbox_add_charter(store, error);
+}
+
+bool charter_find(struct store *store, enum charter_kind kind, const char *name, int64_t *id,
+                  GError **error)
+{
+    g_autoptr(json_t) row = sql_row(
+        store, error,
+        kind == CHARTER_QUEUE ? "SELECT id FROM queues WHERE name = $1 AND removed_at IS NULL"
+                              : "SELECT id FROM accounts WHERE name = $1 AND removed_at IS NULL",
+        "s", name);
+
+    *id = json_get_int(row, "id");
+    if (!json_is_null(row))
+        return row != NULL;
+    error_set(error, ERR_NOT_FOUND,
+              kind == CHARTER_QUEUE ? _("there is no queue \"%.100s\"")
+                                    : _("there is no account \"%.100s\""),
+              name);
+    error_hint(error, _("\"grid %s\" lists them."), kind == CHARTER_QUEUE ? "queues" : "shares");
+    return false;
+}
