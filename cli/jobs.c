@@ -54,6 +54,10 @@ int jobs_run(const struct command *command, int argc, char **argv, GError **erro
          N_("Only this user's jobs (for operators)"), "NAME"},
         {"name", 0, 0, G_OPTION_ARG_FILENAME, &filter.name, N_("Only jobs of this name"), "TEXT"},
         {"site", 0, 0, G_OPTION_ARG_FILENAME, &filter.site, N_("Only jobs at this site"), "NAME"},
+        {"queue", 0, 0, G_OPTION_ARG_FILENAME, &filter.queue, N_("Only jobs in this queue"),
+         "NAME"},
+        {"account", 0, 0, G_OPTION_ARG_FILENAME, &filter.account,
+         N_("Only jobs charged to this account"), "NAME"},
         {NULL},
     };
     const struct command_syntax syntax = {options, .json = &json};

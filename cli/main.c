@@ -8,6 +8,7 @@ static const struct command commands[] = {
      "grid submit job.sh\n"
      "grid submit --cpus 8 --mem 16G --time 2h --stage-in mesh/ solve.sh case1\n"
      "grid submit --wait -- python3 fit.py data.csv\n"
+     "grid submit --dry-run --queue scavenger --account physics job.sh\n"
      "grid submit --batch sweep.jsonl",
      submit_run},
     {"inspect", "SCRIPT", N_("Show what a script asks for, without submitting it"),
@@ -15,6 +16,8 @@ static const struct command commands[] = {
     {"jobs", NULL, N_("List unfinished jobs"),
      "grid jobs\ngrid jobs --all --name sweep\ngrid jobs --state failed,timeout --json", jobs_run},
     {"show", "ID", N_("Show one job with its attempts and history"), "grid show 42", show_run},
+    {"why", "ID", N_("Say why a job waits, site by site, and when it should start"), "grid why 42",
+     why_run},
     {"wait", "ID...", N_("Wait for jobs to finish; the exit status is 0 if all completed"),
      "grid wait 42 43\ngrid wait --timeout 10m $(grid submit --batch sweep.jsonl)", wait_run},
     {"logs", "ID", N_("Print a job's stdout and stderr"), "grid logs 42\ngrid logs -f 42",
@@ -30,18 +33,23 @@ static const struct command commands[] = {
     {"requeue", "[ID]...", N_("Run finished or running jobs again"),
      "grid requeue 42\ngrid requeue --name sweep --state failed", requeue_run},
     {"modify", "ID...", N_("Change waiting jobs, keeping their age"),
-     "grid modify 42 43 --time 4h --mem 8G\ngrid modify 42 --priority 10\ngrid modify 42 --site ''",
+     "grid modify 42 43 --time 4h --mem 8G\ngrid modify 42 --queue urgent --priority 10\ngrid "
+     "modify 42 --site ''",
      modify_run},
     {"signal", "ID SIGNAL", N_("Send a signal to a running job"), "grid signal 42 USR1",
      signal_run},
     {"sites", "[NAME]", N_("List the sites and their room, or show one with its nodes"),
      "grid sites\ngrid sites north", sites_run},
+    {"queues", NULL, N_("List the queues with their defaults and limits"), "grid queues",
+     queues_run},
+    {"shares", NULL, N_("Show what each account and user is entitled to, and has received"),
+     "grid shares", shares_run},
     {"login", "INVITATION", N_("Join a federation"),
      "grid login INVITATION\ngrid login - < invitation.txt\n"
      "GRID_CONFIG=~/other/client.conf grid login INVITATION",
      login_run},
     {"whoami", NULL, N_("Show who you are signed in as"), "grid whoami", whoami_run},
-    {"admin", NULL, N_("Manage users, sites and settings (for operators)"),
+    {"admin", NULL, N_("Manage users, accounts, queues, sites and settings (for operators)"),
      "grid admin user add alice\ngrid admin site drain north\ngrid admin set job.default_time 2h",
      .children = admin_commands},
     {"up", NULL, N_("Start a private federation on this machine"),
@@ -50,6 +58,22 @@ static const struct command commands[] = {
      "grid down\ngrid down --dir /tmp/trial", down_run},
     {NULL},
 };
+
+/* Moves a --json that stands before the command's words to just after them. */
+static void move_json(const struct command *command, char **words)
+{
+    for (; command->children && words[0]; words++) {
+        if (g_str_equal(words[0], "--json") && words[1]) {
+            char *option = words[0];
+
+            words[0] = words[1];
+            words[1] = option;
+        }
+        command = command->children;
+        while (command->name && !g_str_equal(command->name, words[0]))
+            command++;
+    }
+}
 
 int main(int argc, char **argv)
 {
@@ -60,5 +84,6 @@ int main(int argc, char **argv)
         .children = commands,
     };
 
+    move_json(&program, argv + MIN(argc, 1));
     return command_main(&program, argc, argv);
 }

@@ -9,6 +9,8 @@ void job_filter_clear(struct job_filter *filter)
     g_free(filter->user);
     g_free(filter->name);
     g_free(filter->site);
+    g_free(filter->queue);
+    g_free(filter->account);
 }
 
 static void add_parameter(GString *path, const char *name, const char *value)
@@ -55,6 +57,8 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
     add_parameter(path, "user", filter->user);
     add_parameter(path, "name", filter->name);
     add_parameter(path, "site", filter->site);
+    add_parameter(path, "queue", filter->queue);
+    add_parameter(path, "account", filter->account);
 
     for (size_t length = path->len;;) {
         g_autoptr(json_t) page = client_get(client, path->str, error);

@@ -10,6 +10,8 @@ struct job_filter {
     char *user;
     char *name;
     char *site;
+    char *queue;
+    char *account;
 };
 
 void job_filter_clear(struct job_filter *filter);

@@ -37,6 +37,8 @@ static void print_fields(const json_t *job)
     view_field(fields, _("Job"), json_get_text(job, "id"));
     view_field(fields, _("Name"), json_get_text(job, "name"));
     view_field(fields, _("User"), json_get_text(job, "user"));
+    view_field(fields, _("Account"), json_get_text(job, "account"));
+    view_field(fields, _("Queue"), json_get_text(job, "queue"));
     table_add(fields, _("State"));
     view_state(fields, json_get_text(job, "state"));
     view_field(fields, _("Reason"), json_get_text(job, "reason"));

@@ -43,7 +43,8 @@ void view_state(struct table *table, const char *state)
         {"suspended", COLOUR_YELLOW}, {"draining", COLOUR_YELLOW}, {"paused", COLOUR_YELLOW},
         {"failed", COLOUR_RED},       {"timeout", COLOUR_RED},     {"unreachable", COLOUR_RED},
         {"quarantined", COLOUR_RED},  {"down", COLOUR_RED},        {"revoked", COLOUR_RED},
-        {"expired", COLOUR_RED},
+        {"expired", COLOUR_RED},      {"now", COLOUR_GREEN},       {"away", COLOUR_YELLOW},
+        {"never", COLOUR_RED},
     };
     enum colour colour = COLOUR_NONE;
 
@@ -73,6 +74,21 @@ char *view_time(const json_t *object, const char *field)
     int64_t time = time_of(object, field);
 
     return time ? format_local_time(time) : NULL;
+}
+
+char *view_time_ahead(const json_t *object, const char *field)
+{
+    int64_t time = time_of(object, field);
+    int64_t seconds = (time - time_now()) / 1000;
+
+    if (!time)
+        return NULL;
+    if (seconds <= 0)
+        return g_strdup(_("now"));
+
+    g_autofree char *moment = format_local_time(time);
+    g_autofree char *wait = format_duration(seconds < 600 ? seconds : (seconds + 30) / 60 * 60);
+    return g_strdup_printf(_("%s (in %s)"), moment, wait);
 }
 
 char *view_run_time(const json_t *job)
@@ -145,8 +161,9 @@ static char *shorten(const char *name)
 
 struct table *view_jobs_new(void)
 {
-    return table_new((const char *const[]){_("ID"), _("NAME"), _("USER"), _("STATE"), _("SITE"),
-                                           _(">CPUS"), _(">TIME"), _(">LIMIT"), _("REASON"), NULL});
+    return table_new((const char *const[]){_("ID"), _("NAME"), _("USER"), _("ACCOUNT"), _("QUEUE"),
+                                           _("STATE"), _("SITE"), _(">CPUS"), _(">TIME"),
+                                           _(">LIMIT"), _("REASON"), NULL});
 }
 
 void view_job(const json_t *job, void *table)
@@ -157,6 +174,8 @@ void view_job(const json_t *job, void *table)
     view_cell(table, job, "id");
     view_take(table, shorten(json_get_text(job, "name")));
     view_cell(table, job, "user");
+    view_cell(table, job, "account");
+    view_cell(table, job, "queue");
     view_state(table, json_get_text(job, "state"));
     view_cell(table, job, "site");
     view_cell(table, request, "cpus");

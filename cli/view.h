@@ -16,13 +16,14 @@ void view_field_take(struct table *fields, const char *label, char *value);
 /* Text or a number. */
 void view_cell(struct table *table, const json_t *object, const char *field);
 
-/* The state of a job, an attempt, a site or a user, in its colour. */
+/* The state of a job, an attempt, a site or a user, or a verdict, in its colour. */
 void view_state(struct table *table, const char *state);
 
 void view_take(struct table *table, char *text);
 
 /* These return a new string, or NULL if there is nothing to show. */
 char *view_time(const json_t *object, const char *field);
+char *view_time_ahead(const json_t *object, const char *field); /* with the wait; or "now" */
 char *view_run_time(const json_t *job);
 char *view_ending(const json_t *job); /* "exit code 3", "signal KILL" */
 char *view_list(const json_t *array);

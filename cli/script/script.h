@@ -15,6 +15,7 @@ struct script {
     char *path;
     struct spec *spec;   /* the text, and the directives that are honoured; no command */
     int64_t memory_kib;  /* the spec's memory before it was rounded up */
+    bool states_cpus;    /* gives a number of tasks or of CPUs */
     bool unlimited_time; /* asks for no time limit, which no job can have */
     char *folder;        /* where it asks to run; or NULL */
 

@@ -214,6 +214,8 @@ static void settle_gpus(const struct slurm_header *header, struct request *reque
 static bool settle_cpus(const struct slurm_header *header, struct request *request, GError **error)
 {
     request->cpus_per_task = MAX(header->cpus_per_task, 1);
+    header->script->states_cpus =
+        header->tasks || header->tasks_per_node || header->cpus_per_task || header->cpus_per_gpu;
     if (!header->cpus_per_gpu)
         return true;
     if (header->cpus_per_task)

@@ -3,6 +3,10 @@
 #include "cli/script/slurm_readers.h"
 
 static const char why_home[] = N_("it belongs to the script's home cluster");
+static const char why_queue[] =
+    N_("it belongs to the script's home cluster; `grid submit --queue` chooses a queue here");
+static const char why_account[] =
+    N_("it belongs to the script's home cluster; `grid submit --account` chooses one here");
 static const char why_mail[] = N_("Gridspan sends no mail");
 static const char why_layout[] = N_("each site lays out tasks in its own way");
 static const char why_tuning[] = N_("each site has its own setting");
@@ -26,7 +30,7 @@ static const char why_input[] = N_("a job has no standard input; redirect it in 
 static const char why_command[] = N_("it is for the command line of sbatch");
 
 const struct slurm_option slurm_options[] = {
-    {"account", 'A', VALUE_REQUIRED, PASSED_OVER, why_home},
+    {"account", 'A', VALUE_REQUIRED, PASSED_OVER, why_account},
     {"acctg-freq", 0, VALUE_REQUIRED, PASSED_OVER, why_tuning},
     {"array", 'a', VALUE_REQUIRED, REFUSED, why_arrays, sbatch_array},
     {"batch", 0, VALUE_REQUIRED, REFUSED, why_features},
@@ -102,13 +106,13 @@ const struct slurm_option slurm_options[] = {
     {"overcommit", 'O', VALUE_NONE, REFUSED, why_shape},
     {"oversubscribe", 's', VALUE_NONE, PASSED_OVER, why_layout},
     {"parsable", 0, VALUE_NONE, PASSED_OVER, why_chatter},
-    {"partition", 'p', VALUE_REQUIRED, PASSED_OVER, why_home},
+    {"partition", 'p', VALUE_REQUIRED, PASSED_OVER, why_queue},
     {"power", 0, VALUE_REQUIRED, PASSED_OVER, why_tuning},
     {"prefer", 0, VALUE_REQUIRED, PASSED_OVER, why_home},
     {"priority", 0, VALUE_REQUIRED, PASSED_OVER, why_home},
     {"profile", 0, VALUE_REQUIRED, PASSED_OVER, why_tuning},
     {"propagate", 0, VALUE_OPTIONAL, PASSED_OVER, why_tuning},
-    {"qos", 'q', VALUE_REQUIRED, PASSED_OVER, why_home},
+    {"qos", 'q', VALUE_REQUIRED, PASSED_OVER, why_queue},
     {"quiet", 'Q', VALUE_NONE, PASSED_OVER, why_chatter},
     {"reboot", 0, VALUE_NONE, PASSED_OVER, why_tuning},
     {"requeue", 0, VALUE_NONE, HONOURED, NULL, sbatch_requeue},

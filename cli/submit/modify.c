@@ -28,6 +28,10 @@ static json_t *changes_for(struct client *client, const char *id, const struct o
     g_autoptr(json_t) request = request_to_json(&spec->request);
     if (options_value(options, OPT_NAME))
         json_object_set_new(changes, "name", json_string(spec->name));
+    if (options_value(options, OPT_QUEUE))
+        json_object_set_new(changes, "queue", json_string(spec->queue));
+    if (options_value(options, OPT_ACCOUNT))
+        json_object_set_new(changes, "account", json_string(spec->account));
     if (options_value(options, OPT_PRIORITY))
         json_object_set_new(changes, "priority", json_integer(spec->priority));
     if (!json_equal(request, json_object_get(job, "request")))

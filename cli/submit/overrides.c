@@ -81,6 +81,23 @@ bool override_time(struct spec *spec, char *const *values, GError **error)
     return spec->request.time_s > 0 || fail(error, ERR_INVALID_INPUT, _("must be above zero"));
 }
 
+static bool read_name(char **name, const char *value, GError **error)
+{
+    g_free(*name);
+    *name = g_strdup(value);
+    return text_check_name(value, error);
+}
+
+bool override_queue(struct spec *spec, char *const *values, GError **error)
+{
+    return read_name(&spec->queue, values[0], error);
+}
+
+bool override_account(struct spec *spec, char *const *values, GError **error)
+{
+    return read_name(&spec->account, values[0], error);
+}
+
 /* An empty value leaves the list empty, which lifts a restriction. */
 static bool read_sites(GStrv *sites, char *const *values, GError **error)
 {

@@ -16,6 +16,7 @@ enum { INPUTS_FIELD_BYTES = 80 };
 struct entry {
     const struct inputs *inputs; /* or NULL */
     int line;
+    bool states_cpus;
 };
 
 struct submission {
@@ -27,9 +28,12 @@ struct submission {
     json_t *jobs;
     GArray *entries; /* of struct entry, one for each job */
     size_t bytes;
+
+    /* The centre tells the defaults of the first job's queue, so these count that queue's jobs. */
     bool default_cpus;
     bool default_time;
     bool default_memory;
+    bool other_queues;
 };
 
 struct submission *submission_new(struct client *client, const char *key)
@@ -95,7 +99,8 @@ static bool enter_folder(const struct script *script, struct request *request, G
 }
 
 static struct spec *spec_of_script(struct submission *submission, const char *path,
-                                   const struct options *options, GError **error)
+                                   const struct options *options, struct entry *entry,
+                                   GError **error)
 {
     owned(script) script = script_load(path, error);
 
@@ -107,6 +112,7 @@ static struct spec *spec_of_script(struct submission *submission, const char *pa
         return NULL;
     for (guint i = 0; i < script->notes->len; i++)
         notes_say(submission->notes, "%s: %s", path, (char *)script->notes->pdata[i]);
+    entry->states_cpus |= script->states_cpus;
     return g_steal_pointer(&script->spec);
 }
 
@@ -142,12 +148,32 @@ static bool choose_inputs(struct stage *stage, const struct work *work,
     return entry->inputs;
 }
 
+static void count_defaults(struct submission *submission, const struct spec *spec, bool states_cpus)
+{
+    const bool cpus = !states_cpus && spec->request.tasks == 1;
+    const bool time = spec->request.time_s == 0;
+    const bool memory = spec->request.memory_mib == 0;
+
+    if (g_strcmp0(spec->queue, json_get_text(json_array_get(submission->jobs, 0), "queue")) != 0) {
+        submission->other_queues |= cpus || time || memory;
+        return;
+    }
+    submission->default_cpus |= cpus;
+    submission->default_time |= time;
+    submission->default_memory |= memory;
+}
+
 static bool append(struct submission *submission, const struct spec *spec, struct entry entry,
                    GError **error)
 {
     json_t *job = spec_to_json(spec);
 
+    if (!entry.states_cpus) {
+        json_object_del(json_object_get(job, "request"), "cpus_per_task");
+        json_object_del(json_object_get(job, "request"), "cpus");
+    }
     json_array_append_new(submission->jobs, job);
+    count_defaults(submission, spec, entry.states_cpus);
     g_array_append_val(submission->entries, entry);
     submission->bytes += json_dumpb(job, NULL, 0, JSON_COMPACT) + INPUTS_FIELD_BYTES;
     if (submission->bytes <= HTTP_MAX_BODY)
@@ -161,9 +187,9 @@ static bool append(struct submission *submission, const struct spec *spec, struc
 bool submission_add(struct submission *submission, const struct work *work,
                     const struct options *options, GError **error)
 {
-    struct entry entry = {.line = work->line};
+    struct entry entry = {.line = work->line, .states_cpus = options_value(options, OPT_CPUS)};
     owned(spec) spec = work->kind == WORK_SCRIPT
-                           ? spec_of_script(submission, work->words[0], options, error)
+                           ? spec_of_script(submission, work->words[0], options, &entry, error)
                            : spec_of_command(options, error);
 
     if (!spec)
@@ -174,10 +200,6 @@ bool submission_add(struct submission *submission, const struct work *work,
     if (g_utf8_validate(submission->here, -1, NULL))
         spec->submit_dir = g_strdup(submission->here);
 
-    submission->default_cpus |=
-        request_cpus(&spec->request) == 1 && !options_value(options, OPT_CPUS);
-    submission->default_time |= spec->request.time_s == 0;
-    submission->default_memory |= spec->request.memory_mib == 0;
     return spec_check(spec, error) &&
            choose_inputs(submission->stage, work, options, &entry, error) &&
            append(submission, spec, entry, error);
@@ -222,21 +244,34 @@ int submission_line(const struct submission *submission, long position)
                : 0;
 }
 
+static void explain_defaults(const struct submission *submission, const json_t *defaults)
+{
+    const long cpus = json_get_int(defaults, "cpus");
+    const int64_t mib = json_get_int(defaults, "memory_mib_per_cpu");
+    g_autofree char *time = format_duration(json_get_int(defaults, "time_s"));
+    g_autofree char *memory = mib ? format_size(mib) : g_strdup(_("the site's memory"));
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    if (submission->default_cpus)
+        g_string_append_printf(text, ngettext(", %ld CPU (--cpus)", ", %ld CPUs (--cpus)", cpus),
+                               cpus);
+    if (submission->default_time)
+        g_string_append_printf(text, ", %s (--time)", time);
+    if (submission->default_memory)
+        g_string_append_printf(text, _(", %s for each CPU (--mem)"), memory);
+    if (text->len > 0)
+        print_note(_("defaults of queue %s: %s"), json_get_text(defaults, "queue"),
+                   text->str + strlen(", "));
+    if (submission->other_queues)
+        print_note(_("the other jobs get their own queues' defaults, which `grid queues` lists"));
+}
+
 void submission_explain(const struct submission *submission, enum submission_mode mode,
                         const json_t *reply)
 {
-    g_autofree char *time = format_duration(json_get_int(reply, "default_time_s"));
     g_autofree char *files = stage_describe(submission->stage);
-    g_autoptr(GString) defaults = g_string_new(NULL);
 
-    if (submission->default_cpus)
-        g_string_append_printf(defaults, ", %s (--cpus)", _("1 CPU"));
-    if (submission->default_time)
-        g_string_append_printf(defaults, ", %s (--time)", time);
-    if (submission->default_memory)
-        g_string_append_printf(defaults, ", %s (--mem)", _("the site's memory for each CPU"));
-    if (defaults->len > 0)
-        print_note(_("defaults: %s"), defaults->str + strlen(", "));
+    explain_defaults(submission, json_object_get(reply, "defaults"));
     if (mode == SUBMIT_DRY_RUN)
         print_note(_("would send %s"), files ? files : _("no files"));
     else

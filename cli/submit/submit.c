@@ -1,5 +1,6 @@
 /* `grid submit`: its command line, and what it prints. */
 #include "cli/commands.h"
+#include "cli/forecast.h"
 #include "cli/notes.h"
 #include "cli/query.h"
 #include "cli/submit/attend.h"
@@ -60,7 +61,7 @@ static bool parse(const struct command *command, int argc, char **argv,
         {"batch", 0, 0, G_OPTION_ARG_FILENAME, &invocation->batch,
          N_("Submit a job for each line of JSON; - is stdin"), "FILE"},
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &invocation->dry_run,
-         N_("Check the job and say where it could run")},
+         N_("Check the job and say where and when it would start")},
         {"wait", 0, 0, G_OPTION_ARG_NONE, &invocation->wait,
          N_("Show the output, fetch the files, and exit as the job does")},
         {NULL},
@@ -106,27 +107,39 @@ static json_t *send_jobs(struct client *client, struct invocation *invocation, G
     return reply;
 }
 
-static void print_verdicts(const json_t *entries, bool numbered)
+static void print_forecasts(const json_t *entries, bool numbered)
 {
-    const char *const headings[] = {_("JOB"), _("SITE"), _("COULD START"), "", NULL};
-    owned(table) table = table_new(headings + !numbered);
     const json_t *entry;
-    const json_t *site;
-    size_t position;
     size_t index;
 
-    json_array_foreach (entries, position, entry) {
-        json_array_foreach (json_object_get(entry, "sites"), index, site) {
-            const char *reason = json_get_text(site, "reason");
+    json_array_foreach (entries, index, entry) {
+        const json_t *forecast = json_object_get(entry, "forecast");
+        owned(table) fields = view_fields_new();
 
-            if (numbered)
-                table_add_printf(table, "%zu", position + 1);
-            view_cell(table, site, "name");
-            view_cell(table, site, "verdict");
-            table_add(table, reason ? reason : "");
-        }
+        if (!json_is_object(forecast))
+            continue;
+        if (index > 0)
+            putchar('\n');
+        view_field_take(fields, _("Job"), numbered ? g_strdup_printf("#%zu", index + 1) : NULL);
+        forecast_print(forecast, fields);
     }
-    table_print(table);
+}
+
+static void note_dry_run(const json_t *entries)
+{
+    const json_t *entry;
+    size_t index;
+    size_t told = 0;
+
+    json_array_foreach (entries, index, entry) {
+        told += json_is_object(json_object_get(entry, "forecast"));
+    }
+    if (told == 0)
+        print_note(_("the checks passed, but no scheduler answers to say where and when"));
+    else if (json_array_size(entries) > 1)
+        print_note(_("%zu of the %zu jobs have a forecast, each as if it came alone"), told,
+                   json_array_size(entries));
+    print_note(_("nothing was submitted"));
 }
 
 static void note_entries(const json_t *entries)
@@ -176,7 +189,7 @@ static void print_entries(struct client *client, const struct invocation *invoca
             fill_in_jobs(client, entries);
         print_json(invocation->batch ? entries : json_array_get(entries, 0));
     } else if (invocation->dry_run) {
-        print_verdicts(entries, invocation->batch);
+        print_forecasts(entries, invocation->batch);
     } else {
         json_array_foreach (entries, index, entry) {
             puts(json_get_text(entry, "id"));
@@ -203,9 +216,9 @@ static int submit(struct invocation *invocation, GError **error)
         return attend(client, id, invocation->json, error);
     print_entries(client, invocation, entries);
     if (invocation->dry_run)
-        print_note(_("nothing was submitted"));
+        note_dry_run(entries);
     else
-        print_note(_("`grid fetch %s` brings home the results, which are kept 30 days"),
+        print_note(_("`grid fetch %s` brings home the results, which are kept at least 30 days"),
                    invocation->batch ? "ID" : id);
     return EXIT_DONE;
 }

@@ -84,7 +84,7 @@ def test_show_has_the_attempts_and_the_history(user):
     assert "secret" not in shown
 
 
-@pytest.mark.parametrize("command", ["show", "wait", "logs", "fetch", "cancel"])
+@pytest.mark.parametrize("command", ["show", "why", "wait", "logs", "fetch", "cancel"])
 def test_a_bad_or_unknown_id_is_refused(user, command):
     assert refusal(user, command, "987654321")["code"] == "not_found"
     for bad in ("../sites", "9" * 30):
@@ -95,7 +95,7 @@ def test_wait_exits_0_only_if_all_completed(user):
     good, bad = user.submit("--", "true"), user.submit("--", "false")
     assert [job["state"] for job in user.json("wait", good, good)] == ["completed"]
     done = user.grid("wait", good, bad, status=1)
-    assert re.search(f"^{bad} +false +alice +failed", done.stdout, re.M)
+    assert re.search(f"^{bad} +false +alice +- +normal +failed", done.stdout, re.M)
     assert f"grid show {bad}" in done.stderr
 
 

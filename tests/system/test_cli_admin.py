@@ -84,10 +84,8 @@ def test_users_are_added_changed_and_removed(operator):
     admin(operator, "user", "set", "fay", "--description", "风洞")
     assert re.search(r"^fay +user +active .* 风洞$", admin(operator, "user", "list"), re.M)
     assert refusal(operator, "admin user add", "fay")["code"] == "already_exists"
-    assert refusal(operator, "admin user grant", "fay", "king")["code"] == "invalid_input"
+    assert refusal(operator, "admin user grant", "fay", "--role=king")["code"] == "invalid_input"
     assert refusal(operator, "admin user add", "../x")["code"] == "invalid_input"
-    assert refusal(operator, "admin user add", "gus", "--account", "a")["code"] == "unsupported"
-    assert refusal(operator, "admin user grant", "fay", "--queue", "q")["code"] == "unsupported"
     for command in ("admin user set", "admin user grant"):
         assert refusal(operator, command, "fay", status=2)["code"] == "usage"
     admin(operator, "user", "remove", "fay")

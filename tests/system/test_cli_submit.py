@@ -139,8 +139,9 @@ def test_a_dry_run_says_where_and_submits_nothing(user):
     until(lambda: all(site["cpus_free"] == site["cpus"] for site in user.json("sites")))
     with accepting_nothing(user):
         done = user.grid("submit", "--dry-run", "job.sh")
-        sites = json.loads(user.submit("--dry-run", "--json", "job.sh"))["sites"]
+        sites = json.loads(user.submit("--dry-run", "--json", "job.sh"))["forecast"]["sites"]
     assert re.search(r"^a +never.*\nb +now", done.stdout, re.M)
+    assert re.match(r"Expected start +now\nExpected site +b\n", done.stdout)
     assert "would send 1 file" in done.stderr
     assert [(site["name"], site["verdict"]) for site in sites] == [("a", "never"), ("b", "now")]
 
@@ -157,7 +158,7 @@ def test_in_place_runs_in_the_folder_itself(user):
 
 def test_what_is_not_supported_is_refused(user):
     write(user.folder, {"forever.sh": "#!/bin/sh\n#SBATCH -t 0\n", "pbs.sh": "#PBS -N a\ntrue\n"})
-    options = [["--queue", "q"], ["--account", "a"], ["--array", "1-3"], ["--reservation", "1"],
+    options = [["--array", "1-3"], ["--reservation", "1"],
                ["--dependency", "afterok:1"], ["--stage-in", "https://127.0.0.1/a"],
                ["--stage-in", "job:1"], ["--stage-out", "*.h5=s3://bucket/"]]
     scripts = ["forever.sh", "pbs.sh", *(ROOT / "tests/jobscripts").glob("0[357]*")]

@@ -1,0 +1,112 @@
+/* `grid shares`. Every figure is the scheduler's own. */
+#include "cli/client.h"
+#include "cli/commands.h"
+#include "cli/view.h"
+#include "common/units.h"
+
+#include <stdio.h>
+
+enum { HOUR_S = 3600, INDENT = 3 };
+
+static double number_of(const json_t *object, const char *field)
+{
+    return json_number_value(json_object_get(object, field));
+}
+
+static int64_t depth_at(const json_t *nodes, size_t index)
+{
+    return json_get_int(json_array_get(nodes, index), "depth");
+}
+
+static bool has_later_sibling(const json_t *nodes, size_t index)
+{
+    size_t next = index + 1;
+
+    while (depth_at(nodes, next) > depth_at(nodes, index))
+        next++;
+    return depth_at(nodes, next) == depth_at(nodes, index);
+}
+
+/* `rails` has the lines that lead past the node before, and is left with those past this one. */
+static void add_branch(struct table *table, const json_t *nodes, size_t index, GString *rails)
+{
+    const char *name = json_get_text(json_array_get(nodes, index), "name");
+    const int64_t depth = depth_at(nodes, index);
+    const bool continues = has_later_sibling(nodes, index);
+
+    if (depth < 2) {
+        table_add(table, name);
+        return;
+    }
+    g_string_truncate(rails, (depth - 2) * INDENT);
+    table_add_printf(table, "%s%s%s", rails->str, continues ? "|- " : "`- ", name);
+    g_string_append(rails, continues ? "|  " : "   ");
+}
+
+/* One unit for the whole table, so that its figures can be compared by eye. */
+static bool counts_in_hours(const json_t *nodes)
+{
+    const json_t *node;
+    size_t index;
+
+    json_array_foreach (nodes, index, node) {
+        if (number_of(node, "usage_s") + number_of(node, "pledged_s") >= 100 * HOUR_S)
+            return true;
+    }
+    return false;
+}
+
+static void print_tree(const json_t *nodes, double unit_s)
+{
+    owned(table) table = table_new(
+        (const char *const[]){_("NAME"), _("KIND"), _(">SHARES"), _(">ENTITLED"), _(">RECEIVED"),
+                              _(">USAGE"), _(">PLEDGED"), _(">STANDING"), _(">RUNNING"), NULL});
+    g_autoptr(GString) rails = g_string_new(NULL);
+    const json_t *node;
+    size_t index;
+
+    json_array_foreach (nodes, index, node) {
+        add_branch(table, nodes, index, rails);
+        view_cell(table, node, "kind");
+        table_add_printf(table, "%ld/%ld", (long)json_get_int(node, "shares"),
+                         (long)json_get_int(node, "sibling_shares"));
+        table_add_printf(table, "%.1f%%", 100 * number_of(node, "entitled"));
+        table_add_printf(table, "%.1f%%", 100 * number_of(node, "received"));
+        table_add_printf(table, "%.1f", number_of(node, "usage_s") / unit_s);
+        table_add_printf(table, "%.1f", number_of(node, "pledged_s") / unit_s);
+        table_add_printf(table, "%.2f", number_of(node, "standing") / unit_s);
+        view_cell(table, node, "running_jobs");
+    }
+    table_print(table);
+}
+
+static void print_shares(const json_t *reply)
+{
+    const json_t *nodes = json_object_get(reply, "shares");
+    const bool hours = counts_in_hours(nodes);
+    g_autofree char *half_life = format_duration(json_get_int(reply, "half_life_s"));
+
+    print_tree(nodes, hours ? HOUR_S : 1);
+    printf(_("\nEntitled = the parent's part x own shares / all siblings' shares.\n"
+             "Received = own usage / all usage.\n"
+             "Standing = (usage + pledged) / own shares. Among siblings the lowest goes first.\n"
+             "Usage is in %s over all sites, with a half-life of %s.\n"
+             "A GPU counts as %g CPUs, and a GiB of memory as %g.\n"
+             "Pledged is what running jobs are expected to cost.\n"),
+           hours ? _("CPU-hours") : _("CPU-seconds"), half_life, number_of(reply, "gpu_weight"),
+           number_of(reply, "memory_weight"));
+}
+
+int shares_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    bool json;
+    const struct command_syntax syntax = {.json = &json};
+    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+    g_autoptr(json_t) reply =
+        arguments ? client_call("GET", "/v1/shares", NULL, REPEAT_SAFE, error) : NULL;
+
+    if (!reply)
+        return COMMAND_FAILED;
+    (json ? print_json : print_shares)(reply);
+    return EXIT_DONE;
+}
