@@ -70,7 +70,8 @@ static bool await_end(const struct part *part)
     return true;
 }
 
-/* kill(2) returns before its victim has closed its files, and SIGKILL stays pending until then. */
+/* SIGKILL stays pending from kill(2) on. Its victim has closed all its files only when its last
+ * thread is a zombie. */
 static bool is_being_killed(pid_t pid)
 {
     static const char field[] = "\nShdPnd:";
@@ -79,13 +80,28 @@ static bool is_being_killed(pid_t pid)
     const char *pending =
         g_file_get_contents(path, &status, NULL, NULL) ? strstr(status, field) : NULL;
 
-    return pending && g_ascii_strtoull(pending + strlen(field), NULL, 16) & (1U << (SIGKILL - 1));
+    return pending && g_ascii_strtoull(pending + strlen(field), NULL, 16) & (1U << (SIGKILL - 1)) &&
+           !(strstr(status, "\nState:\tZ") && strstr(status, "\nThreads:\t1\n"));
+}
+
+/* A killed process loses its lock before its port, so only the pid file may still name it. */
+static pid_t last_pid(const struct part *part)
+{
+    pid_t pid = lock_holder(part);
+    g_autofree char *text = NULL;
+
+    if (pid == NO_HOLDER && g_file_get_contents(part->pid_path, &text, NULL, NULL))
+        pid = (pid_t)g_ascii_strtoll(text, NULL, 10);
+    return pid;
 }
 
 bool part_is_running(const struct part *part)
 {
-    if (is_being_killed(lock_holder(part)))
-        await_end(part);
+    g_autoptr(GTimer) timer = g_timer_new();
+    pid_t pid = last_pid(part);
+
+    while (is_being_killed(pid) && g_timer_elapsed(timer, NULL) < STOP_PATIENCE_S)
+        g_usleep(POLL_US);
     return lock_holder(part) != NO_HOLDER;
 }
 

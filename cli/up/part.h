@@ -1,8 +1,8 @@
 /* One daemon of a private federation: "postgres", "api", "scheduler" or "gateway-NAME".
  *
  * It is running exactly while a process holds the lock on lock/NAME, and the kernel says which
- * process that is. run/NAME.pid is written for people and never read, so a stale file or a reused
- * process id can neither hide a dead part nor get a stranger killed. */
+ * process that is. run/NAME.pid decides nothing, so a stale file or a reused process id can neither
+ * hide a dead part nor get a stranger killed. */
 #pragma once
 
 #include "cli/up/launch.h"

@@ -36,7 +36,7 @@ def result_of(federation, job):
 
 
 @pytest.mark.parametrize("part", ["api", "scheduler", "gateway-desk", "gateway-north", "postgres"])
-def test_every_acknowledged_job_runs_exactly_once(federation, folder, part):
+def test_every_acknowledged_job_runs_exactly_once(federation, lab, folder, part):
     ledger = folder / "ledger"
     ledger.touch()
     ledger.chmod(0o666)
@@ -56,13 +56,15 @@ def test_every_acknowledged_job_runs_exactly_once(federation, folder, part):
     federation.await_state(ids[0], "running")
     victim = federation.pid(part)
 
-    with ThreadPoolExecutor(SUBMITTERS) as pool:
-        submits = pool.map(submit, range(1, JOBS))
-        until(lambda: ledger.read_text().count("start") >= JOBS // 4, timeout=120)
-        os.kill(victim, signal.SIGKILL)
-        assert ledger.read_text().count("end") < JOBS - 1
-        federation.up()
-        ids += submits
+    pool = ThreadPoolExecutor(SUBMITTERS)
+    lab.callback(pool.shutdown, cancel_futures=True)
+    lab.callback(federation.up)  # or after a failure the submitters would wait in vain
+    submits = pool.map(submit, range(1, JOBS))
+    until(lambda: ledger.read_text().count("start") >= JOBS // 4, timeout=120)
+    os.kill(victim, signal.SIGKILL)
+    assert ledger.read_text().count("end") < JOBS - 1
+    federation.up()
+    ids += submits
     (folder / "recovered").touch()
     assert federation.pid(part) != victim
 

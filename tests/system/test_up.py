@@ -11,7 +11,7 @@ from pathlib import Path
 import psycopg2
 import pytest
 
-from harness import UNPRIVILEGED, Federation, alive, needs_root, program, run, until
+from harness import UNPRIVILEGED, Federation, alive, needs_root, program, run, size, until
 from harness.processes import inside
 
 PARTS = ["postgres", "api", "scheduler", "gateway-a"]
@@ -136,6 +136,15 @@ def test_up_ends_a_child_that_outlived_the_database_server(federation):
     federation.up()
     assert not alive(child)
     assert federation.sql("SELECT 1") == [(1,)]
+
+
+def test_up_waits_for_the_port_of_an_api_that_is_slow_to_die(federation):
+    for _ in range(size(5, 50)):
+        api = federation.pid("api")
+        for thread in os.listdir(f"/proc/{api}/task"):
+            os.sched_setscheduler(int(thread), os.SCHED_IDLE, os.sched_param(0))
+        os.kill(api, signal.SIGKILL)
+        assert "Starting api" in federation.up().stderr
 
 
 def test_several_ups_at_once_start_one_of_each(federation):

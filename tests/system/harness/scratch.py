@@ -46,4 +46,4 @@ def log_tails(lines=25):
     """(title, text) for the end of each daemon's log."""
     logs = sorted([*top().glob("lab-*/*.log"), *top().glob("lab-*/*/log/*.log")])
     return [(str(log), "\n".join(log.read_text(errors="replace").splitlines()[-lines:]))
-            for log in logs if log.is_file() and log.stat().st_size]
+            for log in logs if log.stat().st_size and not log.name.startswith(("munged", "slurmd"))]
