@@ -126,6 +126,7 @@ void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum ma
         gateway_journal(gateway, attempt, json_pack("{s:b}", "intended", true), JOURNAL_DURABLE);
         break;
     case MANAGER_SUBMIT:
+        log_attempt(LOG_LEVEL_DEBUG, gateway, attempt, "submitting");
         attempt->handover = HANDOVER_SUBMITTING;
         attempt->look_at = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
         watch_add(gateway->watch, attempt);

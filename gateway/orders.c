@@ -144,6 +144,7 @@ static struct attempt *begin(struct gateway *gateway, const char *token, json_t 
                     json_pack("{s:O, s:b}", "order", json, "intended", attempt->intended),
                     JOURNAL_DURABLE);
     attempt->order->follow = 0;
+    log_attempt(LOG_LEVEL_DEBUG, gateway, attempt, "ordered, with the token %s", token);
     admit(gateway, attempt);
     return attempt;
 }

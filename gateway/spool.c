@@ -308,7 +308,7 @@ bool spool_withdraw(const struct spool *spool, const char *token, struct evidenc
     struct record_writer writer;
 
     record_begin(&writer);
-    record_put(&writer, "holder", CLAIM_GATEWAY);
+    record_put(&writer, "holder", hook_set("without-rule-1") ? "this process" : CLAIM_GATEWAY);
     record_end(&writer);
     bool done = publish(spool, token, SPOOL_CLAIM, writer.text, evidence, error);
     free(writer.text);

@@ -8,7 +8,7 @@
 #include "gateway/runner/hooks.h"
 
 /* How long after its last attempt a site still polls, for submits that appear late. */
-#define LATE_JOB_WINDOW (10 * G_TIME_SPAN_MINUTE)
+#define LATE_JOB_WINDOW (2 * G_TIME_SPAN_MINUTE)
 
 /* How long a local job may outlast its attempt, and the time between cancels of it. */
 #define STRAY_PATIENCE (15 * G_TIME_SPAN_SECOND)
@@ -244,7 +244,7 @@ static gboolean begin(void *data)
                                  .capacity.nodes = node_array_new(),
                                  .reservations = site_reservation_array_new()};
     if (task->asks_queue)
-        survey->queue_due_at = now + quiet_pause(survey) / 10 * 9;
+        survey->queue_due_at = now + quiet_pause(survey) / 2 * 3; /* every other quiet survey */
     survey->pause = MIN(survey->pause + survey->pause / 2, quiet_pause(survey));
     survey->running = true;
     work_add(gateway->work, LANE_CONTROL, &task->task);

@@ -57,6 +57,8 @@ def test_bad_settings_are_refused_by_line(new_site):
         site.gateway.config.write_text(text := f"{good}{line}\n")
         complaint = site.command("run", status=1).stderr
         assert f"gateway.conf, line {text.count(chr(10))}:" in complaint and words in complaint
+    site.gateway.config.write_text(good.replace("\nauthority", " # ours\nauthority"))
+    assert "federation.url" in site.command("run", status=1).stderr
     site.gateway.config.write_text(
         good.replace("adapter = local", "adapter = slurm").replace("cpus = 4", "")
         + "[manager]\noptions = --array=1-2\n")

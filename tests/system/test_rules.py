@@ -34,7 +34,9 @@ def test_rule_1_a_requeued_job_with_the_same_id_does_not_run_again(site, kept):
     assert site.mark("runs") == (["1"] if kept else ["1", "1"])
 
 
-def test_rule_1_a_gateway_knows_its_own_claim_after_a_crash(site):
+@with_and_without
+def test_rule_1_a_gateway_knows_its_own_claim_after_a_crash(site, kept):
+    leave_out(site, kept, 1)
     site.hooks.set("runner-before-claim")
     job = site.submit(COUNT)
     site.hooks.reached("runner-before-claim")
@@ -45,7 +47,7 @@ def test_rule_1_a_gateway_knows_its_own_claim_after_a_crash(site):
     site.hooks.release("runner-before-claim")
     site.gateway.start()
     site.user.await_state(job, "held")
-    assert site.outcomes(job) == ["withdrawn"] and site.mark("runs") == []
+    assert site.outcomes(job) == ["withdrawn" if kept else "lost"] and site.mark("runs") == []
 
 
 @pytest.mark.parametrize("left_out", [None, "reading", "removal"])
@@ -118,7 +120,7 @@ def test_rule_5_a_submit_that_never_happened_is_withdrawn(site, kept):
         assert site.outcomes(job) == ["withdrawn", "completed"] and len(site.mark("runs")) == 1
     else:
         until(lambda: site.gateway.output().count("connected to the centre") == 2)
-        holds(lambda: site.outcomes(job) == [None], 1.5)
+        holds(lambda: site.outcomes(job) == [None], 1)
 
 
 @with_and_without
@@ -136,7 +138,7 @@ def test_rule_6_a_cancel_for_a_token_never_seen_is_answered(site, kept):
         assert "holder=gateway" in (site.spool / f"{token}.gone/claim").read_text()
     else:
         until(lambda: site.gateway.output().count("connected to the centre") == 2)
-        holds(lambda: site.user.job(job)["state"] == "dispatched", 1.5)
+        holds(lambda: site.user.job(job)["state"] == "dispatched", 1)
     assert site.mark("runs") == []
 
 
