@@ -1,12 +1,13 @@
 """grid-gateway as its admin meets it: the commands, the settings, and what it survives."""
 import json
 import os
+import random
 import shutil
 import signal
 
 import pytest
 
-from harness import UNPRIVILEGED, Gateway, alive, needs_root, run, until
+from harness import UNPRIVILEGED, Gateway, alive, needs_root, run, size, until
 from site_support import COUNT, GATE, READY, Site
 
 
@@ -150,6 +151,25 @@ def test_jobs_outlive_the_gateway(site, number):
     assert (job["exit_code"], job["stdout"]) == (4, "done\n")
     until(lambda: site.seen()["cpus_free"] == site.seen()["nodes"][0]["cpus_free"] == 3)
     assert site.outcomes(goes_on) == [None] and site.mark("runs") == ["1", "1"]
+
+
+def test_crashes_and_cancels_at_random_run_no_job_twice_and_leave_nothing(site):
+    dice = random.Random(1)
+    jobs = [site.submit('echo $GRID_JOB_ID >>"$MARKS/runs"; sleep 0.03')
+            for _ in range(size(60, 600))]
+    cancelled = set()
+    for done in range(0, len(jobs) - 20, 10):
+        until(lambda: len(site.mark("runs")) + len(cancelled) >= done + dice.randrange(10))
+        victim = jobs[min(len(site.mark("runs")) + dice.randrange(4), len(jobs) - 1)]
+        site.user.client.post("/v1/jobs/cancel", {"ids": [victim]})
+        cancelled.add(victim)
+        site.gateway.kill()
+        site.gateway.start()
+    for job in jobs:
+        state, runs = site.user.finish(job)["state"], site.mark("runs").count(job)
+        assert (state, runs) == ("completed", 1) or (job in cancelled and runs <= 1)
+        assert runs == 0 or set(site.outcomes(job)) != {"withdrawn"}
+    until(lambda: not site.folders() and site.seen()["cpus_free"] == 4)
 
 
 def test_an_exit_is_noticed_without_inotify(new_site):

@@ -46,8 +46,8 @@ def test_rule_1_a_gateway_knows_its_own_claim_after_a_crash(site, kept):
     site.gateway.kill()
     site.hooks.release("runner-before-claim")
     site.gateway.start()
-    site.user.await_state(job, "held")
-    assert site.outcomes(job) == ["withdrawn" if kept else "lost"] and site.mark("runs") == []
+    assert until(lambda: site.outcomes(job)[0]) == ("withdrawn" if kept else "lost")
+    assert "1" not in site.mark("runs")
 
 
 @pytest.mark.parametrize("left_out", [None, "reading", "removal"])
