@@ -47,21 +47,20 @@ struct attempt {
     char *reason;
 
     struct evidence evidence;
-    bool lost; /* the gateway won the result */
     int64_t exited_at;
     int64_t first_poll; /* the first that can prove it gone (rules 4 and 5), or NO_POLL */
     struct sighting sighting;
-
-    bool spool_busy;
-    int64_t look_at;
-    int64_t retry_at; /* after a failure in the spool */
-    int failures;
-    size_t controls_written;
-    size_t controls_rung;
+    bool lost;  /* the gateway won the result */
+    bool swept; /* a cancel was tried after its end */
 
     bool manager_busy;
+    bool spool_busy;
+    int failures; /* in the spool */
+    int64_t retry_at;
+    int64_t look_at;
     int64_t cancelled_at; /* 0: not yet */
-    bool swept;           /* a cancel was tried after its end */
+    size_t controls_written;
+    size_t controls_rung;
 
     struct {
         bool busy;

@@ -19,7 +19,7 @@ enum kind {
 struct setting {
     const char *name;
     enum kind kind;
-    size_t offset;
+    unsigned offset;
     unsigned needs; /* of the adapter */
     const char *example;
     const char *comment;
