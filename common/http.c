@@ -166,9 +166,6 @@ static GBytes *try_once(struct http *http, const struct call *call, GError **err
     curl_easy_setopt(http->easy, CURLOPT_URL, url);
     /* NULL leaves it to https_proxy and no_proxy. */
     curl_easy_setopt(http->easy, CURLOPT_PROXY, url_is_loopback(url) ? "" : NULL);
-    /* A proxy from the environment cannot reach a private federation on this machine. */
-    curl_easy_setopt(http->easy, CURLOPT_PROXY,
-                     g_str_has_prefix(url, "https://127.0.0.1:") ? "" : NULL);
     curl_easy_setopt(http->easy, CURLOPT_HTTPHEADER, &headers);
     curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, reply);
     curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
