@@ -91,7 +91,7 @@ def test_one_queues_defaults_are_not_claimed_for_anothers_jobs(user):
 
 def test_why_and_a_dry_run_say_where_when_and_what_to_change(user):
     blocker = running(user, "--cpus", "3", "--time", "30m")
-    wide = user.submit("--cpus", "4", "--time", "10m", "--", "true")
+    wide = user.submit("--cpus", "4", "--time", "10m", "--priority", "1", "--", "true")
     request = ("--site", "a", "--time", "5h", "--", "true")
     dry = user.grid("submit", "--dry-run", *request).stdout
     narrow = user.submit(*request)
@@ -170,8 +170,8 @@ def test_every_field_of_a_queue_is_set_shown_and_unset(operator, user):
     assert queue == {**rest, **{key: value for key, (_, value) in zip(keys, amounts.values())}}
     assert queue == user.json("queues")[-1] == admin(operator, "queue list")[-1]
     assert_rows(user.grid("queues").stdout, r"normal \(default\) +0 +everyone +requeue +all ",
-                "all +-5 +by grant +suspend +a, b +2 CPUs, 1.5G per CPU, 1h30m +8 CPUs, 1 GPU, 1T, "
-                "2d +3 jobs, 16 CPUs, 4 GPUs +5 jobs, 32 CPUs, 6 GPUs +d$")
+                "all +-5 +by grant +suspend +a, b +2 CPUs, 1536M per CPU, 1h30m "
+                "+8 CPUs, 1 GPU, 1T, 2d +3 jobs, 16 CPUs, 4 GPUs +5 jobs, 32 CPUs, 6 GPUs +d$")
 
     unset = " ".join(f"--{option} none" for option in amounts)
     assert admin(operator, f"queue set all --unrestricted --default --site none {unset}") == {
