@@ -26,8 +26,11 @@ struct queue_rules {
     int64_t id;
     char *name;
     int tier;
-    bool suspends; /* its jobs are suspended when preempted, where the site can */
-    GStrv sites;   /* NULL or empty: all */
+    bool suspends;    /* its jobs are suspended when preempted, where the site can */
+    GStrv sites;      /* NULL or empty: all */
+    int64_t max_cpus; /* of one job, like the next two. 0: no limit */
+    int64_t max_memory_mib;
+    int64_t max_gpus;
     struct load user_limit;
     struct load account_limit;
 };

@@ -55,18 +55,25 @@ int64_t request_cpus(const struct request *request)
     return (int64_t)request->tasks * request->cpus_per_task;
 }
 
+static int64_t least_nodes(const struct request *r)
+{
+    return r->nodes                ? r->nodes
+           : r->tasks_per_node > 0 ? ((int64_t)r->tasks + r->tasks_per_node - 1) / r->tasks_per_node
+                                   : 1;
+}
+
 int64_t request_gpus(const struct request *request)
 {
     if (request->gpus_per == GPUS_PER_JOB)
         return request->gpus;
     return (int64_t)request->gpus *
-           (request->gpus_per == GPUS_PER_TASK ? request->tasks : MAX(request->nodes, 1));
+           (request->gpus_per == GPUS_PER_TASK ? request->tasks : least_nodes(request));
 }
 
 int64_t request_memory_mib(const struct request *request)
 {
     if (request->memory_per == MEMORY_PER_NODE)
-        return request->memory_mib * MAX(request->nodes, 1);
+        return request->memory_mib * least_nodes(request);
     return request->memory_mib *
            (request->memory_per == MEMORY_PER_CPU ? request_cpus(request) : request_gpus(request));
 }

@@ -41,7 +41,7 @@ bool request_equal(const struct request *a, const struct request *b);
 /* Refuses numbers that contradict each other or pass the limits. */
 bool request_check(const struct request *request, GError **error);
 
-/* Over all nodes, counting one node where the request leaves their number open. */
+/* Over all nodes, counting the fewest nodes where the request leaves their number open. */
 int64_t request_cpus(const struct request *request);
 int64_t request_gpus(const struct request *request);
 int64_t request_memory_mib(const struct request *request); /* 0 if not stated */

@@ -49,7 +49,7 @@ static const struct definition {
      FIELD(min_runtime_s),
      TYPE_DURATION},
     {{"scheduler.ageing", "1d",
-      N_("After how long among its user's four oldest a job goes first in its tier")},
+      N_("After how long among its account's four oldest a job goes first in its tier")},
      FIELD(ageing_s),
      TYPE_DURATION,
      1},

@@ -120,7 +120,7 @@ paths:
                         repeated: {type: boolean, description: "Its key was known, and this is the earlier job"}
                         note: {type: string, description: Present if every site that could run it is away}
                         forecast:
-                          description: In a dry run, for the first 20 jobs, each as if it came alone. Absent while no scheduler runs
+                          description: In a dry run, for up to 20 of the first jobs, each as if it came alone. Absent while no scheduler runs
                           allOf: [{$ref: "#/components/schemas/Forecast"}]
         default: *error
   /v1/jobs/wait:

@@ -56,8 +56,9 @@ static GArray *fit_after_victims(const struct site *site, const struct request *
             g_array_append_val(yields, yield);
     }
     /* At the dawn of time nothing else has ended or begun. */
-    return yields->len ? timeline_fit(site, request, 0, 0, (void *)yields->data, yields->len)
-                       : NULL;
+    return yields->len
+               ? timeline_fit_without(site, request, 0, 0, (void *)yields->data, yields->len)
+               : NULL;
 }
 
 GArray *ledger_forecast(const struct site *site, const struct request *request)

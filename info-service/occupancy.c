@@ -3,6 +3,8 @@
 
 #include "info-service/ledger.h"
 
+enum { TIDYING_MS = 1000 };
+
 struct placed {
     const struct live_attempt *attempt;
     GArray *shares;
@@ -53,7 +55,7 @@ static void explain_use(struct site *site, size_t node, const struct node_use *u
     if (own && own->attempt->counted)
         g_array_append_val(own->shares, share);
     else /* What is left of an attempt that has exited goes at any moment. */
-        add_use(site, USE_LOCAL, share, 0, use->token[0] && !own ? now : use->until);
+        add_use(site, USE_LOCAL, share, 0, use->token[0] && !own ? now + TIDYING_MS : use->until);
 }
 
 static struct run *make_run(const struct live_attempt *attempt, GArray *shares, int64_t now)
@@ -120,7 +122,14 @@ void occupancy_settle(struct site *site, const GArray *attempts, int64_t now)
     for (size_t i = 0; i < attempts->len; i++) {
         const struct live_attempt *attempt = &g_array_index(attempts, struct live_attempt, i);
 
-        if (!attempt->counted)
-            ledger_charge(site, make_run(attempt, ledger_forecast(site, &attempt->request), now));
+        if (attempt->counted)
+            continue;
+        g_autoptr(GArray) free_room = fit_request(site, &attempt->request, FIT_NOW);
+        struct run *run = make_run(
+            attempt, free_room ? g_array_ref(free_room) : ledger_forecast(site, &attempt->request),
+            now);
+
+        run->needs_victims = !free_room;
+        ledger_charge(site, run);
     }
 }

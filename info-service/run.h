@@ -39,6 +39,7 @@ enum run_state {
 struct run {
     struct job_facts job;
     enum run_state state;
+    bool needs_victims; /* it is starting, and the free room does not hold it */
     int64_t started_at; /* 0: not yet */
     int64_t until;
     GArray *shares;        /* of struct share */
@@ -76,7 +77,8 @@ struct decision {
     struct job_facts job;
     int64_t site;
     struct resources size;
-    int64_t at; /* when it should take effect */
+    int64_t at;    /* when it should take effect */
+    bool preempts; /* a start that depends on runs giving way */
 };
 
 /* Takes `shares`. */

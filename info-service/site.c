@@ -20,6 +20,7 @@ struct site *site_copy(const struct site *site)
     struct site *copy = site_new(site->id, site->name);
 
     copy->state = site->state;
+    copy->evict_from = site->evict_from;
     copy->reason = g_strdup(site->reason);
     copy->status = (struct site_status){.memory_mib_per_cpu = site->status.memory_mib_per_cpu,
                                         .max_time_s = site->status.max_time_s,

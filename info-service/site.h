@@ -27,6 +27,7 @@ struct site {
     char *reason;        /* why it is not up, or NULL */
     int64_t reported_at; /* 0: never */
     int64_t live_attempts;
+    int64_t evict_from; /* nothing is preempted before this, since local work took the last room */
     struct site_status status;
     GArray *nodes;   /* of struct node, without names; empty while its size is unknown */
     GPtrArray *runs; /* of struct run */

@@ -12,11 +12,23 @@ struct probe {
     const struct yield *yields;
     size_t yield_count;
     bool with_future; /* counts reservations and holds */
+    bool wary;        /* of what is overdue */
 };
 
 int64_t timeline_end(int64_t until, int64_t now)
 {
     return until > now ? until : now + MAX(now - until, LEAST_OVERRUN_MS);
+}
+
+static bool has_ended(const struct probe *probe, int64_t until, int64_t time)
+{
+    return (!probe->wary || until > probe->now) && timeline_end(until, probe->now) <= time;
+}
+
+static bool run_has_ended(const struct probe *probe, const struct run *run, int64_t time)
+{
+    return run->state == RUN_LEAVING ? timeline_end(run->until, probe->now) <= time
+                                     : has_ended(probe, run->until, time);
 }
 
 static void release(struct node *nodes, const struct run *run, bool cpus_only)
@@ -39,16 +51,16 @@ static GArray *nodes_at(const struct probe *probe, int64_t time)
     for (size_t i = 0; time > probe->now && i < site->runs->len; i++) {
         const struct run *run = site->runs->pdata[i];
 
-        if (timeline_end(run->until, probe->now) <= time)
+        if (run_has_ended(probe, run, time))
             release(nodes, run, false);
     }
     for (size_t i = 0; i < probe->yield_count; i++)
-        if (timeline_end(probe->yields[i].run->until, probe->now) > time)
+        if (!run_has_ended(probe, probe->yields[i].run, time))
             release(nodes, probe->yields[i].run, probe->yields[i].cpus_only);
     for (size_t i = 0; i < site->uses->len; i++) {
         const struct use *use = &g_array_index(site->uses, struct use, i);
 
-        if (use->kind == USE_LOCAL && timeline_end(use->until, probe->now) <= time)
+        if (use->kind == USE_LOCAL && has_ended(probe, use->until, time))
             resources_add(&nodes[use->share.node].free, use->share.taken, 1);
         else if (use->kind != USE_LOCAL && probe->with_future && use->from <= time &&
                  time < use->until)
@@ -99,9 +111,15 @@ static GArray *fit_at(const struct probe *probe, int64_t start)
 }
 
 GArray *timeline_fit(const struct site *site, const struct request *request, int64_t now,
-                     int64_t start, const struct yield *yields, size_t yield_count)
+                     int64_t start)
 {
-    return fit_at(&(struct probe){site, request, now, yields, yield_count, true}, start);
+    return fit_at(&(struct probe){site, request, now, .with_future = true}, start);
+}
+
+GArray *timeline_fit_without(const struct site *site, const struct request *request, int64_t now,
+                             int64_t start, const struct yield *yields, size_t yield_count)
+{
+    return fit_at(&(struct probe){site, request, now, yields, yield_count, true, true}, start);
 }
 
 static bool fits_at(const struct probe *probe, int64_t start)
@@ -150,7 +168,7 @@ int64_t timeline_earliest(const struct site *site, const struct request *request
             first = middle + 1;
     }
     probe.with_future = true;
-    for (size_t tried = 0; first < list->len; tried++) {
+    for (size_t tried = 0; first < list->len && ends[first] < TIME_UNKNOWN; tried++) {
         const int64_t start = ends[first];
 
         if (fits_at(&probe, start))

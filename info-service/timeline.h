@@ -12,9 +12,13 @@ struct yield {
 
 /* Where the request would go from `start` for its whole time: an array of struct share, or NULL. */
 GArray *timeline_fit(const struct site *site, const struct request *request, int64_t now,
-                     int64_t start, const struct yield *yields, size_t yield_count);
+                     int64_t start);
 
-/* The first start after `now` at which it fits, which may be TIME_UNKNOWN. 0 if there is none. */
+/* The same if the runs give way. What is overdue, and so has no known end, is not counted on. */
+GArray *timeline_fit_without(const struct site *site, const struct request *request, int64_t now,
+                             int64_t start, const struct yield *yields, size_t yield_count);
+
+/* The first start after `now` at which it fits. 0 if none is known. */
 int64_t timeline_earliest(const struct site *site, const struct request *request, int64_t now);
 
 /* Keeps the shares for a job from `start` until `until`, till the holds are dropped. */

@@ -39,6 +39,19 @@ bool cycle_filter(const struct engine *engine, const struct group *group, const 
     return true;
 }
 
+bool cycle_filter_fit(const struct engine *engine, const struct group *group,
+                      const struct seat *seat, const GArray *shares, struct gs_reason *why)
+{
+    struct resources size = {0};
+    struct group fitted = *group;
+
+    for (size_t i = 0; i < shares->len; i++)
+        resources_add(&size, g_array_index(shares, struct share, i).taken, 1);
+    fitted.first.need = (struct gs_resources){size.cpus, size.memory_mib, size.gpus};
+    return memcmp(&fitted.first.need, &group->first.need, sizeof fitted.first.need) == 0 ||
+           cycle_filter(engine, &fitted, seat, why);
+}
+
 static void find_open_seats(struct engine *engine, struct group *group)
 {
     if (group->able_as_of != engine->changes) {
@@ -71,7 +84,8 @@ static double rank_seat(const struct engine *engine, const struct seat *seat)
 void cycle_decide(struct engine *engine, enum decision_kind kind, const struct seat *seat,
                   const struct run *run, int64_t at)
 {
-    const struct decision decision = {kind, run->job, seat->id, run->size, at};
+    const struct decision decision = {
+        kind, run->job, seat->id, run->size, at, kind == DECIDE_START && at > engine->cycle.now};
 
     g_array_append_val(engine->decisions, decision);
 }
@@ -107,12 +121,12 @@ static void start_if_room(struct engine *engine, const struct group *group)
         const double score = rank_seat(engine, seat);
         const bool better = !best || score > best_score ||
                             (score == best_score && seat->last_turn < best->last_turn);
-        GArray *shares =
-            better ? timeline_fit(seat->site, &group->request, now, now, NULL, 0) : NULL;
+        g_autoptr(GArray) shares =
+            better ? timeline_fit(seat->site, &group->request, now, now) : NULL;
 
-        if (shares) {
+        if (shares && cycle_filter_fit(engine, group, seat, shares, NULL)) {
             g_clear_pointer(&best_shares, g_array_unref);
-            best_shares = shares;
+            best_shares = g_steal_pointer(&shares);
             best = seat;
             best_score = score;
         }
@@ -158,24 +172,27 @@ static bool shift_cpus(int64_t *room, const struct run *run, int sign)
     return enough;
 }
 
-/* Not while a job is starting, since the manager may put that one on other nodes than forecast. */
+/* Not while a job of a higher tier is starting, since the manager may put that one on other nodes
+ * than were forecast. */
 static void resume_suspended(struct engine *engine, struct seat *seat)
 {
-    const GPtrArray *runs = seat->site->runs;
+    int starting_tier = INT_MIN;
     g_autofree int64_t *room = g_new(int64_t, seat->site->nodes->len);
 
     for (size_t i = 0; i < seat->site->nodes->len; i++)
         room[i] = g_array_index(seat->site->nodes, struct node, i).free.cpus;
-    for (size_t i = 0; i < runs->len; i++) {
-        if (((struct run *)runs->pdata[i])->state == RUN_STARTING)
-            return;
-        if (((struct run *)runs->pdata[i])->state == RUN_SUSPENDED)
-            shift_cpus(room, runs->pdata[i], 1);
+    for (size_t i = 0; i < seat->tenants->len; i++) {
+        const struct tenant *tenant = seat->tenants->pdata[i];
+
+        if (tenant->run->state == RUN_STARTING)
+            starting_tier = MAX(starting_tier, tenant->view.queue->tier);
+        if (tenant->view.suspended)
+            shift_cpus(room, tenant->run, 1);
     }
     for (size_t i = 0; i < seat->tenants->len; i++) {
         struct tenant *tenant = seat->tenants->pdata[i];
 
-        if (!tenant->view.suspended)
+        if (!tenant->view.suspended || tenant->view.queue->tier < starting_tier)
             continue;
         if (shift_cpus(room, tenant->run, -1)) {
             tenant_set_state(seat, tenant, RUN_RUNNING, tenant->run->until);

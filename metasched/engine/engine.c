@@ -78,13 +78,13 @@ void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
     const bool uses = run->started_at && run->state != RUN_SUSPENDED;
     struct tenant *tenant = g_new(struct tenant, 1);
 
-    *tenant = (struct tenant){
-        {run->job.id.number, run->job.id.element, run->job.preemptions, standing.user,
-         standing.queue, to_view(size), run->started_at, run->until, run->job.may_requeue},
-        run,
-        standing,
-        {size, uses ? MIN(run->started_at, now) : 0,
-         shares_expected_cost(engine->shares, &standing, size, MAX(limit_ms, 0))}};
+    *tenant = (struct tenant){{run->job.id.number, run->job.id.element, run->job.preemptions,
+                               standing.user, standing.queue, to_view(size), run->started_at,
+                               run->until, run->job.may_requeue},
+                              run,
+                              standing,
+                              {size, uses ? MIN(run->started_at, now) : 0,
+                               shares_pledge(engine->shares, &standing, size, MAX(limit_ms, 0))}};
     tenant_set_state(seat, tenant, run->state, run->until);
     shares_stake(engine->shares, &standing, &tenant->stake, 1, now);
     g_ptr_array_add(seat->tenants, tenant);

@@ -19,7 +19,7 @@ static const struct use *find_obstacle(const struct site *site, const struct req
             continue;
         tried = use->from;
         shorter.time_s = MAX(use->from - now, 0) / 1000 + 1;
-        g_autoptr(GArray) shares = timeline_fit(site, &shorter, now, now, NULL, 0);
+        g_autoptr(GArray) shares = timeline_fit(site, &shorter, now, now);
 
         if (!shares)
             found = use;
@@ -58,10 +58,12 @@ static enum verdict judge_seat(const struct engine *engine, const struct group *
     g_strlcpy(why->text, reason ? reason : "", sizeof why->text);
     if (verdict > VERDICT_LATER)
         return verdict;
-    g_autoptr(GArray) shares = timeline_fit(seat->site, &group->request, now, now, NULL, 0);
+    g_autoptr(GArray) shares = timeline_fit(seat->site, &group->request, now, now);
     const struct use *obstacle =
         reason || shares ? NULL : find_obstacle(seat->site, &group->request, now);
 
+    if (shares && !cycle_filter_fit(engine, group, seat, shares, why))
+        return VERDICT_LATER;
     *earliest = shares ? now : timeline_earliest(seat->site, &group->request, now);
     if (obstacle)
         explain_obstacle(seat, obstacle, now, why);
@@ -91,9 +93,8 @@ json_t *explain_sites(const struct engine *engine, const struct group *group)
         if (!seat->site)
             continue;
         const enum verdict verdict = judge_seat(engine, group, seat, &why, &earliest);
-        json_t *entry =
-            json_pack("{s:s, s:s, s:o}", "name", seat->view.name, "verdict", verdict_names[verdict],
-                      "room_at", json_from_time(earliest < TIME_UNKNOWN ? earliest : 0));
+        json_t *entry = json_pack("{s:s, s:s, s:o}", "name", seat->view.name, "verdict",
+                                  verdict_names[verdict], "room_at", json_from_time(earliest));
 
         json_object_update_new(entry, reason_to_json(&why));
         json_array_append_new(list, entry);

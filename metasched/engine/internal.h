@@ -55,6 +55,10 @@ void tenant_set_state(struct seat *seat, struct tenant *tenant, enum run_state s
 /* cycle.c */
 bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,
                   struct gs_reason *why);
+
+/* Whole nodes, a spread over many or default memory can make a job larger than its request. */
+bool cycle_filter_fit(const struct engine *engine, const struct group *group,
+                      const struct seat *seat, const GArray *shares, struct gs_reason *why);
 void cycle_decide(struct engine *engine, enum decision_kind kind, const struct seat *seat,
                   const struct run *run, int64_t at);
 

@@ -44,7 +44,8 @@ struct gs_queue {
     const char *name;
     int tier;
     bool suspends;
-    const char *const *sites; /* NULL-terminated; empty for all */
+    const char *const *sites;      /* NULL-terminated; empty for all */
+    struct gs_resources job_limit; /* 0: none */
     struct gs_load user_limit;
     struct gs_load account_limit;
 };
@@ -55,7 +56,7 @@ struct gs_job {
     int32_t element; /* of an array, or -1 */
     int priority;
     int64_t queued_at;
-    int64_t senior_since; /* when it became one of its user's four oldest, or 0 */
+    int64_t senior_since; /* when it became one of the four oldest of its top account, or 0 */
     const struct gs_share *user;
     const struct gs_queue *queue;
     const struct gs_load *user_load; /* in this queue */
@@ -123,7 +124,8 @@ struct gs_policy {
     /* Negative if `a` goes first, positive if `b` does, 0 to ask the next policy. */
     int (*order)(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b);
 
-    /* Whether the job may run at the site. `why` is NULL unless someone has asked. */
+    /* Whether the job may run at the site. Asked again if it would take more there than it needs,
+     * with that as its need. `why` is NULL unless someone has asked. */
     bool (*filter)(const struct gs_cycle *cycle, const struct gs_job *job,
                    const struct gs_site *site, struct gs_reason *why);
 

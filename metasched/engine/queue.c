@@ -4,7 +4,8 @@
 
 #include "metasched/engine/heap.h"
 
-/* Only so many of a user's jobs gain seniority, or a flood of old jobs would defeat fair share. */
+/* Only so many jobs under one child of the tree's top gain seniority, or a flood of old jobs or
+ * of users would defeat fair share. */
 enum { SENIOR_JOBS = 4 };
 
 struct lane {
@@ -31,10 +32,10 @@ struct entry {
 struct queue {
     struct shares *shares;
     GPtrArray *lanes;
-    GHashTable *lane_set; /* by standing */
-    GHashTable *bin_set;  /* by lane and request */
-    GHashTable *entries;  /* by struct job_id */
-    GHashTable *by_user;  /* a GSequence of each user's entries, by age */
+    GHashTable *lane_set;  /* by standing */
+    GHashTable *bin_set;   /* by lane and request */
+    GHashTable *entries;   /* by struct job_id */
+    GHashTable *by_branch; /* for each child of the top, a GSequence of its entries by age */
 };
 
 struct serving {
@@ -101,19 +102,19 @@ struct queue *queue_new(struct shares *shares)
 {
     struct queue *queue = g_new(struct queue, 1);
 
-    *queue = (struct queue){shares,
-                            g_ptr_array_new_with_free_func(lane_free),
-                            g_hash_table_new(hash_lane, same_lane),
-                            g_hash_table_new_full(hash_bin, same_bin, bin_free, NULL),
-                            g_hash_table_new(hash_id, same_id),
-                            g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
-                                                  (GDestroyNotify)g_sequence_free)};
+    *queue =
+        (struct queue){shares,
+                       g_ptr_array_new_with_free_func(lane_free),
+                       g_hash_table_new(hash_lane, same_lane),
+                       g_hash_table_new_full(hash_bin, same_bin, bin_free, NULL),
+                       g_hash_table_new(hash_id, same_id),
+                       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_sequence_free)};
     return queue;
 }
 
 void queue_free(struct queue *queue)
 {
-    g_hash_table_unref(queue->by_user);
+    g_hash_table_unref(queue->by_branch);
     g_hash_table_unref(queue->entries);
     g_hash_table_unref(queue->bin_set);
     g_hash_table_unref(queue->lane_set);
@@ -180,13 +181,18 @@ static struct entry *add_entry(struct queue *queue, const struct job_facts *job,
                                const struct request *request)
 {
     struct entry *entry = g_new(struct entry, 1);
-    GSequence *own = g_hash_table_lookup(queue->by_user, &job->user);
+    struct lane *lane = lane_for(queue, job);
+    const struct gs_share *branch = lane->standing.user;
+
+    while (branch->depth > 1)
+        branch = branch->parent;
+    GSequence *own = g_hash_table_lookup(queue->by_branch, branch);
 
     if (!own) {
         own = g_sequence_new(NULL);
-        g_hash_table_insert(queue->by_user, g_memdup2(&job->user, sizeof job->user), own);
+        g_hash_table_insert(queue->by_branch, (void *)branch, own);
     }
-    *entry = (struct entry){*job, 0, bin_for(queue, lane_for(queue, job), request)};
+    *entry = (struct entry){*job, 0, bin_for(queue, lane, request)};
     entry->in_bin = g_sequence_insert_sorted(entry->bin->entries, entry, compare_entries, NULL);
     entry->by_age = g_sequence_insert_sorted(own, entry, compare_ages, NULL);
     g_hash_table_insert(queue->entries, &entry->job.id, entry);

@@ -6,6 +6,7 @@
 
 /* The weight of the latest job in a user's typical run time. */
 #define TYPICAL_WEIGHT 0.3
+#define LEAST_PLEDGE 0.001 /* of a limit */
 
 struct branch {
     struct gs_share view; /* first, so that one converts to the other */
@@ -101,6 +102,7 @@ static struct gs_queue *view_queues(const GArray *queues)
                                      rules->tier,
                                      rules->suspends,
                                      rules->sites ? (const char *const *)rules->sites : all_sites,
+                                     {rules->max_cpus, rules->max_memory_mib, rules->max_gpus},
                                      to_load(rules->user_limit),
                                      to_load(rules->account_limit)};
     }
@@ -233,6 +235,25 @@ double shares_expected_cost(const struct shares *shares, const struct standing *
     return rate_of(shares, size) * (typical_s > 0 ? MIN(typical_s, limit_s) : limit_s);
 }
 
+/* Never less than is usual in the federation, or one job that failed at once would make its user's
+ * next ones free, and win them a whole cycle. */
+double shares_pledge(const struct shares *shares, const struct standing *standing,
+                     struct resources size, int64_t time_ms)
+{
+    const double usual_s = ((const struct branch *)shares->branches->pdata[0])->past.typical_s;
+    const double limit_s = (double)time_ms / 1000;
+    const double own = shares_expected_cost(shares, standing, size, time_ms);
+
+    return MAX(own, rate_of(shares, size) * CLAMP(usual_s, limit_s * LEAST_PLEDGE, limit_s));
+}
+
+static void learn_run_time(struct branch *branch, double ran_s)
+{
+    double *typical_s = &branch->past.typical_s;
+
+    *typical_s = *typical_s > 0 ? *typical_s + TYPICAL_WEIGHT * (ran_s - *typical_s) : ran_s;
+}
+
 static void add_usage(const struct shares *shares, struct branch *branch, double usage, int64_t now)
 {
     refresh(shares, branch, now);
@@ -276,11 +297,11 @@ struct past_usage shares_charge(struct shares *shares, const struct job_facts *j
 {
     struct branch *branch = find_user(shares, job->user, job->account);
     const double ran_s = (double)MAX(end - start, 1) / 1000;
-    double *typical_s = &branch->past.typical_s;
 
     add_past(shares, branch,
              rate_of(shares, size) * accrual(shares, end - start) * decay(shares, now - end), now);
-    *typical_s = *typical_s > 0 ? *typical_s + TYPICAL_WEIGHT * (ran_s - *typical_s) : ran_s;
+    learn_run_time(branch, ran_s);
+    learn_run_time(shares->branches->pdata[0], ran_s);
     return branch->past;
 }
 
@@ -290,6 +311,8 @@ void shares_restore(struct shares *shares, const struct past_usage *past, int64_
 
     add_past(shares, branch, past->usage * decay(shares, now - past->at), now);
     branch->past.typical_s = past->typical_s;
+    if (past->typical_s > 0)
+        learn_run_time(shares->branches->pdata[0], past->typical_s);
 }
 
 void shares_copy_past(struct shares *to, const struct shares *from, int64_t now)

@@ -28,6 +28,9 @@ void shares_refresh(const struct shares *shares, struct gs_share *share, int64_t
 double shares_expected_cost(const struct shares *shares, const struct standing *standing,
                             struct resources size, int64_t time_ms);
 
+double shares_pledge(const struct shares *shares, const struct standing *standing,
+                     struct resources size, int64_t time_ms);
+
 /* What a run adds to its standing for as long as it lasts. */
 struct stake {
     struct resources size;

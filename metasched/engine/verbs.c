@@ -16,14 +16,13 @@ static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t sta
     const struct group *group = ((struct engine *)cycle)->group;
     struct seat *seat = (struct seat *)site;
     g_autoptr(GArray) shares =
-        start >= cycle->now ? timeline_fit(seat->site, &group->request, cycle->now, start, NULL, 0)
-                            : NULL;
+        start >= cycle->now ? timeline_fit(seat->site, &group->request, cycle->now, start) : NULL;
 
-    if (shares) {
-        timeline_hold(seat->site, group->facts.id, shares, start, start + group->first.time_ms);
-        seat->view.holds++;
-    }
-    return shares != NULL;
+    if (!shares || !cycle_filter_fit((struct engine *)cycle, group, seat, shares, NULL))
+        return false;
+    timeline_hold(seat->site, group->facts.id, shares, start, start + group->first.time_ms);
+    seat->view.holds++;
+    return true;
 }
 
 static bool is_suspended_instead(const struct gs_site *site, const struct gs_run *victim)
@@ -40,7 +39,12 @@ static int64_t after_grace(const struct gs_cycle *cycle)
 static GArray *fit_without(const struct gs_cycle *cycle, const struct gs_site *site,
                            const struct gs_run *const *victims, size_t count)
 {
+    const struct engine *engine = (const struct engine *)cycle;
+    const struct seat *seat = (const struct seat *)site;
     g_autofree struct yield *yields = g_new(struct yield, count);
+
+    if (count > 0 && cycle->now < seat->site->evict_from)
+        return NULL;
 
     for (size_t i = 0; i < count; i++) {
         if (!victims[i]->running && !victims[i]->suspended)
@@ -48,9 +52,12 @@ static GArray *fit_without(const struct gs_cycle *cycle, const struct gs_site *s
         yields[i] = (struct yield){((const struct tenant *)victims[i])->run,
                                    is_suspended_instead(site, victims[i])};
     }
-    return timeline_fit(((const struct seat *)site)->site,
-                        &((const struct engine *)cycle)->group->request, cycle->now,
-                        after_grace(cycle), yields, count);
+    g_autoptr(GArray) shares = timeline_fit_without(seat->site, &engine->group->request, cycle->now,
+                                                    after_grace(cycle), yields, count);
+
+    return shares && cycle_filter_fit(engine, engine->group, seat, shares, NULL)
+               ? g_steal_pointer(&shares)
+               : NULL;
 }
 
 static bool fits_without(struct gs_cycle *cycle, const struct gs_site *site,

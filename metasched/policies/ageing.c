@@ -1,5 +1,5 @@
-/* A job that has long been among its user's four oldest goes first in its tier, so that no order
- * can keep it waiting for ever. */
+/* A job that has long been among the four oldest of its top account, or of its user if that has
+ * none, goes first in its tier, so that no order can keep it waiting for ever. */
 #include "metasched/policies/policies.h"
 
 static int64_t aged_since(const struct gs_cycle *cycle, const struct gs_job *job)

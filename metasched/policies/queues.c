@@ -36,6 +36,38 @@ static bool within(const struct gs_job *job, const struct gs_load *load,
     return true;
 }
 
+static int64_t tightest(int64_t a, int64_t b, int64_t c)
+{
+    return MIN(MIN(a ? a : INT64_MAX, b ? b : INT64_MAX), c ? c : INT64_MAX);
+}
+
+static bool is_small_enough(const struct gs_job *job, struct gs_reason *why)
+{
+    const struct gs_queue *q = job->queue;
+    const struct {
+        long needs, most;
+        const char *what;
+    } limits[] = {
+        {job->need.cpus, tightest(q->job_limit.cpus, q->user_limit.cpus, q->account_limit.cpus),
+         N_("CPUs")},
+        {job->need.gpus, tightest(q->job_limit.gpus, q->user_limit.gpus, q->account_limit.gpus),
+         N_("GPUs")},
+        {job->need.memory_mib, tightest(q->job_limit.memory_mib, 0, 0), N_("MiB of memory")},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
+        if (limits[i].needs <= limits[i].most)
+            continue;
+        if (why) {
+            SAY(why->text, _("it would take %ld %s there, and queue \"%s\" allows %ld"),
+                limits[i].needs, _(limits[i].what), q->name, limits[i].most);
+            SAY(why->advice, "%s", _("ask for less, or use another queue"));
+        }
+        return false;
+    }
+    return true;
+}
+
 static bool filter(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job,
                    const struct gs_site *site, struct gs_reason *why)
 {
@@ -47,7 +79,8 @@ static bool filter(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_j
             SAY(why->text, _("queue \"%s\" does not use site \"%s\""), queue->name, site->name);
         return false;
     }
-    return within(job, job->user_load, &queue->user_limit, job->user->name, why) &&
+    return is_small_enough(job, why) &&
+           within(job, job->user_load, &queue->user_limit, job->user->name, why) &&
            within(job, job->account_load, &queue->account_limit, account->name, why);
 }
 

@@ -6,6 +6,9 @@
 #include "metasched/store/fleet.h"
 #include "metasched/store/questions.h"
 
+/* No further forecast of a dry run is begun after this, since no cycle runs meanwhile. */
+enum { DRY_RUN_MS = 200 };
+
 static json_t *forecast_to_json(const struct engine *engine, const struct forecast *forecast)
 {
     const struct site *site = forecast->start ? engine_site(engine, forecast->site) : NULL;
@@ -28,9 +31,10 @@ static json_t *answer_why(const struct engine *engine, const char *text)
 
 static json_t *answer_dry_run(const struct engine *engine, const json_t *candidates)
 {
+    const int64_t deadline = g_get_monotonic_time() + DRY_RUN_MS * G_TIME_SPAN_MILLISECOND;
     json_t *forecasts = json_array();
 
-    for (size_t i = 0; i < json_array_size(candidates); i++) {
+    for (size_t i = 0; i < json_array_size(candidates) && g_get_monotonic_time() < deadline; i++) {
         const json_t *candidate = json_array_get(candidates, i);
         struct job_facts job = job_facts_from_row(candidate);
         auto_request request;

@@ -18,22 +18,57 @@ static struct record *find_own(const GPtrArray *records, const struct member *ac
     return NULL;
 }
 
+/* An object with a field for each job that could not be submitted as it is any more. */
+static json_t *find_lapsed(struct store *store, const struct member *actor, const GArray *ids,
+                           GError **error)
+{
+    g_autoptr(json_t) given = sql_job_ids(ids);
+    g_autoptr(json_t) row = sql_row(
+        store, error,
+        "SELECT coalesce(json_object_agg(id, true), '{}') AS lapsed FROM (" FOR_EACH_GIVEN
+        "SELECT job_id_text(job_id, element) AS id FROM elements e JOIN jobs j ON j.id = job_id"
+        " JOIN queues q ON q.id = queue_id JOIN members m ON m.id = user_id"
+        " LEFT JOIN accounts a ON a.id = j.account_id WHERE " IS_GIVEN
+        " AND (q.removed_at IS NOT NULL OR a.removed_at IS NOT NULL OR m.removed_at IS NOT NULL"
+        "  OR (NOT $2 AND restricted AND NOT EXISTS (SELECT FROM grants g"
+        "   WHERE (g.user_id, g.kind, target_id) = (m.id, 'queue', q.id)))"
+        "  OR (NOT $2 AND a.id <> coalesce(m.account_id, 0) AND NOT EXISTS (SELECT FROM grants g"
+        "   WHERE (g.user_id, g.kind, target_id) = (m.id, 'account', a.id))))" END_EACH ") job",
+        "jb", given, actor->is_operator);
+
+    return json_incref(json_object_get(row, "lapsed"));
+}
+
+static bool check_not_lapsed(const json_t *lapsed, struct job_id id, GError **error)
+{
+    if (!json_object_get(lapsed, job_id_format(id).text))
+        return true;
+    error_set(error, ERR_FORBIDDEN,
+              _("cannot requeue job %s: its queue or account is no longer its user's to use"),
+              job_id_format(id).text);
+    error_hint(error, _("Submit it anew."));
+    return false;
+}
+
 json_t *jobs_act(struct store *store, const struct member *actor, enum action action, GArray *ids,
                  GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
     g_autoptr(GPtrArray) records = transaction ? records_lock(store, ids, error) : NULL;
     g_autoptr(json_t) refused = json_array();
+    g_autoptr(json_t) lapsed =
+        records && action == ACTION_REQUEUE ? find_lapsed(store, actor, ids, error) : json_object();
     guint kept = 0;
 
-    if (!records)
+    if (!records || !lapsed)
         return NULL;
     for (size_t i = 0; i < ids->len; i++) {
         const struct job_id id = g_array_index(ids, struct job_id, i);
         g_autoptr(GError) refusal = NULL;
         struct record *record = find_own(records, actor, id, &refusal);
 
-        if (record && (record->happenings->len || lifecycle_act(record, action, &refusal))) {
+        if (record && check_not_lapsed(lapsed, id, &refusal) &&
+            (record->happenings->len || lifecycle_act(record, action, &refusal))) {
             g_array_index(ids, struct job_id, kept++) = id;
             continue;
         }

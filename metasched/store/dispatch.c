@@ -9,6 +9,9 @@
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
+/* How long a manager may take to start a job once its victims have gone. */
+enum { START_MARGIN_S = 90 };
+
 /* The sites that take work, as rows with id and name. The lock keeps an operator's drain or
  * removal waiting until the commit, but not the sites' reports. */
 static json_t *lock_open_sites(struct store *store, GError **error)
@@ -68,13 +71,14 @@ static void begin_attempt(const struct commit *commit, const struct decision *st
     record_apply(record, EVENT_DISPATCHED, site, NULL);
     g_strlcpy(record->token, token, sizeof record->token);
     record->attempts++;
-    json_array_append_new(commit->attempts,
-                          json_pack("{s:s, s:I, s:i, s:i, s:I, s:I, s:I, s:I}", "token", token,
-                                    "job_id", (json_int_t)record->id.number, "element",
-                                    record->id.element, "number", record->attempts, "site_id",
-                                    (json_int_t)start->site, "cpus", (json_int_t)start->size.cpus,
-                                    "memory_mib", (json_int_t)start->size.memory_mib, "gpus",
-                                    (json_int_t)start->size.gpus));
+    json_array_append_new(
+        commit->attempts,
+        json_pack("{s:s, s:I, s:i, s:i, s:I, s:I, s:I, s:I, s:o*}", "token", token, "job_id",
+                  (json_int_t)record->id.number, "element", record->id.element, "number",
+                  record->attempts, "site_id", (json_int_t)start->site, "cpus",
+                  (json_int_t)start->size.cpus, "memory_mib", (json_int_t)start->size.memory_mib,
+                  "gpus", (json_int_t)start->size.gpus, "patience_s",
+                  start->preempts ? json_integer(commit->grace_s + START_MARGIN_S) : NULL));
     for (const struct decision *victim = start + 1; victim <= start + victims; victim++)
         json_array_append_new(
             commit->victims,
@@ -114,10 +118,11 @@ static bool write_attempts(struct store *store, const struct commit *commit, GEr
 {
     return sql_run(store, error,
                    "INSERT INTO attempts (token, job_id, element, number, site_id, cpus, "
-                   "memory_mib, gpus)"
+                   "memory_mib, gpus, patience_s)"
                    " SELECT * FROM jsonb_to_recordset($1) AS new(token text, job_id bigint, "
                    "element int,"
-                   " number int, site_id bigint, cpus bigint, memory_mib bigint, gpus bigint)",
+                   " number int, site_id bigint, cpus bigint, memory_mib bigint, gpus bigint, "
+                   "patience_s bigint)",
                    "j", commit->attempts) &&
            (json_array_size(commit->victims) == 0 ||
             sql_run(

@@ -102,6 +102,7 @@ static struct site *site_from_row(const json_t *row, enum fleet_detail detail, G
     site->description = g_strdup(json_get_text(row, "description"));
     site->adapter = g_strdup(json_get_text(row, "adapter"));
     site->reported_at = row_time(row, "reported_at");
+    site->evict_from = json_get_int(row, "evict_from");
     site->live_attempts = json_get_int(row, "live");
     for (size_t i = 0; i < json_array_size(nodes); i++)
         if (!add_nodes(site, json_array_get(nodes, i), error))
@@ -120,7 +121,7 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
     g_autoptr(json_t) rows = sql_rows(
         store, error,
         "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"
-        " report_number, reported_at,"
+        " report_number, reported_at, to_ms(evict_from) AS evict_from,"
         " silent OR ($3 > 0 AND heard_at < now() - $3 * interval '1s') AS silent,"
         " (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ","
         "   CASE WHEN $2 THEN uses END AS uses, count(*) FROM nodes WHERE site_id = s.id"

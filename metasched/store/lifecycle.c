@@ -53,6 +53,7 @@ static bool start_afresh(struct record *record, GError **error)
 {
     record->restarts = 0;
     record->preemptions = 0;
+    record->renewed = true;
     json_array_clear(record->refused_by);
     return record_apply(record, EVENT_REQUEUED, NULL, error);
 }
@@ -94,6 +95,16 @@ void lifecycle_yield(struct record *record, struct job_id claimant, bool suspend
     if (!suspend) {
         record->wish = WISH_PREEMPT;
         record->want = WANT_CANCEL;
+    }
+}
+
+void lifecycle_recall(struct record *record)
+{
+    if (record->want == WANT_RUN &&
+        record_apply(record, EVENT_RECALLED, _("other work took the room that was made for it"),
+                     NULL)) {
+        record->want = WANT_WITHDRAW;
+        record->reordered = true;
     }
 }
 

@@ -11,6 +11,9 @@ bool lifecycle_act(struct record *record, enum action action, GError **error);
 /* Has a running job give way to another, unless it is to end anyway. */
 void lifecycle_yield(struct record *record, struct job_id claimant, bool suspend);
 
+/* Takes back an attempt that has not started, so that the job can go elsewhere. */
+void lifecycle_recall(struct record *record);
+
 /* False if it is not suspended, nor about to be. */
 bool lifecycle_resume(struct record *record);
 

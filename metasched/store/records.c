@@ -79,15 +79,15 @@ struct record *records_find(const GPtrArray *records, struct job_id id)
 
 static json_t *element_row(const struct record *record)
 {
-    return json_pack("{s:I, s:i, s:s, s:s, s:o, s:i, s:s*, s:i, s:i, s:i, s:O, s:b, s:b, s:s*}",
-                     "job_id", (json_int_t)record->id.number, "element", record->id.element,
-                     "state", job_state_names[record->state], "wish", wish_names[record->wish],
-                     "reason", json_from_text(record->reason), "attempts", record->attempts,
-                     "token", record->token[0] ? record->token : NULL, "restarts", record->restarts,
-                     "withdrawals", record->withdrawals, "preemptions", record->preemptions,
-                     "refused_by", record->refused_by, "final", job_state_is_final(record->state),
-                     "suspend", record->suspend, "want",
-                     record->reordered ? order_want_names[record->want] : NULL);
+    return json_pack(
+        "{s:I, s:i, s:s, s:s, s:o, s:i, s:s*, s:i, s:i, s:i, s:O, s:b, s:b, s:b, s:s*}", "job_id",
+        (json_int_t)record->id.number, "element", record->id.element, "state",
+        job_state_names[record->state], "wish", wish_names[record->wish], "reason",
+        json_from_text(record->reason), "attempts", record->attempts, "token",
+        record->token[0] ? record->token : NULL, "restarts", record->restarts, "withdrawals",
+        record->withdrawals, "preemptions", record->preemptions, "refused_by", record->refused_by,
+        "final", job_state_is_final(record->state), "renewed", record->renewed, "suspend",
+        record->suspend, "want", record->reordered ? order_want_names[record->want] : NULL);
 }
 
 static void add_event_rows(json_t *events, const struct record *record)
@@ -128,12 +128,12 @@ static bool write_rows(struct store *store, const json_t *elements, const json_t
         "WITH new AS (SELECT * FROM jsonb_to_recordset($1) AS new(job_id bigint, element int,"
         "  state text, wish text, reason text, attempts int, token text, restarts int,"
         "  withdrawals int, preemptions int, refused_by jsonb, final boolean, want text,"
-        "  suspend boolean)),"
+        "  suspend boolean, renewed boolean)),"
         " element AS (UPDATE elements e SET state = new.state, wish = new.wish,"
         "  reason = new.reason, attempts = new.attempts, token = new.token,"
         "  restarts = new.restarts, withdrawals = new.withdrawals, refused_by = new.refused_by,"
         "  revision = revision + 1, preemptions = new.preemptions,"
-        "  queued_at = CASE WHEN e.state = 'held' OR e.finished_at IS NOT NULL THEN now()"
+        "  queued_at = CASE WHEN e.state = 'held' OR renewed THEN now()"
         "   ELSE queued_at END,"
         "  finished_at = CASE WHEN final THEN coalesce((SELECT a.finished_at"
         "   FROM attempts a WHERE a.token = new.token), now()) END"

@@ -98,6 +98,8 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         ", news AS (INSERT INTO inbox (kind, token) SELECT 'ended', token FROM new"
         "  WHERE outcome IS NOT NULL)"
         " UPDATE attempts a SET phase = new.phase, counted = new.counted,"
+        " patient_until = CASE WHEN new.phase = 'queued'"
+        "  THEN coalesce(patient_until, now() + patience_s * interval '1s') END,"
         " suspended_at = CASE WHEN new.suspended AND new.phase = 'running'"
         "  THEN coalesce(suspended_at, now()) END,"
         " suspended_for = suspended_for + CASE WHEN new.suspended AND new.phase = 'running' THEN "

@@ -8,6 +8,7 @@
 #include "metasched/store/members.h"
 #include "metasched/store/reports.h"
 #include "metasched/store/sql.h"
+#include "metasched/store/victims.h"
 #include "metasched/store/wake.h"
 
 static struct transaction *begin_change(struct store *store, int64_t site, GError **error)
@@ -147,5 +148,5 @@ bool sites_sweep(struct store *store, GError **error)
         if (!sweep_site(store, &site, settings.site_timeout_s, error))
             return false;
     }
-    return rows != NULL;
+    return rows && claimants_sweep(store, error);
 }

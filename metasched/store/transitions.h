@@ -27,6 +27,7 @@ enum job_event {
     EVENT_PREEMPT_ASKED,
     EVENT_SUSPEND_ASKED,
     EVENT_RESUME_ASKED,
+    EVENT_RECALLED,
     EVENT_COUNT
 };
 
@@ -54,6 +55,7 @@ struct record {
     int attempts;
     int restarts;
     int preemptions;
+    bool renewed;       /* a person has just queued it again, so its age starts anew */
     int withdrawals;    /* in a row, that the centre did not order */
     json_t *refused_by; /* names of sites */
 

@@ -269,3 +269,70 @@ def test_the_example_plugin_builds_against_the_installed_header_and_bad_ones_are
     assert why(centre, long)["sites"][0]["reason"] == 'site "gpu" is kept for jobs with GPUs'
     centre.set("scheduler.plugins", "")
     site.order_for(long)
+
+
+def test_victims_are_spared_if_room_has_come_free_by_the_time_the_urgent_job_is_queued(centre):
+    site = PlayedSite(centre, "site")
+    ids = filled(centre, site)
+    urgent = submit(centre.admin, spec={"queue": "urgent"})
+    site.order_for(urgent)
+    site.end(ids[0])
+    site.report(attempts=[site.status_of(urgent, "queued")])
+    assert site.poll() == []
+
+
+def test_if_local_work_takes_the_room_the_urgent_job_leaves_and_no_more_is_evicted_there(centre):
+    site = PlayedSite(centre, "site")
+    ids = filled(centre, site)
+    urgent = submit(centre.admin, spec={"queue": "urgent"})
+    site.report(attempts=[site.status_of(urgent, "queued")])
+    site.report(nodes=[node(cpus_free=3, uses=[{"cpus": 1}])],
+                attempts=[site.status_of(ids[3], "ended", outcome="cancelled")])
+    centre.sql("UPDATE gridspan.attempts SET patient_until = now() WHERE job_id = %s", urgent)
+    site.order_for(urgent, want="withdraw")
+    site.end(urgent, "withdrawn")
+    assert why(centre, urgent)["sites"][0]["verdict"] == "later"
+    assert site.poll() == []
+    PlayedSite(centre, "other").order_for(urgent)
+
+
+def test_room_with_no_known_end_is_not_counted_on(centre):
+    PlayedSite(centre, "opaque", node(cpus=8, cpus_free=0))
+    site = PlayedSite(centre, "site", node(cpus=8, cpus_free=4))
+    filled(centre, site)
+    too_wide = submit(centre.admin, spec={"queue": "urgent"}, cpus_per_task=8, sites=["site"])
+    assert why(centre, too_wide) and site.poll() == []
+    centre.admin.post("/v1/jobs/cancel", {"ids": [too_wide]})
+    site.order_for(submit(centre.admin, spec={"queue": "urgent"}, cpus_per_task=4))
+
+
+def test_a_job_that_cannot_be_planned_takes_no_hold_from_the_next(centre):
+    centre.set("scheduler.order", "fcfs")
+    site = PlayedSite(centre, "site", node(cpus=5, cpus_free=3, uses=[
+        {"cpus": 1}, {"cpus": 1, "until": moment(3600).isoformat()}]))
+    _, wide, long = (submit(centre.admin, cpus_per_task=cpus, time_s=90000) for cpus in (5, 4, 1))
+    assert f"job {wide} is ahead" in why(centre, long)["sites"][0]["reason"]
+    assert site.poll() == []
+
+
+def test_limits_hold_for_what_a_job_would_really_take(centre):
+    PlayedSite(centre, "site", *(node(name, cpus=8, gpus=2) for name in "abcd"))
+    centre.admin.call("PATCH", "/v1/queues/normal", {"max_cpus": 4, "user_max_gpus": 2})
+    assert refusal(centre.admin, tasks=4, tasks_per_node=1, gpus=2)["code"] == "unplaceable"
+    whole_nodes = submit(centre.admin, nodes=4, exclusive=True)
+    assert why(centre, whole_nodes)["sites"][0]["reason"] == (
+        'it would take 32 CPUs there, and queue "normal" allows 4')
+
+
+def test_a_requeue_starts_a_jobs_age_anew_and_needs_the_grant_still(centre):
+    centre.set("scheduler.order", "fcfs")
+    site, ana = PlayedSite(centre, "site", node(cpus=1)), member(centre, "ana")
+    first, second = submit(ana, 2)
+    site.start(first)
+    ana.post("/v1/jobs/requeue", {"ids": [first]})
+    site.end(first, "cancelled")
+    site.end(second)
+    site.end(first)
+    centre.admin.call("PATCH", "/v1/queues/normal", {"restricted": True})
+    assert ana.post("/v1/jobs/requeue", {"ids": [first]})["refused"][0]["error"]["code"] == (
+        "forbidden")

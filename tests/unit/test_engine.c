@@ -103,6 +103,27 @@ TEST(usage_counts_running_jobs_weighs_gpus_and_memory_and_decays)
     assert_float_equal(usage_of_first_account(world), 700, 1);
 }
 
+TEST(one_job_that_ended_at_once_does_not_win_its_user_a_cycle)
+{
+    owned(world) world = world_new(NULL);
+    int given[USERS + 1] = {0};
+
+    for (int user = 3; user <= 4; user++) {
+        const struct job_facts past = facts_of(world, 0, user, NORMAL);
+
+        engine_charge(world->engine, &past, (struct resources){1},
+                      world->now - (user == 3 ? 1 : 60000), world->now);
+    }
+    put_site(world, 1, 1, 20);
+    for (int id = 1; id <= 40; id++)
+        put(world, id, 3 + id % 2, NORMAL, 1, 86400);
+    g_autoptr(GArray) decisions = engine_cycle(world->engine, SIZE_MAX);
+
+    for (size_t i = 0; i < decisions->len; i++)
+        given[g_array_index(decisions, struct decision, i).job.user]++;
+    assert_in_range(given[4], 9, 10);
+}
+
 TEST(each_order_puts_its_own_job_first)
 {
     const char *const cases[][2] = {{"scheduler.order=fcfs", "1@1"},
@@ -146,14 +167,14 @@ TEST(each_placement_chooses_its_own_sites)
     }
 }
 
-TEST(only_four_of_a_users_jobs_gain_from_their_age)
+TEST(only_four_of_an_accounts_jobs_gain_from_their_age)
 {
     owned(world) world = world_new(NULL);
     const struct job_facts hog = facts_of(world, 0, 3, NORMAL);
 
     engine_charge(world->engine, &hog, (struct resources){1000}, world->now - 999000, world->now);
     for (int id = 1; id <= 6; id++)
-        put(world, id, 3, NORMAL, 1, 60);
+        put(world, id, 3 + id % 4, NORMAL, 1, 60);
     pass(world, 86400);
     put(world, 7, 1, NORMAL, 1, 60);
     put_site(world, 1, 1, 5);
@@ -250,9 +271,10 @@ int main(void)
         cmocka_unit_test(one_cycle_fills_every_site_to_its_room_and_no_further),
         cmocka_unit_test(one_cycle_divides_by_shares_however_many_users_and_pieces_an_account_has),
         cmocka_unit_test(usage_counts_running_jobs_weighs_gpus_and_memory_and_decays),
+        cmocka_unit_test(one_job_that_ended_at_once_does_not_win_its_user_a_cycle),
         cmocka_unit_test(each_order_puts_its_own_job_first),
         cmocka_unit_test(each_placement_chooses_its_own_sites),
-        cmocka_unit_test(only_four_of_a_users_jobs_gain_from_their_age),
+        cmocka_unit_test(only_four_of_an_accounts_jobs_gain_from_their_age),
         cmocka_unit_test(backfill_goes_around_a_wide_job_local_work_and_reservations),
         cmocka_unit_test(nothing_is_evicted_while_a_site_has_room_or_before_the_least_run_time),
         cmocka_unit_test(

@@ -119,6 +119,7 @@ CREATE TABLE sites (
     stopping boolean NOT NULL DEFAULT false,
     silent boolean NOT NULL DEFAULT false, -- set by the scheduler, cleared when the site is heard
     status jsonb NOT NULL DEFAULT '{}',
+    evict_from timestamptz,
     heard_at timestamptz,
     reported_at timestamptz
 ) WITH (fillfactor = 30);
@@ -224,6 +225,9 @@ CREATE TABLE attempts (
 
     -- It is to give way as soon as the attempt with this token is in the site's queue.
     yields_to text,
+    -- For one that preempts: how long it may wait in that queue, and from then on until when.
+    patience_s bigint,
+    patient_until timestamptz,
 
     -- What the centre orders.
     want text NOT NULL DEFAULT 'run',
@@ -260,6 +264,7 @@ CREATE TABLE attempts (
 );
 CREATE UNIQUE INDEX attempts_one_live ON attempts (job_id, element) WHERE outcome IS NULL;
 CREATE INDEX attempts_live_at_site ON attempts (site_id, order_number) WHERE outcome IS NULL;
+CREATE INDEX ON attempts (patient_until) WHERE patient_until IS NOT NULL;
 CREATE INDEX ON attempts (yields_to) WHERE yields_to IS NOT NULL;
 CREATE INDEX ON attempts (outputs) WHERE outputs IS NOT NULL;
 
