@@ -15,6 +15,7 @@ enum { OUTPUT_MAX_BYTES = 256 << 20, COMPLAINT_MAX_BYTES = 1000, WAIT_MAX_STEP_U
 
 struct account {
     char *spool;
+    char *mark;
     GStrv environment;
 };
 
@@ -54,8 +55,20 @@ struct account *account_new(const char *spool, char *const *variables)
 void account_free(struct account *account)
 {
     g_free(account->spool);
+    g_free(account->mark);
     g_strfreev(account->environment);
     g_free(account);
+}
+
+void account_expect_mark(struct account *account, const char *mark)
+{
+    g_free(account->mark);
+    account->mark = g_strdup(mark);
+}
+
+const char *account_spool_mark(const struct account *account)
+{
+    return account->mark;
 }
 
 uid_t account_uid(G_GNUC_UNUSED const struct account *account)

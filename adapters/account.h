@@ -20,6 +20,11 @@ DEFINE_OWNED(account, account_free)
 uid_t account_uid(const struct account *account);
 const char *account_spool(const struct account *account);
 
+/* From now on a folder without the file `mark` is not the spool, and is neither read nor written.
+ * Call it before any other thread has the account. */
+void account_expect_mark(struct account *account, const char *mark);
+const char *account_spool_mark(const struct account *account); /* or NULL */
+
 /* Commands */
 
 struct invocation {

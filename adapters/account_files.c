@@ -19,12 +19,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 static int open_spool(const struct account *account, GError **error)
 {
     int root = open(account_spool(account), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const char *mark = account_spool_mark(account);
 
-    if (root < 0) {
+    if (root >= 0 && (!mark || faccessat(root, mark, F_OK, 0) == 0))
+        return root;
+    if (root >= 0 && errno == ENOENT)
+        error_set(error, ERR_FILE, _("the spool %s is not the one that this gateway has used"),
+                  account_spool(account));
+    else
         error_set_errno(error, _("could not open the spool %s"), account_spool(account));
-        errno = ESTALE; /* not to be taken for a missing file */
-    }
-    return root;
+    fd_close(&root);
+    errno = ESTALE; /* not to be taken for a missing file */
+    return -1;
 }
 
 static int open_parent(const struct account *account, const char *path, enum tree_mode mode,
@@ -222,9 +228,12 @@ GArray *account_list(const struct account *account, const char *path, size_t lim
 
 bool account_measure(const struct account *account, struct disk_room *room, GError **error)
 {
+    auto_fd root = open_spool(account, error);
     struct statvfs disk;
 
-    if (statvfs(account_spool(account), &disk) != 0)
+    if (root < 0)
+        return false;
+    if (fstatvfs(root, &disk) != 0)
         return fail_errno(error, _("could not open the spool %s"), account_spool(account));
     *room = (struct disk_room){INT64_MAX, INT64_MAX};
     if (disk.f_blocks > 0)

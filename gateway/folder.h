@@ -9,6 +9,7 @@
 #define FOLDER_SETTINGS "gateway.conf"
 #define FOLDER_JOURNAL "journal"
 #define FOLDER_CACHE "cache"
+#define FOLDER_SPOOL_ID "spool-id"
 #define FOLDER_DRAINING "draining" /* a mark: the admin wants no new work */
 #define FOLDER_LEFT "left"         /* a mark: the site has left its federation */
 

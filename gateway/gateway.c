@@ -2,6 +2,7 @@
 #include "gateway/gateway.h"
 
 #include "common/tree.h"
+#include "gateway/binding.h"
 #include "gateway/folder.h"
 
 #include <glib-unix.h>
@@ -278,8 +279,8 @@ bool gateway_run(const struct config *config, GError **error)
     owned(cache) cache = cache_new(cache_dir, config->cache_mib << 20);
     gateway.cache = cache;
     owned(journal) journal = gateway.journal = journal_open(journal_dir, JOURNAL_WRITE, error);
-    owned(spool) spool = gateway.spool =
-        journal ? spool_open(account, config->runner, error) : NULL;
+    bool bound = journal && binding_establish(account, config->dir, journal, error);
+    owned(spool) spool = gateway.spool = bound ? spool_open(account, config->runner, error) : NULL;
     owned(manager) manager = gateway.manager =
         spool ? manager_open(config->adapter, &config->manager, account, error) : NULL;
     gateway.clients = manager ? clients_new(config->file, error) : NULL;

@@ -153,7 +153,7 @@ static bool prepare_folders(const struct config *config, GError **error)
         g_autofree char *aside = g_strconcat(journal, ".left", NULL);
         rename(journal, aside);
     }
-    owned(spool) spool = spool_open(account, NULL, error);
+    owned(spool) spool = spool_make(account, error) ? spool_open(account, NULL, error) : NULL;
     return spool && spool_check(spool, error) && spool_check_links(spool, error);
 }
 

@@ -5,7 +5,9 @@
 #include "common/text.h"
 #include "common/tree.h"
 #include "common/units.h"
+#include "gateway/binding.h"
 #include "gateway/embedded.h"
+#include "gateway/folder.h"
 #include "gateway/runner/hooks.h"
 #include "gateway/runner/record.h"
 
@@ -111,10 +113,15 @@ static bool check_runner(const struct spool *spool, GError **error)
 
 bool spool_check(const struct spool *spool, GError **error)
 {
+    g_autoptr(GError) cause = NULL;
     struct disk_room room;
 
-    if (!account_measure(spool->account, &room, error))
-        return false;
+    if (!account_measure(spool->account, &room, &cause))
+        return fail(error, ERR_FILE,
+                    _("%s; bring it back, or if it is gone for good, remove the file %s from the "
+                      "gateway's folder and restart the gateway"),
+                    cause->message, FOLDER_SPOOL_ID);
+    binding_refresh(spool->account);
     if (room.free < SPOOL_MIN_FREE)
         return fail(error, ERR_DISK_FULL, _("the spool %s is full"), account_spool(spool->account));
     return check_runner(spool, error);
@@ -132,16 +139,20 @@ bool spool_check_links(const struct spool *spool, GError **error)
     return linked;
 }
 
+bool spool_make(const struct account *account, GError **error)
+{
+    const char *root = account_spool(account);
+
+    return (g_mkdir_with_parents(root, 0700) == 0 && access(root, R_OK | W_OK | X_OK) == 0) ||
+           fail_errno(error, _("cannot use %s as the spool"), root);
+}
+
 struct spool *spool_open(const struct account *account, const char *runner, GError **error)
 {
     const char *root = account_spool(account);
     char *program = NULL;
     size_t size = 0;
 
-    if (g_mkdir_with_parents(root, 0700) != 0 || access(root, R_OK | W_OK | X_OK) != 0) {
-        error_set_errno(error, _("cannot use %s as the spool"), root);
-        return NULL;
-    }
     if (runner && !g_file_get_contents(runner, &program, &size, error))
         return NULL;
 

@@ -8,8 +8,11 @@
 
 struct spool;
 
-/* Makes the spool if need be, checks its format, and puts the runner there: the built-in one, or
- * the file `runner`. Borrows the account. */
+/* Makes the spool's folder if need be. */
+bool spool_make(const struct account *account, GError **error);
+
+/* Checks the spool's format, and puts the runner there: the built-in one, or the file `runner`. A
+ * spool that is away is no failure. Borrows the account. */
 struct spool *spool_open(const struct account *account, const char *runner, GError **error);
 void spool_free(struct spool *spool);
 DEFINE_OWNED(spool, spool_free)

@@ -1,0 +1,77 @@
+"""Accidents at sites and slips of users: none may run a job twice, lose a file or pass unsaid."""
+import os
+
+import pytest
+
+from cli_support import contents, refusal, workplace, write
+from harness import UNPRIVILEGED, until
+from harness.processes import give
+from site_support import COUNT, GATE, READY, Site, holds
+
+
+@pytest.fixture(scope="module")
+def site(module_lab, site_centre):
+    return Site(module_lab, *site_centre, "--cpus=4")
+
+
+@pytest.fixture
+def user(site):
+    return workplace(site.user)
+
+
+def await_problem(site, text):
+    until(lambda: text in (site.seen()["reason"] or ""), 15, f"the problem '{text}'")
+
+
+def take_spool_away(site):
+    return site.spool.rename(site.spool.with_name("away"))
+
+
+def run_unseen(new_site):
+    """A site whose stopped gateway does not know that its job has run, and that job."""
+    site = new_site(hooks=["runner-before-claim"])
+    job = site.submit(COUNT, requeue=False)
+    site.hooks.reached("runner-before-claim")
+    site.gateway.kill()
+    site.hooks.release("runner-before-claim")
+    until(lambda: list(site.spool.glob("*/result")))
+    return site, job
+
+
+def test_a_gateway_that_starts_without_its_spool_waits_for_it(new_site):
+    site, job = run_unseen(new_site)
+    away = take_spool_away(site)
+    site.gateway.start()
+    await_problem(site, "spool-id")
+    assert not site.spool.exists() and site.outcomes(job) == [None]
+    away.rename(site.spool)
+    assert site.user.finish(job)["state"] == "completed" and site.mark("runs") == ["1"]
+
+
+def test_a_spool_that_is_given_up_makes_its_jobs_lost_and_not_unstarted(new_site):
+    site, job = run_unseen(new_site)
+    take_spool_away(site)
+    (site.gateway.dir / "spool-id").unlink(missing_ok=True)
+    site.gateway.start()
+    assert site.user.finish(job)["state"] == "failed"
+    assert site.outcomes(job) == ["lost"] and site.mark("runs") == ["1"]
+
+    # With no job here, a new spool needs no one's word.
+    until(site.history)
+    site.gateway.stop()
+    site.spool.rename(site.spool.with_name("purged"))
+    site.gateway.start()
+    assert site.run("true")["state"] == "completed"
+
+
+def test_a_folder_in_the_spools_place_is_left_alone(new_site):
+    site = new_site("--cpus=1", settings={"poll_interval": "1s"})
+    job = site.start(READY + GATE + "echo good", requeue=False)
+    away = take_spool_away(site)
+    site.spool.mkdir()
+    give(site.spool, UNPRIVILEGED)
+    site.go()
+    await_problem(site, "is not the one")
+    holds(lambda: not os.listdir(site.spool) and site.outcomes(job) == [None], 1.5)
+    away.rename(site.spool)
+    assert site.finish(job)["stdout"] == "good\n" and site.outcomes(job) == ["completed"]
