@@ -130,7 +130,8 @@ int fetch_run(const struct command *command, int argc, char **argv, GError **err
         return COMMAND_FAILED;
     client_catch_interrupts(client);
 
-    const struct delivery_rules rules = {.dotfiles = dotfiles, .overwrite = overwrite};
+    const struct delivery_rules rules = {
+        .dotfiles = dotfiles, .overwrite = overwrite, .named = folder != NULL};
     g_autoptr(json_t) report = fetch(client, arguments[0], folder, rules, error);
     if (!report && client_interrupted(client)) {
         g_clear_error(error);

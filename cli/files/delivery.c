@@ -12,6 +12,7 @@
 #include "common/units.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/statvfs.h>
 
 enum withholding { HIDDEN, NOT_SENT, CHANGED, OBSTRUCTED };
@@ -130,18 +131,41 @@ static void plan_stream(struct delivery *delivery, const json_t *job, enum file_
     consider(delivery, name, target);
 }
 
-static void plan(struct delivery *delivery, const json_t *job)
+/* There a new file, such as bin/ls, can be run without anyone meaning to. */
+static bool is_home_or_above(const char *folder)
 {
+    g_autofree char *real = realpath(folder, NULL);
+    g_autofree char *home = realpath(g_get_home_dir(), NULL);
+    g_autofree char *below = real ? path_below(real, home ? home : "/") : NULL;
+
+    return below != NULL;
+}
+
+static void plan(struct delivery *delivery, const json_t *job, const char *folder)
+{
+    bool apart = !delivery->rules->named && is_home_or_above(folder);
+    g_autofree char *prefix =
+        apart ? g_strdup_printf("grid-%s/", json_get_text(job, "id")) : g_strdup("");
+    size_t files = 0;
+
     plan_stream(delivery, job, FILE_STDOUT);
     plan_stream(delivery, job, FILE_STDERR);
     for (size_t i = 0; i < manifest_count(delivery->outputs); i++) {
         const struct manifest_file *file = manifest_at(delivery->outputs, i);
 
-        if (file->kind == FILE_FOLDER)
-            consider(delivery, file->path, (struct target){.is_folder = true});
-        else if (file->kind == FILE_REGULAR)
-            consider(delivery, file->path, (struct target){.parts = {file}, .part_count = 1});
+        if (file->kind != FILE_FOLDER && file->kind != FILE_REGULAR)
+            continue;
+
+        g_autofree char *path = g_strconcat(prefix, file->path, NULL);
+        consider(delivery, path,
+                 file->kind == FILE_FOLDER ? (struct target){.is_folder = true}
+                                           : (struct target){.parts = {file}, .part_count = 1});
+        files++;
     }
+    if (apart && files > 0)
+        print_note(_("the job's files go under %s, since a site must not choose names in %s; "
+                     "`grid fetch --to DIR` puts them straight into DIR"),
+                   prefix, folder);
     plan_named_streams(delivery, job);
 }
 
@@ -259,7 +283,7 @@ json_t *deliver(struct client *client, const json_t *job, const char *folder,
                   "unchanged", "withheld");
     struct delivery delivery = {rules, outputs, inputs, root, report, paths, targets};
 
-    plan(&delivery, job);
+    plan(&delivery, job, folder);
     json_object_set_new(report, "bytes", json_integer(delivery.bytes));
     if (check_room(&delivery, folder, error) && download(&delivery, http, output_set, error))
         return g_steal_pointer(&report);

@@ -7,6 +7,7 @@
 struct delivery_rules {
     bool dotfiles;  /* write paths with a part that begins with a dot */
     bool overwrite; /* replace any file, not only what the job was sent */
+    bool named;     /* the user named the folder, so it may be the home folder */
     bool own_job;   /* else its inputs are another user's choice, and permit nothing */
 };
 

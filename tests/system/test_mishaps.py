@@ -1,4 +1,5 @@
 """Accidents at sites and slips of users: none may run a job twice, lose a file or pass unsaid."""
+import json
 import os
 
 import pytest
@@ -75,3 +76,18 @@ def test_a_folder_in_the_spools_place_is_left_alone(new_site):
     holds(lambda: not os.listdir(site.spool) and site.outcomes(job) == [None], 1.5)
     away.rename(site.spool)
     assert site.finish(job)["stdout"] == "good\n" and site.outcomes(job) == ["completed"]
+
+
+def test_a_site_cannot_plant_a_program_in_the_home_folder(site, user):
+    home = {"HOME": user.folder}
+    done = user.grid("submit", "--wait", "--json", "--site", site.name, "--",
+                     "sh", "-c", "mkdir bin; echo x >bin/ls", env=home)
+    job = json.loads(done.stdout)["id"]
+    expected = {f"grid-{job}.out": "", f"grid-{job}.err": "", f"grid-{job}/bin/ls": "x\n"}
+    assert contents(user.folder) == expected and f"under grid-{job}/" in done.stderr
+    (user.folder / "me").mkdir()
+    for env in home, {"HOME": user.folder / "me"}:
+        user.grid("fetch", job, env=env)
+        assert contents(user.folder) == expected
+    user.grid("fetch", job, "--to", ".", env=home)
+    assert contents(user.folder) == {**expected, "bin/ls": "x\n"}
