@@ -170,6 +170,13 @@ char *query_user(struct client *client, GError **error)
     return caller ? g_strdup(json_get_text(caller, "name")) : NULL;
 }
 
+const char *job_last_message(const json_t *job)
+{
+    const json_t *attempts = json_object_get(job, "attempts");
+
+    return json_get_text(json_array_get(attempts, json_array_size(attempts) - 1), "message");
+}
+
 enum job_state job_state_of(const json_t *job)
 {
     const char *name = json_get_text(job, "state");

@@ -38,4 +38,7 @@ json_t *query_id_page(const json_t *ids, size_t start);
 /* The name of the signed-in user. */
 char *query_user(struct client *client, GError **error);
 
+/* What the site said of the job's last attempt, or NULL. */
+const char *job_last_message(const json_t *job);
+
 enum job_state job_state_of(const json_t *job);

@@ -101,6 +101,8 @@ static json_t *fetch(struct client *client, const char *id, const char *folder,
 
     if (!user)
         return NULL;
+    if (job_last_message(job))
+        print_note(_("job %s: its site says: %s"), id, job_last_message(job));
     rules.own_job = g_str_equal(user, json_get_text(job, "user"));
     if (!folder)
         folder = submit_folder(job, rules.own_job, error);

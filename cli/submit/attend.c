@@ -28,6 +28,7 @@ static int exit_status_of(const json_t *job)
 static void note_ending(const json_t *job)
 {
     g_autoptr(GString) text = g_string_new(NULL);
+    const char *message = job_last_message(job);
 
     g_string_printf(text, _("job %s: %s"), json_get_text(job, "id"), json_get_text(job, "state"));
     if (json_get_text(job, "site"))
@@ -35,6 +36,8 @@ static void note_ending(const json_t *job)
     if (json_get_text(job, "reason"))
         g_string_append_printf(text, ": %s", json_get_text(job, "reason"));
     print_note("%s", text->str);
+    if (message && !strstr(text->str, message))
+        print_note(_("its site says: %s"), message);
 }
 
 static json_t *follow(struct client *client, const char *id, FILE *out, GError **error)

@@ -91,3 +91,13 @@ def test_a_site_cannot_plant_a_program_in_the_home_folder(site, user):
         assert contents(user.folder) == expected
     user.grid("fetch", job, "--to", ".", env=home)
     assert contents(user.folder) == {**expected, "bin/ls": "x\n"}
+
+
+@pytest.mark.parametrize("options, script, said", [
+    (["--stage-out", "resutl"], "touch result", 'no file matches "resutl"'),
+    ([], "ln -s /dev/null result", "result")], ids=["mistyped", "symlink"])
+def test_a_result_that_does_not_come_is_mentioned(site, user, options, script, said):
+    done = user.grid("submit", "--wait", "--json", "--site", site.name, *options, "--",
+                     "sh", "-c", script)
+    assert said in done.stderr.partition("its site says")[2]
+    assert said in user.grid("fetch", json.loads(done.stdout)["id"]).stderr
