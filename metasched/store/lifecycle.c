@@ -139,14 +139,15 @@ static char *explain_exit(const struct record *record, const struct attempt_stat
         return explain_limit(record, status->outcome);
     if (status->outcome == OUTCOME_COMPLETED)
         return NULL;
-    if (status->message)
-        return g_strdup(status->message);
-    if (status->signal)
-        return g_strdup_printf(_("it was killed by signal %d (%s)"), status->signal,
-                               signal_name(status->signal) ? signal_name(status->signal) : "?");
-    if (status->exit_code < 0)
-        return g_strdup(_("its site gave no cause"));
-    return g_strdup_printf(_("it exited with status %d"), status->exit_code);
+    if (!status->signal && status->exit_code < 0)
+        return g_strdup(status->message ? status->message : _("its site gave no cause"));
+
+    const char *name = signal_name(status->signal);
+    g_autofree char *ending =
+        status->signal ? g_strdup_printf(_("it was killed by signal %d (%s)"), status->signal,
+                                         name ? name : "?")
+                       : g_strdup_printf(_("it exited with status %d"), status->exit_code);
+    return g_strjoin("; ", ending, status->message, NULL);
 }
 
 /* The job ended by itself, or at one of its own limits. */

@@ -101,3 +101,9 @@ def test_a_result_that_does_not_come_is_mentioned(site, user, options, script, s
                      "sh", "-c", script)
     assert said in done.stderr.partition("its site says")[2]
     assert said in user.grid("fetch", json.loads(done.stdout)["id"]).stderr
+
+
+def test_the_sites_note_comes_after_the_cause_of_a_failure(site):
+    for script, cause in ("exit 3", "it exited with status 3"), ("kill -SEGV $$", "(SEGV)"):
+        assert f'{cause}; no file matches "out.dat"' in site.run(
+            script, stage_out=["out.dat"])["reason"]
