@@ -101,7 +101,7 @@ const struct slurm_option slurm_options[] = {
     {"ntasks-per-node", 0, VALUE_REQUIRED, HONOURED, NULL, sbatch_ntasks_per_node},
     {"ntasks-per-socket", 0, VALUE_REQUIRED, PASSED_OVER, why_layout},
     {"oom-kill-step", 0, VALUE_OPTIONAL, PASSED_OVER, why_tuning},
-    {"open-mode", 0, VALUE_REQUIRED, PASSED_OVER, why_fresh},
+    {"open-mode", 0, VALUE_REQUIRED, PASSED_OVER, why_fresh, sbatch_open_mode},
     {"output", 'o', VALUE_REQUIRED, HONOURED, NULL, sbatch_output},
     {"overcommit", 'O', VALUE_NONE, REFUSED, why_shape},
     {"oversubscribe", 's', VALUE_NONE, PASSED_OVER, why_layout},

@@ -179,6 +179,15 @@ bool sbatch_error(struct slurm_header *header, const char *value, G_GNUC_UNUSED 
     return read_output(header, &header->script->spec->stderr_name, value);
 }
 
+/* Slurm reads only the first letter. */
+bool sbatch_open_mode(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    if (g_ascii_tolower(*value) == 'a')
+        header->refusal = _("fetched output would replace the file, not add to it; remove this "
+                            "option, and put %j in the file's name");
+    return true;
+}
+
 bool sbatch_hold(struct slurm_header *header, G_GNUC_UNUSED const char *value,
                  G_GNUC_UNUSED GError **error)
 {

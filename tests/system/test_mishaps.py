@@ -107,3 +107,11 @@ def test_the_sites_note_comes_after_the_cause_of_a_failure(site):
     for script, cause in ("exit 3", "it exited with status 3"), ("kill -SEGV $$", "(SEGV)"):
         assert f'{cause}; no file matches "out.dat"' in site.run(
             script, stage_out=["out.dat"])["reason"]
+
+
+def test_a_script_that_would_append_to_a_log_is_refused(site, user):
+    script = "#!/bin/sh\n#SBATCH -o run.log --open-mode={}\necho new\n"
+    write(user.folder, {"run.log": "old\n", "a.sh": script.format("append"),
+                        "t.sh": script.format("truncate")})
+    assert "--open-mode=append" in refusal(user, "submit", "--site", site.name, "a.sh")["text"]
+    user.grid("submit", "--dry-run", "--site", site.name, "t.sh")
