@@ -74,7 +74,7 @@ static void consider(struct delivery *delivery, const char *path, struct target 
             record(delivery, "unchanged", json_from_text(path));
     } else if (verdict == VERDICT_OBSTRUCTED) {
         withhold(delivery, path, OBSTRUCTED);
-    } else if (verdict != VERDICT_WRITE && !delivery->rules->overwrite) {
+    } else if (verdict != VERDICT_WRITE && !target.is_ours && !delivery->rules->overwrite) {
         withhold(delivery, path, verdict == VERDICT_CHANGED ? CHANGED : NOT_SENT);
     } else {
         g_array_append_val(delivery->targets, target);
@@ -125,7 +125,10 @@ static void plan_stream(struct delivery *delivery, const json_t *job, enum file_
 {
     g_autofree char *name = g_strdup_printf("grid-%s.%s", json_get_text(job, "id"),
                                             kind == FILE_STDOUT ? "out" : "err");
-    struct target target = {0};
+    struct stat found;
+    struct target target = {.is_ours =
+                                fstatat(delivery->root, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+                                S_ISREG(found.st_mode)};
 
     add_stream(&target, delivery->outputs, kind);
     consider(delivery, name, target);

@@ -9,6 +9,7 @@ enum { TARGET_MAX_PARTS = 2 };
 struct target {
     char *path;
     bool is_folder;
+    bool is_ours; /* named by Gridspan, so an earlier run's may be replaced */
     const struct manifest_file *parts[TARGET_MAX_PARTS]; /* written one after the other */
     size_t part_count;
 };

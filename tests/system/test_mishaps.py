@@ -115,3 +115,14 @@ def test_a_script_that_would_append_to_a_log_is_refused(site, user):
                         "t.sh": script.format("truncate")})
     assert "--open-mode=append" in refusal(user, "submit", "--site", site.name, "a.sh")["text"]
     user.grid("submit", "--dry-run", "--site", site.name, "t.sh")
+
+
+def test_a_requeued_jobs_streams_replace_those_of_its_first_run(site, user):
+    job = user.submit("--site", site.name, "--", "sh", "-c",
+                      "echo $GRID_ATTEMPT; echo $GRID_ATTEMPT >&2")
+    user.finish(job)
+    user.grid("fetch", job)
+    user.grid("requeue", job)
+    user.finish(job)
+    user.grid("fetch", job)
+    assert contents(user.folder) == {f"grid-{job}.out": "2\n", f"grid-{job}.err": "2\n"}
