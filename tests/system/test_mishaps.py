@@ -126,3 +126,8 @@ def test_a_requeued_jobs_streams_replace_those_of_its_first_run(site, user):
     user.finish(job)
     user.grid("fetch", job)
     assert contents(user.folder) == {f"grid-{job}.out": "2\n", f"grid-{job}.err": "2\n"}
+
+
+def test_the_documented_ways_to_write_to_stderr_keep_what_came_before(site):
+    job = site.run("echo a >&2; echo b >>/dev/stderr; echo c | tee -a /dev/stderr; echo d >&2")
+    assert job["stderr"].split() == ["a", "b", "c", "d"]
