@@ -40,6 +40,14 @@ static bool check_states(const char *list, GError **error)
     return true;
 }
 
+static bool check_site(struct client *client, const char *name, GError **error)
+{
+    g_autofree char *path = route("sites", name, NULL);
+    g_autoptr(json_t) site = client_get(client, path, error);
+
+    return site != NULL;
+}
+
 long query_jobs(struct client *client, const struct job_filter *filter, job_visitor *visit,
                 void *context, GError **error)
 {
@@ -69,6 +77,9 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
             visit(job, context);
             count++;
         }
+        /* Only now, since jobs outlast a site that was removed. */
+        if (count == 0 && filter->site && !check_site(client, filter->site, error))
+            return -1;
         if (!json_get_text(page, "next"))
             return count;
         add_parameter(g_string_truncate(path, length), "after", json_get_text(page, "next"));

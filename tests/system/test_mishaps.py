@@ -131,3 +131,9 @@ def test_a_requeued_jobs_streams_replace_those_of_its_first_run(site, user):
 def test_the_documented_ways_to_write_to_stderr_keep_what_came_before(site):
     job = site.run("echo a >&2; echo b >>/dev/stderr; echo c | tee -a /dev/stderr; echo d >&2")
     assert job["stderr"].split() == ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize("command", ["jobs", "cancel"])
+def test_choosing_jobs_by_an_unknown_site_is_refused(site, user, command):
+    assert "typo" in refusal(user, command, "--site", "typo")["message"]
+    user.grid("jobs", "--site", site.name)
