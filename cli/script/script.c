@@ -171,3 +171,13 @@ int64_t script_memory_mib(const struct script *script)
     return units * (script->memory_kib / 1024) +
            (units * (script->memory_kib % 1024) + 1023) / 1024;
 }
+
+bool variable_is_reserved(const char *variable)
+{
+    static const char *const reserved[] = {
+        "GRID_JOB_ID",   "GRID_SITE",        "GRID_ATTEMPT", "GRID_CPUS",
+        "GRID_NODEFILE", "GRID_ARRAY_INDEX", "PWD",          NULL};
+    g_autofree char *name = g_strndup(variable, strcspn(variable, "="));
+
+    return g_strv_contains(reserved, name);
+}

@@ -37,3 +37,6 @@ DEFINE_OWNED(script, script_free)
 
 /* Over all nodes, rounded up once; 0 if not stated. */
 int64_t script_memory_mib(const struct script *script);
+
+/* Whether a job's site sets this NAME or NAME=VALUE, whatever the job asks for. */
+bool variable_is_reserved(const char *variable);

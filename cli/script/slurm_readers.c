@@ -251,6 +251,8 @@ bool sbatch_export(struct slurm_header *header, const char *value, G_GNUC_UNUSED
         if (g_ascii_strcasecmp(*item, "ALL") == 0) {
             header->remark = _("ALL is passed over; your environment travels only with "
                                "`grid submit --export all`");
+        } else if (variable_is_reserved(*item)) {
+            header->remark = _("a variable that Gridspan sets for each job is passed over");
         } else if (strchr(*item, '=')) {
             g_strv_builder_add(env, *item);
         } else if (g_getenv(*item)) {

@@ -2,6 +2,7 @@
  * two meet, a script of several tasks on each node keeps the size of its tasks. */
 #include "cli/submit/overrides.h"
 
+#include "cli/script/script.h"
 #include "common/command.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -183,6 +184,8 @@ bool override_env(struct spec *spec, char *const *values, GError **error)
         g_autofree char *name = g_strndup(*values, strcspn(*values, "="));
         const char *value = equals ? equals + 1 : g_getenv(name);
 
+        if (variable_is_reserved(name))
+            return fail(error, ERR_INVALID_INPUT, _("Gridspan sets %s for each job"), name);
         if (!value) {
             error_set(error, ERR_INVALID_INPUT, _("the variable %s is not set here"), name);
             error_hint(error, _("Export it, or give its value as in --env %s=VALUE."), name);

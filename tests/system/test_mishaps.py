@@ -137,3 +137,10 @@ def test_the_documented_ways_to_write_to_stderr_keep_what_came_before(site):
 def test_choosing_jobs_by_an_unknown_site_is_refused(site, user, command):
     assert "typo" in refusal(user, command, "--site", "typo")["message"]
     user.grid("jobs", "--site", site.name)
+
+
+def test_a_variable_that_gridspan_sets_is_not_dropped_in_silence(user):
+    assert "GRID_CPUS" in refusal(user, "submit", "--env", "GRID_CPUS=9", "--", "true")["text"]
+    write(user.folder, {"job.sh": "#!/bin/sh\n#SBATCH --export=GRID_CPUS=9\n"})
+    done = user.grid("inspect", "job.sh")
+    assert "Gridspan sets" in done.stdout + done.stderr
