@@ -40,6 +40,14 @@ static bool check_states(const char *list, GError **error)
     return true;
 }
 
+static bool check_site(struct client *client, const char *name, GError **error)
+{
+    g_autofree char *path = route("sites", name, NULL);
+    g_autoptr(json_t) site = client_get(client, path, error);
+
+    return site != NULL;
+}
+
 long query_jobs(struct client *client, const struct job_filter *filter, job_visitor *visit,
                 void *context, GError **error)
 {
@@ -69,6 +77,9 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
             visit(job, context);
             count++;
         }
+        /* Only now, since jobs outlast a site that was removed. */
+        if (count == 0 && filter->site && !check_site(client, filter->site, error))
+            return -1;
         if (!json_get_text(page, "next"))
             return count;
         add_parameter(g_string_truncate(path, length), "after", json_get_text(page, "next"));
@@ -168,6 +179,13 @@ char *query_user(struct client *client, GError **error)
     g_autoptr(json_t) caller = client_get(client, "/v1/whoami", error);
 
     return caller ? g_strdup(json_get_text(caller, "name")) : NULL;
+}
+
+const char *job_last_message(const json_t *job)
+{
+    const json_t *attempts = json_object_get(job, "attempts");
+
+    return json_get_text(json_array_get(attempts, json_array_size(attempts) - 1), "message");
 }
 
 enum job_state job_state_of(const json_t *job)

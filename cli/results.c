@@ -101,6 +101,8 @@ static json_t *fetch(struct client *client, const char *id, const char *folder,
 
     if (!user)
         return NULL;
+    if (job_last_message(job))
+        print_note(_("job %s: its site says: %s"), id, job_last_message(job));
     rules.own_job = g_str_equal(user, json_get_text(job, "user"));
     if (!folder)
         folder = submit_folder(job, rules.own_job, error);
@@ -130,7 +132,8 @@ int fetch_run(const struct command *command, int argc, char **argv, GError **err
         return COMMAND_FAILED;
     client_catch_interrupts(client);
 
-    const struct delivery_rules rules = {.dotfiles = dotfiles, .overwrite = overwrite};
+    const struct delivery_rules rules = {
+        .dotfiles = dotfiles, .overwrite = overwrite, .named = folder != NULL};
     g_autoptr(json_t) report = fetch(client, arguments[0], folder, rules, error);
     if (!report && client_interrupted(client)) {
         g_clear_error(error);

@@ -179,6 +179,15 @@ bool sbatch_error(struct slurm_header *header, const char *value, G_GNUC_UNUSED 
     return read_output(header, &header->script->spec->stderr_name, value);
 }
 
+/* Slurm reads only the first letter. */
+bool sbatch_open_mode(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    if (g_ascii_tolower(*value) == 'a')
+        header->refusal = _("fetched output would replace the file, not add to it; remove this "
+                            "option, and put %j in the file's name");
+    return true;
+}
+
 bool sbatch_hold(struct slurm_header *header, G_GNUC_UNUSED const char *value,
                  G_GNUC_UNUSED GError **error)
 {
@@ -242,6 +251,8 @@ bool sbatch_export(struct slurm_header *header, const char *value, G_GNUC_UNUSED
         if (g_ascii_strcasecmp(*item, "ALL") == 0) {
             header->remark = _("ALL is passed over; your environment travels only with "
                                "`grid submit --export all`");
+        } else if (variable_is_reserved(*item)) {
+            header->remark = _("a variable that Gridspan sets for each job is passed over");
         } else if (strchr(*item, '=')) {
             g_strv_builder_add(env, *item);
         } else if (g_getenv(*item)) {
