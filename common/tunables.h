@@ -14,6 +14,7 @@ struct tunables {
     double gpu_weight;
     int64_t half_life_s;
     double memory_weight;
+    double size_bias;
     int64_t default_time_s;
     int64_t max_restarts;
     int64_t grace_s;

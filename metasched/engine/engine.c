@@ -23,7 +23,8 @@ struct engine *engine_new(const struct charter *charter, const struct gs_policy 
     struct engine *engine = g_new(struct engine, 1);
 
     *engine = (struct engine){.cycle = {now, tunables->ageing_s * 1000, tunables->grace_s * 1000,
-                                        tunables->min_runtime_s * 1000, tunables->max_preemptions},
+                                        tunables->min_runtime_s * 1000, tunables->max_preemptions,
+                                        tunables->size_bias},
                               .charter = charter,
                               .policies = policies,
                               .clock = clock,

@@ -100,10 +100,11 @@ struct gs_reason {
 
 struct gs_cycle {
     int64_t now;
-    int64_t ageing_ms; /* these four are live settings */
+    int64_t ageing_ms; /* these five are live settings */
     int64_t grace_ms;
     int64_t min_runtime_ms;
     int64_t max_preemptions;
+    double size_bias;
 
     /* For make_room(), about its job. A start of 0 means that there is none. */
     int64_t (*earliest)(struct gs_cycle *cycle, const struct gs_site *site);

@@ -3,13 +3,21 @@
  * own cost counts only at its user's node, where it lets small jobs pass large ones. */
 #include "metasched/policies/policies.h"
 
-static double standing(const struct gs_share *share, const struct gs_job *job)
+/* The bias grows with a job's cost, by one for this many CPU-seconds, so it leaves small jobs be.
+ */
+enum { COST_PER_BIAS_S = 360 };
+
+static double standing(const struct gs_cycle *cycle, const struct gs_share *share,
+                       const struct gs_job *job)
 {
-    return (share->usage + share->pledged + (share == job->user ? job->cost : 0)) / share->shares;
+    const double own = share == job->user
+                           ? job->cost * (1 + MIN(job->cost / COST_PER_BIAS_S, cycle->size_bias))
+                           : 0;
+
+    return (share->usage + share->pledged + own) / share->shares;
 }
 
-static int order(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *a,
-                 const struct gs_job *b)
+static int order(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b)
 {
     const struct gs_share *left = a->user, *right = b->user;
 
@@ -23,7 +31,7 @@ static int order(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job
         left = left->parent;
         right = right->parent;
     }
-    const int by_standing = COMPARE(standing(left, a), standing(right, b));
+    const int by_standing = COMPARE(standing(cycle, left, a), standing(cycle, right, b));
 
     return by_standing ? by_standing : COMPARE(left->index, right->index);
 }
