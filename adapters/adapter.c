@@ -20,6 +20,24 @@ GArray *local_job_array_new(void)
     return jobs;
 }
 
+void node_add_use(struct node *node, const struct node_use *use)
+{
+    if (!node->uses)
+        node->uses = g_array_new(FALSE, FALSE, sizeof *use);
+    g_array_append_vals(node->uses, use, 1);
+}
+
+GHashTable *node_index_new(GArray *nodes)
+{
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (unsigned i = 0; i < nodes->len; i++) {
+        struct node *node = &g_array_index(nodes, struct node, i);
+        g_hash_table_insert(index, node->name, node);
+    }
+    return index;
+}
+
 const struct adapter *adapter_find(const char *name, GError **error)
 {
     g_autoptr(GString) known = g_string_new(NULL);

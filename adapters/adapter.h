@@ -16,6 +16,7 @@ struct manager_settings {
     char *partition;
     char *account;
     GStrv options;
+    bool may_suspend;
 };
 
 /* What the manager is to start. It never sees the user's text. */
@@ -25,6 +26,7 @@ struct submission {
     const char *folder;
     const char *log; /* a file's name in the folder, for what manager and runner have to say */
     const struct request *request;
+    int64_t arrival; /* rises in the order in which attempts came to the site */
 };
 
 enum submit_result {
@@ -35,9 +37,10 @@ enum submit_result {
 
 enum local_state {
     LOCAL_WAITING,
-    LOCAL_STUCK,   /* waits for what the site will never give */
-    LOCAL_RUNNING, /* the node counters include it */
-    LOCAL_PRESENT, /* may have processes: suspended, ending, or in a state that is not known */
+    LOCAL_STUCK,     /* waits for what the site will never give */
+    LOCAL_RUNNING,   /* the node counters include it */
+    LOCAL_SUSPENDED, /* they include all but its CPUs */
+    LOCAL_PRESENT,   /* may have processes: ending, or in a state that is not known */
     LOCAL_ENDED,
 };
 
@@ -56,8 +59,13 @@ struct local_job {
 /* An array of struct local_job that frees the strings. */
 GArray *local_job_array_new(void);
 
+void node_add_use(struct node *node, const struct node_use *use);
+
+/* Names to the nodes of the array, which must not grow meanwhile. */
+GHashTable *node_index_new(GArray *nodes);
+
 struct capacity {
-    GArray *nodes; /* of struct node */
+    GArray *nodes; /* of struct node, with the uses of jobs in a stable order */
     int64_t memory_mib_per_cpu;
     int64_t max_time_s;
 };
@@ -66,7 +74,8 @@ struct manager {
     const struct adapter *adapter;
     const struct manager_settings *settings;
     const struct account *account;
-    void *state; /* the adapter's */
+    void *state;      /* the adapter's */
+    bool can_suspend; /* set by `open` */
 };
 
 enum ability {
@@ -103,6 +112,12 @@ struct adapter {
 
     /* Reaches the runner alone. */
     bool (*signal)(struct manager *manager, const char *token, int signal, GError **error);
+
+    /* Both succeed if there is nothing left to do. `resume` also does, and leaves the job as it
+     * is, while its CPUs are taken. */
+    bool (*suspend)(struct manager *manager, const char *token, GError **error);
+    bool (*resume)(struct manager *manager, const char *token, GError **error);
+
     bool (*queue)(struct manager *manager, struct local_queue *queue, GError **error);
     bool (*reservations)(struct manager *manager, GArray *reservations, GError **error);
 };

@@ -1,32 +1,44 @@
-/* The gateway's own machine as a site of one node, with no manager and no queue.
+/* The gateway's own machine as a site of one node, with no manager.
  *
  * A job is a runner in a session of its own. What it was given is in its environment, so a gateway
- * that starts finds its jobs again in /proc and needs no file about them. */
+ * that starts finds its jobs again in /proc and needs no file about them. A job is suspended if its
+ * runner is stopped. Jobs that find no room wait in memory, and none passes an earlier one. */
 #include "adapters/adapter.h"
+#include "adapters/login.h"
 #include "adapters/process.h"
-#include "common/log.h"
+#include "adapters/suspend_signal.h"
 #include "common/text.h"
 
 #include <unistd.h>
 
 #define JOB_VARIABLE "GRID_LOCAL_JOB" /* TOKEN:CPUS:MEMORY:GPUS */
 #define GPU_VARIABLE "CUDA_VISIBLE_DEVICES"
-#define LOGIN_MARK "GRID_LOGIN_ENVIRONMENT"
 
-enum { LOGIN_DEADLINE_S = 20, ROOM_TRIES = 200, ROOM_WAIT_US = 10000 };
+enum { STOP_TRIES = 2000, STOP_WAIT_US = 5000 };
 
 struct job {
     char token[TOKEN_LENGTH + 1];
     struct process runner;
     struct resources taken;
     GStrv gpus; /* their numbers */
+    bool suspended;
+};
+
+struct waiter {
+    char token[TOKEN_LENGTH + 1];
+    char *runner;
+    char *folder;
+    char *log;
+    struct resources need;
+    int64_t arrival;
 };
 
 struct machine {
     struct resources total;
     GStrv login;
     GMutex lock;
-    GPtrArray *jobs; /* guarded by the lock */
+    GPtrArray *jobs; /* guarded by the lock, as are the waiters */
+    GQueue waiters;
 };
 
 static void job_free(void *item)
@@ -37,35 +49,14 @@ static void job_free(void *item)
     g_free(job);
 }
 
-static GStrv read_environment(const struct manager *manager, const char *flags, GError **error)
+static void waiter_free(struct waiter *waiter)
 {
-    /* Profiles print things, so the mark says where the variables begin. */
-    static const char script[] = "printf '" LOGIN_MARK "\\0'; exec /usr/bin/env -0";
-    const struct invocation shell = {.argv = (const char *[]){"/bin/bash", flags, script, NULL},
-                                     .deadline_s = LOGIN_DEADLINE_S};
-    g_autoptr(GString) output = account_run(manager->account, &shell, error);
-
-    if (!output)
-        return NULL;
-    const char *mark = memmem(output->str, output->len, LOGIN_MARK, sizeof LOGIN_MARK);
-    if (!mark) {
-        error_set(error, ERR_PROGRAM, _("the login shell ended early"));
-        return NULL;
-    }
-    mark += sizeof LOGIN_MARK;
-    return split_at_nul(mark, output->str + output->len - mark);
+    g_free(waiter->runner);
+    g_free(waiter->folder);
+    g_free(waiter->log);
+    g_free(waiter);
 }
-
-static GStrv capture_login(const struct manager *manager, GError **error)
-{
-    g_autoptr(GError) cause = NULL;
-    GStrv login = read_environment(manager, "-lc", &cause);
-
-    if (login)
-        return login;
-    log_warning(NULL, NULL, "jobs get no login environment: %s", cause->message);
-    return read_environment(manager, "-c", error);
-}
+DEFINE_OWNED(waiter, waiter_free)
 
 static struct job *adopt(const struct manager *manager, pid_t pid)
 {
@@ -87,6 +78,7 @@ static struct job *adopt(const struct manager *manager, pid_t pid)
     struct job *job = g_new0(struct job, 1);
     g_strlcpy(job->token, parts[0], sizeof job->token);
     job->runner = runner;
+    job->suspended = runner.stopped;
     job->gpus = g_strsplit(parts[3], ",", -1);
     job->taken = (struct resources){g_ascii_strtoll(parts[1], NULL, 10),
                                     g_ascii_strtoll(parts[2], NULL, 10), g_strv_length(job->gpus)};
@@ -96,7 +88,7 @@ static struct job *adopt(const struct manager *manager, pid_t pid)
 static bool local_open(struct manager *manager, GError **error)
 {
     struct resources total = manager->settings->capacity;
-    GStrv login = capture_login(manager, error);
+    GStrv login = login_capture(manager->account, error);
 
     if (!login)
         return false;
@@ -111,6 +103,7 @@ static bool local_open(struct manager *manager, GError **error)
     machine->login = login;
     machine->jobs = g_ptr_array_new_with_free_func(job_free);
     g_mutex_init(&machine->lock);
+    manager->can_suspend = true;
 
     g_autoptr(GArray) pids = process_list(account_uid(manager->account));
     for (unsigned i = 0; i < pids->len; i++) {
@@ -127,16 +120,18 @@ static void local_close(struct manager *manager)
 
     g_strfreev(machine->login);
     g_ptr_array_unref(machine->jobs);
+    g_queue_clear_full(&machine->waiters, (GDestroyNotify)waiter_free);
     g_mutex_clear(&machine->lock);
     g_free(machine);
 }
 
-static void forget_ended(struct machine *machine)
+static void look_at_runners(struct machine *machine)
 {
     for (unsigned i = machine->jobs->len; i-- > 0;) {
-        const struct job *job = machine->jobs->pdata[i];
+        struct job *job = machine->jobs->pdata[i];
+        job->suspended = job->suspended && process_is_stopped(&job->runner);
         if (!process_may_live(&job->runner))
-            g_ptr_array_remove_index_fast(machine->jobs, i);
+            g_ptr_array_remove_index(machine->jobs, i);
     }
 }
 
@@ -146,7 +141,7 @@ static struct resources free_room(const struct machine *machine)
 
     for (unsigned i = 0; i < machine->jobs->len; i++) {
         const struct job *job = machine->jobs->pdata[i];
-        room.cpus = MAX(room.cpus - job->taken.cpus, 0);
+        room.cpus = MAX(room.cpus - (job->suspended ? 0 : job->taken.cpus), 0);
         room.memory_mib = MAX(room.memory_mib - job->taken.memory_mib, 0);
         room.gpus = MAX(room.gpus - job->taken.gpus, 0);
     }
@@ -175,36 +170,38 @@ static GStrv pick_gpus(const struct machine *machine, int64_t count)
     return gpus;
 }
 
-static bool start(const struct manager *manager, const struct submission *submission,
-                  struct resources need, char **local_id, GError **error)
+static struct job *start(const struct manager *manager, const struct waiter *waiter, GError **error)
 {
     struct machine *machine = manager->state;
+    const struct resources need = waiter->need;
     const char *host = g_get_host_name();
-    const char *const argv[] = {submission->runner, submission->folder, "", "0", host, host, NULL};
+    const char *const argv[] = {waiter->runner, waiter->folder, "", "0", host, host, NULL};
     g_auto(GStrv) gpus = pick_gpus(machine, need.gpus);
     g_autofree char *gpu_list = g_strjoinv(",", gpus);
-    g_autofree char *log = g_build_filename(submission->token, submission->log, NULL);
-    g_autofree char *value =
-        g_strdup_printf("%s:%" G_GINT64_FORMAT ":%" G_GINT64_FORMAT ":%s", submission->token,
-                        need.cpus, need.memory_mib, gpu_list);
+    g_autofree char *value = g_strdup_printf("%s:%" G_GINT64_FORMAT ":%" G_GINT64_FORMAT ":%s",
+                                             waiter->token, need.cpus, need.memory_mib, gpu_list);
     g_auto(GStrv) environment =
         g_environ_setenv(g_strdupv(machine->login), JOB_VARIABLE, value, TRUE);
     pid_t pid;
 
     if (machine->total.gpus)
         environment = g_environ_setenv(environment, GPU_VARIABLE, gpu_list, TRUE);
-    if (!account_start(manager->account, argv, environment, log, &pid, error))
-        return false;
+    if (!account_start(manager->account, argv, environment, waiter->log, &pid, error))
+        return NULL;
 
     struct job *job = g_new0(struct job, 1);
-    g_strlcpy(job->token, submission->token, sizeof job->token);
+    g_strlcpy(job->token, waiter->token, sizeof job->token);
     job->runner.pid = pid;
     process_find(pid, &job->runner);
     job->taken = need;
     job->gpus = g_steal_pointer(&gpus);
     g_ptr_array_add(machine->jobs, job);
-    *local_id = g_strdup_printf("%d", (int)pid);
-    return true;
+    return job;
+}
+
+static int by_arrival(const void *a, const void *b, G_GNUC_UNUSED void *unused)
+{
+    return ((const struct waiter *)a)->arrival < ((const struct waiter *)b)->arrival ? -1 : 1;
 }
 
 static enum submit_result local_submit(struct manager *manager, const struct submission *submission,
@@ -222,19 +219,47 @@ static enum submit_result local_submit(struct manager *manager, const struct sub
     if (request->exclusive)
         need.cpus = machine->total.cpus;
 
-    /* The centre frees a job's room at its result, a moment before its runner exits. */
-    for (int tries = 0; tries < ROOM_TRIES; tries++) {
-        g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
-        if (!fits(need, free_room(machine)))
-            forget_ended(machine);
-        if (fits(need, free_room(machine)))
-            return start(manager, submission, need, local_id, error) ? SUBMIT_ACCEPTED
-                                                                     : SUBMIT_FAILED;
-        g_clear_pointer(&locked, g_mutex_locker_free);
-        g_usleep(ROOM_WAIT_US);
+    owned(waiter) waiter = g_new0(struct waiter, 1);
+    *waiter = (struct waiter){.runner = g_strdup(submission->runner),
+                              .folder = g_strdup(submission->folder),
+                              .log = g_build_filename(submission->token, submission->log, NULL),
+                              .need = need,
+                              .arrival = submission->arrival};
+    g_strlcpy(waiter->token, submission->token, sizeof waiter->token);
+
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    if (machine->waiters.length > 0 || !fits(need, free_room(machine))) {
+        g_queue_insert_sorted(&machine->waiters, g_steal_pointer(&waiter), by_arrival, NULL);
+        return SUBMIT_ACCEPTED;
     }
-    error_set(error, ERR_WRONG_STATE, _("this machine has no room for the job now"));
-    return SUBMIT_FAILED;
+    const struct job *job = start(manager, waiter, error);
+    if (!job)
+        return SUBMIT_FAILED;
+    *local_id = g_strdup_printf("%d", (int)job->runner.pid);
+    return SUBMIT_ACCEPTED;
+}
+
+static void list_job(GArray *jobs, const char *token, struct local_job seen)
+{
+    g_strlcpy(seen.token, token, sizeof seen.token);
+    g_array_append_val(jobs, seen);
+}
+
+/* One that cannot start is listed as ended, with the cause. */
+static void start_waiters(const struct manager *manager, GArray *jobs)
+{
+    struct machine *machine = manager->state;
+
+    for (const struct waiter *first;
+         (first = g_queue_peek_head(&machine->waiters)) && fits(first->need, free_room(machine));) {
+        owned(waiter) waiter = g_queue_pop_head(&machine->waiters);
+        g_autoptr(GError) cause = NULL;
+        if (!start(manager, waiter, &cause))
+            list_job(jobs, waiter->token,
+                     (struct local_job){.id = g_strdup(""),
+                                        .state = LOCAL_ENDED,
+                                        .detail = g_strdup(cause->message)});
+    }
 }
 
 static bool local_poll(struct manager *manager, GArray *jobs, G_GNUC_UNUSED GError **error)
@@ -242,30 +267,41 @@ static bool local_poll(struct manager *manager, GArray *jobs, G_GNUC_UNUSED GErr
     struct machine *machine = manager->state;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
 
-    forget_ended(machine);
+    look_at_runners(machine);
+    start_waiters(manager, jobs);
     for (unsigned i = 0; i < machine->jobs->len; i++) {
         const struct job *job = machine->jobs->pdata[i];
-        struct local_job seen = {.id = g_strdup_printf("%d", (int)job->runner.pid),
-                                 .state = LOCAL_RUNNING};
-        g_strlcpy(seen.token, job->token, sizeof seen.token);
-        g_array_append_val(jobs, seen);
+        list_job(jobs, job->token,
+                 (struct local_job){.id = g_strdup_printf("%d", (int)job->runner.pid),
+                                    .state = job->suspended ? LOCAL_SUSPENDED : LOCAL_RUNNING});
     }
+    for (const GList *item = machine->waiters.head; item; item = item->next)
+        list_job(jobs, ((const struct waiter *)item->data)->token,
+                 (struct local_job){.id = g_strdup(""), .state = LOCAL_WAITING});
     return true;
+}
+
+static struct job *find_job(const struct machine *machine, const char *token)
+{
+    for (unsigned i = 0; i < machine->jobs->len; i++) {
+        struct job *job = machine->jobs->pdata[i];
+        if (g_str_equal(job->token, token) && process_may_live(&job->runner))
+            return job;
+    }
+    return NULL;
 }
 
 static bool signal_runner(const struct manager *manager, const char *token, int signal)
 {
     struct machine *machine = manager->state;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    const struct job *job = find_job(machine, token);
 
-    for (unsigned i = 0; i < machine->jobs->len; i++) {
-        const struct job *job = machine->jobs->pdata[i];
-        if (g_str_equal(job->token, token) && process_may_live(&job->runner)) {
-            account_signal(manager->account, job->runner.pid, signal);
-            return true;
-        }
-    }
-    return false;
+    if (job)
+        account_signal(manager->account, job->runner.pid, signal);
+    if (job && signal == SIGTERM && process_is_stopped(&job->runner))
+        account_signal(manager->account, job->runner.pid, SIGCONT);
+    return job != NULL;
 }
 
 static bool local_signal(struct manager *manager, const char *token, int signal,
@@ -275,9 +311,57 @@ static bool local_signal(struct manager *manager, const char *token, int signal,
     return true;
 }
 
+static bool has_stopped(struct machine *machine, const char *token)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    struct job *job = find_job(machine, token);
+
+    if (job)
+        job->suspended = process_is_stopped(&job->runner);
+    return !job || job->suspended;
+}
+
+static bool local_suspend(struct manager *manager, const char *token, GError **error)
+{
+    signal_runner(manager, token, SIGNAL_SUSPEND);
+    for (int tries = 0; tries < STOP_TRIES; tries++) {
+        if (has_stopped(manager->state, token))
+            return true;
+        g_usleep(STOP_WAIT_US);
+    }
+    return fail(error, ERR_TIMED_OUT, _("its processes did not stop"));
+}
+
+static bool local_resume(struct manager *manager, const char *token, G_GNUC_UNUSED GError **error)
+{
+    struct machine *machine = manager->state;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    struct job *job = find_job(machine, token);
+
+    if (job && job->suspended && job->taken.cpus <= free_room(machine).cpus) {
+        account_signal(manager->account, job->runner.pid, SIGCONT);
+        job->suspended = false;
+    }
+    return true;
+}
+
+static bool remove_waiter(struct machine *machine, const char *token)
+{
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+
+    for (GList *item = machine->waiters.head; item; item = item->next) {
+        if (g_str_equal(((const struct waiter *)item->data)->token, token)) {
+            waiter_free(item->data);
+            g_queue_delete_link(&machine->waiters, item);
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool local_cancel(struct manager *manager, const char *token, G_GNUC_UNUSED GError **error)
 {
-    if (signal_runner(manager, token, SIGTERM))
+    if (remove_waiter(manager->state, token) || signal_runner(manager, token, SIGTERM))
         return true;
 
     /* A runner that was killed leaves its job's processes behind. */
@@ -298,6 +382,12 @@ static bool local_nodes(struct manager *manager, struct capacity *capacity,
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
     struct node node = {g_strdup(g_get_host_name()), NODE_UP, machine->total, free_room(machine)};
 
+    for (unsigned i = 0; i < machine->jobs->len; i++) {
+        const struct job *job = machine->jobs->pdata[i];
+        struct node_use use = {.amount = job->taken};
+        g_strlcpy(use.token, job->token, sizeof use.token);
+        node_add_use(&node, &use);
+    }
     g_array_append_val(capacity->nodes, node);
     capacity->memory_mib_per_cpu = machine->total.memory_mib / machine->total.cpus;
     return true;
@@ -318,4 +408,6 @@ const struct adapter local_adapter = {
     .cancel = local_cancel,
     .nodes = local_nodes,
     .signal = local_signal,
+    .suspend = local_suspend,
+    .resume = local_resume,
 };

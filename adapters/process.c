@@ -29,6 +29,7 @@ static enum lookup look_up(pid_t pid, struct process *process)
     process->pid = pid;
     process->start = g_ascii_strtoull(fields[FIELD_START], NULL, 10);
     process->leads_session = g_ascii_strtoll(fields[FIELD_SESSION], NULL, 10) == pid;
+    process->stopped = fields[FIELD_STATE][0] == 'T';
     return strchr("ZX", fields[FIELD_STATE][0]) ? LOOKUP_GONE : LOOKUP_FOUND;
 }
 
@@ -44,6 +45,13 @@ bool process_may_live(const struct process *process)
 
     return lookup == LOOKUP_FAILED ||
            (lookup == LOOKUP_FOUND && (!process->start || now.start == process->start));
+}
+
+bool process_is_stopped(const struct process *process)
+{
+    struct process now;
+
+    return process_find(process->pid, &now) && now.start == process->start && now.stopped;
 }
 
 GArray *process_list(uid_t uid)

@@ -8,6 +8,7 @@ struct process {
     pid_t pid;
     uint64_t start;
     bool leads_session;
+    bool stopped;
 };
 
 /* False if there is no such process, or it has exited. */
@@ -15,6 +16,8 @@ bool process_find(pid_t pid, struct process *process);
 
 /* True also when /proc cannot be read just now. */
 bool process_may_live(const struct process *process);
+
+bool process_is_stopped(const struct process *process);
 
 /* The pid_t of every process of the user. */
 GArray *process_list(uid_t uid);

@@ -1,15 +1,19 @@
-/* Slurm, through sbatch, squeue, scancel, sinfo and scontrol. Needs no accounting and no rights.
+/* Slurm, through sbatch, squeue, scancel, sinfo and scontrol. Needs no accounting, and rights only
+ * to suspend.
  *
- * Jobs are always selected by user and name, never by id. Slurm may requeue them: the second run
- * finds the claim taken, and its restart count tells the gateway that the holder is gone. */
+ * Jobs are selected by user and name, or by an id that was looked up just before. Slurm may requeue
+ * them: the second run finds the claim taken, and its restart count tells the gateway that the
+ * holder is gone. */
 #include "adapters/batch.h"
 #include "adapters/slurm_output.h"
 
 #define MEMORY_LIFETIME (10 * G_TIME_SPAN_MINUTE)
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* Used by the polling thread alone. */
 struct cluster {
+    GMutex resuming; /* so that two jobs do not take the same room */
+
+    /* Used by the polling thread alone. */
     char *partitions; /* those that the last node query used */
     struct slurm_memory memory;
     int64_t memory_until;
@@ -40,7 +44,9 @@ static bool slurm_open(struct manager *manager, GError **error)
             return false;
         }
     }
-    manager->state = g_new0(struct cluster, 1);
+    struct cluster *cluster = manager->state = g_new0(struct cluster, 1);
+    g_mutex_init(&cluster->resuming);
+    manager->can_suspend = manager->settings->may_suspend;
     return true;
 }
 
@@ -48,6 +54,7 @@ static void slurm_close(struct manager *manager)
 {
     struct cluster *cluster = manager->state;
 
+    g_mutex_clear(&cluster->resuming);
     g_free(cluster->partitions);
     g_free(cluster);
 }
@@ -217,26 +224,112 @@ static int64_t memory_share(const GArray *nodes)
     return least;
 }
 
-static bool slurm_nodes(struct manager *manager, struct capacity *capacity, GError **error)
+static bool read_nodes(const struct manager *manager, struct capacity *capacity, char **partitions,
+                       GError **error)
 {
-    struct cluster *cluster = manager->state;
     g_autoptr(GPtrArray) command = batch_command("sinfo");
     g_autofree char *separator = batch_separator();
-    char *partitions = NULL;
 
     batch_add(command, "--Node");
     g_autoptr(GString) output = query_table(manager, command, slurm_node_columns, separator, error);
-    if (!output || !slurm_read_nodes(output->str, separator, manager->settings->partition, capacity,
-                                     &partitions, error))
+    return output && slurm_read_nodes(output->str, separator, manager->settings->partition,
+                                      capacity, partitions, error);
+}
+
+/* Of all partitions, since they may share nodes. */
+static bool read_uses(const struct manager *manager, GArray *nodes, GError **error)
+{
+    g_autoptr(GPtrArray) command = batch_command("squeue");
+    g_autofree char *separator = batch_separator();
+
+    batch_add_all(command, WORDS("--states=RUNNING,CONFIGURING,STOPPED,SUSPENDED", "--sort=i"));
+    g_autoptr(GString) output = query_table(manager, command, slurm_use_columns, separator, error);
+    return output && slurm_read_uses(output->str, separator, account_uid(manager->account),
+                                     account_spool(manager->account), nodes, error);
+}
+
+static bool is_idle(const GArray *nodes)
+{
+    for (unsigned i = 0; i < nodes->len; i++) {
+        const struct node *node = &g_array_index(nodes, struct node, i);
+        if (memcmp(&node->free, &node->total, sizeof node->free) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool slurm_nodes(struct manager *manager, struct capacity *capacity, GError **error)
+{
+    struct cluster *cluster = manager->state;
+    char *partitions = NULL;
+
+    if (!read_nodes(manager, capacity, &partitions, error))
         return false;
     g_free(cluster->partitions);
     cluster->partitions = partitions;
+
+    /* A suspended job may leave no trace in the counters. */
+    if ((manager->can_suspend || !is_idle(capacity->nodes)) &&
+        !read_uses(manager, capacity->nodes, error))
+        return false;
     if (!refresh_memory(manager, error))
         return false;
     if (cluster->memory.counted)
         capacity->memory_mib_per_cpu = cluster->memory.mib_per_cpu ? cluster->memory.mib_per_cpu
                                                                    : memory_share(capacity->nodes);
     return true;
+}
+
+static bool control_jobs(struct manager *manager, const char *verb, const char *token,
+                         enum local_state state, GError **error)
+{
+    g_autoptr(GArray) jobs = local_job_array_new();
+
+    if (!slurm_poll(manager, jobs, error))
+        return false;
+    for (unsigned i = 0; i < jobs->len; i++) {
+        const struct local_job *job = &g_array_index(jobs, struct local_job, i);
+        if (job->state != state || !g_str_equal(job->token, token))
+            continue;
+        g_autoptr(GPtrArray) command = batch_command("scontrol");
+        batch_add_all(command, WORDS(verb, job->id));
+        g_autoptr(GString) output = query(manager, command, error);
+        if (!output)
+            return false;
+    }
+    return true;
+}
+
+static bool slurm_suspend(struct manager *manager, const char *token, GError **error)
+{
+    return control_jobs(manager, "suspend", token, LOCAL_RUNNING, error);
+}
+
+static bool has_room(const struct node *node, const char *token)
+{
+    for (unsigned i = 0; node->uses && i < node->uses->len; i++) {
+        const struct node_use *use = &g_array_index(node->uses, struct node_use, i);
+        if (g_str_equal(use->token, token) && use->amount.cpus > node->free.cpus)
+            return false;
+    }
+    return true;
+}
+
+/* Slurm itself would resume a job onto CPUs that another has. */
+static bool slurm_resume(struct manager *manager, const char *token, GError **error)
+{
+    struct cluster *cluster = manager->state;
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cluster->resuming);
+    g_autoptr(GArray) nodes = node_array_new();
+    g_autofree char *partitions = NULL;
+
+    if (!read_nodes(manager, &(struct capacity){nodes}, &partitions, error) ||
+        !read_uses(manager, nodes, error))
+        return false;
+    for (unsigned i = 0; i < nodes->len; i++)
+        if (!has_room(&g_array_index(nodes, struct node, i), token))
+            return true;
+    return control_jobs(manager, "resume", token, LOCAL_SUSPENDED, error);
 }
 
 static bool slurm_queue(struct manager *manager, struct local_queue *queue, GError **error)
@@ -277,6 +370,8 @@ const struct adapter slurm_adapter = {
     .cancel = slurm_cancel,
     .nodes = slurm_nodes,
     .signal = slurm_signal,
+    .suspend = slurm_suspend,
+    .resume = slurm_resume,
     .queue = slurm_queue,
     .reservations = slurm_reservations,
 };

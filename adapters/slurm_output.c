@@ -35,6 +35,8 @@ static enum local_state job_state(const char *state, const char *reason)
 {
     if (g_str_equal(state, "RUNNING"))
         return LOCAL_RUNNING;
+    if (g_str_equal(state, "SUSPENDED"))
+        return LOCAL_SUSPENDED;
     if (ONE_OF(state, "COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "NODE_FAIL",
                "PREEMPTED", "BOOT_FAIL", "DEADLINE"))
         return LOCAL_ENDED;
@@ -54,21 +56,20 @@ struct job_reading {
 };
 
 /* A running job can be renamed, but its folder stays. */
-static const char *job_token(char *const *fields, const char *spool)
+const char *slurm_job_token(const char *name, const char *folder, const char *spool)
 {
-    const char *folder = fields[JOB_FOLDER];
     size_t length = strlen(spool);
 
     if (g_str_has_prefix(folder, spool) && folder[length] == '/' &&
         text_is_hex(folder + length + 1, TOKEN_LENGTH))
         return folder + length + 1;
-    return batch_name_token(fields[JOB_NAME]);
+    return batch_name_token(name);
 }
 
 static bool read_job(char *const *fields, void *context)
 {
     const struct job_reading *reading = context;
-    const char *token = job_token(fields, reading->spool);
+    const char *token = slurm_job_token(fields[JOB_NAME], fields[JOB_FOLDER], reading->spool);
     const char *state = fields[JOB_STATE];
     struct local_job job = {.state = job_state(state, fields[JOB_REASON])};
 
@@ -112,8 +113,7 @@ static enum node_state node_state(const char *state)
                                                                                : NODE_DOWN;
 }
 
-/* From such as "gpu:a100:2(IDX:0,3),gpu:(null):1(S:0),shard:8". */
-static int64_t count_gpus(const char *gres)
+int64_t slurm_count_gpus(const char *gres)
 {
     g_autoptr(GString) plain = g_string_new(NULL);
     bool bracketed = false;
@@ -128,8 +128,12 @@ static int64_t count_gpus(const char *gres)
     g_auto(GStrv) items = g_strsplit(plain->str, ",", -1);
     for (char **item = items; *item; item++) {
         int64_t count;
-        if (g_str_has_prefix(*item, "gpu:"))
-            gpus += batch_number(strrchr(*item, ':') + 1, &count) ? count : 1;
+        g_strdelimit(*item, "/=", ':');
+        const char *name = *item + (g_str_has_prefix(*item, "gres:") ? strlen("gres:") : 0);
+        if (g_str_has_prefix(name, "gpu:"))
+            gpus += batch_number(strrchr(name, ':') + 1, &count) ? count : 1;
+        else
+            gpus += g_str_equal(name, "gpu");
     }
     return gpus;
 }
@@ -169,8 +173,8 @@ static bool read_counters(char *const *fields, struct node *node)
         !batch_number(fields[ROW_MEMORY_USED], &memory_used))
         return false;
     node->free.memory_mib = MAX(node->total.memory_mib - memory_used, 0);
-    node->total.gpus = count_gpus(fields[ROW_GRES]);
-    node->free.gpus = MAX(node->total.gpus - count_gpus(fields[ROW_GRES_USED]), 0);
+    node->total.gpus = slurm_count_gpus(fields[ROW_GRES]);
+    node->free.gpus = MAX(node->total.gpus - slurm_count_gpus(fields[ROW_GRES_USED]), 0);
     node->state = node_state(fields[ROW_STATE]);
     if (node->state == NODE_UP && !g_str_equal(fields[ROW_AVAILABLE], "up"))
         node->state = NODE_DRAINED;

@@ -7,6 +7,13 @@
 extern const char *const slurm_job_columns[];
 extern const char *const slurm_node_columns[];
 extern const char *const slurm_queue_columns[];
+extern const char *const slurm_use_columns[];
+
+/* The token that a job bears as its folder in `spool` or in its name, or NULL. */
+const char *slurm_job_token(const char *name, const char *folder, const char *spool);
+
+/* From such as "gpu:a100:2(IDX:0,3),gres:gpu:1,shard:8". */
+int64_t slurm_count_gpus(const char *gres);
 
 /* Adds the jobs that bear a token, in their name or as their folder in `spool`. */
 bool slurm_read_jobs(char *text, const char *separator, const char *spool, GArray *jobs,
@@ -16,6 +23,10 @@ bool slurm_read_jobs(char *text, const char *separator, const char *spool, GArra
  * default partition. `found` gets the partitions that were used. */
 bool slurm_read_nodes(char *text, const char *separator, const char *wanted,
                       struct capacity *capacity, char **found, GError **error);
+
+/* Gives the nodes the uses of the jobs, each divided evenly. Only those of `uid` have tokens. */
+bool slurm_read_uses(char *text, const char *separator, uid_t uid, const char *spool, GArray *nodes,
+                     GError **error);
 
 /* Leaves out the grid jobs of `uid`. */
 bool slurm_read_queue(char *text, const char *separator, uid_t uid, struct local_queue *queue,

@@ -14,7 +14,7 @@ set_source_files_properties(embedded.c PROPERTIES
 add_library(gateway STATIC binding.c
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
   journal.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
-  spool.c spool_steps.c stage_in.c stage_out.c survey.c watch.c work.c)
+  spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c watch.c work.c)
 target_link_libraries(gateway PUBLIC adapters security)
 add_dependencies(gateway grid-runner)
 

@@ -23,15 +23,34 @@ void attempt_free(struct attempt *attempt)
     attempt_status_clear(&attempt->status);
     evidence_clear(&attempt->evidence);
     g_free(attempt->reason);
+    g_free(attempt->suspension.failure);
     g_free(attempt->sighting.detail);
     g_free(attempt);
+}
+
+bool attempt_is_preempted(const struct attempt *attempt)
+{
+    return attempt->order->want == WANT_CANCEL && attempt->order->grace_s >= 0;
+}
+
+bool attempt_is_cancelled(const struct attempt *attempt)
+{
+    return attempt->suspension.failure || attempt->hurried ||
+           (attempt->order->want == WANT_CANCEL && !attempt_is_preempted(attempt));
+}
+
+int64_t attempt_deadline(const struct attempt *attempt)
+{
+    return attempt->status.started_at + attempt->order->spec->request.time_s * 1000 +
+           attempt->suspension.earlier_ms;
 }
 
 size_t attempt_controls(const struct attempt *attempt)
 {
     const struct order *order = attempt->order;
 
-    return (order->signals ? g_strv_length(order->signals) : 0) + (order->want == WANT_CANCEL);
+    return (order->signals ? g_strv_length(order->signals) : 0) + attempt_is_preempted(attempt) +
+           attempt_is_cancelled(attempt);
 }
 
 static bool is_wanted(const struct attempt *attempt)
@@ -58,7 +77,8 @@ static bool needs_verdict(const struct attempt *attempt)
 {
     const struct result *result = &attempt->evidence.result;
 
-    if (attempt->order->want == WANT_CANCEL || result->ending == ENDING_TIMEOUT)
+    if (attempt->order->want == WANT_CANCEL || attempt->suspension.failure ||
+        result->ending == ENDING_TIMEOUT)
         return false;
     return result->ending == ENDING_TERMINATED || result->signal == SIGKILL ||
            result->exit_code == 128 + SIGKILL;
@@ -111,6 +131,29 @@ enum spool_step attempt_spool_step(const struct attempt *attempt, int64_t now)
     return step == SPOOL_WAIT && may_run && now >= attempt->look_at ? SPOOL_LOOK : step;
 }
 
+/* The grace is the runner's to keep, since a manager's own is shorter or longer. The manager is
+ * asked only where the runner cannot act, or has not. */
+static bool needs_cancel(const struct attempt *attempt, int64_t now)
+{
+    if (!attempt_is_preempted(attempt) || attempt_is_cancelled(attempt))
+        return attempt_is_cancelled(attempt);
+    return attempt->suspension.since ||
+           (attempt->controls_written == attempt_controls(attempt) &&
+            now >=
+                attempt->control_at + attempt->order->grace_s * G_TIME_SPAN_SECOND + CANCEL_AGAIN);
+}
+
+static enum manager_step suspension_step(const struct attempt *attempt)
+{
+    bool wanted = attempt->order->suspend;
+
+    if (!attempt->suspension.since)
+        return wanted ? MANAGER_BEGIN_SUSPENSION : MANAGER_WAIT;
+    if (attempt->suspension.seen == SUSPENSION_OFF)
+        return wanted ? MANAGER_SUSPEND : MANAGER_END_SUSPENSION;
+    return attempt->suspension.seen == SUSPENSION_ON && !wanted ? MANAGER_RESUME : MANAGER_WAIT;
+}
+
 enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t now)
 {
     enum phase phase = attempt->status.phase;
@@ -123,11 +166,13 @@ enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t no
         return attempt->intended ? MANAGER_SUBMIT : MANAGER_INTEND;
     if (phase != PHASE_RUNNING)
         return MANAGER_WAIT;
-    if (attempt->order->want == WANT_CANCEL)
+    if (needs_cancel(attempt, now))
         return !attempt->cancelled_at || now >= attempt->cancelled_at + CANCEL_AGAIN
                    ? MANAGER_CANCEL
                    : MANAGER_WAIT;
-    return attempt->controls_rung < attempt->controls_written ? MANAGER_RING : MANAGER_WAIT;
+    if (attempt->controls_rung < attempt->controls_written)
+        return MANAGER_RING;
+    return attempt_is_preempted(attempt) ? MANAGER_WAIT : suspension_step(attempt);
 }
 
 /* Only the holder's fate counts, and a job that waits or runs again is no longer the holder. */
@@ -173,10 +218,13 @@ static enum outcome outcome_of(const struct attempt *attempt)
         return OUTCOME_COMPLETED;
     if (!attempt->lost && result->ending == ENDING_TIMEOUT)
         return OUTCOME_TIMEOUT;
-    if (attempt->order->want == WANT_CANCEL && (!by_itself || result->signal))
+    if (attempt->order->want == WANT_CANCEL &&
+        (!by_itself || (result->signal && attempt_is_cancelled(attempt))))
         return OUTCOME_CANCELLED;
     if (attempt->sighting.limit != LIMIT_NONE)
         return attempt->sighting.limit == LIMIT_TIME ? OUTCOME_TIMEOUT : OUTCOME_OUT_OF_MEMORY;
+    if (attempt->suspension.failure && (!by_itself || result->signal))
+        return OUTCOME_EVICTED;
     if (attempt->lost || result->ending == ENDING_BROKEN)
         return OUTCOME_LOST;
     return by_itself ? OUTCOME_FAILED : OUTCOME_EVICTED;
@@ -189,6 +237,8 @@ static char *explain(const struct attempt *attempt)
                        : attempt->status.outcome == OUTCOME_LOST  ? _("it left no result")
                                                                   : NULL;
 
+    if (attempt->status.outcome == OUTCOME_EVICTED && attempt->suspension.failure)
+        return g_strdup_printf(_("it could not be suspended: %s"), attempt->suspension.failure);
     if (attempt->evidence.result.message || !what)
         return g_strdup(attempt->evidence.result.message);
     return detail ? g_strdup_printf(_("%s; the manager says %s"), what, detail) : g_strdup(what);

@@ -22,6 +22,9 @@ enum handover {
 /* Of the claim's holder, or while there is none of any job with the token. */
 enum presence { PRESENCE_UNKNOWN, PRESENCE_PRESENT, PRESENCE_STUCK, PRESENCE_GONE };
 
+/* What a poll has shown since the last command to suspend or resume. */
+enum suspension { SUSPENSION_UNSEEN, SUSPENSION_OFF, SUSPENSION_ON };
+
 struct sighting {
     enum presence presence;
     enum local_limit limit;
@@ -33,6 +36,7 @@ struct attempt {
     struct attempt_status status;
     atomic_bool unwanted; /* a submit that has not begun is to be skipped */
 
+    int64_t arrival;
     enum handover handover;
     bool intended;       /* the journal says that it may be submitted */
     bool accepted;       /* the manager took it from this process */
@@ -59,8 +63,20 @@ struct attempt {
     int64_t retry_at;
     int64_t look_at;
     int64_t cancelled_at; /* 0: not yet */
+    int64_t control_at;   /* when the control file was last written */
+    bool hurried;         /* a plain cancel followed the one with a grace */
     size_t controls_written;
     size_t controls_rung;
+
+    /* Only what the gateway suspended does it resume, or report as suspended. */
+    struct {
+        int64_t since;      /* by the site's clock, journalled before the manager is asked; or 0 */
+        int64_t earlier_ms; /* the length of those that are over */
+        enum suspension seen;
+        int resumes;        /* tried so far */
+        int64_t first_poll; /* the first that can show what the last command did */
+        char *failure;      /* why the job is evicted instead; or NULL */
+    } suspension;
 
     struct {
         bool busy;
@@ -89,12 +105,29 @@ enum spool_step {
     SPOOL_CLEAN,
 };
 
-enum manager_step { MANAGER_WAIT, MANAGER_INTEND, MANAGER_SUBMIT, MANAGER_CANCEL, MANAGER_RING };
+enum manager_step {
+    MANAGER_WAIT,
+    MANAGER_INTEND,
+    MANAGER_SUBMIT,
+    MANAGER_CANCEL,
+    MANAGER_RING,
+    MANAGER_BEGIN_SUSPENSION,
+    MANAGER_SUSPEND,
+    MANAGER_RESUME,
+    MANAGER_END_SUSPENSION
+};
 
 /* One step in the spool and one at the manager may be under way together, so that an attempt can
  * be withdrawn while its submit hangs. */
 enum spool_step attempt_spool_step(const struct attempt *attempt, int64_t now);
 enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t now);
+
+/* Whether it was given a grace, and whether it is to be ended without one. Both can be true. */
+bool attempt_is_preempted(const struct attempt *attempt);
+bool attempt_is_cancelled(const struct attempt *attempt);
+
+/* When its time limit ends by the site's clock, leaving out a suspension that still lasts. */
+int64_t attempt_deadline(const struct attempt *attempt);
 
 /* The number of lines that its control file should have. */
 size_t attempt_controls(const struct attempt *attempt);

@@ -7,6 +7,7 @@
 
 enum kind {
     KIND_ADAPTER,
+    KIND_SWITCH,
     KIND_COUNT,
     KIND_SIZE,
     KIND_DURATION,
@@ -59,6 +60,8 @@ static const struct setting table[] = {
      "The local account that is charged."},
     {"manager.options", KIND_WORDS, AT(manager.options), ABLE_TO_QUEUE, "--qos=low --nice=100",
      "Further options for every submit, quoted as in a shell."},
+    {"manager.suspend", KIND_SWITCH, AT(manager.may_suspend), ABLE_TO_QUEUE, "yes",
+     "Whether this account has the right to suspend and resume its jobs. At first no."},
 };
 
 struct config *config_new(const char *dir)
@@ -105,6 +108,13 @@ static bool parse_number(const struct setting *setting, const char *text, int64_
     if (!(setting->kind == KIND_SIZE ? parse_size : parse_duration)(text, value, error))
         return false;
     return *value >= setting->min || fail(error, ERR_INVALID_INPUT, _("it must be more than 0"));
+}
+
+static bool parse_switch(const char *text, bool *value, GError **error)
+{
+    *value = g_ascii_strcasecmp(text, "yes") == 0;
+    return *value || g_ascii_strcasecmp(text, "no") == 0 ||
+           fail(error, ERR_INVALID_INPUT, _("\"%s\" is neither yes nor no"), text);
 }
 
 static bool parse_path(const char *dir, const char *text, char **path, GError **error)
@@ -162,6 +172,8 @@ static bool apply(struct config *config, const struct setting *setting, const ch
     case KIND_ADAPTER:
         config->adapter = adapter_find(text, error);
         return config->adapter != NULL;
+    case KIND_SWITCH:
+        return parse_switch(text, field, error);
     case KIND_TEXT:
         return parse_names(text, field, error);
     case KIND_PATH:

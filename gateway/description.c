@@ -105,12 +105,14 @@ GBytes *description_make(const struct order *order, const struct config *config,
     return g_bytes_new_with_free_func(writer.text, writer.size, free, writer.text);
 }
 
-GBytes *description_control(char *const *signals, bool cancel)
+GBytes *description_control(char *const *signals, int64_t grace_s, bool cancel)
 {
     GString *text = g_string_new(NULL);
 
     for (; signals && *signals; signals++)
         g_string_append_printf(text, "%s\n", *signals);
+    if (grace_s >= 0)
+        g_string_append_printf(text, CONTROL_PREEMPT "%" G_GINT64_FORMAT "\n", grace_s);
     if (cancel)
         g_string_append(text, CONTROL_CANCEL "\n");
     return g_string_free_to_bytes(text);

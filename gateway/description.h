@@ -6,4 +6,6 @@
 GBytes *description_make(const struct order *order, const struct config *config, const char *site);
 
 /* The runner's control file, for the signals so far. It only ever grows. */
-GBytes *description_control(char *const *signals, bool cancel);
+
+/* `grace_s` is -1 unless the job is preempted. */
+GBytes *description_control(char *const *signals, int64_t grace_s, bool cancel);

@@ -34,6 +34,7 @@ struct gateway {
     struct watch *watch;
 
     GHashTable *attempts; /* by token */
+    int64_t arrivals;
     GQueue touched;
     GHashTable *is_touched;
     GPtrArray *awaiting; /* attempts that wait for the journal */
@@ -156,6 +157,11 @@ int64_t survey_next_poll(const struct survey *survey);
 
 /* Something has changed at the manager, or is about to. */
 void survey_hurry(struct survey *survey);
+
+/* uses.c */
+
+/* Adds to an adapter's nodes the time limits of attempts, and the reservations (may be NULL). */
+void uses_complete(GArray *nodes, GHashTable *attempts, const GArray *reservations, int64_t now);
 
 /* watch.c: noticing claims and results at once, where the file system tells. */
 

@@ -2,6 +2,7 @@
  */
 #include "gateway/gateway.h"
 
+#include "common/units.h"
 #include "gateway/runner/hooks.h"
 
 struct manager_task {
@@ -19,8 +20,9 @@ static bool run_submit(struct task *base, GError **error)
     struct manager_task *task = (struct manager_task *)base;
     const struct gateway *gateway = base->gateway;
     g_autofree char *folder = g_build_filename(gateway->config->spool, task->token, NULL);
-    const struct submission submission = {task->token, spool_runner(gateway->spool), folder,
-                                          SPOOL_MANAGER_LOG, &task->attempt->order->spec->request};
+    const struct submission submission = {
+        task->token,       spool_runner(gateway->spool),         folder,
+        SPOOL_MANAGER_LOG, &task->attempt->order->spec->request, task->attempt->arrival};
 
     hook_pause("before-submit");
     task->skipped = task->attempt->unwanted;
@@ -96,6 +98,64 @@ static bool run_ring(struct task *base, GError **error)
                                     error);
 }
 
+static bool run_suspend(struct task *base, GError **error)
+{
+    struct manager *manager = base->gateway->manager;
+
+    if (!manager->can_suspend)
+        return fail(error, ERR_WRONG_STATE, _("the site does not suspend jobs"));
+    return manager->adapter->suspend(manager, ((struct manager_task *)base)->token, error);
+}
+
+static void finish_suspend(struct task *base, const GError *error)
+{
+    struct attempt *attempt = ((struct manager_task *)base)->attempt;
+
+    attempt->suspension.first_poll = survey_next_poll(base->gateway->survey);
+    if (error)
+        attempt->suspension.failure = g_strdup(error->message);
+    finish_command(base, error);
+}
+
+static bool run_resume(struct task *base, GError **error)
+{
+    struct manager *manager = base->gateway->manager;
+
+    hook_pause("before-resume");
+    return manager->adapter->resume(manager, ((struct manager_task *)base)->token, error);
+}
+
+/* It is tried again after each poll, so only the first try brings the next poll forward. */
+static void finish_resume(struct task *base, const GError *error)
+{
+    struct manager_task *task = (struct manager_task *)base;
+    struct attempt *attempt = task->attempt;
+
+    attempt->suspension.first_poll = survey_next_poll(base->gateway->survey);
+    if (error)
+        log_attempt(LOG_LEVEL_WARNING, base->gateway, attempt, "%s", error->message);
+    if (attempt->suspension.resumes++ == 0)
+        survey_hurry(base->gateway->survey);
+    release(task);
+}
+
+static void journal_suspension(struct gateway *gateway, struct attempt *attempt, bool begins)
+{
+    int64_t now = time_now();
+
+    if (!begins) {
+        attempt->suspension.earlier_ms += MAX(now - attempt->suspension.since, 0);
+        survey_hurry(gateway->survey);
+    }
+    attempt->suspension.since = begins ? now : 0;
+    attempt->suspension.seen = SUSPENSION_OFF;
+    attempt->suspension.resumes = 0;
+    gateway_journal(gateway, attempt,
+                    json_pack("{s:I, s:I}", "suspended_at", (json_int_t)attempt->suspension.since,
+                              "suspended_ms", (json_int_t)attempt->suspension.earlier_ms),
+                    JOURNAL_DURABLE);
+}
+
 static void add(struct task base, enum lane lane, struct attempt *attempt, const char *token)
 {
     struct manager_task *task = g_new0(struct manager_task, 1);
@@ -140,6 +200,18 @@ void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum ma
     case MANAGER_RING:
         attempt->controls_rung = attempt->controls_written;
         add((struct task){run_ring, finish_command, gateway}, LANE_CANCEL, attempt, token);
+        break;
+    case MANAGER_BEGIN_SUSPENSION:
+    case MANAGER_END_SUSPENSION:
+        journal_suspension(gateway, attempt, step == MANAGER_BEGIN_SUSPENSION);
+        break;
+    case MANAGER_SUSPEND:
+    case MANAGER_RESUME:
+        attempt->suspension.seen = SUSPENSION_UNSEEN;
+        attempt->suspension.first_poll = NO_POLL;
+        add(step == MANAGER_SUSPEND ? (struct task){run_suspend, finish_suspend, gateway}
+                                    : (struct task){run_resume, finish_resume, gateway},
+            LANE_CANCEL, attempt, token);
         break;
     }
 }

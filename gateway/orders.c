@@ -1,7 +1,8 @@
 /* Attempts come into being here: from the centre's orders, and from the journal after a restart.
  *
- * An entry of the journal has the first `order` whole, the latest `want` and `signals`, `intended`
- * from before any submit, `phase` and `local_id`, the runner's `claim`, and at last `outcome`. */
+ * An entry of the journal has the first `order` whole, the latest wishes (`want`, `grace_s`,
+ * `hurried`, `suspend`, `signals`), `intended` from before any submit, `phase` and `local_id`, the
+ * runner's `claim`, `suspended_at` and `suspended_ms`, and at last `outcome`. */
 #include "gateway/gateway.h"
 
 #include "common/text.h"
@@ -19,6 +20,7 @@ static struct attempt *attempt_from_order(const char *token, const json_t *json)
     order = g_new0(struct order, 1);
     g_strlcpy(order->token, token, sizeof order->token);
     order->job.element = NO_ELEMENT;
+    order->grace_s = -1;
     order->spec = spec_new();
     order->accepted = json_get_bool(json, "accepted");
 
@@ -28,16 +30,22 @@ static struct attempt *attempt_from_order(const char *token, const json_t *json)
     return attempt;
 }
 
-/* Both only ever grow. */
+/* The control file is made of these, and must only ever grow. */
 static void take_wishes(struct attempt *attempt, const json_t *json)
 {
     struct order *order = attempt->order;
     struct reader in = reader_begin(json, NULL);
     enum order_want want = reader_enum(&in, "want", order_want_names, WANT_RUN);
     g_auto(GStrv) signals = reader_strings(&in, "signals", ORDER_MAX_SIGNALS, NAME_MAX_LENGTH);
+    int64_t grace_s = reader_int(&in, "grace_s", 0, DURATION_MAX_S, -1);
+    bool ending = order->want == WANT_CANCEL || attempt_is_cancelled(attempt);
 
-    if (order->want != WANT_CANCEL &&
-        g_strv_length(signals) > (order->signals ? g_strv_length(order->signals) : 0)) {
+    order->suspend = reader_bool(&in, "suspend", false);
+    if (!ending)
+        order->grace_s = want == WANT_CANCEL ? grace_s : -1;
+    else if (want == WANT_CANCEL && grace_s < 0)
+        attempt->hurried = true;
+    if (!ending && g_strv_length(signals) > (order->signals ? g_strv_length(order->signals) : 0)) {
         g_strfreev(order->signals);
         order->signals = g_steal_pointer(&signals);
     }
@@ -78,6 +86,7 @@ static void apply_limits(const struct gateway *gateway, struct attempt *attempt)
 
 static void admit(struct gateway *gateway, struct attempt *attempt)
 {
+    attempt->arrival = gateway->arrivals++;
     g_hash_table_insert(gateway->attempts, attempt->order->token, attempt);
     if (attempt->handover == HANDOVER_UNPREPARED)
         apply_limits(gateway, attempt);
@@ -93,7 +102,12 @@ static void recover(struct gateway *gateway, const char *token, const json_t *en
     struct attempt *attempt = attempt_from_order(token, json_object_get(entry, "order"));
     const json_t *claim = json_object_get(entry, "claim");
 
-    take_wishes(attempt, entry);
+    if (json_get_text(entry, "want"))
+        take_wishes(attempt, entry);
+    attempt->hurried |= json_get_bool(entry, "hurried");
+    attempt->suspension.since = json_get_int(entry, "suspended_at");
+    attempt->suspension.earlier_ms = json_get_int(entry, "suspended_ms");
+    attempt->status.suspended = attempt->suspension.since != 0;
     attempt->intended = claim || json_get_bool(entry, "intended");
     if (attempt->intended) {
         attempt->handover = HANDOVER_PAST;
@@ -156,7 +170,10 @@ static void journal_wishes(struct gateway *gateway, struct attempt *attempt)
     if (order->want != WANT_RUN && attempt->handover == HANDOVER_UNPREPARED)
         clients_interrupt(gateway->clients, attempt);
     gateway_journal(gateway, attempt,
-                    json_pack("{s:s, s:o}", "want", order_want_names[order->want], "signals",
+                    json_pack("{s:s, s:o*, s:b, s:b, s:o}", "want", order_want_names[order->want],
+                              "grace_s",
+                              attempt_is_preempted(attempt) ? json_integer(order->grace_s) : NULL,
+                              "hurried", attempt->hurried, "suspend", order->suspend, "signals",
                               json_from_strings(order->signals)),
                     JOURNAL_DURABLE);
 }
@@ -176,9 +193,11 @@ void orders_take(struct gateway *gateway, json_t *json)
         attempt = begin(gateway, token, json);
 
     enum order_want want = attempt->order->want;
+    bool suspend = attempt->order->suspend;
     size_t controls = attempt_controls(attempt);
     take_wishes(attempt, json);
-    if (want != attempt->order->want || controls != attempt_controls(attempt))
+    if (want != attempt->order->want || suspend != attempt->order->suspend ||
+        controls != attempt_controls(attempt))
         journal_wishes(gateway, attempt);
     if (json_get_int(json, "follow") != attempt->order->follow) {
         attempt->order->follow = json_get_int(json, "follow");

@@ -73,6 +73,7 @@ static json_t *current_status(const struct gateway *gateway)
 {
     const struct site_view *view = survey_view(gateway->survey);
     const struct site_status status = {.draining = gateway->draining,
+                                       .can_suspend = gateway->manager->can_suspend,
                                        .problem = (char *)gateway_problem(gateway),
                                        .memory_mib_per_cpu = view->memory_mib_per_cpu,
                                        .max_time_s = view->max_time_s,
@@ -103,7 +104,7 @@ static void add_nodes(const struct reporter *reporter, struct report *report)
         json_object_set(report->body, "nodes", changed);
 }
 
-/* Those that have left the counters go first: they may not come later than the counters. */
+/* Those that left the counters, or their CPUs did, go first: they may not come later. */
 static GQueue pending_attempts(struct reporter *reporter)
 {
     GQueue pending = G_QUEUE_INIT;
@@ -115,7 +116,8 @@ static GQueue pending_attempts(struct reporter *reporter)
         struct attempt *attempt = g_hash_table_lookup(reporter->gateway->attempts, token);
         if (!attempt || attempt->disowned || attempt->finished)
             g_hash_table_iter_remove(&tokens);
-        else if (attempt->reported_counted && !attempt->status.counted)
+        else if (attempt->suspension.since ||
+                 (attempt->reported_counted && !attempt->status.counted))
             g_queue_push_head(&pending, attempt);
         else
             g_queue_push_tail(&pending, attempt);

@@ -146,6 +146,7 @@ static bool take_write_control(struct gateway *gateway, struct spool_task *task,
     if (error)
         log_attempt(LOG_LEVEL_WARNING, gateway, task->attempt, "%s", error->message);
     task->attempt->controls_written = task->controls;
+    task->attempt->control_at = g_get_monotonic_time();
     return true;
 }
 
@@ -283,7 +284,9 @@ void spool_step_take(struct gateway *gateway, struct attempt *attempt, enum spoo
         attempt->look_at = g_get_monotonic_time() + LOOK_INTERVAL;
     if (step == SPOOL_WRITE_CONTROL) {
         task->controls = attempt_controls(attempt);
-        task->control = description_control(order->signals, order->want == WANT_CANCEL);
+        task->control =
+            description_control(order->signals, attempt_is_preempted(attempt) ? order->grace_s : -1,
+                                attempt_is_cancelled(attempt));
     }
     attempt->spool_busy = true;
     work_add(gateway->work,

@@ -5,6 +5,7 @@
  * Surveys follow each other quickly after a change, and ever more slowly while nothing happens. */
 #include "gateway/gateway.h"
 
+#include "common/units.h"
 #include "gateway/runner/hooks.h"
 
 /* How long after its last attempt a site still polls, for submits that appear late. */
@@ -80,6 +81,14 @@ static void take_counters(struct survey *survey, struct survey_task *task)
     struct site_view *view = &survey->view;
     g_autoptr(json_t) nodes = json_object();
 
+    if (task->queue_error) {
+        log_warning(NULL, survey->gateway->site, "%s", task->queue_error->message);
+    } else if (task->asks_queue) {
+        view->queue = task->queue;
+        g_clear_pointer(&view->reservations, g_array_unref);
+        view->reservations = g_array_ref(task->reservations);
+    }
+    uses_complete(capacity->nodes, survey->gateway->attempts, view->reservations, time_now());
     for (unsigned i = 0; i < capacity->nodes->len && i < SITE_MAX_NODES; i++) {
         json_t *node = node_to_json(&g_array_index(capacity->nodes, struct node, i));
         json_object_set_new(nodes, json_get_text(node, "name"), node);
@@ -92,14 +101,6 @@ static void take_counters(struct survey *survey, struct survey_task *task)
     view->max_time_s = capacity->max_time_s;
     if (config->max_time_s && (!view->max_time_s || config->max_time_s < view->max_time_s))
         view->max_time_s = config->max_time_s;
-
-    if (task->queue_error) {
-        log_warning(NULL, survey->gateway->site, "%s", task->queue_error->message);
-    } else if (task->asks_queue) {
-        view->queue = task->queue;
-        g_clear_pointer(&view->reservations, g_array_unref);
-        view->reservations = g_array_ref(task->reservations);
-    }
 }
 
 static bool any_job_is(const GPtrArray *jobs, enum local_state state)
@@ -110,11 +111,29 @@ static bool any_job_is(const GPtrArray *jobs, enum local_state state)
     return false;
 }
 
+static void take_suspension(struct gateway *gateway, struct attempt *attempt, const GPtrArray *jobs)
+{
+    bool suspended = any_job_is(jobs, LOCAL_SUSPENDED);
+
+    if (!suspended && !any_job_is(jobs, LOCAL_RUNNING))
+        return;
+    attempt->suspension.seen = suspended ? SUSPENSION_ON : SUSPENSION_OFF;
+    if (suspended != attempt->status.suspended) {
+        attempt->status.suspended = suspended;
+        log_attempt(LOG_LEVEL_INFO, gateway, attempt, suspended ? "suspended" : "resumed");
+        report_attempt(gateway->reporter, attempt);
+    }
+}
+
 static void take_sighting(struct gateway *gateway, struct attempt *attempt, const GPtrArray *jobs,
                           int64_t poll, bool has_counters)
 {
-    bool running = any_job_is(jobs, LOCAL_RUNNING);
+    bool running = any_job_is(jobs, LOCAL_RUNNING) ||
+                   (attempt->suspension.since && any_job_is(jobs, LOCAL_SUSPENDED));
 
+    if (attempt->status.phase == PHASE_RUNNING && attempt->suspension.since && has_counters &&
+        poll >= attempt->suspension.first_poll)
+        take_suspension(gateway, attempt, jobs);
     if (attempt->status.phase < PHASE_EXITED && running != attempt->status.counted &&
         (has_counters || !running)) {
         attempt->status.counted = running;

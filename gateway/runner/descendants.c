@@ -104,6 +104,14 @@ void descendants_signal(int signal)
     walk(signal, false);
 }
 
+void descendants_stop(void)
+{
+    size_t before = 0;
+
+    for (size_t count; (count = walk(SIGSTOP, false)) != before;)
+        before = count;
+}
+
 void descendants_deliver(pid_t script, int signal)
 {
     if (signal == SIGKILL || signal == SIGSTOP || signal == SIGTSTP || signal == SIGCONT)

@@ -6,7 +6,8 @@
  *          `time_s`, `grace_s`, `warning_signal`, `warning_s`.
  * claim    Record, by hard link. `holder`: CLAIM_GATEWAY, or a runner's random value, with its
  *          `local_id`, `run` (how often the manager restarted that job), `nodes`, `started_at`.
- * control  Lines by the gateway, only ever added to: a signal's name, or CONTROL_CANCEL.
+ * control  Lines by the gateway, only ever added to: a signal's name, CONTROL_PREEMPT with the
+ *          seconds of grace, or CONTROL_CANCEL.
  * result   Record by the runner, by hard link. `ending`, `exit_code` or `signal`, `message`,
  *          `finished_at`, `peak_memory_kib`, `cpu_ms`, `spool_full`. The gateway's is empty. */
 #pragma once
@@ -26,6 +27,7 @@
 
 #define CLAIM_GATEWAY "gateway"
 #define CONTROL_CANCEL "cancel"
+#define CONTROL_PREEMPT "preempt "
 
 /* Makes the runner read `control` now. A process that is not yet the runner ignores it. */
 #define SIGNAL_DOORBELL SIGURG

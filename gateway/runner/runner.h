@@ -41,6 +41,9 @@ void supervise(struct run *run);
 
 void descendants_signal(int signal);
 
+/* Also reaches those that are being forked. */
+void descendants_stop(void);
+
 /* Signals the outermost processes that have a handler for it, or else the script. So a shell with
  * a trap gets it alone, and a shell without one is not killed by a signal meant for its program. */
 void descendants_deliver(pid_t script, int signal);

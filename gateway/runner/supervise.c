@@ -1,6 +1,9 @@
 /* Watching the script: its time limit, signals for it, and the end of all its processes. */
 #include "gateway/runner/runner.h"
 
+#include "adapters/suspend_signal.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -15,12 +18,16 @@ enum {
     KILL_PATIENCE_MS = 30000,
 };
 
+#define NEVER INT64_MAX
+
 struct watch {
     struct run *run;
-    int64_t elapsed_ms;   /* leaves out time for which the manager suspended the job */
+    int64_t elapsed_ms;   /* leaves out time for which the job was suspended */
     int64_t continued_ms; /* when SIGCONT last came, or -1 */
     int64_t control_ms;   /* when the control file was last read */
     size_t control_done;  /* bytes of the control file that were obeyed */
+    int64_t kill_ms;      /* when its grace is over, or NEVER */
+    bool preempted;
     bool terminated;
 };
 
@@ -52,6 +59,35 @@ static bool reap(struct run *run)
     return pid == 0;
 }
 
+static void limit_grace(struct watch *watch, int64_t grace_s)
+{
+    watch->kill_ms = least(watch->kill_ms, watch->elapsed_ms + grace_s * 1000);
+}
+
+static void terminate(struct watch *watch)
+{
+    watch->terminated = true;
+    limit_grace(watch, record_number(&watch->run->job, "grace_s", 0));
+}
+
+/* A script that has ended by itself keeps its result. */
+static void preempt(struct watch *watch, int64_t grace_s)
+{
+    reap(watch->run);
+    if (!watch->run->script || watch->kill_ms != NEVER || grace_s < 0 || grace_s > INT32_MAX)
+        return;
+    watch->preempted = true;
+    limit_grace(watch, grace_s);
+}
+
+/* The runner stops last, so its own state tells that the job's processes have. */
+static void suspend(void)
+{
+    descendants_stop();
+    raise(SIGSTOP);
+    descendants_signal(SIGCONT);
+}
+
 static void obey_control(struct watch *watch)
 {
     size_t size = 0;
@@ -66,7 +102,9 @@ static void obey_control(struct watch *watch)
         *end = '\0';
         watch->control_done = end + 1 - text;
         if (strcmp(line, CONTROL_CANCEL) == 0)
-            watch->terminated = true;
+            terminate(watch);
+        else if (strncmp(line, CONTROL_PREEMPT, strlen(CONTROL_PREEMPT)) == 0)
+            preempt(watch, strtoll(line + strlen(CONTROL_PREEMPT), NULL, 10));
         else if (signal_from_name(line))
             descendants_deliver(watch->run->script, signal_from_name(line));
     }
@@ -83,9 +121,16 @@ static void await_event(struct watch *watch, int64_t until_ms)
 
     sigfillset(&all);
     int signal = sigtimedwait(&all, NULL, &timeout);
+
+    /* With every signal blocked, only a stop interrupts the wait. */
+    if (signal >= 0 || errno != EINTR)
+        watch->elapsed_ms += least(monotonic_ms() - began, wait_ms + LATE_WAKE_MS);
     switch (signal) {
     case SIGTERM:
-        watch->terminated = true;
+        terminate(watch);
+        break;
+    case SIGNAL_SUSPEND:
+        suspend();
         break;
     case SIGHUP:
     case SIGINT:
@@ -99,7 +144,6 @@ static void await_event(struct watch *watch, int64_t until_ms)
     default:
         break;
     }
-    watch->elapsed_ms += least(monotonic_ms() - began, wait_ms + LATE_WAKE_MS);
     if (signal == SIGCONT)
         watch->continued_ms = watch->elapsed_ms;
     if (signal == SIGNAL_DOORBELL || watch->elapsed_ms >= watch->control_ms + CONTROL_POLL_MS)
@@ -137,6 +181,22 @@ static void await_late_termination(struct watch *watch)
         await_event(watch, until_ms);
 }
 
+/* Returns when the script has ended or its grace is over, and at once if it takes no warning. */
+static void warn_of_preemption(struct watch *watch)
+{
+    int warning = signal_from_name(record_get(&watch->run->job, "warning_signal"));
+
+    if (!warning || watch->terminated)
+        return;
+    descendants_deliver(watch->run->script, warning);
+    descendants_signal(SIGCONT);
+    for (reap(watch->run); watch->run->script && !watch->terminated; reap(watch->run)) {
+        if (watch->elapsed_ms >= watch->kill_ms)
+            return;
+        await_event(watch, watch->kill_ms);
+    }
+}
+
 static enum ending watch_script(struct watch *watch)
 {
     const struct record *job = &watch->run->job;
@@ -155,6 +215,10 @@ static enum ending watch_script(struct watch *watch)
         if (watch->elapsed_ms >= limit_ms)
             return ENDING_TIMEOUT;
         await_event(watch, warning ? warning_ms : limit_ms);
+        if (watch->preempted) {
+            warn_of_preemption(watch);
+            return ENDING_TERMINATED;
+        }
     }
     await_late_termination(watch);
     return watch->terminated ? ENDING_TERMINATED : ENDING_EXITED;
@@ -162,16 +226,22 @@ static enum ending watch_script(struct watch *watch)
 
 void supervise(struct run *run)
 {
-    struct watch watch = {.run = run, .continued_ms = -1};
+    struct watch watch = {.run = run, .continued_ms = -1, .kill_ms = NEVER};
 
     run->ending = watch_script(&watch);
 
     /* Such as a `tee` that is still writing the last lines. */
     if (!await_exits(&watch, run->ending == ENDING_EXITED ? STRAGGLER_MS : 0))
         return;
-    descendants_signal(SIGTERM);
-    descendants_signal(SIGCONT);
-    if (!await_exits(&watch, record_number(&run->job, "grace_s", 0) * 1000))
+    if (!watch.preempted)
+        terminate(&watch);
+    if (watch.elapsed_ms < watch.kill_ms) {
+        descendants_signal(SIGTERM);
+        descendants_signal(SIGCONT);
+    }
+    while (reap(run) && watch.elapsed_ms < watch.kill_ms)
+        await_event(&watch, watch.kill_ms);
+    if (!reap(run))
         return;
     for (int waited_ms = 0; waited_ms < KILL_PATIENCE_MS; waited_ms += KILL_STEP_MS) {
         descendants_signal(SIGKILL);

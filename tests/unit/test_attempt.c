@@ -8,6 +8,7 @@ static struct attempt *submitted(void)
 {
     struct attempt *attempt = attempt_new(g_new0(struct order, 1));
 
+    attempt->order->grace_s = -1;
     attempt->handover = HANDOVER_PAST;
     attempt->status.phase = PHASE_QUEUED;
     attempt->look_at = INT64_MAX;
@@ -101,6 +102,31 @@ TEST(a_withdrawal_leaves_a_started_job_alone)
     assert_int_equal(attempt_manager_step(attempt, 0), MANAGER_WAIT);
 }
 
+TEST(the_manager_is_not_asked_to_end_a_job_within_its_grace)
+{
+    owned(attempt) attempt = claimed();
+
+    attempt->order->want = WANT_CANCEL;
+    attempt->order->grace_s = 300;
+    assert_int_equal(attempt_spool_step(attempt, 0), SPOOL_WRITE_CONTROL);
+    attempt->controls_written = attempt->controls_rung = 1;
+    assert_int_equal(attempt_manager_step(attempt, 5 * G_TIME_SPAN_MINUTE), MANAGER_WAIT);
+    assert_int_equal(attempt_manager_step(attempt, 6 * G_TIME_SPAN_MINUTE), MANAGER_CANCEL);
+    attempt->hurried = true;
+    assert_int_equal(attempt_manager_step(attempt, 0), MANAGER_CANCEL);
+}
+
+TEST(a_victim_that_died_before_its_signal_has_failed)
+{
+    owned(attempt) attempt = claimed();
+
+    attempt->order->want = WANT_CANCEL;
+    attempt->order->grace_s = 30;
+    attempt->evidence.result = (struct result){RESULT_VALID, ENDING_EXITED, -1, SIGSEGV};
+    attempt_judge(attempt);
+    assert_int_equal(attempt->status.outcome, OUTCOME_FAILED);
+}
+
 TEST(clean_up_waits_for_the_centres_commit)
 {
     owned(attempt) attempt = claimed();
@@ -169,6 +195,8 @@ int main(void)
         cmocka_unit_test(silence_ends_nothing),
         cmocka_unit_test(the_intent_is_on_disk_before_the_submit),
         cmocka_unit_test(a_withdrawal_leaves_a_started_job_alone),
+        cmocka_unit_test(the_manager_is_not_asked_to_end_a_job_within_its_grace),
+        cmocka_unit_test(a_victim_that_died_before_its_signal_has_failed),
         cmocka_unit_test(clean_up_waits_for_the_centres_commit),
         cmocka_unit_test(a_killed_job_waits_a_while_for_the_managers_verdict),
         cmocka_unit_test(the_outcome_follows_from_result_order_and_manager),

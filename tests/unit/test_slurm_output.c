@@ -1,4 +1,5 @@
 /* Reading Slurm's output. The rows have the forms that Slurm 22.05 prints. */
+#include "adapters/hostlist.h"
 #include "adapters/slurm_output.h"
 #include "tests/unit/check.h"
 
@@ -32,6 +33,7 @@ TEST(only_a_final_state_ends_a_job)
     assert_int_equal(job_in("NODE_FAIL", "NodeDown").state, LOCAL_ENDED);
     assert_int_equal(job_in("FAILED", "JobLaunchFailure").state, LOCAL_ENDED);
     assert_int_equal(job_in("COMPLETING", "None").state, LOCAL_PRESENT);
+    assert_int_equal(job_in("SUSPENDED", "None").state, LOCAL_SUSPENDED);
     assert_int_equal(job_in("STOPPED", "None").state, LOCAL_PRESENT);
     assert_int_equal(job_in("A_STATE_OF_THE_FUTURE", "None").state, LOCAL_PRESENT);
     assert_int_equal(job_in("RESV_DEL_HOLD", "None").state, LOCAL_WAITING);
@@ -150,6 +152,53 @@ TEST(gpus_are_added_up_over_their_types)
     assert_int_equal(node.free.gpus, 3);
 }
 
+static char *expanded(const char *list)
+{
+    g_autoptr(GPtrArray) names = hostlist_expand(list);
+
+    g_ptr_array_add(names, NULL);
+    return g_strjoinv(" ", (char **)names->pdata);
+}
+
+TEST(a_list_of_nodes_is_expanded_whole_or_not_at_all)
+{
+    assert_text(expanded("a,n[08-10,7],r[1-2]x[1,3]b"), "a n08 n09 n10 n7 r1x1b r1x3b r2x1b r2x3b");
+    assert_text(expanded("a,n[1-2"), "");
+    assert_text(expanded("n[2-1]"), "");
+    assert_text(expanded("n[1,,x]"), "");
+    assert_text(expanded("n[1-999]m[1-999]"), "");
+}
+
+static void assert_use(const GArray *nodes, size_t node, size_t position, struct node_use wanted)
+{
+    const struct node_use *use =
+        &g_array_index(g_array_index(nodes, struct node, node).uses, struct node_use, position);
+
+    assert_string_equal(use->token, wanted.token);
+    assert_int_equal(use->until, wanted.until);
+    assert_memory_equal(&use->amount, &wanted.amount, sizeof wanted.amount);
+}
+
+TEST(jobs_are_divided_over_their_nodes)
+{
+    g_autoptr(GArray) nodes = read_nodes("n1~p*~up~1:00~idle~0/4/0/4~1~0~~~\n"
+                                         "n2~p*~up~1:00~idle~0/4/0/4~1~0~~~\n",
+                                         NULL, NULL)
+                                  .nodes;
+    g_autofree char *rows = g_strdup(
+        "RUNNING~5~n[1-3]~5:00~900~7~7~cpu=7,mem=1.50G,node=3~gres:gpu:a100:2~N/A~N/A~" NAME "~/~\n"
+        "RUNNING~6~n1~UNLIMITED~999~2~2~cpu=2,mem=9M,node=1~N/A~gres:gpu:1~N/A~" NAME "~/~\n"
+        "SUSPENDED~6~n2~5:00~800~2~1~cpu=2,mem=9M,gres/gpu=3~N/A~N/A~N/A~x~/~\n"
+        "SUSPENDED~5~n2~5:00~700~2~1~cpu=2,node=1~N/A~N/A~gres:gpu~x~/spool/" TOKEN "~\n");
+
+    assert_true(slurm_read_uses(rows, "~", 5, "/spool", nodes, NULL));
+    assert_use(nodes, 0, 0, (struct node_use){TOKEN, 0, 900000, {3, 512, 2}});
+    assert_use(nodes, 1, 0, (struct node_use){TOKEN, 0, 900000, {2, 512, 2}});
+    assert_use(nodes, 0, 1, (struct node_use){"", 0, 0, {2, 9, 2}});
+    assert_use(nodes, 1, 1, (struct node_use){"", 0, 800000, {0, 9, 3}});
+    assert_use(nodes, 1, 2, (struct node_use){TOKEN, 0, 700000, {2, 0, 1}});
+}
+
 TEST(counters_that_make_no_sense_are_refused)
 {
     GError *error = NULL;
@@ -211,6 +260,8 @@ int main(void)
         cmocka_unit_test(a_node_in_two_partitions_counts_once),
         cmocka_unit_test(only_a_node_that_answers_and_is_in_service_is_up),
         cmocka_unit_test(gpus_are_added_up_over_their_types),
+        cmocka_unit_test(a_list_of_nodes_is_expanded_whole_or_not_at_all),
+        cmocka_unit_test(jobs_are_divided_over_their_nodes),
         cmocka_unit_test(counters_that_make_no_sense_are_refused),
         cmocka_unit_test(reservations_are_read_in_seconds_since_the_epoch),
         cmocka_unit_test(memory_counts_only_where_slurm_counts_it),
