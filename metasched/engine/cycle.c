@@ -142,6 +142,7 @@ static bool place_group(struct group *group, void *context)
 
     engine->group = group;
     engine->placed = false;
+    group->draining = false;
     engine->effort++;
     if (engine->observe)
         engine->observe(engine, group, engine->observer);

@@ -35,12 +35,12 @@ static void explain_obstacle(const struct seat *seat, const struct use *use, int
 
     if (use->kind == USE_HELD)
         g_snprintf(why->text, sizeof why->text,
-                   _("%ld CPUs are free, but job %s is ahead of it and needs that room in %s"),
-                   (long)seat->view.free.cpus, job_id_format(use->job).text, gap);
+                   _("it fits now, but job %s is ahead of it and needs that room in %s"),
+                   job_id_format(use->job).text, gap);
     else
         g_snprintf(why->text, sizeof why->text,
-                   _("%ld CPUs are free, but the site has reserved that room, starting in %s"),
-                   (long)seat->view.free.cpus, gap);
+                   _("it fits now, but site \"%s\" has reserved that room, starting in %s"),
+                   seat->view.name, gap);
     if (gap_s > 0)
         g_snprintf(why->advice, sizeof why->advice,
                    _("with a --time under %s it would fit before that"), gap);

@@ -64,6 +64,7 @@ struct gs_job {
     struct gs_resources need; /* over all nodes. Memory is 0 if left to the site */
     int64_t time_ms;          /* its limit */
     double cost;              /* expected, from its limit and its user's earlier jobs */
+    bool draining;            /* it holds a start, and CPUs have stood idle for that */
 };
 
 /* One of Gridspan's jobs at a site. The site's own are never shown. */

@@ -24,6 +24,7 @@ struct bin {
 struct entry {
     struct job_facts job;
     int64_t senior_since;
+    bool draining;
     struct bin *bin;
     GSequenceIter *in_bin;
     GSequenceIter *by_age;
@@ -192,7 +193,7 @@ static struct entry *add_entry(struct queue *queue, const struct job_facts *job,
         own = g_sequence_new(NULL);
         g_hash_table_insert(queue->by_branch, (void *)branch, own);
     }
-    *entry = (struct entry){*job, 0, bin_for(queue, lane, request)};
+    *entry = (struct entry){*job, 0, false, bin_for(queue, lane, request)};
     entry->in_bin = g_sequence_insert_sorted(entry->bin->entries, entry, compare_entries, NULL);
     entry->by_age = g_sequence_insert_sorted(own, entry, compare_ages, NULL);
     g_hash_table_insert(queue->entries, &entry->job.id, entry);
@@ -274,6 +275,7 @@ void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&entry)) {
         const struct entry *original = g_hash_table_lookup(from->entries, &entry->job.id);
 
+        entry->draining = original->draining;
         if (entry->senior_since)
             entry->senior_since = original->senior_since ? original->senior_since : now;
     }
@@ -301,7 +303,8 @@ static void show_first(const struct queue *queue, struct bin *bin)
                                    standing->account_load,
                                    {need.cpus, need.memory_mib, need.gpus},
                                    time_ms,
-                                   shares_expected_cost(queue->shares, standing, need, time_ms)};
+                                   shares_expected_cost(queue->shares, standing, need, time_ms),
+                                   entry->draining};
 }
 
 static int compare_bins(const void *left, const void *right, void *data)
@@ -365,6 +368,9 @@ void queue_serve(struct queue *queue, int64_t now, GCompareDataFunc order, queue
         const bool taken = visit(&bin->group, context);
         const bool last = g_sequence_get_length(bin->entries) == 1;
 
+        if (!taken)
+            ((struct entry *)g_sequence_get(g_sequence_get_begin_iter(bin->entries)))->draining =
+                bin->group.draining;
         if (!taken || last)
             pass_over(lanes, &serving);
         if (!taken)

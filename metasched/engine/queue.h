@@ -9,6 +9,7 @@ struct group {
     struct job_facts facts; /* of that job */
     struct request request;
     struct standing standing;
+    bool draining; /* set by the visitor, for the next cycle's `first` */
 
     /* For the engine: the sites that could take the group, as of which change to the sites. */
     GPtrArray *able_seats;

@@ -13,7 +13,7 @@ static int64_t earliest(struct gs_cycle *cycle, const struct gs_site *site)
 
 static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t start)
 {
-    const struct group *group = ((struct engine *)cycle)->group;
+    struct group *group = ((struct engine *)cycle)->group;
     struct seat *seat = (struct seat *)site;
     g_autoptr(GArray) shares =
         start >= cycle->now ? timeline_fit(seat->site, &group->request, cycle->now, start) : NULL;
@@ -22,6 +22,7 @@ static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t sta
         return false;
     timeline_hold(seat->site, group->facts.id, shares, start, start + group->first.time_ms);
     seat->view.holds++;
+    group->draining = group->first.draining || site->free.cpus > 0;
     return true;
 }
 

@@ -3,6 +3,22 @@
  * use has a hold, so that jobs for other sites are not left unprotected. */
 #include "metasched/policies/policies.h"
 
+/* Once CPUs have stood idle for a job it keeps its place, or they would have idled for nothing.
+ * Only up to this many CPU-seconds: on real traces, doing so for larger jobs made waits a tenth
+ * longer. Those have ageing. */
+enum { KEEPS_PLACE_UP_TO_S = 36000 };
+
+static bool keeps_place(const struct gs_job *job)
+{
+    return job->draining && job->cost < KEEPS_PLACE_UP_TO_S;
+}
+
+static int order(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *a,
+                 const struct gs_job *b)
+{
+    return COMPARE(keeps_place(b), keeps_place(a));
+}
+
 static bool make_room(struct gs_cycle *cycle, G_GNUC_UNUSED const struct gs_job *job,
                       const struct gs_site *const *sites, size_t count)
 {
@@ -25,3 +41,4 @@ static bool make_room(struct gs_cycle *cycle, G_GNUC_UNUSED const struct gs_job 
 
 const struct gs_policy backfill_policy = {GRIDSPAN_POLICY_VERSION, "backfill",
                                           .make_room = make_room};
+const struct gs_policy draining_policy = {GRIDSPAN_POLICY_VERSION, "draining", .order = order};

@@ -7,6 +7,9 @@
  */
 enum { COST_PER_BIAS_S = 360 };
 
+/* A user's own jobs whose costs are within the same step go by age. */
+enum { COST_STEP_S = 3600 };
+
 static double standing(const struct gs_cycle *cycle, const struct gs_share *share,
                        const struct gs_job *job)
 {
@@ -22,7 +25,7 @@ static int order(const struct gs_cycle *cycle, const struct gs_job *a, const str
     const struct gs_share *left = a->user, *right = b->user;
 
     if (left == right)
-        return COMPARE(a->cost, b->cost);
+        return COMPARE((int64_t)(a->cost / COST_STEP_S), (int64_t)(b->cost / COST_STEP_S));
     while (left->depth > right->depth)
         left = left->parent;
     while (right->depth > left->depth)

@@ -83,6 +83,7 @@ struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_fo
     add(lineup, &queues_policy);
     if (tunables->order != ORDER_FCFS || names[0])
         add(lineup, &ageing_policy);
+    add(lineup, &draining_policy);
     for (char **name = names; *name; name++)
         if (!load(lineup, plugin_folder, *name, error))
             return NULL;

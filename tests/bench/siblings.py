@@ -3,7 +3,8 @@
     siblings.py PROGRAM [OPTION of `grid-metasched sim`]...
 
 A job queues at every site that is large enough, and the first to start it takes it. This rival is
-written apart from the engine on purpose, and is checked against its published results.
+written apart from the engine on purpose, and is checked against its published results. The traces must
+be compressed with gzip.
 """
 import csv
 import dataclasses
@@ -35,7 +36,7 @@ class Site:
 
 
 def requested_times(path: str) -> dict[str, int]:
-    with (gzip.open if path.endswith(".gz") else open)(path, "rt", errors="replace") as lines:
+    with gzip.open(path, "rt", errors="replace") as lines:
         rows = (line.split() for line in lines if line.strip() and line.lstrip()[0] != ";")
         return {row[0]: int(float(row[8])) for row in rows}
 

@@ -87,7 +87,8 @@ def test_limits_for_each_user_and_account_hold_over_all_sites(centre):
 def test_what_makes_no_sense_is_refused_and_the_old_stays_in_force(centre):
     centre.admin.post("/v1/accounts", {"name": "top"})
     centre.admin.post("/v1/accounts", {"name": "low", "parent": "top"})
-    before = [centre.admin.get(f"/v1/{kind}") for kind in ("settings", "accounts", "queues", "users")]
+    kinds = "settings", "accounts", "queues", "users"
+    before = [centre.admin.get(f"/v1/{kind}") for kind in kinds]
     for method, path, body, code in [
         ("PUT", "settings/scheduler.order", {"value": "random"}, "invalid_input"),
         ("PUT", "settings/fairshare.half_life", {"value": "0s"}, "invalid_input"),
@@ -106,8 +107,7 @@ def test_what_makes_no_sense_is_refused_and_the_old_stays_in_force(centre):
         ("DELETE", "queues/normal", None, "wrong_state"),
     ]:
         assert centre.admin.request(method, f"/v1/{path}", body).code == code, (path, body)
-    assert before == [centre.admin.get(f"/v1/{kind}")
-                      for kind in ("settings", "accounts", "queues", "users")]
+    assert before == [centre.admin.get(f"/v1/{kind}") for kind in kinds]
 
 
 def backdate(centre, number, seconds):

@@ -103,7 +103,7 @@ def test_the_chart_compares_the_policies(folder):
 def test_a_trace_reads_alike_however_it_was_saved(folder):
     text = OWN.read_text()
     (folder / "a").write_bytes(gzip.compress(text.encode()))
-    (folder / "b").write_bytes(("\ufeff" + text.replace(" ", "\t").replace("\n", "\r\n\r\n")).encode())
+    (folder / "b").write_text("\ufeff" + text.replace(" ", "\t").replace("\n", "\r\n\r\n"))
     plain = schedule(folder, "--site", f"{OWN}:64")
     assert schedule(folder, "--site", f"{folder}/a:64") == plain
     assert schedule(folder, "--site", f"{folder}/b:64") == plain

@@ -201,6 +201,33 @@ TEST(backfill_goes_around_a_wide_job_local_work_and_reservations)
     assert_non_null(strstr(json_get_text(json_array_get(forecast.sites, 0), "reason"), "reserved"));
 }
 
+TEST(a_wide_job_keeps_the_start_that_cpus_have_idled_for)
+{
+    owned(world) world = world_new(NULL);
+
+    put_site(world, 1, 1, 4);
+    put(world, 1, 3, NORMAL, 3, 600);
+    assert_text(cycle(world), "1@1");
+    put(world, 2, 3, NORMAL, 4, 600);
+    assert_text(cycle(world), "");
+    put(world, 3, 1, NORMAL, 1, 9999);
+    assert_text(cycle(world), "");
+    pass(world, 600);
+    end(world, 1, 1);
+    assert_text(cycle(world), "2@1");
+}
+
+TEST(a_users_later_jobs_pass_an_earlier_one_only_if_much_cheaper)
+{
+    owned(world) world = world_new(NULL);
+
+    put(world, 1, 1, NORMAL, 4, 9999);
+    put(world, 2, 1, NORMAL, 4, 60);
+    put(world, 3, 1, NORMAL, 1, 60);
+    put_site(world, 1, 1, 100);
+    assert_text(cycle(world), "2@1 3@1 1@1");
+}
+
 TEST(nothing_is_evicted_while_a_site_has_room_or_before_the_least_run_time)
 {
     owned(world) world = world_new(NULL);
@@ -276,6 +303,8 @@ int main(void)
         cmocka_unit_test(each_placement_chooses_its_own_sites),
         cmocka_unit_test(only_four_of_an_accounts_jobs_gain_from_their_age),
         cmocka_unit_test(backfill_goes_around_a_wide_job_local_work_and_reservations),
+        cmocka_unit_test(a_wide_job_keeps_the_start_that_cpus_have_idled_for),
+        cmocka_unit_test(a_users_later_jobs_pass_an_earlier_one_only_if_much_cheaper),
         cmocka_unit_test(nothing_is_evicted_while_a_site_has_room_or_before_the_least_run_time),
         cmocka_unit_test(
             the_victims_lose_the_least_work_and_room_that_is_coming_free_is_used_first),
