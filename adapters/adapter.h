@@ -42,6 +42,7 @@ enum local_state {
     LOCAL_SUSPENDED, /* they include all but its CPUs */
     LOCAL_PRESENT,   /* may have processes: ending, or in a state that is not known */
     LOCAL_ENDED,
+    LOCAL_HELD, /* waits until someone at the site releases it */
 };
 
 /* The limit at which the manager ended a job. */

@@ -42,6 +42,12 @@ static enum local_state job_state(const char *state, const char *reason)
         return LOCAL_ENDED;
     if (!ONE_OF(state, "PENDING", "REQUEUED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
         return LOCAL_PRESENT;
+
+    /* Such as JobHeldAdmin, or "launch failed requeued held" after a Prolog has failed. */
+    if (!ONE_OF(state, "PENDING", "REQUEUED") || g_str_has_prefix(reason, "JobHeld") ||
+        g_str_has_prefix(reason, "JobHold") ||
+        (strstr(reason, "requeued") && strstr(reason, "held")))
+        return LOCAL_HELD;
     if (ONE_OF(reason, "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit",
                "BadConstraints", "MaxMemPerLimit"))
         return LOCAL_STUCK;

@@ -62,7 +62,7 @@ static enum spool_step unclaimed_step(const struct attempt *attempt)
 {
     enum presence presence = attempt->sighting.presence;
 
-    if (!is_wanted(attempt) || presence == PRESENCE_STUCK)
+    if (!is_wanted(attempt) || presence == PRESENCE_STUCK || presence == PRESENCE_HELD)
         return SPOOL_WITHDRAW;
 
     /* Rule 5. A submit that failed may still appear, so it is never repeated and never just
@@ -178,10 +178,13 @@ enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t no
 /* Only the holder's fate counts, and a job that waits or runs again is no longer the holder. */
 static enum presence presence_of(const struct claim *claim, const struct local_job *job)
 {
-    bool waits = job->state == LOCAL_WAITING || job->state == LOCAL_STUCK;
+    bool waits =
+        job->state == LOCAL_WAITING || job->state == LOCAL_STUCK || job->state == LOCAL_HELD;
 
     if (job->state == LOCAL_ENDED)
         return PRESENCE_GONE;
+    if (claim->holder != CLAIMANT_RUNNER && job->state == LOCAL_HELD)
+        return PRESENCE_HELD;
     if (claim->holder != CLAIMANT_RUNNER)
         return job->state == LOCAL_STUCK ? PRESENCE_STUCK : PRESENCE_PRESENT;
     if (waits || (claim->local_id && job->state == LOCAL_RUNNING && job->run != claim->run))

@@ -20,7 +20,7 @@ enum handover {
 };
 
 /* Of the claim's holder, or while there is none of any job with the token. */
-enum presence { PRESENCE_UNKNOWN, PRESENCE_PRESENT, PRESENCE_STUCK, PRESENCE_GONE };
+enum presence { PRESENCE_UNKNOWN, PRESENCE_PRESENT, PRESENCE_HELD, PRESENCE_STUCK, PRESENCE_GONE };
 
 /* What a poll has shown since the last command to suspend or resume. */
 enum suspension { SUSPENSION_UNSEEN, SUSPENSION_OFF, SUSPENSION_ON };

@@ -99,6 +99,9 @@ static void explain_absence(struct gateway *gateway, struct attempt *attempt, co
 
     if (attempt->sighting.presence == PRESENCE_STUCK) {
         g_string_printf(reason, _("the manager would never start it: %s"), detail);
+    } else if (attempt->sighting.presence == PRESENCE_HELD) {
+        g_string_printf(reason, _("the manager holds it: %s"), detail);
+        gateway_back_off(gateway, reason->str);
     } else if (attempt->accepted) {
         g_string_assign(reason, _("its local job ended before it could start"));
         if (detail)

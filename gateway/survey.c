@@ -164,7 +164,8 @@ static void cancel_strays(struct survey *survey, GHashTable *by_token)
         const GPtrArray *jobs = g_hash_table_lookup(by_token, token);
         bool over = attempt ? attempt->status.phase == PHASE_ENDED && !attempt->manager_busy
                             : journal_was_retired(gateway->journal, token);
-        bool waits = any_job_is(jobs, LOCAL_WAITING) || any_job_is(jobs, LOCAL_STUCK);
+        bool waits = any_job_is(jobs, LOCAL_WAITING) || any_job_is(jobs, LOCAL_STUCK) ||
+                     any_job_is(jobs, LOCAL_HELD);
         if (!over || !(waits || any_job_is(jobs, LOCAL_RUNNING)))
             continue;
         const int64_t *known = g_hash_table_lookup(before, token);

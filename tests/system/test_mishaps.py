@@ -144,3 +144,35 @@ def test_a_variable_that_gridspan_sets_is_not_dropped_in_silence(user):
     write(user.folder, {"job.sh": "#!/bin/sh\n#SBATCH --export=GRID_CPUS=9\n"})
     done = user.grid("inspect", "job.sh")
     assert "Gridspan sets" in done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def prolog_fails(module_lab):
+    """While this file exists."""
+    return module_lab.folder("prolog", 0o755) / "fails"
+
+
+@pytest.fixture(scope="module")
+def cluster(module_lab, prolog_fails):
+    prolog = prolog_fails.with_name("prolog")
+    prolog.write_text(f"#!/bin/sh\n[ ! -e {prolog_fails} ]\n")
+    prolog.chmod(0o755)
+    return module_lab.slurm("mishaps", settings=f"Prolog={prolog}\n")
+
+
+@pytest.fixture
+def slurm_site(new_site, cluster):
+    yield new_site("--adapter=slurm", f"--env={cluster.env}", settings={"poll_interval": "1s"})
+    cluster.reset()
+
+
+def test_a_job_that_slurm_holds_is_withdrawn_and_placed_again(slurm_site, cluster, prolog_fails):
+    prolog_fails.touch()
+    job = slurm_site.submit(COUNT, requeue=False)
+    try:
+        until(lambda: slurm_site.outcomes(job)[:1] == ["withdrawn"], 20)
+    finally:
+        prolog_fails.unlink()
+    assert "held" in slurm_site.attempts(job)[0]["message"]
+    assert slurm_site.user.finish(job)["state"] == "completed" and len(slurm_site.mark("runs")) == 1
+    until(lambda: not cluster.queue())

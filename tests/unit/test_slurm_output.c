@@ -36,7 +36,12 @@ TEST(only_a_final_state_ends_a_job)
     assert_int_equal(job_in("SUSPENDED", "None").state, LOCAL_SUSPENDED);
     assert_int_equal(job_in("STOPPED", "None").state, LOCAL_PRESENT);
     assert_int_equal(job_in("A_STATE_OF_THE_FUTURE", "None").state, LOCAL_PRESENT);
-    assert_int_equal(job_in("RESV_DEL_HOLD", "None").state, LOCAL_WAITING);
+    assert_int_equal(job_in("RESV_DEL_HOLD", "None").state, LOCAL_HELD);
+    assert_int_equal(job_in("REQUEUE_HOLD", "None").state, LOCAL_HELD);
+    assert_int_equal(job_in("SPECIAL_EXIT", "None").state, LOCAL_HELD);
+    assert_int_equal(job_in("PENDING", "JobHeldAdmin").state, LOCAL_HELD);
+    assert_int_equal(job_in("PENDING", "launch failed requeued held").state, LOCAL_HELD);
+    assert_int_equal(job_in("REQUEUED", "BeginTime").state, LOCAL_WAITING);
 }
 
 TEST(the_limit_that_ended_a_job_is_named)
