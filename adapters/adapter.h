@@ -54,7 +54,8 @@ struct local_job {
     int64_t run; /* how often the manager has restarted it */
     enum local_state state;
     enum local_limit limit;
-    char *detail; /* its state in the manager's words; or NULL */
+    bool cancelled; /* by someone's command, and not by the manager's own choice */
+    char *detail;   /* its state in the manager's words; or NULL */
 };
 
 /* An array of struct local_job that frees the strings. */

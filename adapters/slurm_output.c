@@ -89,6 +89,7 @@ static bool read_job(char *const *fields, void *context)
     job.limit = g_str_equal(state, "TIMEOUT")         ? LIMIT_TIME
                 : g_str_equal(state, "OUT_OF_MEMORY") ? LIMIT_MEMORY
                                                       : LIMIT_NONE;
+    job.cancelled = g_str_equal(state, "CANCELLED");
     job.detail = g_str_equal(fields[JOB_REASON], "None")
                      ? g_strdup(state)
                      : g_strdup_printf("%s (%s)", state, fields[JOB_REASON]);

@@ -205,11 +205,29 @@ struct sighting attempt_sight(const struct attempt *attempt, const GPtrArray *jo
         enum presence presence = presence_of(claim, job);
         if (presence > best.presence)
             continue;
-        best = (struct sighting){presence, job->limit};
+        best = (struct sighting){presence, job->limit, .cancelled = job->cancelled};
         detail = job->detail;
     }
     best.detail = g_strdup(detail);
     return best;
+}
+
+/* Slurm does not tell a plain user who cancelled a job. One that has the means is taken to have
+ * done it, since it would do so again at each restart. */
+static bool cancelled_itself(const struct attempt *attempt)
+{
+    static const char means[] = "scancel";
+    const struct spec *spec = attempt->order->spec;
+    size_t size = 0;
+
+    if (!attempt->sighting.cancelled)
+        return false;
+    for (char **word = spec->command; word && *word; word++)
+        if (strstr(*word, means))
+            return true;
+
+    const void *script = spec->script ? g_bytes_get_data(spec->script, &size) : NULL;
+    return script && memmem(script, size, means, strlen(means));
 }
 
 static enum outcome outcome_of(const struct attempt *attempt)
@@ -230,7 +248,7 @@ static enum outcome outcome_of(const struct attempt *attempt)
         return OUTCOME_EVICTED;
     if (attempt->lost || result->ending == ENDING_BROKEN)
         return OUTCOME_LOST;
-    return by_itself ? OUTCOME_FAILED : OUTCOME_EVICTED;
+    return by_itself || cancelled_itself(attempt) ? OUTCOME_FAILED : OUTCOME_EVICTED;
 }
 
 static char *explain(const struct attempt *attempt)
@@ -254,6 +272,9 @@ void attempt_judge(struct attempt *attempt)
 
     status->outcome = outcome_of(attempt);
     status->message = explain(attempt);
+    if (!status->message && status->outcome == OUTCOME_FAILED && cancelled_itself(attempt))
+        status->message =
+            g_strdup(_("it was cancelled at the site, presumably by its own scancel"));
     if (attempt->lost)
         return;
     status->exit_code = result->exit_code;

@@ -29,6 +29,7 @@ struct sighting {
     enum presence presence;
     enum local_limit limit;
     char *detail;
+    bool cancelled;
 };
 
 struct attempt {

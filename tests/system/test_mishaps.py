@@ -176,3 +176,9 @@ def test_a_job_that_slurm_holds_is_withdrawn_and_placed_again(slurm_site, cluste
     assert "held" in slurm_site.attempts(job)[0]["message"]
     assert slurm_site.user.finish(job)["state"] == "completed" and len(slurm_site.mark("runs")) == 1
     until(lambda: not cluster.queue())
+
+
+def test_a_job_that_cancels_itself_in_slurm_is_not_restarted(slurm_site):
+    job = slurm_site.run(COUNT + "scancel $SLURM_JOB_ID; sleep 60")
+    assert job["state"] == "failed" and "its own scancel" in job["reason"]
+    assert slurm_site.mark("runs") == ["1"]
