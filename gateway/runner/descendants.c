@@ -99,6 +99,21 @@ static size_t walk(int signal, bool handlers_only)
     return signalled;
 }
 
+bool descendants_include(pid_t pid)
+{
+    int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct process process = {.parent = pid};
+    char name[sizeof "-2147483648"];
+
+    if (proc < 0)
+        return false;
+    do
+        snprintf(name, sizeof name, "%d", (int)process.parent);
+    while (read_process(proc, name, &process) && process.parent != getpid());
+    close(proc);
+    return process.parent == getpid();
+}
+
 void descendants_signal(int signal)
 {
     walk(signal, false);

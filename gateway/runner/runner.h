@@ -39,6 +39,7 @@ void supervise(struct run *run);
 
 /* descendants.c */
 
+bool descendants_include(pid_t pid);
 void descendants_signal(int signal);
 
 /* Also reaches those that are being forked. */

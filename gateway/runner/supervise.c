@@ -27,6 +27,8 @@ struct watch {
     int64_t control_ms;   /* when the control file was last read */
     size_t control_done;  /* bytes of the control file that were obeyed */
     int64_t kill_ms;      /* when its grace is over, or NEVER */
+    pid_t script;         /* unlike the run's, also after its end */
+    bool ended_itself;    /* the first SIGTERM came from the job */
     bool preempted;
     bool terminated;
 };
@@ -117,16 +119,19 @@ static void await_event(struct watch *watch, int64_t until_ms)
     int64_t wait_ms = least(until_ms, watch->control_ms + CONTROL_POLL_MS) - watch->elapsed_ms;
     struct timespec timeout = {wait_ms / 1000, wait_ms % 1000 * 1000000};
     int64_t began = monotonic_ms();
+    siginfo_t sent;
     sigset_t all;
 
     sigfillset(&all);
-    int signal = sigtimedwait(&all, NULL, &timeout);
+    int signal = sigtimedwait(&all, &sent, &timeout);
 
     /* With every signal blocked, only a stop interrupts the wait. */
     if (signal >= 0 || errno != EINTR)
         watch->elapsed_ms += least(monotonic_ms() - began, wait_ms + LATE_WAKE_MS);
     switch (signal) {
     case SIGTERM:
+        if (!watch->terminated)
+            watch->ended_itself = sent.si_pid == watch->script || descendants_include(sent.si_pid);
         terminate(watch);
         break;
     case SIGNAL_SUSPEND:
@@ -221,12 +226,14 @@ static enum ending watch_script(struct watch *watch)
         }
     }
     await_late_termination(watch);
-    return watch->terminated ? ENDING_TERMINATED : ENDING_EXITED;
+    if (watch->ended_itself)
+        snprintf(watch->run->message, MESSAGE_SIZE, "it ended itself, by SIGTERM to its parent");
+    return watch->terminated && !watch->ended_itself ? ENDING_TERMINATED : ENDING_EXITED;
 }
 
 void supervise(struct run *run)
 {
-    struct watch watch = {.run = run, .continued_ms = -1, .kill_ms = NEVER};
+    struct watch watch = {.run = run, .script = run->script, .continued_ms = -1, .kill_ms = NEVER};
 
     run->ending = watch_script(&watch);
 

@@ -182,3 +182,9 @@ def test_a_job_that_cancels_itself_in_slurm_is_not_restarted(slurm_site):
     job = slurm_site.run(COUNT + "scancel $SLURM_JOB_ID; sleep 60")
     assert job["state"] == "failed" and "its own scancel" in job["reason"]
     assert slurm_site.mark("runs") == ["1"]
+
+
+@pytest.mark.parametrize("script", ["kill $PPID; sleep 60", "(kill $PPID; sleep 60); true"])
+def test_a_job_that_ends_its_own_runner_is_not_restarted(site, script):
+    job = site.run(script)
+    assert site.outcomes(job["id"]) == ["failed"] and "ended itself" in job["reason"]
