@@ -20,7 +20,8 @@ struct job {
     char token[TOKEN_LENGTH + 1];
     struct process runner;
     struct resources taken;
-    GStrv gpus; /* their numbers */
+    GStrv gpus;    /* their numbers */
+    bool may_stop; /* it was asked to suspend */
     bool suspended;
 };
 
@@ -78,7 +79,7 @@ static struct job *adopt(const struct manager *manager, pid_t pid)
     struct job *job = g_new0(struct job, 1);
     g_strlcpy(job->token, parts[0], sizeof job->token);
     job->runner = runner;
-    job->suspended = runner.stopped;
+    job->may_stop = job->suspended = runner.stopped;
     job->gpus = g_strsplit(parts[3], ",", -1);
     job->taken = (struct resources){g_ascii_strtoll(parts[1], NULL, 10),
                                     g_ascii_strtoll(parts[2], NULL, 10), g_strv_length(job->gpus)};
@@ -125,11 +126,17 @@ static void local_close(struct manager *manager)
     g_free(machine);
 }
 
-static void look_at_runners(struct machine *machine)
+/* A runner that something else has stopped would keep no time limit, so it is continued. */
+static void look_at_runners(const struct manager *manager)
 {
+    struct machine *machine = manager->state;
+
     for (unsigned i = machine->jobs->len; i-- > 0;) {
         struct job *job = machine->jobs->pdata[i];
-        job->suspended = job->suspended && process_is_stopped(&job->runner);
+        bool stopped = process_is_stopped(&job->runner);
+        if (stopped && !job->may_stop)
+            account_signal(manager->account, job->runner.pid, SIGCONT);
+        job->suspended = job->suspended && stopped;
         if (!process_may_live(&job->runner))
             g_ptr_array_remove_index(machine->jobs, i);
     }
@@ -267,7 +274,7 @@ static bool local_poll(struct manager *manager, GArray *jobs, G_GNUC_UNUSED GErr
     struct machine *machine = manager->state;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
 
-    look_at_runners(machine);
+    look_at_runners(manager);
     start_waiters(manager, jobs);
     for (unsigned i = 0; i < machine->jobs->len; i++) {
         const struct job *job = machine->jobs->pdata[i];
@@ -295,8 +302,10 @@ static bool signal_runner(const struct manager *manager, const char *token, int 
 {
     struct machine *machine = manager->state;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
-    const struct job *job = find_job(machine, token);
+    struct job *job = find_job(machine, token);
 
+    if (job && signal == SIGNAL_SUSPEND)
+        job->may_stop = true;
     if (job)
         account_signal(manager->account, job->runner.pid, signal);
     if (job && signal == SIGTERM && process_is_stopped(&job->runner))
@@ -340,7 +349,7 @@ static bool local_resume(struct manager *manager, const char *token, G_GNUC_UNUS
 
     if (job && job->suspended && job->taken.cpus <= free_room(machine).cpus) {
         account_signal(manager->account, job->runner.pid, SIGCONT);
-        job->suspended = false;
+        job->may_stop = job->suspended = false;
     }
     return true;
 }

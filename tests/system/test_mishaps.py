@@ -188,3 +188,11 @@ def test_a_job_that_cancels_itself_in_slurm_is_not_restarted(slurm_site):
 def test_a_job_that_ends_its_own_runner_is_not_restarted(site, script):
     job = site.run(script)
     assert site.outcomes(job["id"]) == ["failed"] and "ended itself" in job["reason"]
+
+
+def test_a_job_that_stops_its_runner_escapes_neither_time_limit_nor_cancel(site):
+    limited = site.submit("kill -STOP $PPID; sleep 60", {"time_s": 1})
+    cancelled = site.start("kill -STOP $PPID; " + READY + "sleep 60")
+    site.act("cancel", cancelled)
+    assert site.user.finish(cancelled, 15)["state"] == "cancelled"
+    assert site.user.finish(limited, 15)["state"] == "timeout"
