@@ -107,6 +107,9 @@ static void obey_control(struct watch *watch)
             terminate(watch);
         else if (strncmp(line, CONTROL_PREEMPT, strlen(CONTROL_PREEMPT)) == 0)
             preempt(watch, strtoll(line + strlen(CONTROL_PREEMPT), NULL, 10));
+        /* As Ctrl-C does: a shell that waits ignores INT unless its program dies of it. */
+        else if (signal_from_name(line) == SIGINT)
+            kill(-watch->script, SIGINT);
         else if (signal_from_name(line))
             descendants_deliver(watch->run->script, signal_from_name(line));
     }

@@ -1,6 +1,7 @@
 """Accidents at sites and slips of users: none may run a job twice, lose a file or pass unsaid."""
 import json
 import os
+import signal
 
 import pytest
 
@@ -196,3 +197,9 @@ def test_a_job_that_stops_its_runner_escapes_neither_time_limit_nor_cancel(site)
     site.act("cancel", cancelled)
     assert site.user.finish(cancelled, 15)["state"] == "cancelled"
     assert site.user.finish(limited, 15)["state"] == "timeout"
+
+
+def test_an_interrupt_ends_a_script_without_a_trap(site):
+    job = site.start("bash -c ': >$MARKS/ready; exec sleep 60'; echo went on")
+    site.user.grid("signal", job, "INT")
+    assert site.user.finish(job, 15)["signal"] == signal.SIGINT
