@@ -42,6 +42,7 @@ enum local_state {
     LOCAL_SUSPENDED, /* they include all but its CPUs */
     LOCAL_PRESENT,   /* may have processes: ending, or in a state that is not known */
     LOCAL_ENDED,
+    LOCAL_HELD, /* waits until someone at the site releases it */
 };
 
 /* The limit at which the manager ended a job. */
@@ -53,7 +54,8 @@ struct local_job {
     int64_t run; /* how often the manager has restarted it */
     enum local_state state;
     enum local_limit limit;
-    char *detail; /* its state in the manager's words; or NULL */
+    bool cancelled; /* by someone's command, and not by the manager's own choice */
+    char *detail;   /* its state in the manager's words; or NULL */
 };
 
 /* An array of struct local_job that frees the strings. */

@@ -42,6 +42,12 @@ static enum local_state job_state(const char *state, const char *reason)
         return LOCAL_ENDED;
     if (!ONE_OF(state, "PENDING", "REQUEUED", "REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"))
         return LOCAL_PRESENT;
+
+    /* Such as JobHeldAdmin, or "launch failed requeued held" after a Prolog has failed. */
+    if (!ONE_OF(state, "PENDING", "REQUEUED") || g_str_has_prefix(reason, "JobHeld") ||
+        g_str_has_prefix(reason, "JobHold") ||
+        (strstr(reason, "requeued") && strstr(reason, "held")))
+        return LOCAL_HELD;
     if (ONE_OF(reason, "PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit",
                "BadConstraints", "MaxMemPerLimit"))
         return LOCAL_STUCK;
@@ -83,6 +89,7 @@ static bool read_job(char *const *fields, void *context)
     job.limit = g_str_equal(state, "TIMEOUT")         ? LIMIT_TIME
                 : g_str_equal(state, "OUT_OF_MEMORY") ? LIMIT_MEMORY
                                                       : LIMIT_NONE;
+    job.cancelled = g_str_equal(state, "CANCELLED");
     job.detail = g_str_equal(fields[JOB_REASON], "None")
                      ? g_strdup(state)
                      : g_strdup_printf("%s (%s)", state, fields[JOB_REASON]);

@@ -62,7 +62,7 @@ static enum spool_step unclaimed_step(const struct attempt *attempt)
 {
     enum presence presence = attempt->sighting.presence;
 
-    if (!is_wanted(attempt) || presence == PRESENCE_STUCK)
+    if (!is_wanted(attempt) || presence == PRESENCE_STUCK || presence == PRESENCE_HELD)
         return SPOOL_WITHDRAW;
 
     /* Rule 5. A submit that failed may still appear, so it is never repeated and never just
@@ -178,10 +178,13 @@ enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t no
 /* Only the holder's fate counts, and a job that waits or runs again is no longer the holder. */
 static enum presence presence_of(const struct claim *claim, const struct local_job *job)
 {
-    bool waits = job->state == LOCAL_WAITING || job->state == LOCAL_STUCK;
+    bool waits =
+        job->state == LOCAL_WAITING || job->state == LOCAL_STUCK || job->state == LOCAL_HELD;
 
     if (job->state == LOCAL_ENDED)
         return PRESENCE_GONE;
+    if (claim->holder != CLAIMANT_RUNNER && job->state == LOCAL_HELD)
+        return PRESENCE_HELD;
     if (claim->holder != CLAIMANT_RUNNER)
         return job->state == LOCAL_STUCK ? PRESENCE_STUCK : PRESENCE_PRESENT;
     if (waits || (claim->local_id && job->state == LOCAL_RUNNING && job->run != claim->run))
@@ -202,11 +205,29 @@ struct sighting attempt_sight(const struct attempt *attempt, const GPtrArray *jo
         enum presence presence = presence_of(claim, job);
         if (presence > best.presence)
             continue;
-        best = (struct sighting){presence, job->limit};
+        best = (struct sighting){presence, job->limit, .cancelled = job->cancelled};
         detail = job->detail;
     }
     best.detail = g_strdup(detail);
     return best;
+}
+
+/* Slurm does not tell a plain user who cancelled a job. One that has the means is taken to have
+ * done it, since it would do so again at each restart. */
+static bool cancelled_itself(const struct attempt *attempt)
+{
+    static const char means[] = "scancel";
+    const struct spec *spec = attempt->order->spec;
+    size_t size = 0;
+
+    if (!attempt->sighting.cancelled)
+        return false;
+    for (char **word = spec->command; word && *word; word++)
+        if (strstr(*word, means))
+            return true;
+
+    const void *script = spec->script ? g_bytes_get_data(spec->script, &size) : NULL;
+    return script && memmem(script, size, means, strlen(means));
 }
 
 static enum outcome outcome_of(const struct attempt *attempt)
@@ -227,7 +248,7 @@ static enum outcome outcome_of(const struct attempt *attempt)
         return OUTCOME_EVICTED;
     if (attempt->lost || result->ending == ENDING_BROKEN)
         return OUTCOME_LOST;
-    return by_itself ? OUTCOME_FAILED : OUTCOME_EVICTED;
+    return by_itself || cancelled_itself(attempt) ? OUTCOME_FAILED : OUTCOME_EVICTED;
 }
 
 static char *explain(const struct attempt *attempt)
@@ -251,6 +272,9 @@ void attempt_judge(struct attempt *attempt)
 
     status->outcome = outcome_of(attempt);
     status->message = explain(attempt);
+    if (!status->message && status->outcome == OUTCOME_FAILED && cancelled_itself(attempt))
+        status->message =
+            g_strdup(_("it was cancelled at the site, presumably by its own scancel"));
     if (attempt->lost)
         return;
     status->exit_code = result->exit_code;

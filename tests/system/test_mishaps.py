@@ -1,6 +1,7 @@
 """Accidents at sites and slips of users: none may run a job twice, lose a file or pass unsaid."""
 import json
 import os
+import signal
 
 import pytest
 
@@ -144,3 +145,61 @@ def test_a_variable_that_gridspan_sets_is_not_dropped_in_silence(user):
     write(user.folder, {"job.sh": "#!/bin/sh\n#SBATCH --export=GRID_CPUS=9\n"})
     done = user.grid("inspect", "job.sh")
     assert "Gridspan sets" in done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def prolog_fails(module_lab):
+    """While this file exists."""
+    return module_lab.folder("prolog", 0o755) / "fails"
+
+
+@pytest.fixture(scope="module")
+def cluster(module_lab, prolog_fails):
+    prolog = prolog_fails.with_name("prolog")
+    prolog.write_text(f"#!/bin/sh\n[ ! -e {prolog_fails} ]\n")
+    prolog.chmod(0o755)
+    return module_lab.slurm("mishaps", settings=f"Prolog={prolog}\n")
+
+
+@pytest.fixture
+def slurm_site(new_site, cluster):
+    yield new_site("--adapter=slurm", f"--env={cluster.env}", settings={"poll_interval": "1s"})
+    cluster.reset()
+
+
+def test_a_job_that_slurm_holds_is_withdrawn_and_placed_again(slurm_site, cluster, prolog_fails):
+    prolog_fails.touch()
+    job = slurm_site.submit(COUNT, requeue=False)
+    try:
+        until(lambda: slurm_site.outcomes(job)[:1] == ["withdrawn"], 20)
+    finally:
+        prolog_fails.unlink()
+    assert "held" in slurm_site.attempts(job)[0]["message"]
+    assert slurm_site.user.finish(job)["state"] == "completed" and len(slurm_site.mark("runs")) == 1
+    until(lambda: not cluster.queue())
+
+
+def test_a_job_that_cancels_itself_in_slurm_is_not_restarted(slurm_site):
+    job = slurm_site.run(COUNT + "scancel $SLURM_JOB_ID; sleep 60")
+    assert job["state"] == "failed" and "its own scancel" in job["reason"]
+    assert slurm_site.mark("runs") == ["1"]
+
+
+@pytest.mark.parametrize("script", ["kill $PPID; sleep 60", "(kill $PPID; sleep 60); true"])
+def test_a_job_that_ends_its_own_runner_is_not_restarted(site, script):
+    job = site.run(script)
+    assert site.outcomes(job["id"]) == ["failed"] and "ended itself" in job["reason"]
+
+
+def test_a_job_that_stops_its_runner_escapes_neither_time_limit_nor_cancel(site):
+    limited = site.submit("kill -STOP $PPID; sleep 60", {"time_s": 1})
+    cancelled = site.start("kill -STOP $PPID; " + READY + "sleep 60")
+    site.act("cancel", cancelled)
+    assert site.user.finish(cancelled, 15)["state"] == "cancelled"
+    assert site.user.finish(limited, 15)["state"] == "timeout"
+
+
+def test_an_interrupt_ends_a_script_without_a_trap(site):
+    job = site.start("bash -c ': >$MARKS/ready; exec sleep 60'; echo went on")
+    site.user.grid("signal", job, "INT")
+    assert site.user.finish(job, 15)["signal"] == signal.SIGINT
