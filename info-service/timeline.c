@@ -36,8 +36,10 @@ static void release(struct node *nodes, const struct run *run, bool cpus_only)
     for (size_t i = 0; i < run->shares->len; i++) {
         const struct share *share = &g_array_index(run->shares, struct share, i);
 
-        resources_add(&nodes[share->node].free,
-                      cpus_only ? (struct resources){share->taken.cpus} : share->taken, 1);
+        if (cpus_only)
+            nodes[share->node].free.cpus += share->taken.cpus;
+        else
+            resources_add(&nodes[share->node].free, share->taken, 1);
     }
 }
 

@@ -211,8 +211,9 @@ GArray *engine_cycle(struct engine *engine, size_t limit)
         struct seat *seat = engine->seats->pdata[i];
 
         seat->view.holds = 0;
-        if (seat->site)
-            timeline_drop_holds(seat->site);
+        if (!seat->site)
+            continue;
+        timeline_drop_holds(seat->site);
         if (seat->suspended && seat->site->state <= SITE_DRAINING)
             resume_suspended(engine, seat);
     }

@@ -3,8 +3,8 @@
     siblings.py PROGRAM [OPTION of `grid-metasched sim`]...
 
 A job queues at every site that is large enough, and the first to start it takes it. This rival is
-written apart from the engine on purpose, and is checked against its published results. The traces must
-be compressed with gzip.
+written apart from the engine on purpose, and is checked against its published results.
+The traces must be compressed with gzip.
 """
 import csv
 import dataclasses
