@@ -54,7 +54,5 @@ if(GRIDSPAN_TESTS)
 endif()
 
 foreach(folder common security info-service metasched adapters gateway cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()

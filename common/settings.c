@@ -75,6 +75,15 @@ static char *known_name(const char *section, const char *key, const char *const 
     return NULL;
 }
 
+/* Variables and the like, in a section that takes any key, may hold anything. */
+static bool check_no_comment(const char *name, const char *line, const char *const *known,
+                             GError **error)
+{
+    if (!g_strv_contains(known, name) || (!strstr(line, " #") && !strstr(line, "\t#")))
+        return true;
+    return fail(error, ERR_INVALID_SETTINGS, _("a comment must stand on a line of its own"));
+}
+
 static bool read_line(struct settings *settings, const char *line, size_t number, char **section,
                       const char *const *known, GError **error)
 {
@@ -101,7 +110,7 @@ static bool read_line(struct settings *settings, const char *line, size_t number
     if (earlier)
         return fail(error, ERR_INVALID_SETTINGS, _("\"%s\" is already set on line %zu"), keys[0],
                     earlier->line);
-    if (!name)
+    if (!name || !check_no_comment(name, line, known, error))
         return false;
     const struct entry entry = {g_steal_pointer(&name),
                                 g_key_file_get_value(file, group, keys[0], NULL), number};
