@@ -38,17 +38,6 @@ void order_free(struct order *order)
     g_free(order);
 }
 
-json_t *order_to_json(const struct order *order)
-{
-    return json_pack("{s:s, s:s, s:i, s:s, s:s, s:b, s:o*, s:b, s:o, s:I, s:o}", "token",
-                     order->token, "job", job_id_format(order->job).text, "attempt", order->attempt,
-                     "user", order->user, "want", order_want_names[order->want], "accepted",
-                     order->accepted, "grace_s",
-                     order->grace_s < 0 ? NULL : json_integer(order->grace_s), "suspend",
-                     order->suspend, "signals", json_from_strings(order->signals), "follow",
-                     (json_int_t)order->follow, "spec", spec_to_json(order->spec));
-}
-
 struct order *order_from_json(const json_t *json, GError **error)
 {
     static const char *const required[] = {"job", "attempt", "user", "want", "spec"};

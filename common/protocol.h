@@ -44,7 +44,7 @@ struct order {
 
 void order_free(struct order *order);
 DEFINE_OWNED(order, order_free)
-json_t *order_to_json(const struct order *order);
+
 struct order *order_from_json(const json_t *json, GError **error);
 
 /* Only ever moves down this list. */
