@@ -128,6 +128,12 @@ def test_nodes_the_local_queue_and_reservations_are_reported(site, cluster):
     assert (reservation["name"], reservation["cpus"], reservation["nodes"]) == ("upkeep", 4, "n2")
     assert reservation["start"][:13] in {time.strftime("%Y-%m-%dT%H", time.gmtime(time.time() + s))
                                          for s in (3500, 3600)}
+    (job,), (upkeep,) = (uses for uses, in site.centre.sql(
+        "SELECT uses FROM nodes WHERE site_id = (SELECT id FROM members WHERE name = %s)"
+        " ORDER BY name", site.name))
+    assert upkeep == {"from": reservation["start"], "until": reservation["end"], "cpus": 4,
+                      "memory_mib": 4000, "gpus": 2}
+    assert job.pop("until") < upkeep["from"] and job == {"cpus": 3, "memory_mib": 500, "gpus": 1}
 
 
 def test_a_job_that_starts_between_poll_and_node_query_is_not_yet_counted(site, cluster):

@@ -1,10 +1,11 @@
 """A real Slurm cluster, from tests/lab/slurm-site."""
 import contextlib
 import os
+import shutil
 import signal
 
 from .basics import ROOT, until
-from .processes import kill, run
+from .processes import give, kill, run
 
 SLURM_SITE = ROOT / "tests/lab/slurm-site"
 
@@ -18,14 +19,15 @@ class Slurm:
     Its commands need the variable SLURM_CONF to be `conf`; `env` has that as KEY=VALUE.
     """
 
-    def __init__(self, lab, name, nodes, cpus, settings):
-        self.name, self.dir = name, lab.folder(name, 0o755)
+    def __init__(self, lab, name, nodes, cpus, settings, account):
+        self.name, self.dir = name, give(lab.folder(name, 0o755), account)
         self.conf = self.dir / "slurm.conf"
         self.env = f"SLURM_CONF={self.conf}"
         (self.dir / "local.conf").write_text(PROMPT + settings)
         port = lab.port()
         lab.callback(self.stop)
-        run(SLURM_SITE, "start", self.dir, name, port, nodes, cpus)
+        script = shutil.copy(SLURM_SITE, self.dir)  # the account may not reach the source
+        run(script, "start", self.dir, name, port, nodes, cpus, account=account)
 
     def run(self, *argv, env=None, **options):
         """Runs one of Slurm's commands, as run() does."""
