@@ -31,7 +31,7 @@ static void add_reservation(GHashTable *index, const struct site_reservation *re
     }
     for (unsigned i = 0; i < nodes->len; i++) {
         struct node *node = nodes->pdata[i];
-        int64_t share = (reservation->cpus + names->len - 1) / names->len;
+        int64_t share = (reservation->cpus + names->len - 1) / MAX(names->len, 1);
         struct node_use use = {
             .from = reservation->start, .until = reservation->end, .amount = node->total};
 

@@ -143,9 +143,11 @@ static GArray *list_ends(const struct site *site, int64_t now)
     GArray *ends =
         g_array_sized_new(FALSE, FALSE, sizeof(int64_t), site->runs->len + site->uses->len);
 
-    for (size_t i = 0; i < site->runs->len; i++)
-        g_array_append_vals(
-            ends, &(int64_t){timeline_end(((struct run *)site->runs->pdata[i])->until, now)}, 1);
+    for (size_t i = 0; i < site->runs->len; i++) {
+        const struct run *run = site->runs->pdata[i];
+
+        g_array_append_vals(ends, &(int64_t){timeline_end(run->until, now)}, 1);
+    }
     for (size_t i = 0; i < site->uses->len; i++)
         g_array_append_vals(
             ends, &(int64_t){timeline_end(g_array_index(site->uses, struct use, i).until, now)}, 1);

@@ -160,10 +160,10 @@ static void plan(struct delivery *delivery, const json_t *job, const char *folde
             continue;
 
         g_autofree char *path = g_strconcat(prefix, file->path, NULL);
-        const struct target folder = {.is_folder = true},
+        const struct target empty = {.is_folder = true},
                             whole = {.parts = {file}, .part_count = 1};
 
-        consider(delivery, path, file->kind == FILE_FOLDER ? folder : whole);
+        consider(delivery, path, file->kind == FILE_FOLDER ? empty : whole);
         files++;
     }
     if (apart && files > 0)
