@@ -6,8 +6,7 @@
 #pragma once
 
 #include "adapters/account.h"
-#include "common/counters.h"
-#include "common/protocol.h"
+#include "common/part.h"
 
 /* What the admin chose. 0 and NULL leave the choice to the adapter. */
 struct manager_settings {
@@ -26,13 +25,18 @@ struct submission {
     const char *folder;
     const char *log; /* a file's name in the folder, for what manager and runner have to say */
     const struct request *request;
-    int64_t arrival; /* rises in the order in which attempts came to the site */
+    int64_t arrival;          /* rises in the order in which attempts came to the site */
+    const struct account *as; /* whose job it is; NULL: the manager's own account */
+    const char *reservation;  /* the token of the native reservation to run in; or NULL */
+    char *const *partitions;  /* those that admit it, the preferred first; NULL: the settings' */
+    const char *account;      /* to charge; NULL: the settings' */
 };
 
 enum submit_result {
     SUBMIT_ACCEPTED,
-    SUBMIT_REFUSED, /* this site will not run this job */
-    SUBMIT_FAILED,  /* no fault of the job's, and it may still appear */
+    SUBMIT_REFUSED,  /* this site will not run this job */
+    SUBMIT_FAILED,   /* no fault of the job's, and it may still appear */
+    SUBMIT_DEFERRED, /* over a local quota for now. It will not appear */
 };
 
 enum local_state {
@@ -70,6 +74,7 @@ struct capacity {
     GArray *nodes; /* of struct node, with the uses of jobs in a stable order */
     int64_t memory_mib_per_cpu;
     int64_t max_time_s;
+    GArray *partitions; /* of struct partition, without queues: those that the settings allow */
 };
 
 struct manager {
@@ -78,6 +83,23 @@ struct manager {
     const struct account *account;
     void *state;      /* the adapter's */
     bool can_suspend; /* set by `open` */
+};
+
+/* A native reservation of Gridspan's, named after its token as jobs are. Times are by this
+ * machine's clock. */
+struct native_reservation {
+    const char *token;
+    int64_t from; /* may have passed */
+    int64_t until;
+    const GArray *nodes; /* of struct booked_node */
+    char *const *users;  /* the local ones who may run in it */
+};
+
+enum reserve_result {
+    RESERVE_DONE,     /* and read back */
+    RESERVE_REFUSED,  /* nothing has changed */
+    RESERVE_NO_RIGHT, /* likewise, and the gateway's account may not reserve at all */
+    RESERVE_FAILED,   /* not known: it may be there, or still appear */
 };
 
 enum ability {
@@ -121,7 +143,19 @@ struct adapter {
     bool (*resume)(struct manager *manager, const char *token, GError **error);
 
     bool (*queue)(struct manager *manager, struct local_queue *queue, GError **error);
+
+    /* All of the manager's, Gridspan's too. Success proves all others absent. */
     bool (*reservations)(struct manager *manager, GArray *reservations, GError **error);
+
+    /* Finds out, changing nothing, whether the gateway's account may reserve. */
+    bool (*may_reserve)(struct manager *manager, bool *may, GError **error);
+
+    /* Makes the reservation, or changes the one with its token to match. Safe to repeat. */
+    enum reserve_result (*reserve)(struct manager *manager,
+                                   const struct native_reservation *reservation, GError **error);
+
+    /* Success proves it absent. Fails while jobs are in it, if the manager does. */
+    bool (*unreserve)(struct manager *manager, const char *token, GError **error);
 };
 
 extern const struct adapter local_adapter;

@@ -14,22 +14,14 @@ static void queue_rules_clear(void *data)
     g_strfreev(rules->sites);
 }
 
-static GArray *owning_array(size_t size, GDestroyNotify clear)
-{
-    GArray *array = g_array_new(FALSE, FALSE, (guint)size);
-
-    g_array_set_clear_func(array, clear);
-    return array;
-}
-
 struct charter *charter_new(void)
 {
     struct charter *charter = g_new(struct charter, 1);
 
     charter->tunables = tunables_initial();
-    charter->accounts = owning_array(sizeof(struct holder), holder_clear);
-    charter->users = owning_array(sizeof(struct holder), holder_clear);
-    charter->queues = owning_array(sizeof(struct queue_rules), queue_rules_clear);
+    charter->accounts = owning_array_new(sizeof(struct holder), holder_clear);
+    charter->users = owning_array_new(sizeof(struct holder), holder_clear);
+    charter->queues = owning_array_new(sizeof(struct queue_rules), queue_rules_clear);
     return charter;
 }
 

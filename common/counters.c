@@ -17,10 +17,7 @@ void node_clear(struct node *node)
 
 GArray *node_array_new(void)
 {
-    GArray *nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
-
-    g_array_set_clear_func(nodes, (GDestroyNotify)node_clear);
-    return nodes;
+    return owning_array_new(sizeof(struct node), (GDestroyNotify)node_clear);
 }
 
 static json_t *uses_to_json(const GArray *uses)
@@ -43,12 +40,13 @@ static json_t *uses_to_json(const GArray *uses)
 
 json_t *node_to_json(const struct node *node)
 {
-    return json_pack("{s:o, s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:o}", "name",
+    return json_pack("{s:o, s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:o}", "name",
                      json_from_text(node->name), "state", node_state_names[node->state], "cpus",
                      (json_int_t)node->total.cpus, "cpus_free", (json_int_t)node->free.cpus,
                      "memory_mib", (json_int_t)node->total.memory_mib, "memory_mib_free",
                      (json_int_t)node->free.memory_mib, "gpus", (json_int_t)node->total.gpus,
-                     "gpus_free", (json_int_t)node->free.gpus, "uses", uses_to_json(node->uses));
+                     "gpus_free", (json_int_t)node->free.gpus, "partitions",
+                     (json_int_t)node->partitions, "uses", uses_to_json(node->uses));
 }
 
 /* A manager that overcommits has less than nothing free. */
@@ -95,6 +93,7 @@ bool node_from_json(const json_t *json, struct node *node, GError **error)
     node->free.cpus = read_free(&in, "cpus_free", node->total.cpus);
     node->free.memory_mib = read_free(&in, "memory_mib_free", node->total.memory_mib);
     node->free.gpus = read_free(&in, "gpus_free", node->total.gpus);
+    node->partitions = (uint64_t)reader_int(&in, "partitions", 0, INT64_MAX, 0);
     const json_t *uses = reader_array(&in, "uses", NODE_MAX_USES);
 
     node->name = reader_end(&in, UNKNOWN_IGNORED) ? g_strdup(name) : NULL;
@@ -112,15 +111,15 @@ static void reservation_clear(void *data)
 
 GArray *site_reservation_array_new(void)
 {
-    GArray *reservations = g_array_new(FALSE, TRUE, sizeof(struct site_reservation));
-
-    g_array_set_clear_func(reservations, reservation_clear);
-    return reservations;
+    return owning_array_new(sizeof(struct site_reservation), reservation_clear);
 }
 
 void site_status_clear(struct site_status *status)
 {
     g_free(status->problem);
+    g_free(status->closed);
+    g_free(status->quarantine);
+    offer_clear(&status->offer);
     g_strfreev(status->shared_folders);
     g_clear_pointer(&status->reservations, g_array_unref);
     *status = (struct site_status){0};
@@ -142,11 +141,13 @@ json_t *site_status_to_json(const struct site_status *status)
                       (json_int_t)r->cpus, "nodes", json_from_text(r->nodes)));
     }
     return json_pack(
-        "{s:b, s:b, s:o, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}", "draining", status->draining,
-        "can_suspend", status->can_suspend, "problem", json_from_message(status->problem),
-        "memory_mib_per_cpu", (json_int_t)status->memory_mib_per_cpu, "max_time_s",
-        json_from_count(status->max_time_s), "shared_folders",
-        json_from_strings(status->shared_folders), "local_queue", "waiting_jobs",
+        "{s:b, s:o, s:o, s:o, s:b, s:b, s:o, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}",
+        "can_reserve", status->can_reserve, "closed", json_from_message(status->closed),
+        "quarantine", json_from_message(status->quarantine), "offer", offer_to_json(&status->offer),
+        "draining", status->draining, "can_suspend", status->can_suspend, "problem",
+        json_from_message(status->problem), "memory_mib_per_cpu",
+        (json_int_t)status->memory_mib_per_cpu, "max_time_s", json_from_count(status->max_time_s),
+        "shared_folders", json_from_strings(status->shared_folders), "local_queue", "waiting_jobs",
         (json_int_t)queue->waiting_jobs, "waiting_cpus", (json_int_t)queue->waiting_cpus,
         "running_jobs", (json_int_t)queue->running_jobs, "running_cpus",
         (json_int_t)queue->running_cpus, "reservations", reservations);
@@ -180,18 +181,22 @@ static bool add_reservation(const json_t *json, GArray *reservations, GError **e
 bool site_status_from_json(const json_t *json, struct site_status *status, GError **error)
 {
     struct reader in = reader_begin(json, error);
+    const json_t *offer = reader_object(&in, "offer");
     const json_t *queue = reader_object(&in, "local_queue");
     const json_t *reservations = reader_array(&in, "reservations", SITE_MAX_RESERVATIONS);
 
     *status = (struct site_status){.reservations = site_reservation_array_new()};
     status->draining = reader_bool(&in, "draining", false);
     status->can_suspend = reader_bool(&in, "can_suspend", false);
+    status->can_reserve = reader_bool(&in, "can_reserve", false);
+    status->closed = g_strdup(reader_text(&in, "closed", REPORT_MAX_TEXT));
+    status->quarantine = g_strdup(reader_text(&in, "quarantine", REPORT_MAX_TEXT));
     status->problem = g_strdup(reader_text(&in, "problem", REPORT_MAX_TEXT));
     status->memory_mib_per_cpu = reader_int(&in, "memory_mib_per_cpu", 0, SIZE_MAX_MIB, 0);
     status->max_time_s = reader_int(&in, "max_time_s", 0, INT64_MAX, 0);
     status->shared_folders =
         reader_strings(&in, "shared_folders", SITE_MAX_FOLDERS, MANIFEST_MAX_PATH);
-    if (!reader_end(&in, UNKNOWN_IGNORED) ||
+    if (!reader_end(&in, UNKNOWN_IGNORED) || !offer_from_json(offer, &status->offer, error) ||
         (queue && !queue_from_json(queue, &status->queue, error)))
         return false;
     for (size_t i = 0; i < json_array_size(reservations); i++)

@@ -1,6 +1,7 @@
 /* What a site says of itself: its nodes, its own queue and its reservations. */
 #pragma once
 
+#include "common/offer.h"
 #include "common/protocol.h"
 
 enum {
@@ -33,7 +34,8 @@ struct node {
     enum node_state state;
     struct resources total;
     struct resources free;
-    GArray *uses; /* of struct node_use; may be NULL */
+    uint64_t partitions; /* a bit for each of the offer's that it is in; 0: all */
+    GArray *uses;        /* of struct node_use; may be NULL */
 };
 
 /* An array of struct node that frees the names and uses. */
@@ -60,13 +62,17 @@ struct site_reservation {
 
 /* All that a site reports but its nodes and attempts. */
 struct site_status {
-    bool draining;              /* its admin wants no new work */
-    bool can_suspend;           /* a job, so that its CPUs really come free */
-    char *problem;              /* why it can take no work now, or NULL */
+    bool draining;    /* its admin wants no new work */
+    bool can_suspend; /* a job, so that its CPUs really come free */
+    bool can_reserve; /* its manager enforces reservations for the gateway */
+    char *closed;     /* why its rules take no new work now, such as its opening hours; or NULL */
+    char *quarantine; /* how its probe job failed; or NULL */
+    char *problem;    /* why it can take no work now, or NULL */
     int64_t memory_mib_per_cpu; /* for jobs that name none; 0: memory is not counted */
     int64_t max_time_s;         /* 0: no limit */
     GStrv shared_folders;       /* where jobs may run in place; may be NULL */
     struct local_queue queue;
+    struct offer offer;
     GArray *reservations; /* of struct site_reservation; may be NULL */
 };
 

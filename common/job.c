@@ -9,9 +9,9 @@ const char *const job_state_names[] = {"pending",   "held",      "dispatched", "
                                        "suspended", "completed", "failed",     "timeout",
                                        "cancelled", NULL};
 
-const char *const outcome_names[] = {"completed", "failed",  "timeout", "out_of_memory",
-                                     "cancelled", "evicted", "lost",    "withdrawn",
-                                     "refused",   NULL};
+const char *const outcome_names[] = {"completed", "failed",   "timeout", "out_of_memory",
+                                     "cancelled", "evicted",  "lost",    "withdrawn",
+                                     "refused",   "deferred", NULL};
 
 static bool parse_part(const char *text, int64_t min, int64_t max, int64_t *value)
 {

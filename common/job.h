@@ -46,5 +46,6 @@ enum outcome {
     OUTCOME_LOST,          /* started, and vanished without a result */
     OUTCOME_WITHDRAWN,     /* never started, and never will */
     OUTCOME_REFUSED,       /* the same, because this site will not run this job */
+    OUTCOME_DEFERRED,      /* the same, because of a cap or a quota that will pass */
 };
 extern const char *const outcome_names[];

@@ -318,3 +318,18 @@ int enum_from_name(const char *const *names, const char *name)
             return i;
     return -1;
 }
+
+int64_t reader_id(struct reader *reader, const char *field)
+{
+    const char *text = reader_text(reader, field, SIZE_MAX);
+    int64_t id = 0;
+
+    if (text && !parse_integer(text, 1, INT64_MAX, &id, NULL))
+        reader_reject(reader, field, _("must be an id, such as \"7\""));
+    return id;
+}
+
+json_t *json_from_id(int64_t id)
+{
+    return id ? json_sprintf("%ld", (long)id) : json_null();
+}

@@ -40,6 +40,7 @@ bool reader_bool(struct reader *reader, const char *field, bool fallback);
 int reader_enum(struct reader *reader, const char *field, const char *const *names, int fallback);
 int64_t reader_time(struct reader *reader, const char *field); /* 0 if absent */
 int reader_signal(struct reader *reader, const char *field);   /* by name; 0 if absent */
+int64_t reader_id(struct reader *reader, const char *field);   /* digits as text; 0 if absent */
 
 /* The caller owns these. A list is empty if absent, and bytes (base64) are NULL. */
 GStrv reader_strings(struct reader *reader, const char *field, size_t max_items, size_t max_bytes);
@@ -55,6 +56,7 @@ json_t *json_from_strings(char *const *strings);
 json_t *json_from_time(int64_t time);
 json_t *json_from_data(const void *data, size_t size); /* base64 */
 json_t *json_from_count(int64_t count);                /* null for 0 */
+json_t *json_from_id(int64_t id);                      /* digits as text; null for 0 */
 
 /* Decodes a base64 string. NULL for anything else. */
 GBytes *json_get_bytes(const json_t *base64);

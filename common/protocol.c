@@ -18,14 +18,14 @@ json_t *json_from_message(const char *text)
     return json_string(valid);
 }
 
-static void read_token(struct reader *in, char token[static TOKEN_LENGTH + 1])
+void reader_token(struct reader *in, const char *field, char token[static TOKEN_LENGTH + 1])
 {
-    const char *text = reader_text(in, "token", TOKEN_LENGTH);
+    const char *text = reader_text(in, field, TOKEN_LENGTH);
 
     if (text_is_hex(text, TOKEN_LENGTH))
         g_strlcpy(token, text, TOKEN_LENGTH + 1);
     else
-        reader_reject(in, "token", _("must be %d hex digits"), TOKEN_LENGTH);
+        reader_reject(in, field, _("must be %d hex digits"), TOKEN_LENGTH);
 }
 
 void order_free(struct order *order)
@@ -33,6 +33,8 @@ void order_free(struct order *order)
     if (!order)
         return;
     g_free(order->user);
+    g_free(order->account);
+    g_free(order->queue);
     g_strfreev(order->signals);
     spec_free(order->spec);
     g_free(order);
@@ -49,9 +51,13 @@ struct order *order_from_json(const json_t *json, GError **error)
     const char *job = reader_text(&in, "job", JOB_ID_SIZE);
     const json_t *spec = reader_object(&in, "spec");
 
-    read_token(&in, order->token);
+    reader_token(&in, "token", order->token);
     order->attempt = (int)reader_int(&in, "attempt", 1, INT_MAX, 1);
     order->user = g_strdup(reader_text(&in, "user", NAME_MAX_LENGTH));
+    order->account = g_strdup(reader_text(&in, "account", NAME_MAX_LENGTH));
+    order->queue = g_strdup(reader_text(&in, "queue", NAME_MAX_LENGTH));
+    if (reader_any(&in, "part"))
+        reader_token(&in, "part", order->part);
     order->want = reader_enum(&in, "want", order_want_names, WANT_RUN);
     order->accepted = reader_bool(&in, "accepted", false);
     order->grace_s = reader_int(&in, "grace_s", 0, DURATION_MAX_S, -1);
@@ -117,7 +123,7 @@ bool attempt_status_from_json(const json_t *json, struct attempt_status *status,
     struct reader in = reader_begin(json, error);
 
     *status = (struct attempt_status){0};
-    read_token(&in, status->token);
+    reader_token(&in, "token", status->token);
     reader_require(&in, "phase");
     status->phase = reader_enum(&in, "phase", phase_names, PHASE_PREPARING);
     status->counted = reader_bool(&in, "counted", false);

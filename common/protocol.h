@@ -19,6 +19,9 @@ enum {
 /* Text for a report: mended, and cut to REPORT_MAX_TEXT. NULL gives null. */
 json_t *json_from_message(const char *text);
 
+/* A field that must be a token. */
+void reader_token(struct reader *in, const char *field, char token[static TOKEN_LENGTH + 1]);
+
 /* Only ever moves down this list. */
 enum order_want {
     WANT_RUN,
@@ -33,6 +36,9 @@ struct order {
     struct job_id job;
     int attempt; /* from 1 */
     char *user;
+    char *account; /* or NULL */
+    char *queue;
+    char part[TOKEN_LENGTH + 1]; /* of the reservation that it runs in; or empty */
     enum order_want want;
     bool accepted;   /* the site acknowledged it before: if its journal lacks it, never submit */
     int64_t grace_s; /* for WANT_CANCEL, between the signal and the kill; -1: the gateway's own */

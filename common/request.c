@@ -16,6 +16,8 @@ void request_copy(struct request *to, const struct request *from)
     to->in_place = g_strdup(from->in_place);
     to->sites = g_strdupv(from->sites);
     to->exclude_sites = g_strdupv(from->exclude_sites);
+    to->features = g_strdupv(from->features);
+    to->counters = from->counters ? g_array_ref(from->counters) : NULL;
 }
 
 void request_clear(struct request *request)
@@ -23,7 +25,49 @@ void request_clear(struct request *request)
     g_free(request->in_place);
     g_strfreev(request->sites);
     g_strfreev(request->exclude_sites);
+    g_strfreev(request->features);
+    g_clear_pointer(&request->counters, g_array_unref);
     *request = REQUEST_INIT;
+}
+
+static size_t count_needs(const struct request *request)
+{
+    return request->counters ? request->counters->len : 0;
+}
+
+static const struct counter_need *need_at(const struct request *request, size_t index)
+{
+    return &g_array_index(request->counters, struct counter_need, index);
+}
+
+void request_set_counter(struct request *request, const char *name, int64_t amount)
+{
+    GArray *counters = g_array_new(FALSE, FALSE, sizeof(struct counter_need));
+    struct counter_need need = {.amount = amount};
+
+    g_strlcpy(need.name, name, sizeof need.name);
+    for (size_t i = 0; i < count_needs(request); i++)
+        if (g_ascii_strcasecmp(need_at(request, i)->name, name) != 0)
+            g_array_append_vals(counters, need_at(request, i), 1);
+    g_clear_pointer(&request->counters, g_array_unref);
+    request->counters = g_array_append_val(counters, need);
+}
+
+bool parse_counter_amount(const char *text, int64_t *amount, GError **error)
+{
+    return text[strspn(text, "0123456789")] ? parse_size(text, amount, error)
+                                            : parse_integer(text, 0, COUNTER_MAX, amount, error);
+}
+
+bool feature_check(const char *feature, GError **error)
+{
+    g_autofree char *name = g_strndup(feature, strcspn(feature, "="));
+
+    for (const char *c = feature; *c; c++)
+        if (!g_ascii_isgraph(*c) || *c == ',' || c - feature >= FEATURE_MAX_BYTES)
+            return fail(error, ERR_INVALID_INPUT,
+                        _("\"%.100s\" is not a feature, such as avx512 or cpu=epyc"), feature);
+    return text_check_name(name, error);
 }
 
 guint request_hash(const struct request *request)
@@ -47,7 +91,10 @@ bool request_equal(const struct request *a, const struct request *b)
            a->memory_per == b->memory_per && a->gpus == b->gpus && a->gpus_per == b->gpus_per &&
            a->time_s == b->time_s && a->exclusive == b->exclusive &&
            g_strcmp0(a->in_place, b->in_place) == 0 && same_names(a->sites, b->sites) &&
-           same_names(a->exclude_sites, b->exclude_sites);
+           same_names(a->exclude_sites, b->exclude_sites) && a->reservation == b->reservation &&
+           same_names(a->features, b->features) && count_needs(a) == count_needs(b) &&
+           (count_needs(a) == 0 || memcmp(need_at(a, 0), need_at(b, 0),
+                                          count_needs(a) * sizeof(struct counter_need)) == 0);
 }
 
 int64_t request_cpus(const struct request *request)
@@ -117,9 +164,25 @@ static bool check_folder(const char *folder, GError **error)
     return folder[1] == '\0' || manifest_check_path(folder + 1, error);
 }
 
+static bool check_needs(const struct request *r, GError **error)
+{
+    if (count_needs(r) > REQUEST_MAX_NEEDS ||
+        (r->features && g_strv_length(r->features) > REQUEST_MAX_NEEDS))
+        return fail(error, ERR_TOO_LARGE,
+                    _("a job can ask for at most %d features and %d counters"), REQUEST_MAX_NEEDS,
+                    REQUEST_MAX_NEEDS);
+    for (char **feature = r->features; feature && *feature; feature++)
+        if (!feature_check(*feature, error))
+            return false;
+    for (size_t i = 0; i < count_needs(r); i++)
+        if (!check_range(need_at(r, i)->name, need_at(r, i)->amount, 1, COUNTER_MAX, error))
+            return false;
+    return true;
+}
+
 bool request_check(const struct request *r, GError **error)
 {
-    if (!check_ranges(r, error))
+    if (!check_ranges(r, error) || !check_needs(r, error))
         return false;
     if (r->tasks < r->nodes)
         return fail(error, ERR_INVALID_INPUT, _("%d nodes need at least as many tasks, not %d"),
@@ -159,6 +222,11 @@ char *request_describe(const struct request *r)
                                gpu_scopes[r->gpus_per]);
     if (r->exclusive)
         g_string_append(text, _(", whole nodes"));
+    for (char **feature = r->features; feature && *feature; feature++)
+        g_string_append_printf(text, ", %s", *feature);
+    for (size_t i = 0; i < count_needs(r); i++)
+        g_string_append_printf(text, _(", %ld of %s"), (long)need_at(r, i)->amount,
+                               need_at(r, i)->name);
     if (r->time_s) {
         g_autofree char *time = format_duration(r->time_s);
 
@@ -169,15 +237,35 @@ char *request_describe(const struct request *r)
 
 json_t *request_to_json(const struct request *r)
 {
-    return json_pack("{s:o, s:i, s:o, s:i, s:I, s:o, s:s, s:i, s:s, s:o, s:b, s:o, s:o, s:o}",
-                     "nodes", json_from_count(r->nodes), "tasks", r->tasks, "tasks_per_node",
-                     json_from_count(r->tasks_per_node), "cpus_per_task", r->cpus_per_task, "cpus",
-                     (json_int_t)request_cpus(r), "memory_mib", json_from_count(r->memory_mib),
-                     "memory_per", memory_scope_names[r->memory_per], "gpus", r->gpus, "gpus_per",
-                     gpu_scope_names[r->gpus_per], "time_s", json_from_count(r->time_s),
-                     "exclusive", r->exclusive, "in_place", json_from_text(r->in_place), "sites",
-                     json_from_strings(r->sites), "exclude_sites",
-                     json_from_strings(r->exclude_sites));
+    json_t *counters = json_object();
+
+    for (size_t i = 0; i < count_needs(r); i++)
+        json_object_set_new(counters, need_at(r, i)->name, json_integer(need_at(r, i)->amount));
+    return json_pack(
+        "{s:o, s:i, s:o, s:i, s:I, s:o, s:s, s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o}",
+        "nodes", json_from_count(r->nodes), "tasks", r->tasks, "tasks_per_node",
+        json_from_count(r->tasks_per_node), "cpus_per_task", r->cpus_per_task, "cpus",
+        (json_int_t)request_cpus(r), "memory_mib", json_from_count(r->memory_mib), "memory_per",
+        memory_scope_names[r->memory_per], "gpus", r->gpus, "gpus_per",
+        gpu_scope_names[r->gpus_per], "time_s", json_from_count(r->time_s), "exclusive",
+        r->exclusive, "in_place", json_from_text(r->in_place), "sites", json_from_strings(r->sites),
+        "exclude_sites", json_from_strings(r->exclude_sites), "reservation",
+        json_from_id(r->reservation), "features", json_from_strings(r->features), "counters",
+        counters);
+}
+
+static void read_counters(struct reader *in, struct request *request)
+{
+    json_t *counters = reader_object(in, "counters"), *amount;
+    const char *name;
+
+    json_object_foreach (counters, name, amount)
+        if (json_is_integer(amount) && text_check_name(name, NULL) &&
+            json_object_size(counters) <= REQUEST_MAX_NEEDS)
+            request_set_counter(request, name, json_integer_value(amount));
+        else
+            reader_reject(in, "counters", _("must have at most %d names, each with a whole number"),
+                          REQUEST_MAX_NEEDS);
 }
 
 bool request_from_json(const json_t *json, enum unknown_fields unknown, struct request *r,
@@ -205,5 +293,8 @@ bool request_from_json(const json_t *json, enum unknown_fields unknown, struct r
     r->in_place = g_strdup(reader_text(&in, "in_place", MANIFEST_MAX_PATH));
     r->sites = reader_strings(&in, "sites", REQUEST_MAX_SITES, NAME_MAX_LENGTH);
     r->exclude_sites = reader_strings(&in, "exclude_sites", REQUEST_MAX_SITES, NAME_MAX_LENGTH);
+    r->reservation = reader_id(&in, "reservation");
+    r->features = reader_strings(&in, "features", REQUEST_MAX_NEEDS, FEATURE_MAX_BYTES);
+    read_counters(&in, r);
     return reader_end(&in, unknown) && request_check(r, error);
 }

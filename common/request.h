@@ -2,12 +2,23 @@
 #pragma once
 
 #include "common/json.h"
+#include "common/text.h"
 
 enum {
     REQUEST_MAX_NODES = 100000,
     REQUEST_MAX_CPUS = 10000000,
     REQUEST_MAX_GPUS = 100000,
     REQUEST_MAX_SITES = 1000,
+    REQUEST_MAX_NEEDS = 32, /* features, and likewise counters */
+    FEATURE_MAX_BYTES = 255,
+};
+
+#define COUNTER_MAX (INT64_C(1) << 40)
+
+/* How much a job uses up of one of a site's own counters. Sizes are in MiB. */
+struct counter_need {
+    char name[NAME_MAX_LENGTH + 1];
+    int64_t amount;
 };
 
 enum memory_scope { MEMORY_PER_NODE, MEMORY_PER_CPU, MEMORY_PER_GPU };
@@ -27,6 +38,9 @@ struct request {
     char *in_place; /* the absolute folder to run in, which the site must share; or NULL */
     GStrv sites;    /* NULL or empty: any */
     GStrv exclude_sites;
+    int64_t reservation; /* its id, or 0 */
+    GStrv features;      /* NAME or NAME=VALUE, which the site must have; may be NULL */
+    GArray *counters;    /* of struct counter_need; may be NULL. Copies share it */
 };
 
 #define REQUEST_INIT ((struct request){.tasks = 1, .cpus_per_task = 1})
@@ -34,6 +48,15 @@ struct request {
 void request_copy(struct request *to, const struct request *from);
 void request_clear(struct request *request);
 #define auto_request __attribute__((cleanup(request_clear))) struct request
+
+/* In place of any need of that name. */
+void request_set_counter(struct request *request, const char *name, int64_t amount);
+
+/* A count, or a size in MiB. */
+bool parse_counter_amount(const char *text, int64_t *amount, GError **error);
+
+/* NAME or NAME=VALUE, where the value is printable and has no space or comma. */
+bool feature_check(const char *feature, GError **error);
 
 guint request_hash(const struct request *request);
 bool request_equal(const struct request *a, const struct request *b);

@@ -171,3 +171,13 @@ char *text_sha256(const void *data, size_t size)
 
     return text_hex(SHA256(data, size, digest), sizeof digest);
 }
+
+bool names_empty(char *const *names)
+{
+    return !names || !names[0];
+}
+
+bool names_have(char *const *names, const char *name)
+{
+    return names && name && g_strv_contains((const char *const *)names, name);
+}

@@ -21,6 +21,10 @@ const char *text_nearest(const char *word, const char *const *choices);
 /* Names of users and sites: letters, digits and . _ - @, beginning with a letter or digit. */
 bool text_check_name(const char *name, GError **error);
 
+/* A list of names may be NULL, which is empty. No list has a NULL name. */
+bool names_empty(char *const *names);
+bool names_have(char *const *names, const char *name);
+
 /* Whether `text` is exactly `length` lower-case hex digits. */
 bool text_is_hex(const char *text, size_t length);
 char *text_hex(const unsigned char *bytes, size_t size);

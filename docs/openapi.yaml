@@ -585,6 +585,8 @@ paths:
                   after: {type: integer}
                   paused: {type: boolean}
                   attempts: *texts
+                  time: *time
+                  resumes: {type: integer}
         default: *error
   /v1/gateway/orders:
     post:
@@ -613,6 +615,9 @@ paths:
                   protocol: *protocol
                   number: {type: integer}
                   orders: {type: array, items: {$ref: "#/components/schemas/Order"}}
+                  parts: {type: array, description: "All of the site's, if any has changed", items: {$ref: "#/components/schemas/PartOrder"}}
+                  time: *time
+                  resumes: {type: integer}
         default: *error
   /v1/gateway/report:
     post:
@@ -634,6 +639,7 @@ paths:
                 all_nodes: {type: boolean}
                 nodes: &nodes {type: array, items: {$ref: "#/components/schemas/Node"}}
                 attempts: {type: array, maxItems: 500, items: {$ref: "#/components/schemas/AttemptStatus"}}
+                parts: {type: array, maxItems: 10000, items: {$ref: "#/components/schemas/PartStatus"}}
       responses: *empty_responses
   /v1/gateway/output:
     post:
@@ -694,7 +700,7 @@ components:
     Outcome:
       type: string
       nullable: true
-      enum: [completed, failed, timeout, out_of_memory, cancelled, evicted, lost, withdrawn, refused, null]
+      enum: [completed, failed, timeout, out_of_memory, cancelled, evicted, lost, withdrawn, refused, deferred, null]
     Request:
       type: object
       properties:
@@ -712,6 +718,9 @@ components:
         in_place: {type: string, nullable: true, description: The absolute folder to run in}
         sites: *texts
         exclude_sites: *texts
+        reservation: {type: string, nullable: true, description: The id of the one to run in}
+        features: {type: array, items: {type: string}, description: "NAME or NAME=VALUE, which the site must have"}
+        counters: {type: object, additionalProperties: {type: integer}, description: "What it uses up of the site's own counters. Sizes are in MiB"}
     Spec:
       type: object
       required: [command]
@@ -822,6 +831,7 @@ components:
         memory_mib_free: {type: integer}
         gpus: {type: integer}
         gpus_free: {type: integer}
+        partitions: {type: integer, description: "In reports only: bit i says that it is in the offer's partition i. 0 means all"}
         uses:
           description: "In reports only: what takes the node's room now, and what is reserved of it later"
           type: array
@@ -835,11 +845,33 @@ components:
               cpus: {type: integer}
               memory_mib: {type: integer}
               gpus: {type: integer}
+    Offer:
+      type: object
+      description: The terms on which a site takes the grid's jobs. A limit that is null is not set.
+      properties:
+        max_waiting: {type: integer, description: Attempts that may wait in its own queue}
+        max_jobs: *maybe_number
+        max_cpus: *maybe_number
+        users: {type: array, items: {type: string}, description: "If this or `accounts` names any, a job must match one of them"}
+        accounts: *texts
+        denied_users: *texts
+        features: *texts
+        partitions:
+          type: array
+          maxItems: 63
+          items: {type: object, properties: {name: {type: string}, max_time_s: *maybe_number, max_nodes: *maybe_number, max_cpus: *maybe_number, queues: {type: array, items: {type: string}, description: The grid's queues that may use it. Empty for all}}}
+        counters:
+          type: array
+          items: {type: object, properties: {name: {type: string}, free: {type: integer}, total: *maybe_number, includes: {type: array, items: {type: string}, description: "In reports only: the attempts whose use `free` already shows"}}}
     SiteStatus:
       type: object
       properties:
         can_suspend: {type: boolean}
+        can_reserve: {type: boolean}
         draining: {type: boolean}
+        closed: {type: string, nullable: true, description: Why the site's rules take no new work now}
+        quarantine: {type: string, nullable: true, description: How its probe job failed}
+        offer: {$ref: "#/components/schemas/Offer"}
         problem: *maybe_text
         memory_mib_per_cpu: {type: integer}
         max_time_s: *maybe_number
@@ -869,6 +901,8 @@ components:
         max_time_s: *maybe_number
         shared_folders: *texts
         can_suspend: {type: boolean}
+        can_reserve: {type: boolean}
+        offer: {$ref: "#/components/schemas/Offer"}
         node_count: {type: integer}
         nodes: *nodes
         jobs: {type: integer, description: Live attempts}
@@ -969,6 +1003,9 @@ components:
         job: {type: string}
         attempt: {type: integer}
         user: {type: string}
+        account: *maybe_text
+        queue: {type: string}
+        part: {type: string, nullable: true, description: The token of the reservation's part that it runs in}
         want: {type: string, enum: [run, withdraw, cancel]}
         accepted: {type: boolean, description: "The site acknowledged it before. If the journal lacks it, it is never submitted"}
         grace_s: {type: integer, nullable: true, description: "With `cancel`: the time between the signal and the kill. Null means the gateway's own"}
@@ -976,6 +1013,31 @@ components:
         signals: *texts
         follow: {type: integer}
         spec: {$ref: "#/components/schemas/Spec"}
+    PartOrder:
+      type: object
+      required: [token, reservation, user, revision, from, until, nodes]
+      properties:
+        token: {type: string}
+        reservation: {type: string}
+        user: {type: string}
+        account: *maybe_text
+        revision: {type: integer}
+        release: {type: boolean}
+        insist: {type: boolean, description: Refuse it unless the manager enforces it}
+        from: *time
+        until: *time
+        nodes: &booked_nodes
+          type: array
+          items: {type: object, properties: {name: {type: string}, cpus: {type: integer}, memory_mib: {type: integer}, gpus: {type: integer}}}
+    PartStatus:
+      type: object
+      required: [token, revision, state]
+      properties:
+        token: {type: string}
+        revision: {type: integer}
+        state: {type: string, enum: [held, refused, lost, released]}
+        enforced_by: {type: string, enum: [federation, site]}
+        message: *maybe_text
     AttemptStatus:
       type: object
       required: [token, phase]

@@ -3,7 +3,7 @@
 #include "info-service/fit.h"
 
 /* The most of the job that one node can take. */
-struct offer {
+struct bid {
     size_t node;
     struct resources room;
     int64_t tasks;
@@ -66,10 +66,10 @@ static int64_t further(struct resources room, struct resources first, struct res
     return MIN(MIN(by_cpus, by_gpus), by_memory);
 }
 
-static GArray *collect_offers(const struct site *site, const struct request *request,
-                              enum fit_against against)
+static GArray *collect_bids(const struct site *site, const struct request *request,
+                            enum fit_against against)
 {
-    GArray *offers = g_array_new(FALSE, FALSE, sizeof(struct offer));
+    GArray *bids = g_array_new(FALSE, FALSE, sizeof(struct bid));
     const int64_t one_gpu = job_gpus_of(request) > 0;
     const struct resources least = fit_need(site, request, 1, one_gpu);
     const struct resources two_tasks = fit_need(site, request, 2, one_gpu);
@@ -77,20 +77,20 @@ static GArray *collect_offers(const struct site *site, const struct request *req
 
     for (size_t i = 0; i < site->nodes->len; i++) {
         const struct node *node = &g_array_index(site->nodes, struct node, i);
-        struct offer offer = {i, against == FIT_NOW ? node->free : node->total};
+        struct bid bid = {i, against == FIT_NOW ? node->free : node->total};
 
         if (node->total.memory_mib == 0) /* its manager does not count memory */
-            offer.room.memory_mib = INT64_MAX;
-        if ((against == FIT_NOW && node->state != NODE_UP) || !holds(offer.room, least) ||
-            (request->exclusive && offer.room.cpus < node->total.cpus))
+            bid.room.memory_mib = INT64_MAX;
+        if ((against == FIT_NOW && node->state != NODE_UP) || !holds(bid.room, least) ||
+            (request->exclusive && bid.room.cpus < node->total.cpus))
             continue;
-        offer.tasks = 1 + further(offer.room, least, two_tasks);
+        bid.tasks = 1 + further(bid.room, least, two_tasks);
         if (request->tasks_per_node)
-            offer.tasks = MIN(offer.tasks, request->tasks_per_node);
-        offer.job_gpus = one_gpu ? 1 + further(offer.room, least, two_gpus) : 0;
-        g_array_append_val(offers, offer);
+            bid.tasks = MIN(bid.tasks, request->tasks_per_node);
+        bid.job_gpus = one_gpu ? 1 + further(bid.room, least, two_gpus) : 0;
+        g_array_append_val(bids, bid);
     }
-    return offers;
+    return bids;
 }
 
 static int compare(int64_t a, int64_t b)
@@ -101,7 +101,7 @@ static int compare(int64_t a, int64_t b)
 /* GPUs first, so that jobs without them leave those nodes for last. */
 static int tightest_first(const void *left, const void *right)
 {
-    const struct offer *a = left, *b = right;
+    const struct bid *a = left, *b = right;
     const int by_gpus = compare(a->room.gpus, b->room.gpus);
 
     return by_gpus ? by_gpus : compare(a->room.cpus, b->room.cpus);
@@ -109,35 +109,35 @@ static int tightest_first(const void *left, const void *right)
 
 static int most_tasks_first(const void *left, const void *right)
 {
-    const struct offer *a = left, *b = right;
+    const struct bid *a = left, *b = right;
 
     return a->tasks != b->tasks ? compare(b->tasks, a->tasks) : compare(b->job_gpus, a->job_gpus);
 }
 
 static int most_gpus_first(const void *left, const void *right)
 {
-    const struct offer *a = left, *b = right;
+    const struct bid *a = left, *b = right;
 
     return a->job_gpus != b->job_gpus ? compare(b->job_gpus, a->job_gpus)
                                       : compare(b->tasks, a->tasks);
 }
 
-/* Each of these moves its choice to the front of the offers, and returns its length or 0. */
-static size_t choose_evenly(GArray *offers, const struct request *request)
+/* Each of these moves its choice to the front of the bids, and returns its length or 0. */
+static size_t choose_evenly(GArray *bids, const struct request *request)
 {
     const size_t nodes = (size_t)MAX(request->nodes, 1);
     const int64_t tasks = divide_up(request->tasks, (int64_t)nodes);
     const int64_t gpus = divide_up(job_gpus_of(request), (int64_t)nodes);
-    struct offer *all = &g_array_index(offers, struct offer, 0);
+    struct bid *all = &g_array_index(bids, struct bid, 0);
     size_t able = 0, best = 0;
 
-    for (size_t i = 0; i < offers->len; i++)
+    for (size_t i = 0; i < bids->len; i++)
         if (all[i].tasks >= tasks && all[i].job_gpus >= gpus) {
-            const struct offer offer = all[i];
+            const struct bid bid = all[i];
 
             all[i] = all[able];
-            all[able] = offer;
-            best = tightest_first(&offer, &all[best]) < 0 ? able : best;
+            all[able] = bid;
+            best = tightest_first(&bid, &all[best]) < 0 ? able : best;
             able++;
         }
     if (able < nodes)
@@ -149,17 +149,17 @@ static size_t choose_evenly(GArray *offers, const struct request *request)
     return nodes;
 }
 
-static size_t choose_roomiest(GArray *offers, const struct request *request, GCompareFunc order)
+static size_t choose_roomiest(GArray *bids, const struct request *request, GCompareFunc order)
 {
     const int64_t wanted_gpus = job_gpus_of(request);
     const int64_t open = MIN(request->tasks, wanted_gpus ? wanted_gpus : INT_MAX);
     const size_t most = (size_t)(request->nodes ? request->nodes : open);
     int64_t tasks = 0, gpus = 0;
 
-    g_array_sort(offers, order);
-    for (size_t count = 1; count <= MIN(offers->len, most); count++) {
-        tasks += g_array_index(offers, struct offer, count - 1).tasks;
-        gpus += g_array_index(offers, struct offer, count - 1).job_gpus;
+    g_array_sort(bids, order);
+    for (size_t count = 1; count <= MIN(bids->len, most); count++) {
+        tasks += g_array_index(bids, struct bid, count - 1).tasks;
+        gpus += g_array_index(bids, struct bid, count - 1).job_gpus;
         if (tasks >= request->tasks && gpus >= wanted_gpus && count >= (size_t)request->nodes)
             return count;
     }
@@ -177,11 +177,11 @@ static int64_t take_part(int64_t *left, int64_t nodes_left, int64_t most, int64_
 }
 
 static GArray *divide(const struct site *site, const struct request *request,
-                      const struct offer *chosen, size_t count)
+                      const struct bid *chosen, size_t count)
 {
     GArray *shares = g_array_sized_new(FALSE, FALSE, sizeof(struct share), (guint)count);
     int64_t tasks_left = request->tasks, gpus_left = job_gpus_of(request);
-    struct offer later = {0};
+    struct bid later = {0};
 
     for (size_t i = 0; i < count; i++) {
         later.tasks += chosen[i].tasks;
@@ -207,15 +207,15 @@ static GArray *divide(const struct site *site, const struct request *request,
 GArray *fit_request(const struct site *site, const struct request *request,
                     enum fit_against against)
 {
-    g_autoptr(GArray) offers = collect_offers(site, request, against);
+    g_autoptr(GArray) bids = collect_bids(site, request, against);
 
-    if (offers->len == 0)
+    if (bids->len == 0)
         return NULL;
-    size_t count = choose_evenly(offers, request);
+    size_t count = choose_evenly(bids, request);
 
     if (!count)
-        count = choose_roomiest(offers, request, most_tasks_first);
+        count = choose_roomiest(bids, request, most_tasks_first);
     if (!count && job_gpus_of(request))
-        count = choose_roomiest(offers, request, most_gpus_first);
-    return count ? divide(site, request, &g_array_index(offers, struct offer, 0), count) : NULL;
+        count = choose_roomiest(bids, request, most_gpus_first);
+    return count ? divide(site, request, &g_array_index(bids, struct bid, 0), count) : NULL;
 }

@@ -1,21 +1,17 @@
 /* Verdicts on a request, site by site and over all sites. */
 #include "info-service/prospects.h"
 
+#include "common/text.h"
 #include "common/units.h"
 
 enum { SITES_EXPLAINED = 10 };
 
 const char *const verdict_names[] = {"now", "later", "away", "never", NULL};
 
-static bool is_listed(char *const *names, const char *name)
-{
-    return names && g_strv_contains((const char *const *)names, name);
-}
-
 static bool is_wanted(const struct site *site, const struct request *request)
 {
-    return !is_listed(request->exclude_sites, site->name) &&
-           (!request->sites || !request->sites[0] || is_listed(request->sites, site->name));
+    return !names_have(request->exclude_sites, site->name) &&
+           (names_empty(request->sites) || names_have(request->sites, site->name));
 }
 
 static bool allows_time(const struct site *site, const struct request *request)
@@ -211,7 +207,7 @@ static bool counts(const GPtrArray *sites, const struct site *site, const struct
 
     for (size_t i = 0; site->nodes->len == 0 && i < sites->len; i++)
         any_known |= ((struct site *)sites->pdata[i])->nodes->len > 0;
-    return !any_known || is_listed(request->sites, site->name);
+    return !any_known || names_have(request->sites, site->name);
 }
 
 static bool check_possible(const GPtrArray *sites, const struct request *request, GError **error)

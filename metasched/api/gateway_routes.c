@@ -46,6 +46,7 @@ static const char *read_hex(struct reader *in, const char *field)
 static bool reply_message(struct call *call, json_t *message)
 {
     json_object_set_new(message, "protocol", json_integer(PROTOCOL_VERSION));
+    json_object_set_new(message, "time", json_from_time(time_now()));
     return reply(call, message);
 }
 

@@ -22,6 +22,8 @@ static json_t *site_to_json(const struct site *site)
     /* The state and its reason say these. */
     json_object_del(json, "draining");
     json_object_del(json, "problem");
+    json_object_del(json, "closed");
+    json_object_del(json, "quarantine");
     return json;
 }
 

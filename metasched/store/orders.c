@@ -125,10 +125,13 @@ static json_t *number_orders(struct store *store, int64_t site, int64_t number,
         "  first_order = coalesce(first_order, $2) WHERE token = ANY (ARRAY("
         "   SELECT token FROM sized WHERE coalesce(before, 0) < $5)) RETURNING *)"
         " SELECT token, job_id_text(job_id, element) AS job, number AS attempt,"
-        " (SELECT name FROM members WHERE id = user_id) AS user, want, first_order <= $3 AS "
-        "accepted,"
+        " (SELECT name FROM members WHERE id = user_id) AS user,"
+        " (SELECT name FROM accounts WHERE id = account_id) AS account,"
+        " (SELECT name FROM queues WHERE id = queue_id) AS queue,"
+        " want, first_order <= $3 AS accepted,"
         " CASE WHEN want = 'cancel' THEN grace_s END AS grace_s, suspend,"
-        " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, whole_spec(j) AS spec"
+        " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, account_id, queue_id,"
+        " whole_spec(j) AS spec"
         "  FROM jobs j WHERE id = job_id OFFSET 0) job ORDER BY dispatched_at, job_id, element",
         "iiinn", site, number, acknowledged, ORDERS_MAX, ORDERS_MAX_BYTES);
 }

@@ -209,13 +209,16 @@ static bool save_nodes(struct store *store, int64_t site, const struct report *r
         store, error,
         "WITH new AS (SELECT DISTINCT ON (name) $1::bigint, name, state, cpus, cpus_free, "
         "memory_mib,"
-        "  memory_mib_free, gpus, gpus_free, uses FROM jsonb_populate_recordset(NULL::nodes, $2)),"
+        "  memory_mib_free, gpus, gpus_free, uses, partitions FROM "
+        "jsonb_populate_recordset(NULL::nodes, $2)),"
         " gone AS (DELETE FROM nodes WHERE $3 AND site_id = $1 AND name = ANY (ARRAY("
         "  SELECT name FROM nodes WHERE site_id = $1 EXCEPT SELECT name FROM new))),"
         " saved AS (INSERT INTO nodes SELECT * FROM new ON CONFLICT (site_id, name) DO UPDATE"
-        "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free, uses) ="
+        "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free, uses, "
+        "partitions) ="
         "  (excluded.state, excluded.cpus, excluded.cpus_free, excluded.memory_mib,"
-        "   excluded.memory_mib_free, excluded.gpus, excluded.gpus_free, excluded.uses))"
+        "   excluded.memory_mib_free, excluded.gpus, excluded.gpus_free, excluded.uses, "
+        "excluded.partitions))"
         " SELECT count(*) FROM (SELECT name FROM new"
         "  UNION SELECT name FROM nodes WHERE site_id = $1 AND NOT $3) remaining",
         "ijb", site, report->nodes, report->all_nodes);

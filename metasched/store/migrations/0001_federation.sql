@@ -136,6 +136,7 @@ CREATE TABLE nodes (
     gpus bigint NOT NULL,
     gpus_free bigint NOT NULL,
     uses jsonb NOT NULL,
+    partitions bigint NOT NULL,
     PRIMARY KEY (site_id, name)
 ) WITH (fillfactor = 50);
 
