@@ -1,7 +1,7 @@
 /* One local manager behind a constant table of operations.
  *
  * An adapter knows a job only by its attempt's token, never by the manager's id alone, since ids
- * get reused. Operations block, each command under a deadline. `poll`, `nodes`, `queue` and
+ * get reused. Operations block, each command under a deadline. `nodes`, `queue` and
  * `reservations` are called by one thread at a time; the others by several. */
 #pragma once
 
@@ -109,7 +109,7 @@ enum ability {
 
 struct adapter {
     const char *name;
-    const char *program; /* on the PATH wherever this manager is; NULL: it needs none */
+    const char *program; /* one that only this manager has, so not qsub; NULL: it needs none */
     unsigned abilities;
     enum dialect dialect;                /* whose variables the manager sets itself */
     const char *const *job_variables;    /* prefixes of those that it sets for a job */

@@ -1,36 +1,5 @@
-/* What the adapters of batch managers share. */
+/* Running a batch manager's commands. */
 #include "adapters/batch.h"
-
-#include "common/text.h"
-
-#define NAME_PREFIX "grid-"
-
-enum { QUOTE_MAX_BYTES = 200 };
-
-char *batch_job_name(const char *token)
-{
-    return g_strconcat(NAME_PREFIX, token, NULL);
-}
-
-const char *batch_name_token(const char *name)
-{
-    if (!g_str_has_prefix(name, NAME_PREFIX))
-        return NULL;
-    name += strlen(NAME_PREFIX);
-    return text_is_hex(name, TOKEN_LENGTH) ? name : NULL;
-}
-
-char *batch_file(const struct submission *submission, const struct batch_words *words)
-{
-    g_autofree char *runner = g_shell_quote(submission->runner);
-    g_autofree char *folder = g_shell_quote(submission->folder);
-
-    /* The command travels in the shell's own text, since profiles may change its arguments. */
-    return g_strdup_printf("#!/bin/bash\n"
-                           "printf -v start '%%q ' %s %s %s %s %s %s\n"
-                           "exec /bin/bash -lc \"exec $start\"\n",
-                           runner, folder, words->id, words->run, words->nodes, words->hosts);
-}
 
 GPtrArray *batch_command(const char *program)
 {
@@ -55,61 +24,129 @@ void batch_add_all(GPtrArray *command, const char *const *words)
         g_ptr_array_add(command, g_strdup(*words));
 }
 
-GString *batch_run(const struct manager *manager, GPtrArray *command, const char *const *variables,
-                   const char *input, GError **error)
+static GString *run_as(const struct account *account, GPtrArray *command,
+                       const char *const *variables, const char *input, GError **error)
 {
     g_ptr_array_add(command, NULL);
     const struct invocation invocation = {(const char *const *)command->pdata, variables, input,
                                           BATCH_DEADLINE_S};
-    return account_run(manager->account, &invocation, error);
+    return account_run(account, &invocation, error);
 }
 
-char *batch_separator(void)
+GString *batch_run(const struct manager *manager, GPtrArray *command, const char *const *variables,
+                   const char *input, GError **error)
 {
-    g_autofree char *random = text_random_hex(6);
-
-    return g_strconcat("|", random, "|", NULL);
+    return run_as(manager->account, command, variables, input, error);
 }
 
-static bool refuse_row(char *const *fields, GError **error)
+GString *batch_ask(const struct manager *manager, const char *const *words, GError **error)
 {
-    g_autofree char *row = g_strjoinv("|", (char **)fields);
+    g_autoptr(GPtrArray) command = batch_command(words[0]);
 
-    return fail(error, ERR_PROGRAM, _("could not understand the manager's line \"%.*s\""),
-                QUOTE_MAX_BYTES, row);
+    batch_add_all(command, words + 1);
+    return batch_run(manager, command, NULL, NULL, error);
 }
 
-bool batch_read_rows(char *text, const char *separator, size_t count, row_reader reader,
-                     void *context, GError **error)
+char *batch_owners(const struct manager *manager, enum owner_form form)
 {
-    g_autofree char **fields = g_new0(char *, count + 1);
-    size_t length = strlen(separator);
+    return form == OWNER_NAMES ? g_strdup(g_get_user_name())
+                               : g_strdup_printf("%u", (unsigned)account_uid(manager->account));
+}
 
-    while (*text) {
-        for (size_t i = 0; i < count; i++) {
-            char *end = strstr(text, separator);
-            fields[i] = text;
-            fields[i + 1] = NULL;
-            if (!end)
-                return refuse_row(fields, error);
-            *end = '\0';
-            text = end + length;
+/* A letter's value may follow it at once. */
+static bool is_option(const char *word, const char *name)
+{
+    size_t length = strlen(name);
+
+    return g_str_has_prefix(word, name) &&
+           (length == 2 || word[length] == '\0' || word[length] == '=');
+}
+
+bool batch_check_options(const struct manager *manager, const char *program,
+                         const char *const *reserved, GError **error)
+{
+    for (char **word = manager->settings->options; word && *word; word++) {
+        for (const char *const *name = reserved; *name; name++) {
+            if (!is_option(*word, *name))
+                continue;
+            error_set(error, ERR_INVALID_SETTINGS, _("cannot pass %s to %s"), *word, program);
+            error_hint(error, _("Remove it from the options. The partition has its own setting."));
+            return false;
         }
-        if (*text++ != '\n' || !reader(fields, context))
-            return refuse_row(fields, error);
     }
     return true;
 }
 
-bool batch_number(const char *text, int64_t *value)
+char *batch_file(const struct submission *submission, const struct batch_words *words)
 {
-    return g_ascii_string_to_signed(text, 10, 0, INT64_C(1) << 40, value, NULL);
+    g_autofree char *runner = g_shell_quote(submission->runner);
+    g_autofree char *folder = g_shell_quote(submission->folder);
+
+    /* The command travels in the shell's own text, since profiles may change its arguments. */
+    return g_strdup_printf("#!/bin/bash\n"
+                           "printf -v start '%%q ' %s %s %s %s %s %s\n"
+                           "exec /bin/bash -lc \"exec $start\"\n",
+                           runner, folder, words->id, words->run, words->nodes, words->hosts);
 }
 
-bool batch_mentions(const char *text, const char *const *phrases)
+GStrv batch_partitions(const struct manager *manager, const struct submission *submission)
 {
-    for (; *phrases; phrases++)
-        if (strstr(text, *phrases))
-            return true;
+    const char *allowed = manager->settings->partition;
+
+    return submission->partitions ? g_strdupv((char **)submission->partitions)
+                                  : g_strsplit(allowed ? allowed : "", ",", -1);
+}
+
+const char *batch_account(const struct manager *manager, const struct submission *submission)
+{
+    return submission->account ? submission->account : manager->settings->account;
+}
+
+enum submit_result batch_submit(const struct manager *manager, const struct submission *submission,
+                                GPtrArray *command, const char *input,
+                                const struct submit_replies *replies, char **local_id,
+                                GError **error)
+{
+    const struct account *account = submission->as ? submission->as : manager->account;
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(GString) output = run_as(account, command, NULL, input, &cause);
+
+    if (output) {
+        *local_id = batch_find(replies->id, output->str);
+        return SUBMIT_ACCEPTED;
+    }
+    enum submit_result result = batch_judge(replies, cause->message);
+    g_propagate_error(error, g_steal_pointer(&cause));
+    return result;
+}
+
+static bool act_on(const struct manager *manager, const struct local_job *job,
+                   const struct batch_action *action, GError **error)
+{
+    g_autoptr(GPtrArray) command = batch_command(action->words[0]);
+    g_autoptr(GError) cause = NULL;
+
+    batch_add_all(command, action->words + 1);
+    batch_add_all(command, WORDS(job->id));
+    g_autoptr(GString) output = batch_run(manager, command, NULL, NULL, &cause);
+    if (output || batch_mentions(cause->message, action->harmless))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&cause));
     return false;
+}
+
+bool batch_act(struct manager *manager, const char *token, const struct batch_action *action,
+               GError **error)
+{
+    g_autoptr(GArray) jobs = local_job_array_new();
+
+    if (!manager->adapter->poll(manager, jobs, error))
+        return false;
+    for (unsigned i = 0; i < jobs->len; i++) {
+        const struct local_job *job = &g_array_index(jobs, struct local_job, i);
+        if (g_str_equal(job->token, token) && (action->states & IN_STATE(job->state)) &&
+            !act_on(manager, job, action, error))
+            return false;
+    }
+    return true;
 }

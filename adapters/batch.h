@@ -1,13 +1,36 @@
-/* What the adapters of batch managers share: commands, the batch file, and reading tables. */
+/* What the adapters of batch managers share: their commands and the batch file. Reading what the
+ * commands print is in batch_output.h, and adding it up in batch_capacity.h. */
 #pragma once
 
-#include "adapters/adapter.h"
+#include "adapters/batch_capacity.h"
+#include "adapters/batch_output.h"
 
 enum { BATCH_DEADLINE_S = 45 };
 
-/* The name that a job bears at the manager, and the token in such a name or NULL. */
-char *batch_job_name(const char *token);
-const char *batch_name_token(const char *name);
+/* Commands */
+
+/* A command line under construction. It frees its words. */
+GPtrArray *batch_command(const char *program);
+void batch_add(GPtrArray *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void batch_add_all(GPtrArray *command, const char *const *words);
+
+/* Returns stdout. `variables` and `input` may be NULL. */
+GString *batch_run(const struct manager *manager, GPtrArray *command, const char *const *variables,
+                   const char *input, GError **error);
+
+/* The same for a command of fixed words. */
+GString *batch_ask(const struct manager *manager, const char *const *words, GError **error);
+
+enum owner_form { OWNER_UIDS, OWNER_NAMES };
+
+/* The local users whose jobs may be the grid's, separated by commas. */
+char *batch_owners(const struct manager *manager, enum owner_form form);
+
+/* Refuses the settings if their options include one of `reserved`, such as "-N" or "--wait". */
+bool batch_check_options(const struct manager *manager, const char *program,
+                         const char *const *reserved, GError **error);
+
+/* Submitting */
 
 /* Shell words that say, inside a job, what the manager gave it. */
 struct batch_words {
@@ -20,28 +43,29 @@ struct batch_words {
 /* The fixed file that starts the runner in the site's login environment. */
 char *batch_file(const struct submission *submission, const struct batch_words *words);
 
-/* A command line under construction. It frees its words. */
-GPtrArray *batch_command(const char *program);
-void batch_add(GPtrArray *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void batch_add_all(GPtrArray *command, const char *const *words);
+/* Where the job may wait, the preferred first. Empty: wherever the manager puts it. */
+GStrv batch_partitions(const struct manager *manager, const struct submission *submission);
 
-/* Returns stdout. `variables` and `input` may be NULL. */
-GString *batch_run(const struct manager *manager, GPtrArray *command, const char *const *variables,
-                   const char *input, GError **error);
+/* The local account to charge, or NULL. */
+const char *batch_account(const struct manager *manager, const struct submission *submission);
 
-/* A text to end each field with. Managers escape nothing, so only a separator that is drawn after
- * the jobs were named keeps a name from posing as further fields or rows. */
-char *batch_separator(void);
+/* Runs `command` as the job's user, with `input` on its stdin. */
+enum submit_result batch_submit(const struct manager *manager, const struct submission *submission,
+                                GPtrArray *command, const char *input,
+                                const struct submit_replies *replies, char **local_id,
+                                GError **error);
 
-/* Returns false for a row that it cannot understand. */
-typedef bool (*row_reader)(char *const *fields, void *context);
+/* Acting on jobs */
 
-/* Reads rows of `count` fields, each ended by `separator`. A row that is cut short or is not
- * understood fails the whole table, and the error quotes it. Changes `text`. */
-bool batch_read_rows(char *text, const char *separator, size_t count, row_reader reader,
-                     void *context, GError **error);
+#define IN_STATE(state) (1U << (state))
+#define UNLESS_ENDED (~IN_STATE(LOCAL_ENDED))
 
-bool batch_number(const char *text, int64_t *value);
+struct batch_action {
+    const char *const *words;    /* the job's id is added to them */
+    unsigned states;             /* of the jobs to act on */
+    const char *const *harmless; /* complaints that mean that nothing is left to do; or NULL */
+};
 
-/* Whether one of the NULL-terminated `phrases` occurs in `text`. */
-bool batch_mentions(const char *text, const char *const *phrases);
+/* Polls, and runs the command for each job that bears the token. */
+bool batch_act(struct manager *manager, const char *token, const struct batch_action *action,
+               GError **error);

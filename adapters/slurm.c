@@ -8,7 +8,6 @@
 #include "adapters/slurm_output.h"
 
 #define MEMORY_LIFETIME (10 * G_TIME_SPAN_MINUTE)
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct cluster {
     GMutex resuming; /* so that two jobs do not take the same room */
@@ -19,14 +18,6 @@ struct cluster {
     int64_t memory_until;
 };
 
-static bool is_option(const char *word, const char *name)
-{
-    bool is_short = name[1] != '-';
-
-    return g_str_has_prefix(word, name) &&
-           (is_short || word[strlen(name)] == '\0' || word[strlen(name)] == '=');
-}
-
 static bool slurm_open(struct manager *manager, GError **error)
 {
     /* These would hide the job from the gateway, or make it something other than one job. */
@@ -35,15 +26,8 @@ static bool slurm_open(struct manager *manager, GError **error)
         "--job-name",  "-J",     "-D",          "--chdir", "-o",         "--output",
         "--test-only", "--wrap", "--partition", "-p",      "--export",   NULL};
 
-    for (char **word = manager->settings->options; word && *word; word++) {
-        for (const char *const *name = reserved; *name; name++) {
-            if (!is_option(*word, *name))
-                continue;
-            error_set(error, ERR_INVALID_SETTINGS, _("cannot pass %s to sbatch"), *word);
-            error_hint(error, _("Remove it from the options. The partition has its own setting."));
-            return false;
-        }
-    }
+    if (!batch_check_options(manager, "sbatch", reserved, error))
+        return false;
     struct cluster *cluster = manager->state = g_new0(struct cluster, 1);
     g_mutex_init(&cluster->resuming);
     manager->can_suspend = manager->settings->may_suspend;
@@ -84,18 +68,20 @@ static void add_request(GPtrArray *command, const struct request *request)
         batch_add(command, "--exclusive");
 }
 
-static GPtrArray *submit_command(const struct manager_settings *settings,
-                                 const struct submission *submission)
+static GPtrArray *submit_command(const struct manager *manager, const struct submission *submission)
 {
     GPtrArray *command = batch_command("sbatch");
     g_autofree char *name = batch_job_name(submission->token);
     g_autoptr(GString) folder_pattern = g_string_new(submission->folder);
+    g_auto(GStrv) partitions = batch_partitions(manager, submission);
+    g_autofree char *listed = g_strjoinv(",", partitions);
+    const char *account = batch_account(manager, submission);
 
-    batch_add_all(command, (const char *const *)settings->options);
-    if (settings->partition)
-        batch_add(command, "--partition=%s", settings->partition);
-    if (settings->account)
-        batch_add(command, "--account=%s", settings->account);
+    batch_add_all(command, (const char *const *)manager->settings->options);
+    if (*listed)
+        batch_add(command, "--partition=%s", listed);
+    if (account)
+        batch_add(command, "--account=%s", account);
     add_request(command, submission->request);
 
     /* All is the little that the account gives its commands. With less, `srun` would pass none of
@@ -118,18 +104,10 @@ static enum submit_result slurm_submit(struct manager *manager, const struct sub
         .hosts = "$([ \"$SLURM_JOB_NUM_NODES\" = 1 ] && echo \"$SLURM_JOB_NODELIST\" ||"
                  " scontrol show hostnames)",
     };
-    g_autoptr(GPtrArray) command = submit_command(manager->settings, submission);
+    g_autoptr(GPtrArray) command = submit_command(manager, submission);
     g_autofree char *file = batch_file(submission, &words);
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GString) output = batch_run(manager, command, NULL, file, &cause);
 
-    if (output) {
-        *local_id = slurm_read_id(output->str);
-        return SUBMIT_ACCEPTED;
-    }
-    bool refused = slurm_is_refusal(cause->message);
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return refused ? SUBMIT_REFUSED : SUBMIT_FAILED;
+    return batch_submit(manager, submission, command, file, &slurm_submit_replies, local_id, error);
 }
 
 static GString *query(const struct manager *manager, GPtrArray *command, GError **error)
@@ -153,9 +131,10 @@ static bool slurm_poll(struct manager *manager, GArray *jobs, GError **error)
 {
     g_autoptr(GPtrArray) command = batch_command("squeue");
     g_autofree char *separator = batch_separator();
+    g_autofree char *owners = batch_owners(manager, OWNER_UIDS);
 
     batch_add(command, "--states=all");
-    batch_add(command, "--user=%u", (unsigned)account_uid(manager->account));
+    batch_add(command, "--user=%s", owners);
     g_autoptr(GString) output = query_table(manager, command, slurm_job_columns, separator, error);
     return output &&
            slurm_read_jobs(output->str, separator, account_spool(manager->account), jobs, error);
@@ -166,8 +145,9 @@ static bool run_scancel(const struct manager *manager, const char *token,
 {
     g_autoptr(GPtrArray) command = batch_command("scancel");
     g_autofree char *name = batch_job_name(token);
+    g_autofree char *owners = batch_owners(manager, OWNER_UIDS);
 
-    batch_add(command, "--user=%u", (unsigned)account_uid(manager->account));
+    batch_add(command, "--user=%s", owners);
     batch_add(command, "--name=%s", name);
     batch_add_all(command, options);
     g_autoptr(GString) output = query(manager, command, error);
@@ -212,18 +192,6 @@ static bool refresh_memory(const struct manager *manager, GError **error)
     return true;
 }
 
-/* The most with which every CPU of every node can be used. */
-static int64_t memory_share(const GArray *nodes)
-{
-    int64_t least = INT64_MAX;
-
-    for (unsigned i = 0; i < nodes->len; i++) {
-        const struct node *node = &g_array_index(nodes, struct node, i);
-        least = MIN(least, node->total.memory_mib / MAX(node->total.cpus, 1));
-    }
-    return least;
-}
-
 static bool read_nodes(const struct manager *manager, struct capacity *capacity, char **partitions,
                        GError **error)
 {
@@ -241,10 +209,11 @@ static bool read_uses(const struct manager *manager, GArray *nodes, GError **err
 {
     g_autoptr(GPtrArray) command = batch_command("squeue");
     g_autofree char *separator = batch_separator();
+    g_autofree char *owners = batch_owners(manager, OWNER_UIDS);
 
     batch_add_all(command, WORDS("--states=RUNNING,CONFIGURING,STOPPED,SUSPENDED", "--sort=i"));
     g_autoptr(GString) output = query_table(manager, command, slurm_use_columns, separator, error);
-    return output && slurm_read_uses(output->str, separator, account_uid(manager->account),
+    return output && slurm_read_uses(output->str, separator, owners,
                                      account_spool(manager->account), nodes, error);
 }
 
@@ -275,44 +244,17 @@ static bool slurm_nodes(struct manager *manager, struct capacity *capacity, GErr
     if (!refresh_memory(manager, error))
         return false;
     if (cluster->memory.counted)
-        capacity->memory_mib_per_cpu = cluster->memory.mib_per_cpu ? cluster->memory.mib_per_cpu
-                                                                   : memory_share(capacity->nodes);
-    return true;
-}
-
-static bool control_jobs(struct manager *manager, const char *verb, const char *token,
-                         enum local_state state, GError **error)
-{
-    g_autoptr(GArray) jobs = local_job_array_new();
-
-    if (!slurm_poll(manager, jobs, error))
-        return false;
-    for (unsigned i = 0; i < jobs->len; i++) {
-        const struct local_job *job = &g_array_index(jobs, struct local_job, i);
-        if (job->state != state || !g_str_equal(job->token, token))
-            continue;
-        g_autoptr(GPtrArray) command = batch_command("scontrol");
-        batch_add_all(command, WORDS(verb, job->id));
-        g_autoptr(GString) output = query(manager, command, error);
-        if (!output)
-            return false;
-    }
+        capacity->memory_mib_per_cpu = cluster->memory.mib_per_cpu
+                                           ? cluster->memory.mib_per_cpu
+                                           : batch_memory_share(capacity->nodes);
     return true;
 }
 
 static bool slurm_suspend(struct manager *manager, const char *token, GError **error)
 {
-    return control_jobs(manager, "suspend", token, LOCAL_RUNNING, error);
-}
+    const struct batch_action suspend = {WORDS("scontrol", "suspend"), IN_STATE(LOCAL_RUNNING)};
 
-static bool has_room(const struct node *node, const char *token)
-{
-    for (unsigned i = 0; node->uses && i < node->uses->len; i++) {
-        const struct node_use *use = &g_array_index(node->uses, struct node_use, i);
-        if (g_str_equal(use->token, token) && use->amount.cpus > node->free.cpus)
-            return false;
-    }
-    return true;
+    return batch_act(manager, token, &suspend, error);
 }
 
 /* Slurm itself would resume a job onto CPUs that another has. */
@@ -320,16 +262,14 @@ static bool slurm_resume(struct manager *manager, const char *token, GError **er
 {
     struct cluster *cluster = manager->state;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cluster->resuming);
+    const struct batch_action resume = {WORDS("scontrol", "resume"), IN_STATE(LOCAL_SUSPENDED)};
     g_autoptr(GArray) nodes = node_array_new();
     g_autofree char *partitions = NULL;
 
     if (!read_nodes(manager, &(struct capacity){nodes}, &partitions, error) ||
         !read_uses(manager, nodes, error))
         return false;
-    for (unsigned i = 0; i < nodes->len; i++)
-        if (!has_room(&g_array_index(nodes, struct node, i), token))
-            return true;
-    return control_jobs(manager, "resume", token, LOCAL_SUSPENDED, error);
+    return !batch_has_room(nodes, token) || batch_act(manager, token, &resume, error);
 }
 
 static bool slurm_queue(struct manager *manager, struct local_queue *queue, GError **error)
@@ -337,14 +277,14 @@ static bool slurm_queue(struct manager *manager, struct local_queue *queue, GErr
     const struct cluster *cluster = manager->state;
     g_autoptr(GPtrArray) command = batch_command("squeue");
     g_autofree char *separator = batch_separator();
+    g_autofree char *owners = batch_owners(manager, OWNER_UIDS);
 
     batch_add_all(command, WORDS("--array", "--states=PENDING,RUNNING"));
     if (cluster->partitions)
         batch_add(command, "--partition=%s", cluster->partitions);
     g_autoptr(GString) output =
         query_table(manager, command, slurm_queue_columns, separator, error);
-    return output &&
-           slurm_read_queue(output->str, separator, account_uid(manager->account), queue, error);
+    return output && slurm_read_queue(output->str, separator, owners, queue, error);
 }
 
 static bool slurm_reservations(struct manager *manager, GArray *reservations, GError **error)

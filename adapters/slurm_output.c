@@ -29,8 +29,6 @@ const char *const slurm_node_columns[] = {"NodeList",  "Partition", "Available",
 enum { QUEUE_STATE, QUEUE_CPUS, QUEUE_USER, QUEUE_NAME, QUEUE_COLUMNS };
 const char *const slurm_queue_columns[] = {"State", "NumCPUs", "UserID", "Name", NULL};
 
-#define ONE_OF(word, ...) g_strv_contains((const char *const[]){__VA_ARGS__, NULL}, word)
-
 static enum local_state job_state(const char *state, const char *reason)
 {
     if (g_str_equal(state, "RUNNING"))
@@ -61,21 +59,10 @@ struct job_reading {
     GArray *jobs;
 };
 
-/* A running job can be renamed, but its folder stays. */
-const char *slurm_job_token(const char *name, const char *folder, const char *spool)
-{
-    size_t length = strlen(spool);
-
-    if (g_str_has_prefix(folder, spool) && folder[length] == '/' &&
-        text_is_hex(folder + length + 1, TOKEN_LENGTH))
-        return folder + length + 1;
-    return batch_name_token(name);
-}
-
 static bool read_job(char *const *fields, void *context)
 {
     const struct job_reading *reading = context;
-    const char *token = slurm_job_token(fields[JOB_NAME], fields[JOB_FOLDER], reading->spool);
+    const char *token = batch_job_token(fields[JOB_NAME], fields[JOB_FOLDER], reading->spool);
     const char *state = fields[JOB_STATE];
     struct local_job job = {.state = job_state(state, fields[JOB_REASON])};
 
@@ -145,23 +132,6 @@ int64_t slurm_count_gpus(const char *gres)
     return gpus;
 }
 
-/* [DAYS-][HOURS:]MINUTES:SECONDS. Gives INT64_MAX for "infinite". */
-static int64_t read_time_limit(const char *text)
-{
-    static const int64_t units[] = {1, 60, 3600, 86400};
-    g_auto(GStrv) parts = g_strsplit_set(text, "-:", G_N_ELEMENTS(units));
-    size_t count = g_strv_length(parts);
-    int64_t seconds = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        int64_t value;
-        if (!batch_number(parts[count - 1 - i], &value))
-            return INT64_MAX;
-        seconds += value * units[i];
-    }
-    return seconds ? seconds : INT64_MAX;
-}
-
 struct node_reading {
     GStrv wanted; /* or NULL */
     struct capacity *capacity;
@@ -206,8 +176,8 @@ static bool read_node(char *const *fields, void *context)
     if (!read_counters(fields, &node))
         return false;
     g_hash_table_add(reading->partitions, partition);
-    reading->capacity->max_time_s =
-        MAX(reading->capacity->max_time_s, read_time_limit(fields[ROW_TIME]));
+    int64_t limit = batch_seconds(fields[ROW_TIME]);
+    reading->capacity->max_time_s = MAX(reading->capacity->max_time_s, limit ? limit : INT64_MAX);
 
     size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(reading->positions, fields[ROW_NODE]));
     if (!position) {
@@ -244,7 +214,7 @@ bool slurm_read_nodes(char *text, const char *separator, const char *wanted,
 }
 
 struct queue_reading {
-    uid_t uid;
+    const char *owners;
     struct local_queue *queue;
 };
 
@@ -256,40 +226,17 @@ static bool read_queued(char *const *fields, void *context)
 
     if (!batch_number(fields[QUEUE_CPUS], &cpus) || !batch_number(fields[QUEUE_USER], &uid))
         return false;
-    if (uid == reading->uid && batch_name_token(fields[QUEUE_NAME]))
+    if (batch_listed(reading->owners, fields[QUEUE_USER]) && batch_name_token(fields[QUEUE_NAME]))
         return true;
-    if (g_str_equal(fields[QUEUE_STATE], "PENDING")) {
-        reading->queue->waiting_jobs++;
-        reading->queue->waiting_cpus += cpus;
-    } else if (g_str_equal(fields[QUEUE_STATE], "RUNNING")) {
-        reading->queue->running_jobs++;
-        reading->queue->running_cpus += cpus;
-    }
+    batch_count_job(reading->queue, job_state(fields[QUEUE_STATE], ""), cpus);
     return true;
 }
 
-bool slurm_read_queue(char *text, const char *separator, uid_t uid, struct local_queue *queue,
-                      GError **error)
+bool slurm_read_queue(char *text, const char *separator, const char *owners,
+                      struct local_queue *queue, GError **error)
 {
     return batch_read_rows(text, separator, QUEUE_COLUMNS, read_queued,
-                           &(struct queue_reading){uid, queue}, error);
-}
-
-/* The first group of `pattern` in `text`, or NULL. */
-static char *find(const char *pattern, const char *text)
-{
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-
-    return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
-}
-
-static int64_t find_number(const char *pattern, const char *text)
-{
-    g_autofree char *digits = find(pattern, text);
-    int64_t value;
-
-    return digits && batch_number(digits, &value) ? value : 0;
+                           &(struct queue_reading){owners, queue}, error);
 }
 
 bool slurm_read_reservations(const char *text, GArray *reservations, GError **error)
@@ -300,50 +247,41 @@ bool slurm_read_reservations(const char *text, GArray *reservations, GError **er
         if (!**line || g_str_has_prefix(*line, "No reservations"))
             continue;
         struct site_reservation reservation = {
-            .name = find("^ReservationName=(.*?) StartTime=", *line),
-            .start = find_number(" StartTime=(\\d+) ", *line) * 1000,
-            .end = find_number(" EndTime=(\\d+) ", *line) * 1000,
-            .cpus = find_number(" TRES=cpu=(\\d+)", *line),
-            .nodes = find(" Nodes=([^( ]\\S*)", *line),
+            .name = batch_find("^ReservationName=(.*?) StartTime=", *line),
+            .start = batch_find_number(" StartTime=(\\d+) ", *line) * 1000,
+            .end = batch_find_number(" EndTime=(\\d+) ", *line) * 1000,
+            .cpus = batch_find_number(" TRES=cpu=(\\d+)", *line),
+            .nodes = batch_find(" Nodes=([^( ]\\S*)", *line),
         };
         g_array_append_val(reservations, reservation);
         if (!reservation.name || !reservation.start || !reservation.end)
-            return fail(error, ERR_PROGRAM, _("could not understand the manager's line \"%.*s\""),
-                        200, *line);
+            return batch_misread(*line, error);
     }
     return true;
 }
 
 struct slurm_memory slurm_read_memory(const char *config, const char *partition)
 {
-    g_autofree char *counted = find("^SelectTypeParameters *= .*(MEMORY)", config);
-    int64_t per_cpu = find_number(" DefMemPerCPU=(\\d+)", partition);
+    g_autofree char *counted = batch_find("^SelectTypeParameters *= .*(MEMORY)", config);
+    int64_t per_cpu = batch_find_number(" DefMemPerCPU=(\\d+)", partition);
 
     if (!per_cpu)
-        per_cpu = find_number("^DefMemPerCPU *= (\\d+)", config);
+        per_cpu = batch_find_number("^DefMemPerCPU *= (\\d+)", config);
     return (struct slurm_memory){counted != NULL, per_cpu};
 }
 
-char *slurm_read_id(const char *text)
-{
-    return find("^(\\d+)(;\\S+)?$", text);
-}
+static const char *const refusals[] = {
+    "Requested node configuration is not available",
+    "Memory specification can not be satisfied",
+    "Memory required by task is not available",
+    "CPU count per node can not be satisfied",
+    "CPU count specification invalid",
+    "More processors requested than permitted",
+    "Node count specification invalid",
+    "Requested time limit is invalid",
+    "Invalid generic resource",
+    "PerJob",
+    NULL,
+};
 
-bool slurm_is_refusal(const char *complaint)
-{
-    static const char *const phrases[] = {
-        "Requested node configuration is not available",
-        "Memory specification can not be satisfied",
-        "Memory required by task is not available",
-        "CPU count per node can not be satisfied",
-        "CPU count specification invalid",
-        "More processors requested than permitted",
-        "Node count specification invalid",
-        "Requested time limit is invalid",
-        "Invalid generic resource",
-        "PerJob",
-        NULL,
-    };
-
-    return batch_mentions(complaint, phrases);
-}
+const struct submit_replies slurm_submit_replies = {"^(\\d+)(;\\S+)?$", refusals};

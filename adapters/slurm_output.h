@@ -1,16 +1,13 @@
 /* Reading what Slurm's commands print. No I/O. The readers change `text`. */
 #pragma once
 
-#include "adapters/adapter.h"
+#include "adapters/batch_output.h"
 
 /* The columns to ask for, in the order in which the readers expect them. */
 extern const char *const slurm_job_columns[];
 extern const char *const slurm_node_columns[];
 extern const char *const slurm_queue_columns[];
 extern const char *const slurm_use_columns[];
-
-/* The token that a job bears as its folder in `spool` or in its name, or NULL. */
-const char *slurm_job_token(const char *name, const char *folder, const char *spool);
 
 /* From such as "gpu:a100:2(IDX:0,3),gres:gpu:1,shard:8". */
 int64_t slurm_count_gpus(const char *gres);
@@ -24,13 +21,13 @@ bool slurm_read_jobs(char *text, const char *separator, const char *spool, GArra
 bool slurm_read_nodes(char *text, const char *separator, const char *wanted,
                       struct capacity *capacity, char **found, GError **error);
 
-/* Gives the nodes the uses of the jobs, each divided evenly. Only those of `uid` have tokens. */
-bool slurm_read_uses(char *text, const char *separator, uid_t uid, const char *spool, GArray *nodes,
-                     GError **error);
+/* Gives the nodes the uses of the jobs, each divided evenly. Only those of `owners` have tokens. */
+bool slurm_read_uses(char *text, const char *separator, const char *owners, const char *spool,
+                     GArray *nodes, GError **error);
 
-/* Leaves out the grid jobs of `uid`. */
-bool slurm_read_queue(char *text, const char *separator, uid_t uid, struct local_queue *queue,
-                      GError **error);
+/* Leaves out the grid jobs of `owners`. */
+bool slurm_read_queue(char *text, const char *separator, const char *owners,
+                      struct local_queue *queue, GError **error);
 
 bool slurm_read_reservations(const char *text, GArray *reservations, GError **error);
 
@@ -42,8 +39,5 @@ struct slurm_memory {
 /* From `scontrol show config` and `scontrol show partition`. */
 struct slurm_memory slurm_read_memory(const char *config, const char *partition);
 
-/* The id in what `sbatch --parsable` printed, or NULL. */
-char *slurm_read_id(const char *text);
-
-/* Whether sbatch's complaint is about the job's request, and not about the site or the moment. */
-bool slurm_is_refusal(const char *complaint);
+/* Of `sbatch --parsable`. */
+extern const struct submit_replies slurm_submit_replies;

@@ -25,7 +25,7 @@ const char *const slurm_use_columns[] = {
     "WorkDir",  NULL};
 
 struct use_reading {
-    uid_t uid;
+    const char *owners;
     const char *spool;
     GHashTable *nodes; /* by name */
 };
@@ -64,47 +64,34 @@ static int64_t job_gpus(char *const *fields, int64_t nodes)
     return gpus;
 }
 
-static int64_t share(int64_t sum, int64_t parts, int64_t part)
-{
-    return sum / parts + (part < sum % parts);
-}
-
 static bool read_use(char *const *fields, void *context)
 {
     const struct use_reading *reading = context;
     g_autoptr(GPtrArray) names = hostlist_expand(fields[USE_NODES]);
-    const char *token = slurm_job_token(fields[USE_NAME], fields[USE_FOLDER], reading->spool);
-    struct resources sum = {0, job_memory_mib(fields), job_gpus(fields, names->len)};
-    struct node_use use = {0};
+    const char *token = batch_job_token(fields[USE_NAME], fields[USE_FOLDER], reading->spool);
+    struct node_use use = {.amount = {0, job_memory_mib(fields), job_gpus(fields, names->len)}};
     int64_t uid;
     int64_t end;
 
-    if (!batch_number(fields[USE_USER], &uid) || !batch_number(fields[USE_CPUS], &sum.cpus))
+    if (!batch_number(fields[USE_USER], &uid) || !batch_number(fields[USE_CPUS], &use.amount.cpus))
         return false;
-    if (token && uid == reading->uid)
+    if (token && batch_listed(reading->owners, fields[USE_USER]))
         g_strlcpy(use.token, token, sizeof use.token);
     else if (g_str_equal(fields[USE_STATE], "SUSPENDED"))
-        sum.cpus = 0;
+        use.amount.cpus = 0;
 
     /* Without a limit, the end is given as a year away. */
     if (!g_str_equal(fields[USE_LIMIT], "UNLIMITED") && batch_number(fields[USE_END], &end))
         use.until = end * 1000;
-    for (unsigned i = 0; i < names->len; i++) {
-        struct node *node = g_hash_table_lookup(reading->nodes, names->pdata[i]);
-        use.amount =
-            (struct resources){share(sum.cpus, names->len, i), share(sum.memory_mib, names->len, i),
-                               share(sum.gpus, names->len, i)};
-        if (node)
-            node_add_use(node, &use);
-    }
+    batch_spread_use(reading->nodes, names, &use);
     return true;
 }
 
-bool slurm_read_uses(char *text, const char *separator, uid_t uid, const char *spool, GArray *nodes,
-                     GError **error)
+bool slurm_read_uses(char *text, const char *separator, const char *owners, const char *spool,
+                     GArray *nodes, GError **error)
 {
     g_autoptr(GHashTable) index = node_index_new(nodes);
 
     return batch_read_rows(text, separator, USE_COLUMNS, read_use,
-                           &(struct use_reading){uid, spool, index}, error);
+                           &(struct use_reading){owners, spool, index}, error);
 }

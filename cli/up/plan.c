@@ -15,7 +15,8 @@ enum { MAX_SITES = 100, MAX_CPUS = 1000000, MAX_VARIABLES = 1000, MAX_VARIABLE_B
 /* Below the kernel's range for outgoing connections, which could take a port while it is down. */
 enum { FIRST_CHOSEN_PORT = 20000, LAST_CHOSEN_PORT = 29999, PORT_TRIES = 100 };
 
-static const char *const adapters[] = {"local", "slurm", NULL};
+static const char *const adapters[] = {"local", "slurm", "htcondor", "gridengine",
+                                       "pbs",   "lsf",   NULL};
 
 static void site_plan_free(void *data)
 {

@@ -65,7 +65,7 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
         {"port", 0, 0, G_OPTION_ARG_FILENAME, &port, N_("The API's port (default: a free one)"),
          "N"},
         {"site", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sites,
-         N_("Add a site, with the adapter local or slurm (default: local:local)"),
+         N_("Add a site: local, slurm, htcondor, gridengine, pbs or lsf (default: local:local)"),
          "NAME:ADAPTER[:CPUS]"},
         {"site-env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &site_env,
          N_("Set a variable for the commands of a site's batch manager"), "NAME:KEY=VALUE"},

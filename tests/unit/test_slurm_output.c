@@ -196,7 +196,7 @@ TEST(jobs_are_divided_over_their_nodes)
         "SUSPENDED~6~n2~5:00~800~2~1~cpu=2,mem=9M,gres/gpu=3~N/A~N/A~N/A~x~/~\n"
         "SUSPENDED~5~n2~5:00~700~2~1~cpu=2,node=1~N/A~N/A~gres:gpu~x~/spool/" TOKEN "~\n");
 
-    assert_true(slurm_read_uses(rows, "~", 5, "/spool", nodes, NULL));
+    assert_true(slurm_read_uses(rows, "~", "5", "/spool", nodes, NULL));
     assert_use(nodes, 0, 0, (struct node_use){TOKEN, 0, 900000, {3, 512, 2}});
     assert_use(nodes, 1, 0, (struct node_use){TOKEN, 0, 900000, {2, 512, 2}});
     assert_use(nodes, 0, 1, (struct node_use){"", 0, 0, {2, 9, 2}});
@@ -245,13 +245,19 @@ TEST(memory_counts_only_where_slurm_counts_it)
 
 TEST(sbatch_is_understood)
 {
-    assert_text(slurm_read_id("42\n"), "42");
-    assert_text(slurm_read_id("Welcome, 3 jobs left\n42;south\n"), "42");
-    assert_null(slurm_read_id(""));
-    assert_true(slurm_is_refusal("sbatch: error: Memory specification can not be satisfied"));
-    assert_false(slurm_is_refusal("Socket timed out on send/recv operation"));
-    assert_false(slurm_is_refusal("Invalid account or account/partition combination specified"));
-    assert_false(slurm_is_refusal("QOSMaxSubmitJobPerUserLimit"));
+    assert_text(batch_find(slurm_submit_replies.id, "42\n"), "42");
+    assert_text(batch_find(slurm_submit_replies.id, "Welcome, 3 jobs left\n42;south\n"), "42");
+    assert_null(batch_find(slurm_submit_replies.id, ""));
+    assert_int_equal(batch_judge(&slurm_submit_replies,
+                                 "sbatch: error: Memory specification can not be satisfied"),
+                     SUBMIT_REFUSED);
+    assert_int_equal(batch_judge(&slurm_submit_replies, "Socket timed out on send/recv operation"),
+                     SUBMIT_FAILED);
+    assert_int_equal(batch_judge(&slurm_submit_replies,
+                                 "Invalid account or account/partition combination specified"),
+                     SUBMIT_FAILED);
+    assert_int_equal(batch_judge(&slurm_submit_replies, "QOSMaxSubmitJobPerUserLimit"),
+                     SUBMIT_FAILED);
 }
 
 int main(void)

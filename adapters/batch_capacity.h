@@ -1,0 +1,17 @@
+/* Adding up what a batch manager says of its nodes and jobs. No I/O. */
+#pragma once
+
+#include "adapters/adapter.h"
+
+/* Divides `use->amount` evenly among the nodes in `names`. `index` is from node_index_new(), and
+ * names that it lacks still take their share. */
+void batch_spread_use(GHashTable *index, const GPtrArray *names, const struct node_use *use);
+
+/* Whether the CPUs that the suspended job had are free. */
+bool batch_has_room(const GArray *nodes, const char *token);
+
+/* The most memory for each CPU with which every CPU of every node can be used. */
+int64_t batch_memory_share(const GArray *nodes);
+
+/* Counts a job of the site's own users, if it waits or runs. */
+void batch_count_job(struct local_queue *queue, enum local_state state, int64_t cpus);
