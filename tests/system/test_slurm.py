@@ -184,6 +184,9 @@ def test_a_job_that_slurm_requeues_runs_once(site, cluster):
     site.gateway.kill()  # so that nothing cancels the second run
     cluster.run("scontrol", "requeue", local_id)
     until(lambda: shown(cluster, local_id)["JobState"] == "PENDING")
+    # slurmd takes a credential for revoked if it is of the second in which the first run ended.
+    next_second = int(time.time()) + 1
+    until(lambda: time.time() > next_second + 0.1)
     cluster.run("scontrol", "update", f"jobid={local_id}", "starttime=now")
     until(lambda: shown(cluster, local_id).items() >= {("JobState", "COMPLETED"),
                                                        ("Restarts", "1")})
@@ -313,7 +316,7 @@ def test_a_folder_that_the_node_cannot_see_is_not_taken_for_success(new_slurm_si
 
 def test_a_job_that_waits_in_slurm_can_be_cancelled_and_is_not_in_the_local_queue(new_slurm_site,
                                                                                   cluster):
-    site = new_slurm_site(settings={"options": "--hold"})
+    site = new_slurm_site(settings={"options": "--begin=now+1hour"})
     job = site.submit(COUNT)
     queued(site, job)
     sbatch(cluster, "--hold", "-c", "2")
