@@ -81,7 +81,8 @@ static bool check_no_comment(const char *name, const char *line, const char *con
 {
     if (!g_strv_contains(known, name) || (!strstr(line, " #") && !strstr(line, "\t#")))
         return true;
-    return fail(error, ERR_INVALID_SETTINGS, _("a comment must stand on a line of its own"));
+    return fail(error, ERR_INVALID_SETTINGS, _("%s: a comment must stand on a line of its own"),
+                name);
 }
 
 static bool read_line(struct settings *settings, const char *line, size_t number, char **section,

@@ -67,7 +67,8 @@ def test_settings_read_alike_however_they_were_saved_and_unknown_ones_are_named(
     config.write_bytes(f"\ufeff[Centre]\r\n\r\n  DATABASE={url} \r\n".encode())
     assert metasched("invite", "admin", "--config", config).stdout.startswith("gridspan-user.")
     config.write_text(f"[centre]\ndatabase = {url} # ours\n")
-    assert "line 2: a comment must" in metasched("api", "--config", config, status=1).stderr
+    complaint = metasched("api", "--config", config, status=1).stderr
+    assert "line 2: centre.database: a comment must" in complaint
     config.write_text(f"[centre]\ndatabase = {url}\nlissen = 1\n")
     complaint = metasched("api", "--config", config, status=1).stderr
     assert 'line 3: unknown setting "lissen"' in complaint and '"listen"' in complaint
