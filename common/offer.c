@@ -10,6 +10,7 @@ static void partition_clear(void *data)
 
     g_free(partition->name);
     g_strfreev(partition->queues);
+    g_strfreev(partition->barred_queues);
 }
 
 static void site_counter_clear(void *data)
@@ -110,6 +111,7 @@ bool partition_admits(const struct partition *partition, const char *queue,
                       const struct request *request)
 {
     return (!queue || names_empty(partition->queues) || names_have(partition->queues, queue)) &&
+           !names_have(partition->barred_queues, queue) &&
            (!partition->max_time_s || request->time_s <= partition->max_time_s) &&
            (!partition->max_nodes || request->nodes <= partition->max_nodes) &&
            (!partition->max_cpus || request_cpus(request) <= partition->max_cpus);
@@ -123,12 +125,13 @@ json_t *offer_to_json(const struct offer *offer)
          i++) {
         const struct partition *p = &g_array_index(offer->partitions, struct partition, i);
 
-        json_array_append_new(partitions, json_pack("{s:o, s:o, s:o, s:o, s:o}", "name",
+        json_array_append_new(partitions, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name",
                                                     json_from_message(p->name), "max_time_s",
                                                     json_from_count(p->max_time_s), "max_nodes",
                                                     json_from_count(p->max_nodes), "max_cpus",
                                                     json_from_count(p->max_cpus), "queues",
-                                                    json_from_strings(p->queues)));
+                                                    json_from_strings(p->queues), "barred_queues",
+                                                    json_from_strings(p->barred_queues)));
     }
     for (size_t i = 0; offer->counters && i < offer->counters->len; i++) {
         const struct site_counter *c = &g_array_index(offer->counters, struct site_counter, i);
@@ -158,6 +161,7 @@ static bool add_partition(const json_t *json, GArray *partitions, GError **error
     partition.max_nodes = reader_int(&in, "max_nodes", 0, INT64_MAX, 0);
     partition.max_cpus = reader_int(&in, "max_cpus", 0, INT64_MAX, 0);
     partition.queues = reader_strings(&in, "queues", SITE_MAX_NAMES, NAME_MAX_LENGTH);
+    partition.barred_queues = reader_strings(&in, "barred_queues", SITE_MAX_NAMES, NAME_MAX_LENGTH);
     g_array_append_val(partitions, partition);
     return reader_end(&in, UNKNOWN_IGNORED);
 }

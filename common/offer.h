@@ -12,7 +12,8 @@ struct partition {
     int64_t max_time_s; /* of one job, like the next two */
     int64_t max_nodes;
     int64_t max_cpus;
-    GStrv queues; /* of the grid, whose jobs may use it. NULL or empty: all */
+    GStrv queues;        /* of the grid, whose jobs may use it. NULL or empty: all */
+    GStrv barred_queues; /* whose jobs may not; may be NULL */
 };
 
 /* Something of the whole site that jobs use up, such as licences or scratch space. */

@@ -859,7 +859,7 @@ components:
         partitions:
           type: array
           maxItems: 63
-          items: {type: object, properties: {name: {type: string}, max_time_s: *maybe_number, max_nodes: *maybe_number, max_cpus: *maybe_number, queues: {type: array, items: {type: string}, description: The grid's queues that may use it. Empty for all}}}
+          items: {type: object, properties: {name: {type: string}, max_time_s: *maybe_number, max_nodes: *maybe_number, max_cpus: *maybe_number, queues: {type: array, items: {type: string}, description: The grid's queues that may use it. Empty for all}, barred_queues: {type: array, items: {type: string}, description: Those that may not}}}
         counters:
           type: array
           items: {type: object, properties: {name: {type: string}, free: {type: integer}, total: *maybe_number, includes: {type: array, items: {type: string}, description: "In reports only: the attempts whose use `free` already shows"}}}

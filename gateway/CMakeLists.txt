@@ -11,7 +11,7 @@ set_target_properties(grid-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CU
 set_source_files_properties(embedded.c PROPERTIES
   COMPILE_DEFINITIONS RUNNER_FILE="${runner_file}" OBJECT_DEPENDS ${runner_file})
 
-add_library(gateway STATIC binding.c
+add_library(gateway STATIC admission.c binding.c rules.c terms.c
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
   journal.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
   spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c watch.c work.c)

@@ -38,6 +38,7 @@ struct attempt {
     atomic_bool unwanted; /* a submit that has not begun is to be skipped */
 
     int64_t arrival;
+    bool admitted; /* the site's rules have let it in */
     enum handover handover;
     bool intended;       /* the journal says that it may be submitted */
     bool accepted;       /* the manager took it from this process */
@@ -48,7 +49,7 @@ struct attempt {
 
     /* Why the site gives it back, if it does. */
     bool rejected;
-    bool refused;
+    enum outcome rejected_as; /* withdrawn, refused or deferred */
     char *reason;
 
     struct evidence evidence;

@@ -62,6 +62,9 @@ static const struct setting table[] = {
      "Further options for every submit, quoted as in a shell."},
     {"manager.suspend", KIND_SWITCH, AT(manager.may_suspend), ABLE_TO_QUEUE, "yes",
      "Whether this account has the right to suspend and resume its jobs. At first no."},
+    {"rules.max_waiting", KIND_COUNT, AT(rules.max_waiting), 0, "2",
+     "Grid jobs that may wait in the manager's queue for room. At first 2, or 0 without a manager.",
+     0, 1000000},
 };
 
 struct config *config_new(const char *dir)
@@ -74,6 +77,7 @@ struct config *config_new(const char *dir)
     config->spool = g_build_filename(dir, "spool", NULL);
     config->kill_grace_s = 10;
     config->cache_mib = 1024;
+    rules_init(&config->rules);
     return config;
 }
 
@@ -88,6 +92,7 @@ void config_free(struct config *config)
     g_free(config->spool);
     g_free(config->runner);
     g_strfreev(config->shared_folders);
+    rules_clear(&config->rules);
     g_free(config);
 }
 

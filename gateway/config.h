@@ -3,6 +3,7 @@
 
 #include "adapters/adapter.h"
 #include "common/settings.h"
+#include "gateway/rules.h"
 
 struct config {
     char *dir;             /* the gateway's folder, absolute */
@@ -18,6 +19,7 @@ struct config {
     int64_t poll_interval_s; /* 0: the adapter's */
     int64_t kill_grace_s;
     int64_t cache_mib;
+    struct rules rules;
 };
 
 /* The defaults, for the `local` adapter. */

@@ -62,6 +62,8 @@ bool gateway_commit(struct gateway *gateway)
 
 static void step(struct gateway *gateway, struct attempt *attempt, int64_t now)
 {
+    if (!attempt->admitted && !attempt->unwanted && !admission_decide(gateway, attempt))
+        return;
     enum spool_step in_spool = attempt_spool_step(attempt, now);
 
     /* Until it knows which attempts are still wanted, it changes none. */
@@ -235,6 +237,7 @@ static void serve(struct gateway *gateway)
     gateway->reporter = reporter_new(gateway);
     gateway->watch = watch_new(gateway);
     gateway->survey = survey_new(gateway);
+    gateway->terms = terms_new(gateway);
     gateway->session = session_new(gateway);
     read_marks(gateway);
     orders_recover(gateway);
@@ -249,6 +252,7 @@ static void serve(struct gateway *gateway)
 
     json_decref(loop.status);
     session_free(gateway->session);
+    terms_free(gateway->terms);
     survey_free(gateway->survey);
     watch_free(gateway->watch);
     reporter_free(gateway->reporter);

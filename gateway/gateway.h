@@ -31,6 +31,7 @@ struct gateway {
     struct session *session;
     struct reporter *reporter;
     struct survey *survey;
+    struct terms *terms;
     struct watch *watch;
 
     GHashTable *attempts; /* by token */
@@ -83,9 +84,29 @@ void orders_take(struct gateway *gateway, json_t *json);
 /* Ends and removes every attempt whose token is not in the array. */
 void orders_compare(struct gateway *gateway, const json_t *live);
 
+/* terms.c: what the site offers now, from its rules and what it knows of itself. */
+
+struct terms *terms_new(struct gateway *gateway);
+void terms_free(struct terms *terms);
+
+/* Something that they are made of may have changed. */
+void terms_refresh(struct terms *terms);
+
+/* False until the manager has been asked once. */
+bool terms_are_known(const struct terms *terms);
+
+/* Borrowed until the next refresh. */
+const struct offer *terms_offer(const struct terms *terms);
+
+/* admission.c: the site's rules hold whatever the centre orders. */
+
+/* Admits a new attempt or gives it back. Returns false if that has to wait. */
+bool admission_decide(struct gateway *gateway, struct attempt *attempt);
+
 /* progress.c: taking in what steps find out. */
 
-void progress_reject(struct attempt *attempt, bool refused, const char *reason);
+/* Unless it starts first, the attempt ends as `outcome`: withdrawn, refused or deferred. */
+void progress_give_back(struct attempt *attempt, enum outcome outcome, const char *reason);
 void progress_to(struct gateway *gateway, struct attempt *attempt, enum phase phase);
 
 /* Only polls that begin from now on count as evidence. */
@@ -144,6 +165,7 @@ struct site_view {
     json_t *nodes; /* by name; NULL until one has succeeded */
     int64_t memory_mib_per_cpu;
     int64_t max_time_s;
+    GArray *partitions; /* of struct partition; may be NULL */
     struct local_queue queue;
     GArray *reservations;
 };

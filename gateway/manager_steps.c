@@ -10,6 +10,9 @@ struct manager_task {
     struct attempt *attempt; /* NULL for a stray */
     char token[TOKEN_LENGTH + 1];
 
+    GStrv partitions;
+    char *charged;
+
     bool skipped;
     enum submit_result result;
     char *local_id;
@@ -20,9 +23,14 @@ static bool run_submit(struct task *base, GError **error)
     struct manager_task *task = (struct manager_task *)base;
     const struct gateway *gateway = base->gateway;
     g_autofree char *folder = g_build_filename(gateway->config->spool, task->token, NULL);
-    const struct submission submission = {
-        task->token,       spool_runner(gateway->spool),         folder,
-        SPOOL_MANAGER_LOG, &task->attempt->order->spec->request, task->attempt->arrival};
+    const struct submission submission = {.token = task->token,
+                                          .runner = spool_runner(gateway->spool),
+                                          .folder = folder,
+                                          .log = SPOOL_MANAGER_LOG,
+                                          .request = &task->attempt->order->spec->request,
+                                          .arrival = task->attempt->arrival,
+                                          .partitions = task->partitions,
+                                          .account = task->charged};
 
     hook_pause("before-submit");
     task->skipped = task->attempt->unwanted;
@@ -42,6 +50,9 @@ static void release(struct manager_task *task)
  * claim taken. */
 static void finish_submit(struct task *base, const GError *error)
 {
+    static const enum outcome outcomes[] = {[SUBMIT_REFUSED] = OUTCOME_REFUSED,
+                                            [SUBMIT_FAILED] = OUTCOME_WITHDRAWN,
+                                            [SUBMIT_DEFERRED] = OUTCOME_DEFERRED};
     struct manager_task *task = (struct manager_task *)base;
     struct gateway *gateway = base->gateway;
     struct attempt *attempt = task->attempt;
@@ -52,12 +63,14 @@ static void finish_submit(struct task *base, const GError *error)
     if (!attempt->status.local_id)
         attempt->status.local_id = g_steal_pointer(&task->local_id);
     g_free(task->local_id);
+    g_strfreev(task->partitions);
+    g_free(task->charged);
     if (attempt->status.phase < PHASE_RUNNING)
         progress_await_poll(gateway, attempt);
     if (attempt->accepted)
         progress_to(gateway, attempt, PHASE_QUEUED);
     if (error)
-        progress_reject(attempt, task->result == SUBMIT_REFUSED, error->message);
+        progress_give_back(attempt, outcomes[task->result], error->message);
     if (task->result == SUBMIT_FAILED && error)
         gateway_back_off(gateway, error->message);
     release(task);
@@ -156,7 +169,7 @@ static void journal_suspension(struct gateway *gateway, struct attempt *attempt,
                     JOURNAL_DURABLE);
 }
 
-static void add(struct task base, enum lane lane, struct attempt *attempt, const char *token)
+static struct manager_task *task_new(struct task base, struct attempt *attempt, const char *token)
 {
     struct manager_task *task = g_new0(struct manager_task, 1);
 
@@ -165,12 +178,33 @@ static void add(struct task base, enum lane lane, struct attempt *attempt, const
     g_strlcpy(task->token, token, sizeof task->token);
     if (attempt)
         attempt->manager_busy = true;
-    work_add(base.gateway->work, lane, &task->task);
+    return task;
+}
+
+static void add(struct task base, struct attempt *attempt, const char *token)
+{
+    work_add(base.gateway->work, LANE_CANCEL, &task_new(base, attempt, token)->task);
+}
+
+static void submit(struct gateway *gateway, struct attempt *attempt)
+{
+    const struct order *order = attempt->order;
+    const struct rules *rules = &gateway->config->rules;
+    struct manager_task *task =
+        task_new((struct task){run_submit, finish_submit, gateway}, attempt, order->token);
+
+    task->partitions = rules_partitions(rules, terms_offer(gateway->terms), order);
+    task->charged = g_strdup(rules_charged_account(rules, order->queue));
+    log_attempt(LOG_LEVEL_DEBUG, gateway, attempt, "submitting");
+    attempt->handover = HANDOVER_SUBMITTING;
+    attempt->look_at = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
+    watch_add(gateway->watch, attempt);
+    work_add(gateway->work, LANE_SUBMIT, &task->task);
 }
 
 void manager_cancel_stray(struct gateway *gateway, const char *token)
 {
-    add((struct task){run_cancel, finish_command, gateway}, LANE_CANCEL, NULL, token);
+    add((struct task){run_cancel, finish_command, gateway}, NULL, token);
 }
 
 void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum manager_step step)
@@ -186,20 +220,16 @@ void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum ma
         gateway_journal(gateway, attempt, json_pack("{s:b}", "intended", true), JOURNAL_DURABLE);
         break;
     case MANAGER_SUBMIT:
-        log_attempt(LOG_LEVEL_DEBUG, gateway, attempt, "submitting");
-        attempt->handover = HANDOVER_SUBMITTING;
-        attempt->look_at = g_get_monotonic_time() + G_TIME_SPAN_SECOND;
-        watch_add(gateway->watch, attempt);
-        add((struct task){run_submit, finish_submit, gateway}, LANE_SUBMIT, attempt, token);
+        submit(gateway, attempt);
         break;
     case MANAGER_CANCEL:
         attempt->cancelled_at = g_get_monotonic_time();
-        add((struct task){run_cancel, over ? finish_sweep : finish_command, gateway}, LANE_CANCEL,
-            attempt, token);
+        add((struct task){run_cancel, over ? finish_sweep : finish_command, gateway}, attempt,
+            token);
         break;
     case MANAGER_RING:
         attempt->controls_rung = attempt->controls_written;
-        add((struct task){run_ring, finish_command, gateway}, LANE_CANCEL, attempt, token);
+        add((struct task){run_ring, finish_command, gateway}, attempt, token);
         break;
     case MANAGER_BEGIN_SUSPENSION:
     case MANAGER_END_SUSPENSION:
@@ -211,7 +241,7 @@ void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum ma
         attempt->suspension.first_poll = NO_POLL;
         add(step == MANAGER_SUSPEND ? (struct task){run_suspend, finish_suspend, gateway}
                                     : (struct task){run_resume, finish_resume, gateway},
-            LANE_CANCEL, attempt, token);
+            attempt, token);
         break;
     }
 }

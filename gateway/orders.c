@@ -26,7 +26,7 @@ static struct attempt *attempt_from_order(const char *token, const json_t *json)
 
     struct attempt *attempt = attempt_new(order);
     g_prefix_error(&error, _("the site's gateway cannot read the order: "));
-    progress_reject(attempt, true, error->message);
+    progress_give_back(attempt, OUTCOME_REFUSED, error->message);
     return attempt;
 }
 
@@ -54,42 +54,11 @@ static void take_wishes(struct attempt *attempt, const json_t *json)
         attempt->unwanted = true;
 }
 
-static bool is_shared(const struct config *config, const char *folder)
-{
-    g_autofree char *plain = g_canonicalize_filename(folder, "/");
-
-    for (char **shared = config->shared_folders; shared && *shared; shared++) {
-        size_t length = g_str_equal(*shared, "/") ? 0 : strlen(*shared);
-        if (strncmp(plain, *shared, length) == 0 && (!plain[length] || plain[length] == '/'))
-            return true;
-    }
-    return false;
-}
-
-/* The site's limits hold whatever the centre orders. */
-static void apply_limits(const struct gateway *gateway, struct attempt *attempt)
-{
-    const struct config *config = gateway->config;
-    const struct request *request = &attempt->order->spec->request;
-    g_autofree char *longest = format_duration(config->max_time_s);
-    g_autofree char *refusal = NULL;
-
-    if (config->max_time_s && request->time_s > config->max_time_s)
-        refusal = g_strdup_printf(_("the site allows at most %s"), longest);
-    else if (request->in_place && !is_shared(config, request->in_place))
-        refusal = g_strdup_printf(_("the site does not share the folder %s"), request->in_place);
-    if (refusal)
-        progress_reject(attempt, true, refusal);
-    else if (gateway->draining)
-        progress_reject(attempt, false, _("the site is draining"));
-}
-
-static void admit(struct gateway *gateway, struct attempt *attempt)
+static void enter(struct gateway *gateway, struct attempt *attempt)
 {
     attempt->arrival = gateway->arrivals++;
     g_hash_table_insert(gateway->attempts, attempt->order->token, attempt);
-    if (attempt->handover == HANDOVER_UNPREPARED)
-        apply_limits(gateway, attempt);
+    attempt->admitted = attempt->handover != HANDOVER_UNPREPARED;
     if (attempt->handover == HANDOVER_PAST && !attempt->finished) {
         progress_await_poll(gateway, attempt);
         watch_add(gateway->watch, attempt);
@@ -130,7 +99,7 @@ static void recover(struct gateway *gateway, const char *token, const json_t *en
         attempt->status.outcome =
             MAX(enum_from_name(outcome_names, json_get_text(entry, "outcome")), 0);
     }
-    admit(gateway, attempt);
+    enter(gateway, attempt);
 }
 
 void orders_recover(struct gateway *gateway)
@@ -159,7 +128,7 @@ static struct attempt *begin(struct gateway *gateway, const char *token, json_t 
                     JOURNAL_DURABLE);
     attempt->order->follow = 0;
     log_attempt(LOG_LEVEL_DEBUG, gateway, attempt, "ordered, with the token %s", token);
-    admit(gateway, attempt);
+    enter(gateway, attempt);
     return attempt;
 }
 

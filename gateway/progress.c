@@ -3,13 +3,13 @@
 
 #include "common/units.h"
 
-void progress_reject(struct attempt *attempt, bool refused, const char *reason)
+void progress_give_back(struct attempt *attempt, enum outcome outcome, const char *reason)
 {
     if (attempt->rejected)
         return;
     attempt->rejected = true;
     attempt->unwanted = true;
-    attempt->refused = refused;
+    attempt->rejected_as = outcome;
     attempt->reason = g_strdup(reason);
 }
 
@@ -112,7 +112,9 @@ static void explain_absence(struct gateway *gateway, struct attempt *attempt, co
     } else {
         g_string_assign(reason, _("the gateway was restarted before it could start"));
     }
-    progress_reject(attempt, attempt->sighting.presence == PRESENCE_STUCK, reason->str);
+    progress_give_back(
+        attempt, attempt->sighting.presence == PRESENCE_STUCK ? OUTCOME_REFUSED : OUTCOME_WITHDRAWN,
+        reason->str);
 }
 
 void progress_withdrawn(struct gateway *gateway, struct attempt *attempt, const char *log)
@@ -120,7 +122,7 @@ void progress_withdrawn(struct gateway *gateway, struct attempt *attempt, const 
     if (attempt->order->want == WANT_RUN && !attempt->rejected)
         explain_absence(gateway, attempt, log);
     attempt->unwanted = true;
-    attempt->status.outcome = attempt->refused ? OUTCOME_REFUSED : OUTCOME_WITHDRAWN;
+    attempt->status.outcome = attempt->rejected ? attempt->rejected_as : OUTCOME_WITHDRAWN;
     attempt->status.message = g_strdup(attempt->reason);
     progress_to(gateway, attempt, PHASE_ENDED);
 }

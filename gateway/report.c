@@ -79,6 +79,7 @@ static json_t *current_status(const struct gateway *gateway)
                                        .max_time_s = view->max_time_s,
                                        .shared_folders = gateway->config->shared_folders,
                                        .queue = view->queue,
+                                       .offer = *terms_offer(gateway->terms),
                                        .reservations = view->reservations};
 
     return site_status_to_json(&status);

@@ -88,7 +88,8 @@ static bool take_prepare(struct gateway *gateway, struct spool_task *task, const
     if (error_is_transient(error))
         return false;
     bool refused = error_code(error) == ERR_TOO_LARGE;
-    progress_reject(task->attempt, refused, error->message);
+    progress_give_back(task->attempt, refused ? OUTCOME_REFUSED : OUTCOME_WITHDRAWN,
+                       error->message);
     if (!refused)
         gateway_back_off(gateway, error->message);
     return true;

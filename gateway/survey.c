@@ -99,6 +99,8 @@ static void take_counters(struct survey *survey, struct survey_task *task)
                                    ? config->manager.memory_mib_per_cpu
                                    : capacity->memory_mib_per_cpu;
     view->max_time_s = capacity->max_time_s;
+    g_clear_pointer(&view->partitions, g_array_unref);
+    view->partitions = g_array_ref(capacity->partitions);
     if (config->max_time_s && (!view->max_time_s || config->max_time_s < view->max_time_s))
         view->max_time_s = config->max_time_s;
 }
@@ -228,10 +230,12 @@ static void finish(struct task *base, const GError *error)
     gateway_set_trouble(gateway, TROUBLE_SPOOL,
                         task->spool_error ? task->spool_error->message : NULL);
     survey->view.ready = true;
+    terms_refresh(gateway->terms);
     report_soon(gateway->reporter);
 
     g_clear_pointer(&task->jobs, g_array_unref);
     g_array_unref(task->capacity.nodes);
+    g_array_unref(task->capacity.partitions);
     g_array_unref(task->reservations);
     g_clear_error(&task->queue_error);
     g_clear_error(&task->spool_error);
@@ -262,6 +266,7 @@ static gboolean begin(void *data)
                                  .polls = now < survey->busy_at + LATE_JOB_WINDOW,
                                  .asks_queue = now >= survey->queue_due_at,
                                  .capacity.nodes = node_array_new(),
+                                 .capacity.partitions = partition_array_new(),
                                  .reservations = site_reservation_array_new()};
     if (task->asks_queue)
         survey->queue_due_at = now + quiet_pause(survey) / 2 * 3; /* every other quiet survey */
@@ -294,6 +299,7 @@ void survey_free(struct survey *survey)
 {
     g_clear_handle_id(&survey->timer, g_source_remove);
     g_clear_pointer(&survey->view.reservations, g_array_unref);
+    g_clear_pointer(&survey->view.partitions, g_array_unref);
     json_decref(survey->view.nodes);
     g_hash_table_unref(survey->strays);
     g_free(survey);
