@@ -70,6 +70,7 @@ static struct run *make_run(const struct live_attempt *attempt, GArray *shares, 
                 started && !attempt->started_at ? now : attempt->started_at, until, shares);
 
     run->size = attempt->size;
+    run->stopping = attempt->state == RUN_SUSPENDED && !attempt->cpus_freed;
     return run;
 }
 

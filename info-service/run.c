@@ -6,7 +6,8 @@ struct run *run_new(const struct job_facts *job, enum run_state state, int64_t s
 {
     struct run *run = g_new(struct run, 1);
 
-    *run = (struct run){*job, state, false, started_at, until, shares};
+    *run = (struct run){
+        .job = *job, .state = state, .started_at = started_at, .until = until, .shares = shares};
     for (size_t i = 0; i < shares->len; i++)
         resources_add(&run->size, g_array_index(shares, struct share, i).taken, 1);
     return run;

@@ -40,6 +40,7 @@ struct run {
     struct job_facts job;
     enum run_state state;
     bool needs_victims; /* it is starting, and the free room does not hold it */
+    bool stopping;      /* told to be suspended, so the counters may or may not show its CPUs */
     int64_t started_at; /* 0: not yet */
     int64_t until;
     GArray *shares;        /* of struct share */

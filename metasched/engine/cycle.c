@@ -187,13 +187,14 @@ static void resume_suspended(struct engine *engine, struct seat *seat)
 
         if (tenant->run->state == RUN_STARTING)
             starting_tier = MAX(starting_tier, tenant->view.queue->tier);
-        if (tenant->view.suspended)
+        if (tenant->view.suspended && !tenant->run->stopping)
             shift_cpus(room, tenant->run, 1);
     }
     for (size_t i = 0; i < seat->tenants->len; i++) {
         struct tenant *tenant = seat->tenants->pdata[i];
 
-        if (!tenant->view.suspended || tenant->view.queue->tier < starting_tier)
+        if (!tenant->view.suspended || tenant->run->stopping ||
+            tenant->view.queue->tier < starting_tier)
             continue;
         if (shift_cpus(room, tenant->run, -1)) {
             tenant_set_state(seat, tenant, RUN_RUNNING, tenant->run->until);

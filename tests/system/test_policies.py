@@ -247,6 +247,22 @@ def test_a_queue_may_suspend_where_the_site_can(centre):
         "suspend_asked", "suspended", "resume_asked", "resumed"]
 
 
+def test_a_victim_is_not_resumed_because_the_counters_are_ahead_of_its_status(centre):
+    centre.admin.call("PATCH", "/v1/queues/scavenger", {"preempt": "suspend"})
+    site = PlayedSite(centre, "site", node(cpus=1), can_suspend=True)
+    victim = submit(centre.admin, spec={"queue": "scavenger"})
+    site.start(victim)
+    claimant = submit(centre.admin)
+    site.report(attempts=[site.status_of(claimant, "queued")])
+    site.order_for(victim, suspend=True)
+    site.report(nodes=[node(cpus=1, cpus_free=0)],
+                attempts=[site.status_of(each, "running", counted=True)
+                          for each in (victim, claimant)])
+    why(centre, submit(centre.admin))  # is answered after the scheduler has seen that report
+    why(centre, submit(centre.admin))
+    assert job(centre, victim)["history"][-1]["event"] == "suspend_asked"
+
+
 def test_the_example_plugin_builds_against_the_installed_header_and_bad_ones_are_named(centre, lab):
     prefix, plugins = lab.folder("prefix"), centre.config.parent / "plugins"
     run("cmake", "--install", scratch.BIN.parent, "--prefix", prefix, "--component", "plugins")
