@@ -50,24 +50,28 @@ static int print_caller(bool json, GError **error)
 int login_run(const struct command *command, int argc, char **argv, GError **error)
 {
     gboolean overwrite = false;
+    auto_detour detour = {0};
     bool json;
     const GOptionEntry options[] = {
         {"overwrite", 0, 0, G_OPTION_ARG_NONE, &overwrite,
          N_("Replace the present settings and key")},
+        DETOUR_OPTIONS(&detour),
         {NULL},
     };
     const struct command_syntax syntax = {options, 1, 1, .json = &json};
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
     g_autofree char *path = client_settings_path();
 
-    if (!arguments || (!overwrite && !check_replaceable(path, error)))
+    if (!arguments || !detour_check_options(&detour, error) ||
+        (!overwrite && !check_replaceable(path, error)))
         return COMMAND_FAILED;
 
     g_autoptr(GString) invitation = g_str_equal(arguments[0], "-")
                                         ? text_read_file("-", INVITATION_MAX_BYTES, error)
                                         : g_string_new(arguments[0]);
     owned(enrolment) enrolment =
-        invitation ? membership_join(g_strstrip(invitation->str), MEMBER_USER, path, error) : NULL;
+        invitation ? membership_join(g_strstrip(invitation->str), MEMBER_USER, &detour, path, error)
+                   : NULL;
     if (!enrolment || !settings_write(path, enrolment->settings, error))
         return COMMAND_FAILED;
     if (json)

@@ -16,6 +16,8 @@ struct http {
     CURLM *multi;
     CURL *easy;
     GStrv urls;
+    struct detour detour;
+    struct curl_slist *connect_to;
     size_t current; /* the URL that answered last */
     int patience_s;
     void (*on_outage)(const GError *error);
@@ -93,7 +95,41 @@ void http_free(struct http *http)
     curl_easy_cleanup(http->easy);
     curl_multi_cleanup(http->multi);
     g_strfreev(http->urls);
+    detour_clear(&http->detour);
+    curl_slist_free_all(http->connect_to);
     g_free(http);
+}
+
+void http_set_detour(struct http *http, const struct detour *detour)
+{
+    http->detour = (struct detour){g_strdup(detour->via), g_strdup(detour->proxy)};
+    if (detour->proxy)
+        curl_easy_setopt(http->easy, CURLOPT_NOPROXY, "");
+    if (detour->via) {
+        g_autofree char *any_to_via = g_strconcat("::", detour->via, NULL);
+        http->connect_to = curl_slist_append(NULL, any_to_via);
+        curl_easy_setopt(http->easy, CURLOPT_CONNECT_TO, http->connect_to);
+    }
+}
+
+/* "" is none, and NULL leaves it to https_proxy and no_proxy. */
+static const char *choose_proxy(const struct detour *detour, const char *url)
+{
+    g_autofree char *via = detour->via ? g_strconcat("https://", detour->via, NULL) : NULL;
+
+    if (detour->proxy)
+        return detour->proxy;
+    if (url_is_loopback(via ? via : url))
+        return "";
+    return NULL;
+}
+
+bool http_used_proxy(const struct http *http)
+{
+    long status = 0;
+
+    curl_easy_getinfo(http->easy, CURLINFO_HTTP_CONNECTCODE, &status);
+    return status != 0;
 }
 
 void http_set_patience(struct http *http, int seconds, void (*on_outage)(const GError *error))
@@ -128,7 +164,7 @@ static CURLcode perform(struct http *http)
 
 static void explain_failure(const struct http *http, CURLcode result, GError **error)
 {
-    const char *url = http->urls[http->current];
+    g_autofree char *url = detour_describe(&http->detour, http->urls[http->current]);
 
     if (result == CURLE_PEER_FAILED_VERIFICATION) {
         error_set(error, ERR_UNAUTHENTICATED, _("the server at %s is not this federation's"), url);
@@ -164,8 +200,7 @@ static GBytes *try_once(struct http *http, const struct call *call, GError **err
     long status = 0;
 
     curl_easy_setopt(http->easy, CURLOPT_URL, url);
-    /* NULL leaves it to https_proxy and no_proxy. */
-    curl_easy_setopt(http->easy, CURLOPT_PROXY, url_is_loopback(url) ? "" : NULL);
+    curl_easy_setopt(http->easy, CURLOPT_PROXY, choose_proxy(&http->detour, url));
     curl_easy_setopt(http->easy, CURLOPT_HTTPHEADER, &headers);
     curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, reply);
     curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/autoptr.h"
+#include "common/detour.h"
 #include "common/json.h"
 
 enum { HTTP_MAX_BODY = 64 << 20, HTTP_MAX_WAIT_S = 25 };
@@ -20,6 +21,12 @@ struct http;
 struct http *http_new(char *const *urls, const char *authority, const char *credentials);
 void http_free(struct http *http);
 DEFINE_OWNED(http, http_free)
+
+/* Copies a detour that has been checked. Call it before the first request. */
+void http_set_detour(struct http *http, const struct detour *detour);
+
+/* Whether the last request opened a connection through an HTTP proxy. */
+bool http_used_proxy(const struct http *http);
 
 /* How long transient failures are retried: 0 (at first) tries each URL once, and a negative
  * number never gives up. `on_outage`, if given, is called once in each request that has to wait. */

@@ -13,12 +13,12 @@ set_source_files_properties(embedded.c PROPERTIES
 
 add_library(gateway STATIC admission.c binding.c rules.c terms.c
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
-  journal.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
+  journal.c lease.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
   spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c watch.c work.c)
 target_link_libraries(gateway PUBLIC adapters security)
 add_dependencies(gateway grid-runner)
 
-add_executable(grid-gateway commands.c join.c main.c)
+add_executable(grid-gateway background.c commands.c join.c main.c)
 target_link_libraries(grid-gateway PRIVATE gateway)
 
 unit_test(attempt gateway)

@@ -3,14 +3,16 @@
 
 #include "common/table.h"
 #include "common/units.h"
+#include "gateway/background.h"
 #include "gateway/folder.h"
 #include "gateway/gateway.h"
+#include "gateway/lease.h"
 #include "security/membership.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
-enum { CONFIRM_TRIES = 100, CONFIRM_WAIT_US = 50000 };
+enum { CONFIRM_TRIES = 100, STOP_TRIES = 600, CONFIRM_WAIT_US = 50000 };
 
 /* Returns the gateway's folder. `json` may be NULL. */
 static char *parse(const struct command *command, int argc, char **argv, bool *json, GError **error)
@@ -24,12 +26,63 @@ static char *parse(const struct command *command, int argc, char **argv, bool *j
     return dir && folder_check_joined(dir, error) ? g_steal_pointer(&dir) : NULL;
 }
 
+static bool is_running(const char *dir)
+{
+    return lease_tenant(dir).tenancy != TENANCY_NONE;
+}
+
+static bool await_end(const char *dir)
+{
+    for (int tries = 0; tries < STOP_TRIES && lease_tenant(dir).tenancy == TENANCY_LIVE; tries++)
+        g_usleep(CONFIRM_WAIT_US);
+    return !is_running(dir);
+}
+
+static bool run_in(const char *dir, GError **error)
+{
+    owned(config) config = config_load(dir, error);
+
+    return config && gateway_run(config, error);
+}
+
 int command_run(const struct command *command, int argc, char **argv, GError **error)
 {
     g_autofree char *dir = parse(command, argc, argv, NULL, error);
-    owned(config) config = dir ? config_load(dir, error) : NULL;
 
-    return config && gateway_run(config, error) ? EXIT_DONE : COMMAND_FAILED;
+    return dir && run_in(dir, error) ? EXIT_DONE : COMMAND_FAILED;
+}
+
+/* Only a terminal is told of success, since cron would mail it. */
+int command_start(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+
+    if (!dir || (!is_running(dir) && !background_start(dir, run_in, error)))
+        return COMMAND_FAILED;
+    const struct tenant tenant = lease_tenant(dir);
+    if (isatty(STDERR_FILENO) && tenant.tenancy == TENANCY_LIVE)
+        print_note(_("The gateway is process %d on %s."), (int)tenant.pid, tenant.host);
+    else if (isatty(STDERR_FILENO) && tenant.tenancy == TENANCY_SILENT)
+        print_note(_("The gateway on %s is silent. It can be replaced in %d s."), tenant.host,
+                   (int)(LEASE_TIMEOUT_S - tenant.silent_s));
+    return EXIT_DONE;
+}
+
+int command_stop(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+
+    if (!dir || !folder_set_mark(dir, FOLDER_STOP, true, error))
+        return COMMAND_FAILED;
+    if (await_end(dir)) {
+        print_note(_("The gateway is stopped. Jobs that are here go on."));
+        return EXIT_DONE;
+    }
+    const struct tenant tenant = lease_tenant(dir);
+    error_set(error, ERR_TIMED_OUT, _("the gateway, process %d on %s, does not answer"),
+              (int)tenant.pid, tenant.host);
+    error_detail(error, _("It will stop if it comes back."));
+    return COMMAND_FAILED;
 }
 
 static json_t *describe_job(const char *token, const json_t *entry)
@@ -92,7 +145,6 @@ int command_jobs(const struct command *command, int argc, char **argv, GError **
     bool json = false;
     g_autofree char *dir = parse(command, argc, argv, &json, error);
     g_autoptr(json_t) jobs = dir ? read_jobs(dir, error) : NULL;
-    pid_t pid;
 
     if (!jobs)
         return COMMAND_FAILED;
@@ -100,15 +152,15 @@ int command_jobs(const struct command *command, int argc, char **argv, GError **
         print_json(jobs);
     else
         print_jobs(jobs);
-    if (json_array_size(jobs) > 0 && !folder_is_locked(dir, &pid))
+    if (json_array_size(jobs) > 0 && lease_tenant(dir).tenancy != TENANCY_LIVE)
         print_note(_("The gateway is not running, so this is what it last knew."));
     return EXIT_DONE;
 }
 
-static const char *site_state(const json_t *said, bool running, bool draining)
+static const char *site_state(const json_t *said, enum tenancy tenancy, bool draining)
 {
-    if (!running)
-        return "stopped";
+    if (tenancy != TENANCY_LIVE)
+        return tenancy == TENANCY_NONE ? "stopped" : "silent";
     if (!json_get_bool(said, "connected"))
         return "connecting";
     if (json_get_bool(said, "paused"))
@@ -143,21 +195,23 @@ int command_status(const struct command *command, int argc, char **argv, GError 
     g_autofree char *dir = parse(command, argc, argv, &json, error);
     owned(config) config = dir ? config_load(dir, error) : NULL;
     g_autoptr(json_t) jobs = config ? read_jobs(dir, error) : NULL;
-    pid_t pid;
 
     if (!jobs)
         return COMMAND_FAILED;
-    bool running = folder_is_locked(dir, &pid);
+    const struct tenant tenant = lease_tenant(dir);
+    bool running = tenant.tenancy != TENANCY_NONE;
     bool draining = folder_has_mark(dir, FOLDER_DRAINING);
     g_autoptr(json_t) said = folder_read_status(dir);
-    const json_t *now = running ? said : NULL;
+    const json_t *now = tenant.tenancy == TENANCY_LIVE ? said : NULL;
     g_autoptr(json_t) status = json_pack(
-        "{s:O?, s:s, s:O?, s:b, s:o, s:s?, s:s, s:O?, s:O?, s:I, s:o}", "site",
-        json_object_get(said, "site"), "state", site_state(said, running, draining), "problem",
-        json_object_get(now, "problem"), "draining", draining, "pid", json_from_count(MAX(pid, 0)),
-        "centre", settings_text(config->file, "federation.url"), "adapter", config->adapter->name,
-        "cpus", json_object_get(now, "cpus"), "cpus_free", json_object_get(now, "cpus_free"),
-        "jobs", (json_int_t)json_array_size(jobs), "spool", json_from_text(config->spool));
+        "{s:O?, s:s, s:O?, s:b, s:o, s:o, s:s?, s:s, s:O?, s:O?, s:I, s:o}", "site",
+        json_object_get(said, "site"), "state", site_state(said, tenant.tenancy, draining),
+        "problem", json_object_get(now, "problem"), "draining", draining, "host",
+        json_from_text(running ? tenant.host : NULL), "pid",
+        json_from_count(running ? tenant.pid : 0), "centre",
+        settings_text(config->file, "federation.url"), "adapter", config->adapter->name, "cpus",
+        json_object_get(now, "cpus"), "cpus_free", json_object_get(now, "cpus_free"), "jobs",
+        (json_int_t)json_array_size(jobs), "spool", json_from_text(config->spool));
     if (json)
         print_json(status);
     else
@@ -167,9 +221,8 @@ int command_status(const struct command *command, int argc, char **argv, GError 
 
 static bool await_centre(const char *dir, bool draining)
 {
-    pid_t pid;
-
-    for (int tries = 0; tries < CONFIRM_TRIES && folder_is_locked(dir, &pid); tries++) {
+    for (int tries = 0; tries < CONFIRM_TRIES && lease_tenant(dir).tenancy == TENANCY_LIVE;
+         tries++) {
         g_autoptr(json_t) said = folder_read_status(dir);
         if (json_get_bool(said, "connected") && json_get_bool(said, "told_draining") == draining)
             return true;
@@ -221,13 +274,11 @@ int command_leave(const struct command *command, int argc, char **argv, GError *
 {
     g_autofree char *dir = parse(command, argc, argv, NULL, error);
     owned(config) config = dir ? config_load(dir, error) : NULL;
-    pid_t pid;
 
     if (!config || !tell_centre_of_leaving(config, error) ||
         !folder_set_mark(dir, FOLDER_LEFT, true, error))
         return COMMAND_FAILED;
-    for (int tries = 0; tries < CONFIRM_TRIES && folder_is_locked(dir, &pid); tries++)
-        g_usleep(CONFIRM_WAIT_US);
+    await_end(dir);
 
     g_autofree char *credentials = settings_path(config->file, "federation.credentials");
     g_autofree char *settings = g_build_filename(dir, FOLDER_SETTINGS, NULL);

@@ -2,18 +2,12 @@
 #include "gateway/folder.h"
 
 #include "common/settings.h"
-#include "common/tree.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
 
-#define FOLDER_LOCK "lock"
 #define FOLDER_STATUS "status.json"
-
-/* A gateway that was just killed may take a moment to let go. */
-enum { LOCK_TRIES = 25, LOCK_WAIT_US = 20000 };
 
 char *folder_resolve(const char *option)
 {
@@ -34,40 +28,6 @@ bool folder_check_joined(const char *dir, GError **error)
     error_set(error, ERR_NOT_FOUND, _("no site has joined in %s"), dir);
     error_hint(error, _("Run \"grid-gateway join INVITATION\", or name the folder with --dir."));
     return false;
-}
-
-/* A POSIX lock works over NFS, and no child inherits it. */
-int folder_lock(const char *dir, GError **error)
-{
-    g_autofree char *path = g_build_filename(dir, FOLDER_LOCK, NULL);
-    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-
-    for (int tries = 0; fd >= 0 && tries < LOCK_TRIES; tries++) {
-        if (fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
-            return fd;
-        if (errno != EAGAIN && errno != EACCES)
-            fd_close(&fd);
-        else
-            g_usleep(LOCK_WAIT_US);
-    }
-    if (fd < 0) {
-        error_set_errno(error, _("cannot lock %s"), path);
-        return -1;
-    }
-    close(fd);
-    error_set(error, ERR_ALREADY_EXISTS, _("a gateway is already running in %s"), dir);
-    return -1;
-}
-
-bool folder_is_locked(const char *dir, pid_t *pid)
-{
-    g_autofree char *path = g_build_filename(dir, FOLDER_LOCK, NULL);
-    auto_fd fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct flock lock = {.l_type = F_RDLCK};
-    bool locked = fd >= 0 && fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-
-    *pid = locked ? lock.l_pid : 0;
-    return locked;
 }
 
 bool folder_has_mark(const char *dir, const char *mark)

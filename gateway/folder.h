@@ -4,24 +4,18 @@
 
 #include "common/json.h"
 
-#include <sys/types.h>
-
 #define FOLDER_SETTINGS "gateway.conf"
 #define FOLDER_JOURNAL "journal"
 #define FOLDER_CACHE "cache"
+#define FOLDER_LOG "gateway.log"
 #define FOLDER_SPOOL_ID "spool-id"
 #define FOLDER_DRAINING "draining" /* a mark: the admin wants no new work */
+#define FOLDER_STOP "stop"         /* a mark: the admin wants the running gateway to end */
 #define FOLDER_LEFT "left"         /* a mark: the site has left its federation */
 
 /* The absolute folder for the value of --dir, which may be NULL. */
 char *folder_resolve(const char *option);
 bool folder_check_joined(const char *dir, GError **error);
-
-/* Returns a descriptor that keeps every other gateway out, or -1. */
-int folder_lock(const char *dir, GError **error);
-
-/* Whether another process holds the lock. `pid` is 0 or less if it is on another machine. */
-bool folder_is_locked(const char *dir, pid_t *pid);
 
 bool folder_has_mark(const char *dir, const char *mark);
 bool folder_set_mark(const char *dir, const char *mark, bool present, GError **error);

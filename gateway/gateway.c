@@ -1,9 +1,9 @@
 /* The main loop: start, passes over the attempts, the site's health, and the stop. */
 #include "gateway/gateway.h"
 
-#include "common/tree.h"
 #include "gateway/binding.h"
 #include "gateway/folder.h"
+#include "gateway/lease.h"
 
 #include <glib-unix.h>
 #include <unistd.h>
@@ -174,7 +174,8 @@ static void read_marks(struct gateway *gateway)
         log_info(NULL, gateway->site, draining ? "draining" : "no longer draining");
         report_soon(gateway->reporter);
     }
-    if (folder_has_mark(gateway->config->dir, FOLDER_LEFT))
+    if (folder_has_mark(gateway->config->dir, FOLDER_LEFT) ||
+        folder_has_mark(gateway->config->dir, FOLDER_STOP))
         stop(gateway);
 }
 
@@ -226,7 +227,7 @@ static void free_attempt(void *attempt)
     attempt_free(attempt);
 }
 
-static void serve(struct gateway *gateway)
+static void serve(struct gateway *gateway, struct lease *lease)
 {
     struct loop loop = {gateway};
 
@@ -247,8 +248,10 @@ static void serve(struct gateway *gateway)
     while (!gateway->stopping)
         g_main_context_iteration(NULL, TRUE);
     g_source_remove(ticker);
-    if (!wind_down(gateway))
+    if (!wind_down(gateway)) {
+        lease_release(lease);
         _exit(EXIT_DONE);
+    }
 
     json_decref(loop.status);
     session_free(gateway->session);
@@ -270,9 +273,9 @@ bool gateway_run(const struct config *config, GError **error)
     struct gateway gateway = {config};
     g_autofree char *journal_dir = g_build_filename(config->dir, FOLDER_JOURNAL, NULL);
     g_autofree char *cache_dir = g_build_filename(config->dir, FOLDER_CACHE, NULL);
-    auto_fd lock = folder_lock(config->dir, error);
+    owned(lease) lease = lease_take(config->dir, error);
 
-    if (lock < 0)
+    if (!lease || !folder_set_mark(config->dir, FOLDER_STOP, false, error))
         return false;
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
@@ -282,7 +285,8 @@ bool gateway_run(const struct config *config, GError **error)
     owned(account) account = gateway.account = account_new(config->spool, config->environment);
     owned(cache) cache = cache_new(cache_dir, config->cache_mib << 20);
     gateway.cache = cache;
-    owned(journal) journal = gateway.journal = journal_open(journal_dir, JOURNAL_WRITE, error);
+    owned(journal) journal = gateway.journal =
+        journal_open(journal_dir, lease_was_seized(lease) ? JOURNAL_SEIZE : JOURNAL_WRITE, error);
     bool bound = journal && binding_establish(account, config->dir, journal, error);
     owned(spool) spool = gateway.spool = bound ? spool_open(account, config->runner, error) : NULL;
     owned(manager) manager = gateway.manager =
@@ -293,7 +297,7 @@ bool gateway_run(const struct config *config, GError **error)
 
     log_info(NULL, NULL, "gateway " GRIDSPAN_VERSION " starts, with the adapter %s",
              config->adapter->name);
-    serve(&gateway);
+    serve(&gateway, lease);
     clients_free(gateway.clients);
     return true;
 }

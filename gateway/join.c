@@ -30,6 +30,7 @@ struct options {
     char *texts[CHOICES];
     GStrv shared_folders;
     GStrv variables;
+    struct detour detour;
     bool json;
 };
 
@@ -40,6 +41,7 @@ static void options_clear(struct options *options)
         g_free(options->texts[i]);
     g_strfreev(options->shared_folders);
     g_strfreev(options->variables);
+    detour_clear(&options->detour);
 }
 
 static GStrv parse(const struct command *command, int argc, char **argv, struct options *options,
@@ -62,6 +64,7 @@ static GStrv parse(const struct command *command, int argc, char **argv, struct 
         CHOICE(GPUS, N_("For local: the GPUs to offer (default: none)"), "N"),
         CHOICE(PARTITION, N_("The partition that jobs go to"), "NAME"),
         CHOICE(ACCOUNT, N_("The local account that is charged"), "NAME"),
+        DETOUR_OPTIONS(&options->detour),
         {NULL},
     };
     const struct command_syntax syntax = {entries, 1, 1, .json = &options->json};
@@ -164,9 +167,11 @@ static bool join(struct options *options, const char *invitation, GError **error
     g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
     owned(config) config = config_new(dir);
 
-    if (!choose(config, options, values, error) || !prepare_folders(config, error))
+    if (!detour_check_options(&options->detour, error) || !choose(config, options, values, error) ||
+        !prepare_folders(config, error))
         return false;
-    owned(enrolment) enrolment = membership_join(invitation, MEMBER_SITE, path, error);
+    owned(enrolment) enrolment =
+        membership_join(invitation, MEMBER_SITE, &options->detour, path, error);
     if (!enrolment)
         return false;
     g_autofree char *sections = config_template(config, values);
@@ -188,7 +193,7 @@ static bool join(struct options *options, const char *invitation, GError **error
                enrolment->name, config->adapter->name, path);
     if (geteuid() == 0)
         print_note(_("Jobs run under the gateway's account, so do not run it as root."));
-    print_note(_("Next: grid-gateway run%s%s"), options->dir ? " --dir " : "",
+    print_note(_("Next: grid-gateway start%s%s"), options->dir ? " --dir " : "",
                options->dir ? quoted : "");
     return true;
 }

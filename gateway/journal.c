@@ -191,7 +191,8 @@ struct journal *journal_open(const char *dir, enum journal_mode mode, GError **e
         return mode == JOURNAL_READ || compact(journal, error) ? g_steal_pointer(&journal) : NULL;
     }
     return g_file_get_contents(journal->path, &text, &size, error) &&
-                   replay(journal, text, size, error)
+                   replay(journal, text, size, error) &&
+                   (mode != JOURNAL_SEIZE || compact(journal, error))
                ? g_steal_pointer(&journal)
                : NULL;
 }

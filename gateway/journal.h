@@ -7,7 +7,11 @@
 #include "common/autoptr.h"
 #include "common/json.h"
 
-enum journal_mode { JOURNAL_READ, JOURNAL_WRITE };
+enum journal_mode {
+    JOURNAL_READ,
+    JOURNAL_WRITE,
+    JOURNAL_SEIZE, /* writes to a new file, where a late write of the last gateway's cannot land */
+};
 
 /* Whether the next commit must wait for the disk. */
 enum urgency { JOURNAL_LAZY, JOURNAL_DURABLE };
@@ -19,7 +23,7 @@ struct journal_position {
 
 struct journal;
 
-/* Reads the journal in `dir`, or begins one. Writing needs the gateway's lock. */
+/* Reads the journal in `dir`, or begins one. Writing needs the gateway's lease. */
 struct journal *journal_open(const char *dir, enum journal_mode mode, GError **error);
 void journal_free(struct journal *journal);
 DEFINE_OWNED(journal, journal_free)

@@ -27,14 +27,27 @@ static char *sibling_path(const char *settings_path, const char *suffix)
     return g_strdup_printf("%.*s%s", (int)(strlen(settings_path) - cut), settings_path, suffix);
 }
 
-/* Returns only the certificate that was checked, whatever else the server sent with it. */
-static char *fetch_authority(const struct invitation *invitation, GError **error)
+static struct http *dial(const struct invitation *invitation, const struct detour *detour,
+                         const char *authority)
 {
-    owned(http) http = http_new((char *[]){invitation->url, NULL}, NULL, NULL);
+    struct http *http = http_new((char *[]){invitation->url, NULL}, authority, NULL);
 
+    http_set_detour(http, detour);
     http_set_patience(http, JOIN_PATIENCE_S, NULL);
+    return http;
+}
+
+/* Returns only the certificate that was checked, whatever else the server sent with it. */
+static char *fetch_authority(const struct invitation *invitation, const struct detour *detour,
+                             GError **error)
+{
+    owned(http) http = dial(invitation, detour, NULL);
     g_autoptr(json_t) reply = http_json(http, "GET", "/v1/authority", NULL, REPEAT_SAFE, error);
 
+    if (!reply && error_code(*error) == ERR_UNREACHABLE && !detour->via &&
+        url_is_loopback(invitation->url))
+        error_hint(error,
+                   _("If the centre is on another machine, say how to reach it with --via."));
     if (!reply)
         return NULL;
     const char *pem = json_get_text(reply, "certificate");
@@ -95,18 +108,36 @@ static bool check_kind(const struct invitation *invitation, enum member_kind kin
     return false;
 }
 
-static char *federation_section(const char *url, const char *authority_path,
-                                const char *credentials_path)
+static char *federation_section(const char *url, const struct detour *detour,
+                                const char *authority_path, const char *credentials_path)
 {
     g_autofree char *authority = g_path_get_basename(authority_path);
     g_autofree char *credentials = g_path_get_basename(credentials_path);
+    GString *text = g_string_new(NULL);
 
-    return g_strdup_printf("[federation]\nurl = %s\nauthority = %s\ncredentials = %s\n", url,
-                           authority, credentials);
+    g_string_printf(text, "[federation]\nurl = %s\nauthority = %s\ncredentials = %s\n", url,
+                    authority, credentials);
+    if (detour->via)
+        g_string_append_printf(text, "via = %s\n", detour->via);
+    if (detour->proxy)
+        g_string_append_printf(text, "proxy = %s\n", detour->proxy);
+    return g_string_free(text, FALSE);
+}
+
+static struct detour detour_to_keep(const struct detour *detour, enum member_kind kind,
+                                    const struct http *http)
+{
+    const char *proxy = detour->proxy;
+
+    if (!proxy && kind == MEMBER_SITE && http_used_proxy(http) &&
+        detour_check_proxy(detour_environment_proxy(), NULL))
+        proxy = detour_environment_proxy();
+    return (struct detour){g_strdup(detour->via), g_strdup(proxy)};
 }
 
 struct enrolment *membership_join(const char *text, enum member_kind kind,
-                                  const char *settings_path, GError **error)
+                                  const struct detour *detour, const char *settings_path,
+                                  GError **error)
 {
     owned(invitation) invitation = invitation_parse(text, error);
 
@@ -115,21 +146,22 @@ struct enrolment *membership_join(const char *text, enum member_kind kind,
     g_autofree char *key_path = sibling_path(settings_path, ".joining.pem");
     g_autofree char *credentials_path = sibling_path(settings_path, ".pem");
     g_autofree char *authority_path = sibling_path(settings_path, ".authority.pem");
-    g_autofree char *authority = fetch_authority(invitation, error);
+    g_autofree char *authority = fetch_authority(invitation, detour, error);
     g_autoptr(EVP_PKEY) key = authority ? joining_key(key_path, error) : NULL;
 
     if (!key)
         return NULL;
-    owned(http) http = http_new((char *[]){invitation->url, NULL}, authority, NULL);
+    owned(http) http = dial(invitation, detour, authority);
     owned(enrolment) enrolment = g_new0(struct enrolment, 1);
 
-    http_set_patience(http, JOIN_PATIENCE_S, NULL);
     enrolment->name =
         obtain_credentials(http, "/v1/enrol", invitation->secret, key, credentials_path, error);
     if (!enrolment->name || !settings_write(authority_path, authority, error))
         return NULL;
     g_unlink(key_path);
-    enrolment->settings = federation_section(invitation->url, authority_path, credentials_path);
+    auto_detour kept = detour_to_keep(detour, kind, http);
+    enrolment->settings =
+        federation_section(invitation->url, &kept, authority_path, credentials_path);
     return g_steal_pointer(&enrolment);
 }
 
@@ -163,6 +195,19 @@ static GStrv read_urls(const struct settings *settings, GError **error)
     return NULL;
 }
 
+static bool read_detour(const struct settings *settings, struct detour *detour, GError **error)
+{
+    *detour = (struct detour){g_strdup(settings_text(settings, "federation.via")),
+                              g_strdup(settings_text(settings, "federation.proxy"))};
+    if (!detour_check_via(detour->via, error))
+        settings_blame(settings, "federation.via", error);
+    else if (!detour_check_proxy(detour->proxy, error))
+        settings_blame(settings, "federation.proxy", error);
+    else
+        return true;
+    return false;
+}
+
 struct http *membership_connect(const struct settings *settings, GError **error)
 {
     g_auto(GStrv) urls = read_urls(settings, error);
@@ -170,8 +215,13 @@ struct http *membership_connect(const struct settings *settings, GError **error)
         urls ? read_named_file(settings, "federation.authority", error) : NULL;
     g_autoptr(GString) credentials =
         authority ? read_named_file(settings, "federation.credentials", error) : NULL;
+    auto_detour detour = {0};
 
-    return credentials ? http_new(urls, authority->str, credentials->str) : NULL;
+    if (!credentials || !read_detour(settings, &detour, error))
+        return NULL;
+    struct http *http = http_new(urls, authority->str, credentials->str);
+    http_set_detour(http, &detour);
+    return http;
 }
 
 static bool is_past_half_life(const X509 *certificate)

@@ -9,7 +9,9 @@
 #include "security/role.h"
 
 /* For the `known` list of settings_load(). */
-#define MEMBERSHIP_SETTINGS "federation.url", "federation.authority", "federation.credentials"
+#define MEMBERSHIP_SETTINGS                                                                        \
+    "federation.url", "federation.authority", "federation.credentials", "federation.via",          \
+        "federation.proxy"
 
 struct enrolment {
     char *name;     /* of the user or site */
@@ -20,9 +22,11 @@ void enrolment_free(struct enrolment *enrolment);
 DEFINE_OWNED(enrolment, enrolment_free)
 
 /* Makes a key, redeems the invitation `text` and writes the two files beside `settings_path`. If it
- * fails, the same invitation can be tried again from the same place. */
+ * fails, the same invitation can be tried again from the same place. The detour goes into the
+ * settings; for a site, so does a proxy from the environment, which cron would not set. */
 struct enrolment *membership_join(const char *text, enum member_kind kind,
-                                  const char *settings_path, GError **error);
+                                  const struct detour *detour, const char *settings_path,
+                                  GError **error);
 
 /* A client that signs in with the credentials as they are now. Sends nothing. */
 struct http *membership_connect(const struct settings *settings, GError **error);

@@ -15,6 +15,7 @@ struct centre {
     const struct layout *layout;
     char *config;
     char *url;
+    char *listen; /* the API's option, or NULL */
 };
 
 static bool run_metasched(const struct centre *centre, const char *const *argv, char **output,
@@ -47,10 +48,11 @@ static bool invite_operator(const struct centre *centre, char **invitation, GErr
 }
 
 static bool start_service(const struct centre *centre, struct part *part, const char *service,
-                          GError **error)
+                          const char *option, GError **error)
 {
     const struct layout *layout = centre->layout;
-    const char *const argv[] = {layout->metasched, service, "--config", centre->config, NULL};
+    const char *const argv[] = {layout->metasched, service, "--config",
+                                centre->config,    option,  NULL};
     const struct launch launch = {&layout->centre, layout->centre_dir, NULL, argv};
 
     return part_start(part, &launch, error);
@@ -77,8 +79,8 @@ static bool start_services(const struct centre *centre, GError **error)
     char *const urls[] = {centre->url, NULL};
     owned(http) nobody = http_new(urls, NULL, NULL);
 
-    return start_service(centre, api, "api", error) &&
-           start_service(centre, scheduler, "scheduler", error) &&
+    return start_service(centre, api, "api", centre->listen, error) &&
+           start_service(centre, scheduler, "scheduler", NULL, error) &&
            part_await(api, api_answers, nobody, error) &&
            part_await(scheduler, scheduler_leads, scheduler, error);
 }
@@ -86,7 +88,7 @@ static bool start_services(const struct centre *centre, GError **error)
 static bool sign_in(const struct layout *layout, const char *invitation, GError **error)
 {
     owned(enrolment) enrolment =
-        membership_join(invitation, MEMBER_USER, layout->client_config, error);
+        membership_join(invitation, MEMBER_USER, &(struct detour){0}, layout->client_config, error);
 
     return enrolment && settings_write(layout->client_config, enrolment->settings, error);
 }
@@ -104,7 +106,10 @@ struct http *centre_start(const struct layout *layout, const struct plan *plan, 
     g_autofree char *config = g_build_filename(layout->centre_dir, "centre.conf", NULL);
     g_autofree char *url = plan_url(plan);
     g_autofree char *invitation = NULL;
-    const struct centre centre = {layout, config, url};
+    g_autofree char *listen = plan->listening == LISTEN_ALL
+                                  ? g_strdup_printf("--listen=0.0.0.0:%d", (int)plan->port)
+                                  : NULL;
+    const struct centre centre = {layout, config, url, listen};
 
     if (!invite_operator(&centre, &invitation, error) || !start_services(&centre, error) ||
         (invitation && !sign_in(layout, invitation, error)))

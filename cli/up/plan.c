@@ -18,6 +18,8 @@ enum { FIRST_CHOSEN_PORT = 20000, LAST_CHOSEN_PORT = 29999, PORT_TRIES = 100 };
 static const char *const adapters[] = {"local", "slurm", "htcondor", "gridengine",
                                        "pbs",   "lsf",   NULL};
 
+static const char *const listenings[] = {"", "loopback", "all", NULL};
+
 static void site_plan_free(void *data)
 {
     struct site_plan *site = data;
@@ -103,7 +105,8 @@ static bool parse_variable(struct plan *plan, const char *text, GError **error)
     return true;
 }
 
-struct plan *plan_parse(const char *port, char *const *sites, char *const *site_env, GError **error)
+struct plan *plan_parse(const char *port, const char *listen, char *const *sites,
+                        char *const *site_env, GError **error)
 {
     owned(plan) plan = plan_new();
 
@@ -111,6 +114,12 @@ struct plan *plan_parse(const char *port, char *const *sites, char *const *site_
         g_prefix_error(error, "--port: ");
         return NULL;
     }
+    int listening = listen ? enum_from_name(listenings, listen) : LISTEN_UNSAID;
+    if (listen && listening <= LISTEN_UNSAID) {
+        error_set(error, ERR_USAGE, _("--listen: expected loopback or all, not \"%s\""), listen);
+        return NULL;
+    }
+    plan->listening = listening;
     for (; sites && *sites; sites++) {
         if (!parse_site(plan, *sites, error)) {
             g_prefix_error(error, "--site %s: ", *sites);
@@ -153,6 +162,7 @@ static bool read_plan(struct plan *plan, const char *path, GError **error)
     struct reader reader = reader_begin(object, error);
     reader_require(&reader, "port");
     plan->port = reader_int(&reader, "port", 1, UINT16_MAX, 0);
+    plan->listening = reader_enum(&reader, "listen", listenings, LISTEN_LOOPBACK);
 
     const json_t *sites = reader_array(&reader, "sites", MAX_SITES);
     if (!reader_end(&reader, UNKNOWN_REFUSED))
@@ -185,7 +195,8 @@ bool plan_save(const struct plan *plan, const struct layout *layout, GError **er
 {
     g_autofree char *path = plan_path(layout);
     json_t *sites = json_array();
-    g_autoptr(json_t) object = json_pack("{sI so}", "port", (json_int_t)plan->port, "sites", sites);
+    g_autoptr(json_t) object = json_pack("{sI ss so}", "port", (json_int_t)plan->port, "listen",
+                                         listenings[plan->listening], "sites", sites);
 
     for (unsigned i = 0; i < plan->sites->len; i++) {
         const struct site_plan *site = plan->sites->pdata[i];
@@ -247,6 +258,7 @@ bool plan_merge(struct plan *plan, const struct plan *asked, GError **error)
 {
     if (plan->port == 0) {
         plan->port = asked->port ? asked->port : choose_port();
+        plan->listening = LISTEN_LOOPBACK;
         if (asked->sites->len == 0)
             add_site(plan, "local", "local", 0, NULL);
     } else if (asked->port && asked->port != plan->port) {
@@ -255,6 +267,8 @@ bool plan_merge(struct plan *plan, const struct plan *asked, GError **error)
         error_hint(error, _("Leave out --port, or make a new federation with another --dir."));
         return false;
     }
+    if (asked->listening != LISTEN_UNSAID)
+        plan->listening = asked->listening;
     for (unsigned i = 0; i < asked->sites->len; i++) {
         const struct site_plan *wanted = asked->sites->pdata[i];
         const struct site_plan *site = find_site(plan, wanted->name);

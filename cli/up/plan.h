@@ -13,17 +13,21 @@ struct site_plan {
     GStrv environment; /* KEY=VALUE */
 };
 
+/* Where the API listens. */
+enum listening { LISTEN_UNSAID, LISTEN_LOOPBACK, LISTEN_ALL };
+
 struct plan {
-    int64_t port;     /* 0: not chosen yet */
+    int64_t port; /* 0: not chosen yet */
+    enum listening listening;
     GPtrArray *sites; /* of struct site_plan */
 };
 
 void plan_free(struct plan *plan);
 DEFINE_OWNED(plan, plan_free)
 
-/* From the text of --port, --site and --site-env, each of which may be NULL. */
-struct plan *plan_parse(const char *port, char *const *sites, char *const *site_env,
-                        GError **error);
+/* From the text of --port, --listen, --site and --site-env, each of which may be NULL. */
+struct plan *plan_parse(const char *port, const char *listen, char *const *sites,
+                        char *const *site_env, GError **error);
 
 /* An empty plan if none was saved. */
 struct plan *plan_load(const struct layout *layout, GError **error);

@@ -6,6 +6,7 @@
 #include "cli/up/postgres.h"
 #include "cli/up/sites.h"
 
+#include <signal.h>
 #include <stdio.h>
 
 static bool start_parts(const struct layout *layout, struct plan *plan, GError **error)
@@ -15,6 +16,13 @@ static bool start_parts(const struct layout *layout, struct plan *plan, GError *
 
     owned(http) http = centre_start(layout, plan, error);
     return http && sites_start(layout, plan, http, error);
+}
+
+static bool stop_api(const struct layout *layout, GError **error)
+{
+    owned(part) api = part_new(layout, "api");
+
+    return part_stop(api, SIGTERM, error);
 }
 
 /* The port is checked before the plan is saved, so that a first choice can be corrected. */
@@ -55,6 +63,7 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
 {
     g_autofree char *dir = NULL;
     g_autofree char *port = NULL;
+    g_autofree char *listen = NULL;
     g_auto(GStrv) sites = NULL;
     g_auto(GStrv) site_env = NULL;
     gboolean standby = false;
@@ -64,6 +73,9 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
          N_("Where it is kept (default: gridspan/up under XDG_DATA_HOME)"), "DIR"},
         {"port", 0, 0, G_OPTION_ARG_FILENAME, &port, N_("The API's port (default: a free one)"),
          "N"},
+        {"listen", 0, 0, G_OPTION_ARG_FILENAME, &listen,
+         N_("all lets other machines dial the API (default: as before, or loopback)"),
+         "loopback|all"},
         {"site", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &sites,
          N_("Add a site: local, slurm, htcondor, gridengine, pbs or lsf (default: local:local)"),
          "NAME:ADAPTER[:CPUS]"},
@@ -82,10 +94,12 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
         return COMMAND_FAILED;
     }
 
-    owned(plan) asked = plan_parse(port, sites, site_env, error);
+    owned(plan) asked = plan_parse(port, listen, sites, site_env, error);
     owned(layout) layout = asked ? layout_open(dir, LAYOUT_CREATE, error) : NULL;
     owned(plan) plan = layout ? plan_load(layout, error) : NULL;
-    if (!plan || !plan_merge(plan, asked, error) || !bring_up(layout, plan, error))
+    const enum listening before = plan ? plan->listening : LISTEN_UNSAID;
+    if (!plan || !plan_merge(plan, asked, error) ||
+        (plan->listening != before && !stop_api(layout, error)) || !bring_up(layout, plan, error))
         return COMMAND_FAILED;
     report(layout, plan, json);
     return EXIT_DONE;
