@@ -1,5 +1,5 @@
 add_library(adapters STATIC
-  account.c account_files.c login.c process.c
+  account.c account_files.c budget.c login.c process.c
   adapter.c hostlist.c local.c
   batch.c batch_capacity.c batch_output.c
   slurm.c slurm_output.c slurm_uses.c)

@@ -2,6 +2,7 @@
  * daemon that a command leaves behind holds nothing up. */
 #include "adapters/account.h"
 
+#include "adapters/budget.h"
 #include "common/tree.h"
 
 #include <errno.h>
@@ -17,6 +18,7 @@ struct account {
     char *spool;
     char *mark;
     GStrv environment;
+    struct budget *budget;
 };
 
 static GStrv with_variables(GStrv environment, const char *const *variables)
@@ -48,6 +50,7 @@ struct account *account_new(const char *spool, char *const *variables)
     if (g_getenv("LANG"))
         environment = g_environ_setenv(environment, "LANG", g_getenv("LANG"), TRUE);
     account->spool = g_strdup(spool);
+    account->budget = budget_new();
     account->environment = with_variables(environment, (const char *const *)variables);
     return account;
 }
@@ -57,6 +60,7 @@ void account_free(struct account *account)
     g_free(account->spool);
     g_free(account->mark);
     g_strfreev(account->environment);
+    budget_free(account->budget);
     g_free(account);
 }
 
@@ -79,6 +83,11 @@ uid_t account_uid(G_GNUC_UNUSED const struct account *account)
 const char *account_spool(const struct account *account)
 {
     return account->spool;
+}
+
+void account_set_budget(const struct account *account, int64_t calls_per_minute)
+{
+    budget_set(account->budget, calls_per_minute);
 }
 
 static void enter_own_session(G_GNUC_UNUSED void *unused)
@@ -169,6 +178,8 @@ GString *account_run(const struct account *account, const struct invocation *inv
         error_set_errno(error, _("could not run %s"), invocation->argv[0]);
         return NULL;
     }
+    if (!invocation->unbudgeted)
+        budget_spend(account->budget);
     if (!spawn(invocation->argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, streams, &pid, error) ||
         !await_exit(pid, invocation, streams, &status, error) ||
         !check_status(invocation->argv[0], status, err, error))

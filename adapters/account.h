@@ -32,7 +32,11 @@ struct invocation {
     const char *const *variables; /* besides the account's; may be NULL */
     const char *input;            /* may be NULL */
     int deadline_s;
+    bool unbudgeted; /* it is no call to the manager */
 };
+
+/* Commands wait for their turn in a budget (budget.h). 0: no limit. */
+void account_set_budget(const struct account *account, int64_t calls_per_minute);
 
 /* Returns the command's stdout. Any status but 0 is ERR_PROGRAM, and the message quotes stderr.
  * At the deadline the command is killed with its children, which is ERR_TIMED_OUT. */

@@ -201,8 +201,11 @@ static bool read_entries(DIR *folder, const char *path, size_t limit, GArray *en
         struct folder_entry entry;
         if (entries->len == limit)
             return fail(error, ERR_TOO_LARGE, _("there are too many files in %s"), path);
-        if (fstatat(dirfd(folder), name, &entry.info, AT_SYMLINK_NOFOLLOW) != 0)
+        if (fstatat(dirfd(folder), name, &entry.info, AT_SYMLINK_NOFOLLOW) != 0) {
+            if (errno == ENOENT)
+                continue;
             return fail_errno(error, _("could not examine %s/%s"), path, name);
+        }
         entry.name = g_strdup(name);
         g_array_append_val(entries, entry);
     }

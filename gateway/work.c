@@ -1,9 +1,13 @@
 /* A thread pool for each lane. */
 #include "gateway/work.h"
 
+#include "adapters/budget.h"
+
+G_STATIC_ASSERT((int)LANE_COUNT <= (int)BUDGET_LINES);
+
 static const int threads[LANE_COUNT] = {
-    [LANE_CONTROL] = 8, [LANE_SPOOL] = 4,   [LANE_SUBMIT] = 4, [LANE_CANCEL] = 4,
-    [LANE_INPUT] = 16,  [LANE_OUTPUT] = 16, [LANE_FOLLOW] = 4, [LANE_CLEAN] = 2,
+    [LANE_CONTROL] = 8, [LANE_SPOOL] = 4,  [LANE_SUBMIT] = 4, [LANE_CANCEL] = 4,  [LANE_INPUT] = 16,
+    [LANE_OUTPUT] = 16, [LANE_FOLLOW] = 4, [LANE_CLEAN] = 2,  [LANE_MEASURE] = 2,
 };
 
 struct work {
@@ -14,6 +18,7 @@ struct work {
 struct job {
     struct work *work;
     struct task *task;
+    enum lane lane;
 };
 
 static gboolean finish(void *data)
@@ -30,6 +35,8 @@ static gboolean finish(void *data)
 static void run(void *data, G_GNUC_UNUSED void *unused)
 {
     struct job *job = data;
+
+    budget_choose_line(job->lane);
     bool done = job->task->run(job->task, &job->task->error);
 
     g_assert(done == !job->task->error);
@@ -51,8 +58,8 @@ struct work *work_new(void)
 void work_add(struct work *work, enum lane lane, struct task *task)
 {
     work->unfinished++;
-    g_thread_pool_push(work->pools[lane], g_memdup2(&(struct job){work, task}, sizeof(struct job)),
-                       NULL);
+    g_thread_pool_push(work->pools[lane],
+                       g_memdup2(&(struct job){work, task, lane}, sizeof(struct job)), NULL);
 }
 
 bool work_is_idle(const struct work *work)

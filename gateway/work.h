@@ -13,6 +13,7 @@ enum lane {
     LANE_OUTPUT,
     LANE_FOLLOW,
     LANE_CLEAN,
+    LANE_MEASURE,
     LANE_COUNT
 };
 
