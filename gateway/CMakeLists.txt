@@ -11,14 +11,15 @@ set_target_properties(grid-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CU
 set_source_files_properties(embedded.c PROPERTIES
   COMPILE_DEFINITIONS RUNNER_FILE="${runner_file}" OBJECT_DEPENDS ${runner_file})
 
-add_library(gateway STATIC admission.c binding.c rules.c terms.c
+add_library(gateway STATIC admission.c binding.c eviction.c hours.c quota.c reload.c rules.c
+  spool_size.c stock.c stocktake.c terms.c
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
   journal.c lease.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
   spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c watch.c work.c)
 target_link_libraries(gateway PUBLIC adapters security)
 add_dependencies(gateway grid-runner)
 
-add_executable(grid-gateway background.c commands.c join.c main.c)
+add_executable(grid-gateway background.c commands.c join.c steering.c main.c)
 target_link_libraries(grid-gateway PRIVATE gateway)
 
 unit_test(attempt gateway)

@@ -1,13 +1,15 @@
-/* The site's rules hold whatever the centre orders. What the site would never take is refused. */
+/* The site's rules hold whatever the centre orders. What the site would never take is refused, and
+ * what it cannot take now is deferred. */
 #include "gateway/gateway.h"
 
+#include "common/text.h"
 #include "common/units.h"
 
-static bool is_shared(const struct config *config, const char *folder)
+static bool is_shared(const struct rules *rules, const char *folder)
 {
     g_autofree char *plain = g_canonicalize_filename(folder, "/");
 
-    for (char **shared = config->shared_folders; shared && *shared; shared++) {
+    for (char **shared = rules->shared_folders; shared && *shared; shared++) {
         size_t length = g_str_equal(*shared, "/") ? 0 : strlen(*shared);
         if (strncmp(plain, *shared, length) == 0 && (!plain[length] || plain[length] == '/'))
             return true;
@@ -15,33 +17,158 @@ static bool is_shared(const struct config *config, const char *folder)
     return false;
 }
 
+/* Its features and counters are left out while the script fails, since the site may have them. */
 static char *find_refusal(const struct gateway *gateway, const struct order *order)
 {
-    const struct config *config = gateway->config;
-    const struct request *request = &order->spec->request;
-    g_autofree char *longest = format_duration(config->max_time_s);
-    g_auto(GStrv) partitions = rules_partitions(&config->rules, terms_offer(gateway->terms), order);
+    const struct rules *rules = gateway->rules;
+    const struct offer *offer = terms_offer(gateway->terms);
+    struct request request = order->spec->request;
+    g_autofree char *longest = format_duration(rules->max_time_s);
+    g_auto(GStrv) partitions = rules_partitions(rules, offer, order);
 
-    if (config->max_time_s && request->time_s > config->max_time_s)
+    if (rules->max_time_s && request.time_s > rules->max_time_s)
         return g_strdup_printf(_("the site allows at most %s"), longest);
-    if (request->in_place && !is_shared(config, request->in_place))
-        return g_strdup_printf(_("the site does not share the folder %s"), request->in_place);
+    if (request.in_place && !is_shared(rules, request.in_place))
+        return g_strdup_printf(_("the site does not share the folder %s"), request.in_place);
     if (partitions && !*partitions)
         return g_strdup_printf(
             _("no partition for the queue \"%s\" takes a job of its size and time"), order->queue);
+    if (stocktake_latest(gateway->stocktake)->problem) {
+        request.features = NULL;
+        request.counters = NULL;
+    }
+    return offer_refusal(offer, order->user, order->account, &request);
+}
+
+static bool takes_room(const struct attempt *attempt)
+{
+    return attempt->admitted && attempt->status.phase < PHASE_EXITED;
+}
+
+static int64_t need_of(const struct request *request, const char *counter)
+{
+    for (unsigned i = 0; request->counters && i < request->counters->len; i++) {
+        const struct counter_need *need = &g_array_index(request->counters, struct counter_need, i);
+        if (g_ascii_strcasecmp(need->name, counter) == 0)
+            return need->amount;
+    }
+    return 0;
+}
+
+static int64_t left_of(const struct site_counter *counter, const GList *attempts)
+{
+    int64_t left = counter->free;
+
+    for (; attempts; attempts = attempts->next) {
+        const struct attempt *attempt = attempts->data;
+        const int64_t need = need_of(&attempt->order->spec->request, counter->name);
+        if (need && takes_room(attempt) && !names_have(counter->includes, attempt->order->token))
+            left -= need;
+    }
+    return MAX(left, 0);
+}
+
+static char *find_shortage(const struct offer *offer, const struct request *request,
+                           GHashTable *all)
+{
+    if (!offer->max_jobs && !offer->max_cpus && !request->counters)
+        return NULL;
+    g_autoptr(GList) attempts = g_hash_table_get_values(all);
+    int64_t jobs = 1;
+    int64_t cpus = request_cpus(request);
+
+    for (const GList *item = attempts; item; item = item->next) {
+        const struct attempt *attempt = item->data;
+        jobs += takes_room(attempt);
+        cpus += takes_room(attempt) ? request_cpus(&attempt->order->spec->request) : 0;
+    }
+    if (offer->max_jobs && jobs > offer->max_jobs)
+        return g_strdup_printf(_("the site's cap of %ld jobs is reached"), (long)offer->max_jobs);
+    if (offer->max_cpus && cpus > offer->max_cpus)
+        return g_strdup_printf(_("it would pass the site's cap of %ld CPUs"),
+                               (long)offer->max_cpus);
+    for (unsigned i = 0; request->counters && i < request->counters->len; i++) {
+        const struct counter_need *need = &g_array_index(request->counters, struct counter_need, i);
+        const int64_t left = left_of(offer_find_counter(offer, need->name), attempts);
+        if (left < need->amount)
+            return g_strdup_printf(_("it needs %ld of \"%s\", and the site has %ld left"),
+                                   (long)need->amount, need->name, (long)left);
+    }
     return NULL;
+}
+
+static char *find_deferral(const struct gateway *gateway, const struct request *request)
+{
+    const struct offer *offer = terms_offer(gateway->terms);
+    g_autofree char *lack = offer_refusal(offer, NULL, NULL, request);
+
+    if (terms_closed(gateway->terms))
+        return g_strdup(terms_closed(gateway->terms));
+    if (lack)
+        return g_strdup_printf(_("%s while its script fails"), lack);
+    return find_shortage(offer, request, gateway->attempts);
 }
 
 bool admission_decide(struct gateway *gateway, struct attempt *attempt)
 {
     if (!terms_are_known(gateway->terms))
         return false;
-    g_autofree char *refusal = find_refusal(gateway, attempt->order);
+    const struct order *order = attempt->order;
+    g_autofree char *refusal = find_refusal(gateway, order);
+    g_autofree char *deferral = refusal ? NULL : find_deferral(gateway, &order->spec->request);
 
-    if (refusal)
+    if (names_have(gateway->evicted, order->user))
+        progress_give_back(attempt, OUTCOME_DEFERRED, _("the site's admin has evicted its user"));
+    else if (refusal)
         progress_give_back(attempt, OUTCOME_REFUSED, refusal);
     else if (gateway->draining)
         progress_give_back(attempt, OUTCOME_WITHDRAWN, _("the site is draining"));
+    else if (deferral)
+        progress_give_back(attempt, OUTCOME_DEFERRED, deferral);
     attempt->admitted = !attempt->rejected;
     return true;
+}
+
+static bool may_yet_start(const struct attempt *attempt)
+{
+    return attempt->admitted && !attempt->unwanted && attempt->status.phase < PHASE_RUNNING;
+}
+
+void admission_review(struct gateway *gateway)
+{
+    g_autoptr(GList) attempts = g_hash_table_get_values(gateway->attempts);
+
+    for (const GList *item = attempts; item; item = item->next) {
+        struct attempt *attempt = item->data;
+        g_autofree char *refusal =
+            may_yet_start(attempt) ? find_refusal(gateway, attempt->order) : NULL;
+        if (refusal)
+            progress_give_back(attempt, OUTCOME_REFUSED, refusal);
+    }
+}
+
+void admission_close(struct gateway *gateway, const char *reason)
+{
+    g_autoptr(GList) attempts = g_hash_table_get_values(gateway->attempts);
+
+    for (const GList *item = attempts; item; item = item->next)
+        if (may_yet_start(item->data))
+            progress_give_back(item->data, OUTCOME_DEFERRED, reason);
+}
+
+char *admission_refuse_part(const struct gateway *gateway, const struct part_order *part,
+                            int64_t other_cpus)
+{
+    const struct rules *rules = gateway->rules;
+    int64_t cpus = other_cpus;
+
+    for (unsigned i = 0; i < part->nodes->len; i++)
+        cpus += g_array_index(part->nodes, struct booked_node, i).amount.cpus;
+    if (rules->max_cpus && cpus > rules->max_cpus)
+        return g_strdup_printf(
+            _("it gives the grid at most %ld CPUs, and reservations would take %ld"),
+            (long)rules->max_cpus, (long)cpus);
+    if (rules->hours && hours_next_open(rules->hours, rules->zone, part->from) >= part->until)
+        return g_strdup(_("it is closed at that time"));
+    return offer_refusal(terms_offer(gateway->terms), part->user, part->account, &REQUEST_INIT);
 }

@@ -23,7 +23,7 @@ void attempt_free(struct attempt *attempt)
     attempt_status_clear(&attempt->status);
     evidence_clear(&attempt->evidence);
     g_free(attempt->reason);
-    g_free(attempt->suspension.failure);
+    g_free(attempt->eviction);
     g_free(attempt->sighting.detail);
     g_free(attempt);
 }
@@ -35,7 +35,7 @@ bool attempt_is_preempted(const struct attempt *attempt)
 
 bool attempt_is_cancelled(const struct attempt *attempt)
 {
-    return attempt->suspension.failure || attempt->hurried ||
+    return attempt->eviction || attempt->hurried ||
            (attempt->order->want == WANT_CANCEL && !attempt_is_preempted(attempt));
 }
 
@@ -77,7 +77,7 @@ static bool needs_verdict(const struct attempt *attempt)
 {
     const struct result *result = &attempt->evidence.result;
 
-    if (attempt->order->want == WANT_CANCEL || attempt->suspension.failure ||
+    if (attempt->order->want == WANT_CANCEL || attempt->eviction ||
         result->ending == ENDING_TIMEOUT)
         return false;
     return result->ending == ENDING_TERMINATED || result->signal == SIGKILL ||
@@ -111,6 +111,11 @@ static bool needs_sweep(const struct attempt *attempt)
                      attempt->sighting.presence != PRESENCE_GONE;
 
     return !attempt->swept && !attempt->finished && (attempt->lost || withdrawn);
+}
+
+bool attempt_has_left(const struct attempt *attempt)
+{
+    return attempt->status.phase >= PHASE_EXITED && !needs_sweep(attempt);
 }
 
 enum spool_step attempt_spool_step(const struct attempt *attempt, int64_t now)
@@ -244,7 +249,7 @@ static enum outcome outcome_of(const struct attempt *attempt)
         return OUTCOME_CANCELLED;
     if (attempt->sighting.limit != LIMIT_NONE)
         return attempt->sighting.limit == LIMIT_TIME ? OUTCOME_TIMEOUT : OUTCOME_OUT_OF_MEMORY;
-    if (attempt->suspension.failure && (!by_itself || result->signal))
+    if (attempt->eviction && (!by_itself || result->signal))
         return OUTCOME_EVICTED;
     if (attempt->lost || result->ending == ENDING_BROKEN)
         return OUTCOME_LOST;
@@ -258,8 +263,8 @@ static char *explain(const struct attempt *attempt)
                        : attempt->status.outcome == OUTCOME_LOST  ? _("it left no result")
                                                                   : NULL;
 
-    if (attempt->status.outcome == OUTCOME_EVICTED && attempt->suspension.failure)
-        return g_strdup_printf(_("it could not be suspended: %s"), attempt->suspension.failure);
+    if (attempt->status.outcome == OUTCOME_EVICTED && attempt->eviction)
+        return g_strdup(attempt->eviction);
     if (attempt->evidence.result.message || !what)
         return g_strdup(attempt->evidence.result.message);
     return detail ? g_strdup_printf(_("%s; the manager says %s"), what, detail) : g_strdup(what);

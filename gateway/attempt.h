@@ -2,7 +2,7 @@
  * Times are monotonic microseconds. The rules cited are those of docs/architecture.md.
  *
  * The main loop owns an attempt. Its tasks may read the order's token, job and spec, which never
- * change, and `unwanted`. */
+ * change, and `unwanted` and `exited`. */
 #pragma once
 
 #include "adapters/adapter.h"
@@ -36,6 +36,7 @@ struct attempt {
     struct order *order;
     struct attempt_status status;
     atomic_bool unwanted; /* a submit that has not begun is to be skipped */
+    atomic_bool exited;   /* likewise a cancel or a signal, unless it is a sweep */
 
     int64_t arrival;
     bool admitted; /* the site's rules have let it in */
@@ -51,6 +52,8 @@ struct attempt {
     bool rejected;
     enum outcome rejected_as; /* withdrawn, refused or deferred */
     char *reason;
+
+    char *eviction; /* why the gateway ends it even if it has started; or NULL */
 
     struct evidence evidence;
     int64_t exited_at;
@@ -77,7 +80,7 @@ struct attempt {
         enum suspension seen;
         int resumes;        /* tried so far */
         int64_t first_poll; /* the first that can show what the last command did */
-        char *failure;      /* why the job is evicted instead; or NULL */
+
     } suspension;
 
     struct {
@@ -127,6 +130,9 @@ enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t no
 /* Whether it was given a grace, and whether it is to be ended without one. Both can be true. */
 bool attempt_is_preempted(const struct attempt *attempt);
 bool attempt_is_cancelled(const struct attempt *attempt);
+
+/* Whether it is over at the manager, as far as the gateway can bring that about. */
+bool attempt_has_left(const struct attempt *attempt);
 
 /* When its time limit ends by the site's clock, leaving out a suspension that still lasts. */
 int64_t attempt_deadline(const struct attempt *attempt);

@@ -1,7 +1,9 @@
-/* The commands for a site that has joined. All but `leave` work while the centre is away. */
+/* Starting, stopping and showing a site that has joined, and leaving. All but `leave` work while
+ * the centre is away. */
 #include "gateway/commands.h"
 
 #include "common/table.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "gateway/background.h"
 #include "gateway/folder.h"
@@ -12,16 +14,17 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { CONFIRM_TRIES = 100, STOP_TRIES = 600, CONFIRM_WAIT_US = 50000 };
+enum { STOP_TRIES = 600, CONFIRM_WAIT_US = 50000 };
 
-/* Returns the gateway's folder. `json` may be NULL. */
-static char *parse(const struct command *command, int argc, char **argv, bool *json, GError **error)
+char *command_folder(const struct command *command, int argc, char **argv,
+                     const GOptionEntry *option, bool *json, GError **error)
 {
-    g_autofree char *option = NULL;
-    const GOptionEntry entries[] = {DIR_OPTION(&option), {NULL}};
+    g_autofree char *given = NULL;
+    const GOptionEntry entries[] = {
+        DIR_OPTION(&given), option ? *option : (GOptionEntry){NULL}, {NULL}};
     g_auto(GStrv) arguments =
         command_parse(command, argc, argv, &(struct command_syntax){entries, .json = json}, error);
-    g_autofree char *dir = arguments ? folder_resolve(option) : NULL;
+    g_autofree char *dir = arguments ? folder_resolve(given) : NULL;
 
     return dir && folder_check_joined(dir, error) ? g_steal_pointer(&dir) : NULL;
 }
@@ -42,12 +45,12 @@ static bool run_in(const char *dir, GError **error)
 {
     owned(config) config = config_load(dir, error);
 
-    return config && gateway_run(config, error);
+    return config && gateway_run(config, GATEWAY_ONLINE, error);
 }
 
 int command_run(const struct command *command, int argc, char **argv, GError **error)
 {
-    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+    g_autofree char *dir = command_folder(command, argc, argv, NULL, NULL, error);
 
     return dir && run_in(dir, error) ? EXIT_DONE : COMMAND_FAILED;
 }
@@ -55,7 +58,7 @@ int command_run(const struct command *command, int argc, char **argv, GError **e
 /* Only a terminal is told of success, since cron would mail it. */
 int command_start(const struct command *command, int argc, char **argv, GError **error)
 {
-    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+    g_autofree char *dir = command_folder(command, argc, argv, NULL, NULL, error);
 
     if (!dir || (!is_running(dir) && !background_start(dir, run_in, error)))
         return COMMAND_FAILED;
@@ -70,7 +73,7 @@ int command_start(const struct command *command, int argc, char **argv, GError *
 
 int command_stop(const struct command *command, int argc, char **argv, GError **error)
 {
-    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+    g_autofree char *dir = command_folder(command, argc, argv, NULL, NULL, error);
 
     if (!dir || !folder_set_mark(dir, FOLDER_STOP, true, error))
         return COMMAND_FAILED;
@@ -143,7 +146,7 @@ static void print_jobs(const json_t *jobs)
 int command_jobs(const struct command *command, int argc, char **argv, GError **error)
 {
     bool json = false;
-    g_autofree char *dir = parse(command, argc, argv, &json, error);
+    g_autofree char *dir = command_folder(command, argc, argv, NULL, &json, error);
     g_autoptr(json_t) jobs = dir ? read_jobs(dir, error) : NULL;
 
     if (!jobs)
@@ -167,7 +170,9 @@ static const char *site_state(const json_t *said, enum tenancy tenancy, bool dra
         return "paused";
     if (json_get_text(said, "problem"))
         return "unavailable";
-    return draining ? "draining" : "up";
+    if (draining)
+        return "draining";
+    return json_get_text(said, "closed") ? "closed" : "up";
 }
 
 static void print_status(json_t *status)
@@ -189,72 +194,62 @@ static void print_status(json_t *status)
     table_print(table);
 }
 
+/* What is amiss between the settings file and the gateway that said `now`; or NULL. */
+static char *explain_settings(const char *dir, const json_t *now, const GError *fault)
+{
+    g_autofree char *digest = folder_settings_digest(dir);
+
+    if (fault)
+        return g_strdup_printf(now ? _("refused, and the earlier ones hold: %s") : _("refused: %s"),
+                               fault->message);
+    if (now && g_strcmp0(digest, json_get_text(now, "settings_digest")) != 0)
+        return g_strdup(_("changed, and not in force until \"grid-gateway reload\""));
+    if (json_get_text(now, "needs_restart"))
+        return g_strdup_printf(_("only a restart changes %s"), json_get_text(now, "needs_restart"));
+    return NULL;
+}
+
+static json_t *describe_evicted(const char *dir)
+{
+    g_auto(GStrv) users = folder_list_evicted(dir);
+    g_autofree char *names = g_strjoinv(", ", users);
+
+    return json_from_text(names_have(users, EVICTED_ALL) ? "all users" : *users ? names : NULL);
+}
+
 int command_status(const struct command *command, int argc, char **argv, GError **error)
 {
     bool json = false;
-    g_autofree char *dir = parse(command, argc, argv, &json, error);
-    owned(config) config = dir ? config_load(dir, error) : NULL;
-    g_autoptr(json_t) jobs = config ? read_jobs(dir, error) : NULL;
+    g_autofree char *dir = command_folder(command, argc, argv, NULL, &json, error);
+    g_autoptr(json_t) jobs = dir ? read_jobs(dir, error) : NULL;
+    g_autoptr(GError) fault = NULL;
 
     if (!jobs)
         return COMMAND_FAILED;
+    owned(config) config = config_load(dir, &fault);
     const struct tenant tenant = lease_tenant(dir);
     bool running = tenant.tenancy != TENANCY_NONE;
     bool draining = folder_has_mark(dir, FOLDER_DRAINING);
     g_autoptr(json_t) said = folder_read_status(dir);
     const json_t *now = tenant.tenancy == TENANCY_LIVE ? said : NULL;
+    g_autofree char *settings = explain_settings(dir, now, fault);
     g_autoptr(json_t) status = json_pack(
-        "{s:O?, s:s, s:O?, s:b, s:o, s:o, s:s?, s:s, s:O?, s:O?, s:I, s:o}", "site",
-        json_object_get(said, "site"), "state", site_state(said, tenant.tenancy, draining),
-        "problem", json_object_get(now, "problem"), "draining", draining, "host",
+        "{s:O?, s:s, s:O?, s:O?, s:b, s:o, s:o, s:O?, s:o, s:o, s:s?, s:s?, s:O?, s:O?, s:I, s:o}",
+        "site", json_object_get(said, "site"), "state", site_state(said, tenant.tenancy, draining),
+        "problem", json_object_get(now, "problem"), "closed", json_object_get(now, "closed"),
+        "draining", draining, "evicted", describe_evicted(dir), "settings",
+        json_from_text(settings), "script", json_object_get(now, "script_problem"), "host",
         json_from_text(running ? tenant.host : NULL), "pid",
         json_from_count(running ? tenant.pid : 0), "centre",
-        settings_text(config->file, "federation.url"), "adapter", config->adapter->name, "cpus",
-        json_object_get(now, "cpus"), "cpus_free", json_object_get(now, "cpus_free"), "jobs",
-        (json_int_t)json_array_size(jobs), "spool", json_from_text(config->spool));
+        config ? settings_text(config->file, "federation.url") : NULL, "adapter",
+        config ? config->adapter->name : NULL, "cpus", json_object_get(now, "cpus"), "cpus_free",
+        json_object_get(now, "cpus_free"), "jobs", (json_int_t)json_array_size(jobs), "spool",
+        json_from_text(config ? config->spool : NULL));
     if (json)
         print_json(status);
     else
         print_status(status);
     return EXIT_DONE;
-}
-
-static bool await_centre(const char *dir, bool draining)
-{
-    for (int tries = 0; tries < CONFIRM_TRIES && lease_tenant(dir).tenancy == TENANCY_LIVE;
-         tries++) {
-        g_autoptr(json_t) said = folder_read_status(dir);
-        if (json_get_bool(said, "connected") && json_get_bool(said, "told_draining") == draining)
-            return true;
-        g_usleep(CONFIRM_WAIT_US);
-    }
-    return false;
-}
-
-static int set_draining(const char *dir, bool draining, GError **error)
-{
-    if (!dir || !folder_set_mark(dir, FOLDER_DRAINING, draining, error))
-        return COMMAND_FAILED;
-    bool told = await_centre(dir, draining);
-    print_note("%s", draining ? _("The site takes no new jobs. Those that are here go on.")
-                              : _("The site takes jobs again."));
-    if (!told)
-        print_note(_("The centre will hear of it when the gateway next reaches it."));
-    return EXIT_DONE;
-}
-
-int command_drain(const struct command *command, int argc, char **argv, GError **error)
-{
-    g_autofree char *dir = parse(command, argc, argv, NULL, error);
-
-    return set_draining(dir, true, error);
-}
-
-int command_resume(const struct command *command, int argc, char **argv, GError **error)
-{
-    g_autofree char *dir = parse(command, argc, argv, NULL, error);
-
-    return set_draining(dir, false, error);
 }
 
 static bool tell_centre_of_leaving(const struct config *config, GError **error)
@@ -272,7 +267,7 @@ static bool tell_centre_of_leaving(const struct config *config, GError **error)
 
 int command_leave(const struct command *command, int argc, char **argv, GError **error)
 {
-    g_autofree char *dir = parse(command, argc, argv, NULL, error);
+    g_autofree char *dir = command_folder(command, argc, argv, NULL, NULL, error);
     owned(config) config = dir ? config_load(dir, error) : NULL;
 
     if (!config || !tell_centre_of_leaving(config, error) ||
@@ -287,7 +282,7 @@ int command_leave(const struct command *command, int argc, char **argv, GError *
         error_set_errno(error, _("the site has left, but could not tidy %s"), dir);
         return COMMAND_FAILED;
     }
-    if (!folder_set_mark(dir, FOLDER_DRAINING, false, error))
+    if (!folder_reopen(dir, error))
         return COMMAND_FAILED;
     print_note(_("The site has left the federation. %s and %s can be removed."), dir,
                config->spool);

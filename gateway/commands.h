@@ -9,6 +9,11 @@
             N_("The gateway's folder (default: $GRID_GATEWAY_DIR, or under XDG_DATA_HOME)"), "DIR" \
     }
 
+/* Parses --dir, and `option` and --json where those are not NULL. Returns the folder of a site that
+ * has joined. */
+char *command_folder(const struct command *command, int argc, char **argv,
+                     const GOptionEntry *option, bool *json, GError **error);
+
 int command_join(const struct command *command, int argc, char **argv, GError **error);
 int command_run(const struct command *command, int argc, char **argv, GError **error);
 int command_start(const struct command *command, int argc, char **argv, GError **error);
@@ -16,5 +21,7 @@ int command_stop(const struct command *command, int argc, char **argv, GError **
 int command_status(const struct command *command, int argc, char **argv, GError **error);
 int command_jobs(const struct command *command, int argc, char **argv, GError **error);
 int command_drain(const struct command *command, int argc, char **argv, GError **error);
+int command_evict(const struct command *command, int argc, char **argv, GError **error);
+int command_reload(const struct command *command, int argc, char **argv, GError **error);
 int command_resume(const struct command *command, int argc, char **argv, GError **error);
 int command_leave(const struct command *command, int argc, char **argv, GError **error);

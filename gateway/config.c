@@ -1,6 +1,9 @@
 /* One table of settings serves the file, the options of `join` and the template. */
 #include "gateway/config.h"
 
+#include "adapters/budget.h"
+#include "common/calendar.h"
+#include "common/text.h"
 #include "common/units.h"
 #include "gateway/folder.h"
 #include "security/membership.h"
@@ -14,13 +17,22 @@ enum kind {
     KIND_TEXT,
     KIND_PATH,
     KIND_PATHS,
-    KIND_WORDS
+    KIND_WORDS,
+    KIND_MEMBERS,
+    KIND_FEATURES,
+    KIND_HOURS,
+    KIND_ZONE
+};
+
+struct place {
+    bool live; /* it is among the rules */
+    unsigned offset;
 };
 
 struct setting {
     const char *name;
     enum kind kind;
-    unsigned offset;
+    struct place place;
     unsigned needs; /* of the adapter */
     const char *example;
     const char *comment;
@@ -28,21 +40,26 @@ struct setting {
     int64_t max;
 };
 
-#define AT(field) offsetof(struct config, field)
+#define AT(field)                                                                                  \
+    {                                                                                              \
+        false, offsetof(struct config, field)                                                      \
+    }
+#define LIVE(field)                                                                                \
+    {                                                                                              \
+        true, offsetof(struct rules, field)                                                        \
+    }
 
 static const struct setting table[] = {
     {"site.adapter", KIND_ADAPTER, AT(adapter), 0, "local", "The manager that runs the jobs."},
     {"site.spool", KIND_PATH, AT(spool), 0, "spool",
      "Where jobs run. Every node must see it under this path, and it must allow hard links."},
-    {"site.shared_folders", KIND_PATHS, AT(shared_folders), 0, "/home; /project",
+    {"site.shared_folders", KIND_PATHS, LIVE(shared_folders), 0, "/home; /project",
      "Folders that submitters mount too, where jobs may run in place. At first none."},
-    {"site.max_time", KIND_DURATION, AT(max_time_s), 0, "2d",
-     "The longest job. At first the manager's limit.", 1},
     {"site.memory_per_cpu", KIND_SIZE, AT(manager.memory_mib_per_cpu), 0, "2G",
      "For jobs that name no memory. At first the manager's default, or an equal share.", 1},
-    {"site.kill_grace", KIND_DURATION, AT(kill_grace_s), 0, "10s",
+    {"site.kill_grace", KIND_DURATION, LIVE(kill_grace_s), 0, "10s",
      "The time from SIGTERM to SIGKILL when a job is ended."},
-    {"site.poll_interval", KIND_DURATION, AT(poll_interval_s), 0, "10s",
+    {"site.poll_interval", KIND_DURATION, LIVE(poll_interval_s), 0, "10s",
      "How often the manager is asked while nothing happens.", 1},
     {"site.cache_size", KIND_SIZE, AT(cache_mib), 0, "1G",
      "Input files kept in this folder for later jobs."},
@@ -62,9 +79,38 @@ static const struct setting table[] = {
      "Further options for every submit, quoted as in a shell."},
     {"manager.suspend", KIND_SWITCH, AT(manager.may_suspend), ABLE_TO_QUEUE, "yes",
      "Whether this account has the right to suspend and resume its jobs. At first no."},
-    {"rules.max_waiting", KIND_COUNT, AT(rules.max_waiting), 0, "2",
+    {"rules.users", KIND_MEMBERS, LIVE(users), 0, "ada, ben",
+     "If this or `accounts` is set, only the grid's users that they name get in. At first all do."},
+    {"rules.accounts", KIND_MEMBERS, LIVE(accounts), 0, "physics",
+     "The grid's accounts that get in."},
+    {"rules.denied_users", KIND_MEMBERS, LIVE(denied_users), 0, "eve", "Those who never do."},
+    {"rules.max_cpus", KIND_COUNT, LIVE(max_cpus), 0, "256",
+     "For all grid jobs together, running or waiting here. At first no limit.", 1, INT32_MAX},
+    {"rules.max_jobs", KIND_COUNT, LIVE(max_jobs), 0, "100", "Likewise.", 1, INT32_MAX},
+    {"rules.max_waiting", KIND_COUNT, LIVE(max_waiting), 0, "2",
      "Grid jobs that may wait in the manager's queue for room. At first 2, or 0 without a manager.",
-     0, 1000000},
+     0, INT32_MAX},
+    {"rules.max_time", KIND_DURATION, LIVE(max_time_s), 0, "2d",
+     "The longest job. At first the manager's limit.", 1},
+    {"rules.hours", KIND_HOURS, LIVE(hours), 0, "Mon-Fri 18:00-08:00; Sat, Sun",
+     "When jobs may start. At first always."},
+    {"rules.time_zone", KIND_ZONE, LIVE(zone), 0, "Europe/Berlin",
+     "For the hours. At first this machine's."},
+    {"rules.spool_size", KIND_SIZE, LIVE(spool_mib), 0, "500G",
+     "For the files of all grid jobs together. At first no limit.", 1},
+    {"rules.calls_per_minute", KIND_COUNT, LIVE(calls_per_minute), ABLE_TO_QUEUE, "120",
+     "The manager's commands that the gateway may run. At first no limit.", BUDGET_MIN_CALLS,
+     1000000},
+    {"resources.features", KIND_FEATURES, LIVE(stock), 0, "avx512, cpu=epyc",
+     "What jobs can ask for with --feature."},
+    {"resources.script", KIND_WORDS, LIVE(script), 0, "/opt/site/grid-resources",
+     "A command that prints lines of \"feature NAME[=VALUE]\" and \"counter NAME FREE [TOTAL]\"."},
+    {"resources.script_interval", KIND_DURATION, LIVE(script_interval_s), 0, "1m",
+     "How often it runs.", 1},
+    {"resources.script_timeout", KIND_DURATION, LIVE(script_timeout_s), 0, "30s",
+     "How long it may take.", 1},
+    {"resources.script_lag", KIND_DURATION, LIVE(script_lag_s), 0, "1m",
+     "How long a job runs before the script sees what it uses."},
 };
 
 struct config *config_new(const char *dir)
@@ -75,9 +121,9 @@ struct config *config_new(const char *dir)
     config->adapter = &local_adapter;
     config->environment = g_new0(char *, 1);
     config->spool = g_build_filename(dir, "spool", NULL);
-    config->kill_grace_s = 10;
+
     config->cache_mib = 1024;
-    rules_init(&config->rules);
+    config->rules = rules_new();
     return config;
 }
 
@@ -91,8 +137,8 @@ void config_free(struct config *config)
     g_strfreev(config->environment);
     g_free(config->spool);
     g_free(config->runner);
-    g_strfreev(config->shared_folders);
-    rules_clear(&config->rules);
+
+    g_clear_pointer(&config->rules, rules_free);
     g_free(config);
 }
 
@@ -165,14 +211,58 @@ static bool parse_names(const char *text, char **names, GError **error)
     return true;
 }
 
+static bool parse_members(const char *text, GStrv *members, GError **error)
+{
+    g_auto(GStrv) items = g_strsplit_set(text, ";, \t", -1);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+    for (char **item = items; *item; item++) {
+        if (**item && !text_check_name(*item, error))
+            return false;
+        if (**item)
+            g_strv_builder_add(names, *item);
+    }
+    *members = g_strv_builder_end(names);
+    return (**members && g_strv_length(*members) <= SITE_MAX_NAMES / 2) ||
+           fail(error, ERR_INVALID_INPUT, _("it must have from 1 to %d names"), SITE_MAX_NAMES / 2);
+}
+
+static bool parse_features(const char *text, struct stock *stock, GError **error)
+{
+    g_auto(GStrv) items = g_strsplit_set(text, ";, \t", -1);
+
+    for (char **item = items; *item; item++)
+        if (**item && !stock_add_feature(stock, *item, error))
+            return false;
+    return true;
+}
+
+static bool parse_zone(const char *text, GTimeZone **zone, GError **error)
+{
+    GTimeZone *found = zone_find(text, error);
+
+    if (!found)
+        return false;
+    g_time_zone_unref(*zone);
+    *zone = found;
+    return true;
+}
+
+static bool check_ability(const struct config *config, unsigned needs, GError **error)
+{
+    return !(needs & ~config->adapter->abilities) ||
+           fail(error, ERR_INVALID_INPUT, _("it does not apply to the adapter \"%s\""),
+                config->adapter->name);
+}
+
 static bool apply(struct config *config, const struct setting *setting, const char *text,
                   GError **error)
 {
-    void *field = (char *)config + setting->offset;
+    void *field =
+        (setting->place.live ? (char *)config->rules : (char *)config) + setting->place.offset;
 
-    if (setting->needs & ~config->adapter->abilities)
-        return fail(error, ERR_INVALID_INPUT, _("it does not apply to the adapter \"%s\""),
-                    config->adapter->name);
+    if (!check_ability(config, setting->needs, error))
+        return false;
     switch (setting->kind) {
     case KIND_ADAPTER:
         config->adapter = adapter_find(text, error);
@@ -187,6 +277,15 @@ static bool apply(struct config *config, const struct setting *setting, const ch
         return parse_paths(text, field, error);
     case KIND_WORDS:
         return g_shell_parse_argv(text, NULL, field, error);
+    case KIND_MEMBERS:
+        return parse_members(text, field, error);
+    case KIND_FEATURES:
+        return parse_features(text, field, error);
+    case KIND_HOURS:
+        config->rules->hours = hours_parse(text, error);
+        return config->rules->hours != NULL;
+    case KIND_ZONE:
+        return parse_zone(text, field, error);
     default:
         return parse_number(setting, text, field, error);
     }
@@ -210,6 +309,73 @@ bool config_add_variable(struct config *config, const char *variable, GError **e
     return check_plain(variable, error);
 }
 
+static bool check_allowed(const struct config *config, char *const *partitions, GError **error)
+{
+    g_auto(GStrv) allowed =
+        g_strsplit(config->manager.partition ? config->manager.partition : "", ",", -1);
+
+    for (; *partitions; partitions++)
+        if (!names_have(allowed, *partitions))
+            return fail(error, ERR_INVALID_INPUT,
+                        _("\"%s\" is not among those of `partition` in [manager]"), *partitions);
+    return true;
+}
+
+/* QUEUE.partition or QUEUE.account. */
+static bool add_route(struct config *config, const char *key, const char *text, GError **error)
+{
+    const char *dot = strrchr(key, '.');
+    const bool charges = dot && g_ascii_strcasecmp(dot, ".account") == 0;
+    g_autofree char *queue = g_strndup(key, dot ? dot - key : 0);
+    g_autofree char *names = NULL;
+
+    if (!charges && (!dot || g_ascii_strcasecmp(dot, ".partition") != 0))
+        return fail(error, ERR_INVALID_INPUT, _("expected QUEUE.partition or QUEUE.account"));
+    if (!check_ability(config, ABLE_TO_QUEUE, error) || !text_check_name(queue, error) ||
+        !parse_names(text, &names, error))
+        return false;
+    struct route *route = rules_add_route(config->rules, queue);
+    if (charges ? route->account != NULL : route->partitions != NULL)
+        return fail(error, ERR_INVALID_INPUT, _("it is already set"));
+    if (charges) {
+        route->account = g_steal_pointer(&names);
+        return !strchr(route->account, ',') ||
+               fail(error, ERR_INVALID_INPUT, _("only one account can be charged"));
+    }
+    route->partitions = g_strsplit(names, ",", -1);
+    return check_allowed(config, route->partitions, error);
+}
+
+static bool add_counter(struct config *config, const char *key, const char *text, GError **error)
+{
+    return stock_add_counter(&config->rules->stock, key, text, text, error);
+}
+
+static bool add_variable(struct config *config, const char *key, const char *text, GError **error)
+{
+    g_autofree char *variable = g_strconcat(key, "=", text, NULL);
+
+    return config_add_variable(config, variable, error);
+}
+
+/* One that takes any key. */
+static bool read_section(struct config *config, const char *section,
+                         bool (*add)(struct config *, const char *, const char *, GError **),
+                         GError **error)
+{
+    g_auto(GStrv) lines = settings_section(config->file, section);
+
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) parts = g_strsplit(*line, "=", 2);
+        g_autofree char *name = g_strconcat(section, ".", parts[0], NULL);
+        if (!add(config, parts[0], parts[1], error)) {
+            settings_blame(config->file, name, error);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool read_file(struct config *config, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
@@ -222,21 +388,15 @@ static bool read_file(struct config *config, GError **error)
             return false;
         }
     }
-    g_auto(GStrv) variables = settings_section(config->file, "environment");
-    for (char **variable = variables; *variable; variable++) {
-        if (config_add_variable(config, *variable, error))
-            continue;
-        g_autofree char *name =
-            g_strdup_printf("environment.%.*s", (int)strcspn(*variable, "="), *variable);
-        settings_blame(config->file, name, error);
-        return false;
-    }
-    return true;
+    return read_section(config, "queues", add_route, error) &&
+           read_section(config, "counters", add_counter, error) &&
+           read_section(config, "environment", add_variable, error);
 }
 
 struct config *config_load(const char *dir, GError **error)
 {
-    static const char *const others[] = {MEMBERSHIP_SETTINGS, "environment.*", NULL};
+    static const char *const others[] = {MEMBERSHIP_SETTINGS, "queues.*", "counters.*",
+                                         "environment.*", NULL};
     const char *known[G_N_ELEMENTS(table) + G_N_ELEMENTS(others)];
     g_autofree char *path = g_build_filename(dir, FOLDER_SETTINGS, NULL);
     owned(config) config = config_new(dir);
@@ -248,6 +408,24 @@ struct config *config_load(const char *dir, GError **error)
     memcpy(known + G_N_ELEMENTS(table), others, sizeof others);
     config->file = settings_load(path, known, error);
     return config->file && read_file(config, error) ? g_steal_pointer(&config) : NULL;
+}
+
+GStrv config_differences(const struct config *running, const struct config *read)
+{
+    static const char *const membership[] = {MEMBERSHIP_SETTINGS};
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(table) + G_N_ELEMENTS(membership); i++) {
+        const bool own = i < G_N_ELEMENTS(table);
+        const char *name = own ? table[i].name : membership[i - G_N_ELEMENTS(table)];
+        if (!(own && table[i].place.live) &&
+            g_strcmp0(settings_text(running->file, name), settings_text(read->file, name)) != 0)
+            g_strv_builder_add(names, name);
+    }
+    if (!g_strv_equal((const char *const *)running->environment,
+                      (const char *const *)read->environment))
+        g_strv_builder_add(names, "[environment]");
+    return g_strv_builder_end(names);
 }
 
 char *config_template(const struct config *config, GHashTable *values)
@@ -268,6 +446,14 @@ char *config_template(const struct config *config, GHashTable *values)
                                setting->name + section + 1, value ? value : setting->example);
         previous = setting->name;
     }
+    g_string_append(text, "\n[counters]\n"
+                          "# Fixed amounts of what jobs use up, and ask for with --counter.\n"
+                          "#matlab = 10\n#scratch = 2T\n");
+    if (config->adapter->abilities & ABLE_TO_QUEUE)
+        g_string_append(text,
+                        "\n[queues]\n"
+                        "# Where the jobs of one of the grid's queues go, and what is charged.\n"
+                        "#scavenger.partition = spare\n#scavenger.account = grid-spare\n");
     g_string_append(text, "\n[environment]\n"
                           "# Variables for the manager's commands. Jobs inherit them.\n");
     for (char **variable = config->environment; *variable; variable++)

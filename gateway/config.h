@@ -14,12 +14,8 @@ struct config {
     GStrv environment;
     char *spool;
     char *runner; /* NULL: the built-in one */
-    GStrv shared_folders;
-    int64_t max_time_s;      /* 0: the manager's */
-    int64_t poll_interval_s; /* 0: the adapter's */
-    int64_t kill_grace_s;
     int64_t cache_mib;
-    struct rules rules;
+    struct rules *rules; /* NULL once a running gateway has taken them */
 };
 
 /* The defaults, for the `local` adapter. */
@@ -33,6 +29,9 @@ bool config_set(struct config *config, const char *name, const char *text, GErro
 
 /* Takes NAME=VALUE for the [environment] section. */
 bool config_add_variable(struct config *config, const char *variable, GError **error);
+
+/* The names of the settings that differ and are not among the rules, so need a restart. */
+GStrv config_differences(const struct config *running, const struct config *read);
 
 /* The commented sections of a new file. `values` maps settings' names to their texts. */
 char *config_template(const struct config *config, GHashTable *values);

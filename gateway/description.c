@@ -81,7 +81,8 @@ static void put_variables(struct record_writer *writer, const struct order *orde
     }
 }
 
-GBytes *description_make(const struct order *order, const struct config *config, const char *site)
+GBytes *description_make(const struct order *order, const struct config *config, const char *site,
+                         int64_t kill_grace_s)
 {
     const struct spec *spec = order->spec;
     g_autofree char *work = g_build_filename(config->spool, order->token, SPOOL_WORK, NULL);
@@ -92,7 +93,7 @@ GBytes *description_make(const struct order *order, const struct config *config,
     record_begin(&writer);
     record_put(&writer, "folder", folder);
     record_put_number(&writer, "time_s", spec->request.time_s);
-    record_put_number(&writer, "grace_s", config->kill_grace_s);
+    record_put_number(&writer, "grace_s", kill_grace_s);
     if (spec->warning_signal) {
         record_put(&writer, "warning_signal", signal_name(spec->warning_signal));
         record_put_number(&writer, "warning_s", spec->warning_s);

@@ -3,7 +3,8 @@
 
 #include "gateway/config.h"
 
-GBytes *description_make(const struct order *order, const struct config *config, const char *site);
+GBytes *description_make(const struct order *order, const struct config *config, const char *site,
+                         int64_t kill_grace_s);
 
 /* The runner's control file, for the signals so far. It only ever grows. */
 

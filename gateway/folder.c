@@ -2,6 +2,7 @@
 #include "gateway/folder.h"
 
 #include "common/settings.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -44,6 +45,44 @@ bool folder_set_mark(const char *dir, const char *mark, bool present, GError **e
     if (present)
         return settings_write(path, "", error);
     return unlink(path) == 0 || errno == ENOENT || fail_errno(error, _("cannot remove %s"), path);
+}
+
+GStrv folder_list_evicted(const char *dir)
+{
+    g_autofree char *path = g_build_filename(dir, FOLDER_EVICTED, NULL);
+    g_autoptr(GDir) marks = g_dir_open(path, 0, NULL);
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+    for (const char *name; marks && (name = g_dir_read_name(marks));)
+        if (g_str_equal(name, EVICTED_ALL) || text_check_name(name, NULL))
+            g_strv_builder_add(names, name);
+    return g_strv_builder_end(names);
+}
+
+bool folder_set_evicted(const char *dir, const char *user, bool evicted, GError **error)
+{
+    g_autofree char *mark = g_build_filename(FOLDER_EVICTED, user, NULL);
+
+    return folder_set_mark(dir, mark, evicted, error);
+}
+
+bool folder_reopen(const char *dir, GError **error)
+{
+    g_auto(GStrv) users = folder_list_evicted(dir);
+
+    for (char **user = users; *user; user++)
+        if (!folder_set_evicted(dir, *user, false, error))
+            return false;
+    return folder_set_mark(dir, FOLDER_DRAINING, false, error);
+}
+
+char *folder_settings_digest(const char *dir)
+{
+    g_autofree char *path = g_build_filename(dir, FOLDER_SETTINGS, NULL);
+    g_autofree char *text = NULL;
+    size_t size;
+
+    return g_file_get_contents(path, &text, &size, NULL) ? text_sha256(text, size) : NULL;
 }
 
 void folder_write_status(const char *dir, const json_t *status)

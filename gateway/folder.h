@@ -13,12 +13,27 @@
 #define FOLDER_STOP "stop"         /* a mark: the admin wants the running gateway to end */
 #define FOLDER_LEFT "left"         /* a mark: the site has left its federation */
 
+#define FOLDER_RELOAD "reload"   /* a mark: the admin waits for the settings to be read again */
+#define FOLDER_EVICTED "evicted" /* holds a mark for each user who may have no job here */
+#define EVICTED_ALL "_all"       /* in place of a user, whose name cannot begin so */
+
 /* The absolute folder for the value of --dir, which may be NULL. */
 char *folder_resolve(const char *option);
 bool folder_check_joined(const char *dir, GError **error);
 
 bool folder_has_mark(const char *dir, const char *mark);
 bool folder_set_mark(const char *dir, const char *mark, bool present, GError **error);
+
+/* The marks in FOLDER_EVICTED. */
+GStrv folder_list_evicted(const char *dir);
+
+bool folder_set_evicted(const char *dir, const char *user, bool evicted, GError **error);
+
+/* Ends the drain and every eviction. */
+bool folder_reopen(const char *dir, GError **error);
+
+/* A hash of the settings file; NULL if it cannot be read. */
+char *folder_settings_digest(const char *dir);
 
 /* What the running gateway last said of itself. Writing is best effort, and reading never NULL. */
 void folder_write_status(const char *dir, const json_t *status);

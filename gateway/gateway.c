@@ -2,7 +2,6 @@
 #include "gateway/gateway.h"
 
 #include "gateway/binding.h"
-#include "gateway/folder.h"
 #include "gateway/lease.h"
 
 #include <glib-unix.h>
@@ -31,6 +30,13 @@ const char *gateway_problem(const struct gateway *gateway)
         if (gateway->troubles[i])
             return gateway->troubles[i];
     return NULL;
+}
+
+int64_t gateway_poll_interval(const struct gateway *gateway)
+{
+    const int64_t chosen = gateway->rules->poll_interval_s;
+
+    return (chosen ? chosen : gateway->config->adapter->poll_interval_s) * G_TIME_SPAN_SECOND;
 }
 
 void gateway_back_off(struct gateway *gateway, const char *message)
@@ -66,10 +72,11 @@ static void step(struct gateway *gateway, struct attempt *attempt, int64_t now)
         return;
     enum spool_step in_spool = attempt_spool_step(attempt, now);
 
-    /* Until it knows which attempts are still wanted, it changes none. */
-    if (gateway->in_charge || in_spool == SPOOL_LOOK || in_spool == SPOOL_CLEAN)
+    /* Until it knows which attempts are still wanted, it changes none but those that it evicts. */
+    if (gateway->in_charge || in_spool == SPOOL_LOOK || in_spool == SPOOL_CLEAN ||
+        (attempt->eviction && attempt->status.phase < PHASE_EXITED))
         spool_step_take(gateway, attempt, in_spool);
-    if (gateway->in_charge)
+    if (gateway->in_charge || attempt->eviction)
         manager_step_take(gateway, attempt, attempt_manager_step(attempt, now));
 }
 
@@ -150,6 +157,14 @@ static void publish_status(struct loop *loop)
         "told_draining", report_told_draining(gateway->reporter), "problem",
         json_from_text(outage ? outage : gateway_problem(gateway)), "cpus", cpus, "cpus_free",
         cpus_free);
+    json_object_update_new(
+        status,
+        json_pack("{s:s?, s:o, s:o, s:I, s:s?, s:o, s:s?}", "closed", terms_closed(gateway->terms),
+                  "script_problem", json_from_text(stocktake_latest(gateway->stocktake)->problem),
+                  "evicted", json_from_strings(gateway->evicted), "evicting",
+                  (json_int_t)gateway->evicting, "settings_digest", gateway->settings_digest,
+                  "settings_fault", json_from_text(gateway->settings_fault), "needs_restart",
+                  gateway->needs_restart));
     if (json_equal(status, loop->status))
         return;
     folder_write_status(gateway->config->dir, status);
@@ -162,6 +177,12 @@ static gboolean stop(void *data)
     struct gateway *gateway = data;
 
     gateway->stopping = true;
+    return G_SOURCE_CONTINUE;
+}
+
+static gboolean hang_up(void *data)
+{
+    ((struct gateway *)data)->hung_up = true;
     return G_SOURCE_CONTINUE;
 }
 
@@ -184,14 +205,26 @@ static gboolean tick(void *data)
 {
     struct loop *loop = data;
     struct gateway *gateway = loop->gateway;
+    const bool asked = folder_has_mark(gateway->config->dir, FOLDER_RELOAD);
 
     read_marks(gateway);
+    eviction_tick(gateway);
+    if (asked || gateway->hung_up)
+        reload_settings(gateway);
+    gateway->hung_up = false;
+    terms_refresh(gateway->terms);
     if (g_get_monotonic_time() >= gateway->backoff_until)
         gateway_set_trouble(gateway, TROUBLE_STARTING, NULL);
     gateway_commit(gateway);
     gateway_touch_all(gateway);
-    session_tick(gateway->session);
+    if (!gateway->offline) {
+        stocktake_tick(gateway->stocktake);
+        spool_size_tick(gateway);
+        session_tick(gateway->session);
+    }
     publish_status(loop);
+    if (asked)
+        folder_set_mark(gateway->config->dir, FOLDER_RELOAD, false, NULL);
     return G_SOURCE_CONTINUE;
 }
 
@@ -207,7 +240,8 @@ static bool wind_down(struct gateway *gateway)
     guint waker = g_timeout_add(STOP_STEP_MS, keep_waking, NULL);
     int64_t until = g_get_monotonic_time() + FAREWELL_PATIENCE;
 
-    log_info(NULL, gateway->site, "stopping; jobs go on running");
+    if (!gateway->offline)
+        log_info(NULL, gateway->site, "stopping; jobs go on running");
     report_soon(gateway->reporter);
     while (session_number(gateway->session) && !session_outage(gateway->session) &&
            !report_told_stopping(gateway->reporter) && g_get_monotonic_time() < until)
@@ -238,6 +272,7 @@ static void serve(struct gateway *gateway, struct lease *lease)
     gateway->reporter = reporter_new(gateway);
     gateway->watch = watch_new(gateway);
     gateway->survey = survey_new(gateway);
+    gateway->stocktake = stocktake_new(gateway);
     gateway->terms = terms_new(gateway);
     gateway->session = session_new(gateway);
     read_marks(gateway);
@@ -256,6 +291,8 @@ static void serve(struct gateway *gateway, struct lease *lease)
     json_decref(loop.status);
     session_free(gateway->session);
     terms_free(gateway->terms);
+    stocktake_free(gateway->stocktake);
+    g_strfreev(gateway->evicted);
     survey_free(gateway->survey);
     watch_free(gateway->watch);
     reporter_free(gateway->reporter);
@@ -268,9 +305,9 @@ static void serve(struct gateway *gateway, struct lease *lease)
         g_free(gateway->troubles[i]);
 }
 
-bool gateway_run(const struct config *config, GError **error)
+bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
 {
-    struct gateway gateway = {config};
+    struct gateway gateway = {config, .offline = mode == GATEWAY_OFFLINE};
     g_autofree char *journal_dir = g_build_filename(config->dir, FOLDER_JOURNAL, NULL);
     g_autofree char *cache_dir = g_build_filename(config->dir, FOLDER_CACHE, NULL);
     owned(lease) lease = lease_take(config->dir, error);
@@ -281,10 +318,13 @@ bool gateway_run(const struct config *config, GError **error)
     signal(SIGCHLD, SIG_DFL);
     g_unix_signal_add(SIGTERM, stop, &gateway);
     g_unix_signal_add(SIGINT, stop, &gateway);
+    g_unix_signal_add(SIGHUP, hang_up, &gateway);
 
     owned(account) account = gateway.account = account_new(config->spool, config->environment);
     owned(cache) cache = cache_new(cache_dir, config->cache_mib << 20);
     gateway.cache = cache;
+    owned(quota) quota = quota_new();
+    gateway.quota = quota;
     owned(journal) journal = gateway.journal =
         journal_open(journal_dir, lease_was_seized(lease) ? JOURNAL_SEIZE : JOURNAL_WRITE, error);
     bool bound = journal && binding_establish(account, config->dir, journal, error);
@@ -297,7 +337,9 @@ bool gateway_run(const struct config *config, GError **error)
 
     log_info(NULL, NULL, "gateway " GRIDSPAN_VERSION " starts, with the adapter %s",
              config->adapter->name);
+    reload_begin(&gateway, config);
     serve(&gateway, lease);
+    reload_end(&gateway);
     clients_free(gateway.clients);
     return true;
 }

@@ -9,7 +9,9 @@
 #include "gateway/cache.h"
 #include "gateway/clients.h"
 #include "gateway/config.h"
+#include "gateway/folder.h"
 #include "gateway/journal.h"
+#include "gateway/quota.h"
 #include "gateway/work.h"
 
 #include "common/log.h"
@@ -25,12 +27,15 @@ struct gateway {
     struct spool *spool;
     struct cache *cache;
     struct clients *clients;
+    struct quota *quota;
 
+    struct rules *rules; /* a reload replaces them */
     struct journal *journal;
     struct work *work;
     struct session *session;
     struct reporter *reporter;
     struct survey *survey;
+    struct stocktake *stocktake;
     struct terms *terms;
     struct watch *watch;
 
@@ -44,11 +49,21 @@ struct gateway {
 
     const char *site; /* interned; NULL before the first hello */
     bool in_charge;   /* it has compared its attempts with the centre's, and is not paused */
+    bool offline;     /* it runs only to evict, and does not call the centre */
     bool draining;
     bool stopping;
     char *troubles[TROUBLE_COUNT];
     int failed_starts;
     int64_t backoff_until;
+    int64_t weigh_at; /* when the spool's size is next found out */
+
+    GStrv evicted;   /* users, or EVICTED_ALL */
+    size_t evicting; /* their attempts that have yet to leave */
+
+    bool hung_up;          /* SIGHUP has come */
+    char *settings_digest; /* of the file as it was last read */
+    char *settings_fault;  /* why that was refused; or NULL */
+    char *needs_restart;   /* settings that have changed in vain; or NULL */
 };
 
 #define log_attempt(level, gateway, attempt, ...)                                                  \
@@ -56,8 +71,13 @@ struct gateway {
 
 /* gateway.c */
 
-/* Runs until SIGTERM or SIGINT, or until the site leaves. */
-bool gateway_run(const struct config *config, GError **error);
+enum gateway_mode { GATEWAY_ONLINE, GATEWAY_OFFLINE };
+
+/* Runs until SIGTERM or SIGINT, or until the site leaves. Takes the rules from `config`. */
+bool gateway_run(struct config *config, enum gateway_mode mode, GError **error);
+
+/* In microseconds, while nothing happens. */
+int64_t gateway_poll_interval(const struct gateway *gateway);
 
 void gateway_touch(struct gateway *gateway, struct attempt *attempt);
 void gateway_touch_all(struct gateway *gateway);
@@ -92,16 +112,58 @@ void terms_free(struct terms *terms);
 /* Something that they are made of may have changed. */
 void terms_refresh(struct terms *terms);
 
-/* False until the manager has been asked once. */
+/* False until the manager has been asked once, and the site's script has run. */
 bool terms_are_known(const struct terms *terms);
 
 /* Borrowed until the next refresh. */
 const struct offer *terms_offer(const struct terms *terms);
 
+/* Why the rules take no new work now, or NULL. */
+const char *terms_closed(const struct terms *terms);
+
 /* admission.c: the site's rules hold whatever the centre orders. */
 
 /* Admits a new attempt or gives it back. Returns false if that has to wait. */
 bool admission_decide(struct gateway *gateway, struct attempt *attempt);
+
+/* Give back attempts that have not started: those that new rules refuse, or all. */
+void admission_review(struct gateway *gateway);
+void admission_close(struct gateway *gateway, const char *reason);
+
+/* Why the rules refuse a reservation's part, or NULL. `other_cpus` is the most that the site's
+ * other parts take at any moment of its window. */
+char *admission_refuse_part(const struct gateway *gateway, const struct part_order *part,
+                            int64_t other_cpus);
+
+/* stocktake.c: what the site's script says that it has. */
+
+struct measurement {
+    bool ready; /* the script has ended once, if only in failure; or there is none */
+    struct stock stock;
+    GStrv includes; /* the attempts whose use its counters show; may be NULL */
+    char *problem;  /* or NULL */
+};
+
+struct stocktake *stocktake_new(struct gateway *gateway);
+void stocktake_free(struct stocktake *stocktake);
+void stocktake_tick(struct stocktake *stocktake);
+
+/* The rules have changed. */
+void stocktake_restart(struct stocktake *stocktake);
+const struct measurement *stocktake_latest(const struct stocktake *stocktake);
+
+/* eviction.c, spool_size.c, reload.c */
+
+/* Withdraws the attempt, or ends it as evicted if it has started. */
+void eviction_begin(struct gateway *gateway, struct attempt *attempt, const char *reason);
+void eviction_tick(struct gateway *gateway);
+
+void spool_size_tick(struct gateway *gateway);
+
+/* Takes the first rules from `config`. */
+void reload_begin(struct gateway *gateway, struct config *config);
+void reload_settings(struct gateway *gateway);
+void reload_end(struct gateway *gateway);
 
 /* progress.c: taking in what steps find out. */
 

@@ -176,7 +176,7 @@ static bool join(struct options *options, const char *invitation, GError **error
         return false;
     g_autofree char *sections = config_template(config, values);
     g_autofree char *text = g_strdup_printf(
-        "# The Gridspan site \"%s\". Restart the gateway after a change.\n"
+        "# The Gridspan site \"%s\". After a change, run `grid-gateway reload`.\n"
         "# Jobs run under the gateway's account: they can read its key and each other's files.\n\n"
         "%s%s",
         enrolment->name, enrolment->settings, sections);

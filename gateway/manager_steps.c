@@ -76,11 +76,17 @@ static void finish_submit(struct task *base, const GError *error)
     release(task);
 }
 
-static bool run_cancel(struct task *base, GError **error)
+static bool run_sweep(struct task *base, GError **error)
 {
     struct manager *manager = base->gateway->manager;
 
     return manager->adapter->cancel(manager, ((struct manager_task *)base)->token, error);
+}
+
+/* Under a budget it may have waited for so long that the control file has done its work. */
+static bool run_cancel(struct task *base, GError **error)
+{
+    return ((struct manager_task *)base)->attempt->exited || run_sweep(base, error);
 }
 
 static void finish_command(struct task *base, const GError *error)
@@ -106,7 +112,7 @@ static bool run_ring(struct task *base, GError **error)
 {
     struct manager *manager = base->gateway->manager;
 
-    return !manager->adapter->signal ||
+    return !manager->adapter->signal || ((struct manager_task *)base)->attempt->exited ||
            manager->adapter->signal(manager, ((struct manager_task *)base)->token, SIGNAL_DOORBELL,
                                     error);
 }
@@ -125,8 +131,11 @@ static void finish_suspend(struct task *base, const GError *error)
     struct attempt *attempt = ((struct manager_task *)base)->attempt;
 
     attempt->suspension.first_poll = survey_next_poll(base->gateway->survey);
-    if (error)
-        attempt->suspension.failure = g_strdup(error->message);
+    if (error) {
+        g_autofree char *reason =
+            g_strdup_printf(_("it could not be suspended: %s"), error->message);
+        eviction_begin(base->gateway, attempt, reason);
+    }
     finish_command(base, error);
 }
 
@@ -189,7 +198,7 @@ static void add(struct task base, struct attempt *attempt, const char *token)
 static void submit(struct gateway *gateway, struct attempt *attempt)
 {
     const struct order *order = attempt->order;
-    const struct rules *rules = &gateway->config->rules;
+    const struct rules *rules = gateway->rules;
     struct manager_task *task =
         task_new((struct task){run_submit, finish_submit, gateway}, attempt, order->token);
 
@@ -204,7 +213,7 @@ static void submit(struct gateway *gateway, struct attempt *attempt)
 
 void manager_cancel_stray(struct gateway *gateway, const char *token)
 {
-    add((struct task){run_cancel, finish_command, gateway}, NULL, token);
+    add((struct task){run_sweep, finish_command, gateway}, NULL, token);
 }
 
 void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum manager_step step)
@@ -224,8 +233,9 @@ void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum ma
         break;
     case MANAGER_CANCEL:
         attempt->cancelled_at = g_get_monotonic_time();
-        add((struct task){run_cancel, over ? finish_sweep : finish_command, gateway}, attempt,
-            token);
+        add(over ? (struct task){run_sweep, finish_sweep, gateway}
+                 : (struct task){run_cancel, finish_command, gateway},
+            attempt, token);
         break;
     case MANAGER_RING:
         attempt->controls_rung = attempt->controls_written;

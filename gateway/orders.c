@@ -2,7 +2,7 @@
  *
  * An entry of the journal has the first `order` whole, the latest wishes (`want`, `grace_s`,
  * `hurried`, `suspend`, `signals`), `intended` from before any submit, `phase` and `local_id`, the
- * runner's `claim`, `suspended_at` and `suspended_ms`, and at last `outcome`. */
+ * runner's `claim`, `suspended_at` and `suspended_ms`, `eviction`, and at last `outcome`. */
 #include "gateway/gateway.h"
 
 #include "common/text.h"
@@ -74,6 +74,9 @@ static void recover(struct gateway *gateway, const char *token, const json_t *en
     if (json_get_text(entry, "want"))
         take_wishes(attempt, entry);
     attempt->hurried |= json_get_bool(entry, "hurried");
+    attempt->eviction = g_strdup(json_get_text(entry, "eviction"));
+    if (attempt->eviction)
+        progress_give_back(attempt, OUTCOME_WITHDRAWN, attempt->eviction);
     attempt->suspension.since = json_get_int(entry, "suspended_at");
     attempt->suspension.earlier_ms = json_get_int(entry, "suspended_ms");
     attempt->status.suspended = attempt->suspension.since != 0;

@@ -20,6 +20,7 @@ void progress_to(struct gateway *gateway, struct attempt *attempt, enum phase ph
     if (phase <= status->phase)
         return;
     status->phase = phase;
+    attempt->exited = phase >= PHASE_EXITED;
     if (phase >= PHASE_EXITED)
         watch_remove(gateway->watch, attempt);
     if (phase == PHASE_ENDED && !status->finished_at)

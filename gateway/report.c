@@ -69,18 +69,26 @@ void report_everything(struct reporter *reporter)
     report_soon(reporter);
 }
 
+/* 0 is none. */
+static int64_t least_limit(int64_t a, int64_t b)
+{
+    return a && b ? MIN(a, b) : MAX(a, b);
+}
+
 static json_t *current_status(const struct gateway *gateway)
 {
     const struct site_view *view = survey_view(gateway->survey);
-    const struct site_status status = {.draining = gateway->draining,
-                                       .can_suspend = gateway->manager->can_suspend,
-                                       .problem = (char *)gateway_problem(gateway),
-                                       .memory_mib_per_cpu = view->memory_mib_per_cpu,
-                                       .max_time_s = view->max_time_s,
-                                       .shared_folders = gateway->config->shared_folders,
-                                       .queue = view->queue,
-                                       .offer = *terms_offer(gateway->terms),
-                                       .reservations = view->reservations};
+    const struct site_status status = {
+        .draining = gateway->draining,
+        .can_suspend = gateway->manager->can_suspend,
+        .problem = (char *)gateway_problem(gateway),
+        .memory_mib_per_cpu = view->memory_mib_per_cpu,
+        .max_time_s = least_limit(view->max_time_s, gateway->rules->max_time_s),
+        .closed = (char *)terms_closed(gateway->terms),
+        .shared_folders = gateway->rules->shared_folders,
+        .queue = view->queue,
+        .offer = *terms_offer(gateway->terms),
+        .reservations = view->reservations};
 
     return site_status_to_json(&status);
 }
@@ -233,9 +241,10 @@ static gboolean send_report(void *data)
     struct gateway *gateway = reporter->gateway;
     const struct site_view *view = survey_view(gateway->survey);
     int64_t session = session_number(gateway->session);
+    bool ready = terms_are_known(gateway->terms);
 
     reporter->timer = 0;
-    if (!session || reporter->told_stopping || !(view->ready || gateway->stopping))
+    if (!session || reporter->told_stopping || !(ready || gateway->stopping))
         return G_SOURCE_REMOVE;
     struct report report = {.task = {run, finish, gateway},
                             .session = session,
@@ -244,7 +253,7 @@ static gboolean send_report(void *data)
                             .nodes = json_incref(view->nodes),
                             .sent = g_array_new(FALSE, FALSE, sizeof(struct sent)),
                             .stopping = gateway->stopping};
-    if (view->ready && !json_equal(report.status, reporter->status))
+    if (ready && !json_equal(report.status, reporter->status))
         json_object_set(report.body, "status", report.status);
     if (report.stopping)
         json_object_set_new(report.body, "stopping", json_true());

@@ -12,15 +12,33 @@ static void route_clear(void *data)
     g_free(route->account);
 }
 
-void rules_init(struct rules *rules)
+struct rules *rules_new(void)
 {
+    struct rules *rules = g_new(struct rules, 1);
+
     *rules = (struct rules){.max_waiting = -1,
-                            .routes = owning_array_new(sizeof(struct route), route_clear)};
+                            .kill_grace_s = 10,
+                            .zone = g_time_zone_new_local(),
+                            .routes = owning_array_new(sizeof(struct route), route_clear),
+                            .script_interval_s = 60,
+                            .script_timeout_s = 30,
+                            .script_lag_s = 60};
+    stock_init(&rules->stock);
+    return rules;
 }
 
-void rules_clear(struct rules *rules)
+void rules_free(struct rules *rules)
 {
+    g_strfreev(rules->users);
+    g_strfreev(rules->accounts);
+    g_strfreev(rules->denied_users);
+    g_strfreev(rules->shared_folders);
+    g_free(rules->hours);
+    g_time_zone_unref(rules->zone);
     g_array_unref(rules->routes);
+    stock_clear(&rules->stock);
+    g_strfreev(rules->script);
+    g_free(rules);
 }
 
 static struct route *find_route(const struct rules *rules, const char *queue)

@@ -1,8 +1,10 @@
-/* The rules that a site's admin sets, and what follows from them. No I/O and no clock.
- * docs/site-rules.md describes each. */
+/* The settings that can change while the gateway runs, and what follows from them. No I/O and no
+ * clock. docs/site-rules.md describes them. In a limit, 0 means none. */
 #pragma once
 
 #include "common/counters.h"
+#include "gateway/hours.h"
+#include "gateway/stock.h"
 
 /* Where the jobs of one of the grid's queues go. */
 struct route {
@@ -12,12 +14,32 @@ struct route {
 };
 
 struct rules {
+    GStrv users; /* lists may be NULL */
+    GStrv accounts;
+    GStrv denied_users;
+    GStrv shared_folders;
     int64_t max_waiting; /* -1: the default */
-    GArray *routes;      /* of struct route */
+    int64_t max_jobs;
+    int64_t max_cpus;
+    int64_t max_time_s;
+    int64_t spool_mib;
+    int64_t calls_per_minute;
+    int64_t poll_interval_s; /* 0: the adapter's */
+    int64_t kill_grace_s;
+    struct hours *hours; /* NULL: always open */
+    GTimeZone *zone;
+    GArray *routes; /* of struct route */
+
+    struct stock stock; /* the fixed part */
+    GStrv script;       /* measures the rest; or NULL */
+    int64_t script_interval_s;
+    int64_t script_timeout_s;
+    int64_t script_lag_s;
 };
 
-void rules_init(struct rules *rules);
-void rules_clear(struct rules *rules);
+/* The defaults. */
+struct rules *rules_new(void);
+void rules_free(struct rules *rules);
 
 /* The queue's route, which it adds if need be. */
 struct route *rules_add_route(struct rules *rules, const char *queue);

@@ -144,7 +144,7 @@ static gboolean call_next(void *data)
     struct journal_position position = journal_position(gateway->journal);
 
     session->timer = 0;
-    if (gateway->stopping || session->calling)
+    if (gateway->stopping || gateway->offline || session->calling)
         return G_SOURCE_REMOVE;
     struct call *call = g_new0(struct call, 1);
     call->task = (struct task){run_call, finish_call, gateway};

@@ -16,6 +16,8 @@ struct spool_task {
     const struct spool_handler *handler;
     const char *token;
     const char *site;
+    int64_t kill_grace_s;
+    int64_t spool_mib;
     bool disowned;
     size_t controls;
     GBytes *control;
@@ -37,8 +39,9 @@ static bool stage(struct spool_task *task, enum spool_step step, GError **error)
 {
     const struct gateway *gateway = task->task.gateway;
     struct http *http = clients_borrow(gateway->clients, task->attempt, error);
-    const struct staging staging = {gateway->account, gateway->cache, http, task->token,
-                                    task->attempt->order->spec};
+    const struct staging staging = {
+        gateway->account, gateway->cache,       http, task->token, task->attempt->order->spec,
+        gateway->quota,   task->spool_mib << 20};
 
     if (!http)
         return false;
@@ -54,7 +57,8 @@ static bool run_prepare(struct spool_task *task, GError **error)
     const struct order *order = task->attempt->order;
     const struct spec *spec = order->spec;
     g_autofree char *work = g_build_filename(task->token, SPOOL_WORK, NULL);
-    g_autoptr(GBytes) description = description_make(order, gateway->config, task->site);
+    g_autoptr(GBytes) description =
+        description_make(order, gateway->config, task->site, task->kill_grace_s);
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
 
     /* A journal from a backup may not know that it has started, and its files must stay. */
@@ -87,10 +91,11 @@ static bool take_prepare(struct gateway *gateway, struct spool_task *task, const
     }
     if (error_is_transient(error))
         return false;
-    bool refused = error_code(error) == ERR_TOO_LARGE;
-    progress_give_back(task->attempt, refused ? OUTCOME_REFUSED : OUTCOME_WITHDRAWN,
-                       error->message);
-    if (!refused)
+    const enum outcome outcome = error_code(error) == ERR_TOO_LARGE     ? OUTCOME_REFUSED
+                                 : error_code(error) == ERR_UNPLACEABLE ? OUTCOME_DEFERRED
+                                                                        : OUTCOME_WITHDRAWN;
+    progress_give_back(task->attempt, outcome, error->message);
+    if (outcome == OUTCOME_WITHDRAWN)
         gateway_back_off(gateway, error->message);
     return true;
 }
@@ -207,6 +212,7 @@ static bool take_clean(struct gateway *gateway, struct spool_task *task, const G
                              json_from_time(time_now())));
     if (gateway->troubles[TROUBLE_SPOOL])
         survey_hurry(gateway->survey);
+    quota_forget(gateway->quota, order->token);
     g_ptr_array_remove_fast(gateway->awaiting, task->attempt);
     g_hash_table_remove(gateway->attempts, order->token);
     return true;
@@ -280,6 +286,8 @@ void spool_step_take(struct gateway *gateway, struct attempt *attempt, enum spoo
                                 .handler = &handlers[step],
                                 .token = order->token,
                                 .site = gateway->site,
+                                .kill_grace_s = gateway->rules->kill_grace_s,
+                                .spool_mib = gateway->rules->spool_mib,
                                 .disowned = attempt->disowned};
     if (step == SPOOL_LOOK)
         attempt->look_at = g_get_monotonic_time() + LOOK_INTERVAL;

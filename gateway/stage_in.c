@@ -75,12 +75,18 @@ static bool check_size(const struct staging *staging, const struct manifest *inp
 
     if (!account_measure(staging->account, &room, error))
         return false;
-    if (manifest_bytes(inputs) < room.total)
-        return true;
+    if (staging->spool_bytes)
+        room.total = MIN(room.total, staging->spool_bytes);
     g_autofree char *needed = format_bytes(manifest_bytes(inputs));
     g_autofree char *total = format_bytes(room.total);
-    return fail(error, ERR_TOO_LARGE, _("its inputs take %s, and the site's spool holds %s"),
-                needed, total);
+    if (manifest_bytes(inputs) >= room.total)
+        return fail(error, ERR_TOO_LARGE, _("its inputs take %s, and the site's spool holds %s"),
+                    needed, total);
+    return quota_reserve(staging->quota, staging->token, manifest_bytes(inputs),
+                         staging->spool_bytes) ||
+           fail(error, ERR_UNPLACEABLE,
+                _("its inputs take %s, and other jobs leave less of the spool's %s"), needed,
+                total);
 }
 
 bool stage_in(const struct staging *staging, GError **error)

@@ -5,6 +5,7 @@
 #include "common/protocol.h"
 #include "common/transfer.h"
 #include "gateway/cache.h"
+#include "gateway/quota.h"
 
 struct staging {
     const struct account *account;
@@ -12,9 +13,12 @@ struct staging {
     struct http *http;
     const char *token;
     const struct spec *spec;
+    struct quota *quota;
+    int64_t spool_bytes; /* the size that the rules allow; 0: any */
 };
 
-/* Safe to repeat. ERR_TOO_LARGE means that the spool could never hold the inputs. */
+/* Safe to repeat. ERR_TOO_LARGE means that the spool could never hold the inputs, and
+ * ERR_UNPLACEABLE that its size does not allow them now. */
 bool stage_in(const struct staging *staging, GError **error);
 
 struct outputs {

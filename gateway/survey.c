@@ -44,14 +44,6 @@ struct survey_task {
     GError *spool_error;
 };
 
-static int64_t quiet_pause(const struct survey *survey)
-{
-    const struct config *config = survey->gateway->config;
-
-    return (config->poll_interval_s ? config->poll_interval_s : config->adapter->poll_interval_s) *
-           G_TIME_SPAN_SECOND;
-}
-
 static bool run(struct task *base, GError **error)
 {
     struct survey_task *task = (struct survey_task *)base;
@@ -101,8 +93,6 @@ static void take_counters(struct survey *survey, struct survey_task *task)
     view->max_time_s = capacity->max_time_s;
     g_clear_pointer(&view->partitions, g_array_unref);
     view->partitions = g_array_ref(capacity->partitions);
-    if (config->max_time_s && (!view->max_time_s || config->max_time_s < view->max_time_s))
-        view->max_time_s = config->max_time_s;
 }
 
 static bool any_job_is(const GPtrArray *jobs, enum local_state state)
@@ -206,7 +196,8 @@ static gboolean begin(void *data);
 /* A manager that answers slowly is asked less often. */
 static void schedule(struct survey *survey)
 {
-    int64_t due_at = survey->ended_at + MAX(survey->pause, MIN(survey->took, quiet_pause(survey)));
+    int64_t due_at = survey->ended_at +
+                     MAX(survey->pause, MIN(survey->took, gateway_poll_interval(survey->gateway)));
     int64_t wait = MAX(due_at - g_get_monotonic_time(), 0);
 
     if (survey->running || (survey->timer && due_at >= survey->due_at))
@@ -243,7 +234,8 @@ static void finish(struct task *base, const GError *error)
     survey->ended_at = g_get_monotonic_time();
     survey->took = error ? 0 : survey->ended_at - task->began_at;
     if (error)
-        survey->pause = MIN(survey->pause, MAX(quiet_pause(survey) / 4, G_TIME_SPAN_SECOND));
+        survey->pause =
+            MIN(survey->pause, MAX(gateway_poll_interval(survey->gateway) / 4, G_TIME_SPAN_SECOND));
     schedule(survey);
 }
 
@@ -269,8 +261,9 @@ static gboolean begin(void *data)
                                  .capacity.partitions = partition_array_new(),
                                  .reservations = site_reservation_array_new()};
     if (task->asks_queue)
-        survey->queue_due_at = now + quiet_pause(survey) / 2 * 3; /* every other quiet survey */
-    survey->pause = MIN(survey->pause + survey->pause / 2, quiet_pause(survey));
+        survey->queue_due_at =
+            now + gateway_poll_interval(survey->gateway) / 2 * 3; /* every other quiet survey */
+    survey->pause = MIN(survey->pause + survey->pause / 2, gateway_poll_interval(survey->gateway));
     survey->running = true;
     work_add(gateway->work, LANE_CONTROL, &task->task);
     return G_SOURCE_REMOVE;
@@ -289,7 +282,7 @@ struct survey *survey_new(struct gateway *gateway)
 
     survey->gateway = gateway;
     survey->strays = g_hash_table_new(NULL, NULL);
-    survey->pause = quiet_pause(survey);
+    survey->pause = gateway_poll_interval(survey->gateway);
     survey->busy_at = g_get_monotonic_time();
     survey->timer = g_timeout_add(0, begin, survey);
     return survey;

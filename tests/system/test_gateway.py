@@ -52,7 +52,7 @@ def test_bad_settings_are_refused_by_line(new_site):
     for line, words in [
             ("[local]\ngpu = 2", '"gpus"'), ("[local]\nmemory = 4", "local.memory"),
             ("[local]\ngpus = 99999999999999999999", "local.gpus"), ("just words", "expected"),
-            ("[site]\nmax_time = 0s", "more than 0"), ("[site]\nspool = ~/spool", "in full"),
+            ("[rules]\nmax_time = 0s", "more than 0"), ("[site]\nspool = ~/spool", "in full"),
             ("[site]\nshared_folders = data", "absolute"), ("[local]\ncpus = 1", "already set"),
             ("[manager]\naccount = a", "does not apply"), ("9LIVES = x", "NAME=VALUE")]:
         site.gateway.config.write_text(text := f"{good}{line}\n")
