@@ -74,7 +74,8 @@ struct capacity {
     GArray *nodes; /* of struct node, with the uses of jobs in a stable order */
     int64_t memory_mib_per_cpu;
     int64_t max_time_s;
-    GArray *partitions; /* of struct partition, without queues: those that the settings allow */
+    GArray *partitions;  /* of struct partition, without queues: those that the settings allow */
+    int64_t clock_ahead; /* of this machine's, in ms. An adapter's times are all the manager's */
 };
 
 struct manager {
@@ -85,8 +86,7 @@ struct manager {
     bool can_suspend; /* set by `open` */
 };
 
-/* A native reservation of Gridspan's, named after its token as jobs are. Times are by this
- * machine's clock. */
+/* A native reservation of Gridspan's, named after its token as jobs are. */
 struct native_reservation {
     const char *token;
     int64_t from; /* may have passed */

@@ -1,22 +1,14 @@
 /* Slurm, through sbatch, squeue, scancel, sinfo and scontrol. Needs no accounting, and rights only
- * to suspend.
+ * to suspend and to reserve.
  *
  * Jobs are selected by user and name, or by an id that was looked up just before. Slurm may requeue
  * them: the second run finds the claim taken, and its restart count tells the gateway that the
  * holder is gone. */
-#include "adapters/batch.h"
-#include "adapters/slurm_output.h"
+#include "adapters/slurm_cluster.h"
+#include "adapters/slurm_reserve.h"
+#include "common/units.h"
 
-#define MEMORY_LIFETIME (10 * G_TIME_SPAN_MINUTE)
-
-struct cluster {
-    GMutex resuming; /* so that two jobs do not take the same room */
-
-    /* Used by the polling thread alone. */
-    char *partitions; /* those that the last node query used */
-    struct slurm_memory memory;
-    int64_t memory_until;
-};
+#define CONFIG_LIFETIME (10 * G_TIME_SPAN_MINUTE)
 
 static bool slurm_open(struct manager *manager, GError **error)
 {
@@ -30,6 +22,8 @@ static bool slurm_open(struct manager *manager, GError **error)
         return false;
     struct cluster *cluster = manager->state = g_new0(struct cluster, 1);
     g_mutex_init(&cluster->resuming);
+    g_rw_lock_init(&cluster->reserving);
+    slurm_set_clock(manager, 0, 0);
     manager->can_suspend = manager->settings->may_suspend;
     return true;
 }
@@ -39,6 +33,7 @@ static void slurm_close(struct manager *manager)
     struct cluster *cluster = manager->state;
 
     g_mutex_clear(&cluster->resuming);
+    g_rw_lock_clear(&cluster->reserving);
     g_free(cluster->partitions);
     g_free(cluster);
 }
@@ -106,25 +101,13 @@ static enum submit_result slurm_submit(struct manager *manager, const struct sub
     };
     g_autoptr(GPtrArray) command = submit_command(manager, submission);
     g_autofree char *file = batch_file(submission, &words);
+    struct cluster *cluster = manager->state;
+    G_GNUC_UNUSED g_autoptr(GRWLockReaderLocker) locked =
+        submission->reservation ? g_rw_lock_reader_locker_new(&cluster->reserving) : NULL;
 
+    if (submission->reservation && !slurm_enter_reservation(manager, submission, command, error))
+        return SUBMIT_FAILED;
     return batch_submit(manager, submission, command, file, &slurm_submit_replies, local_id, error);
-}
-
-static GString *query(const struct manager *manager, GPtrArray *command, GError **error)
-{
-    return batch_run(manager, command, WORDS("SLURM_TIME_FORMAT=%s"), NULL, error);
-}
-
-/* A width of 0 keeps fields whole, and --all includes hidden partitions. */
-static GString *query_table(const struct manager *manager, GPtrArray *command,
-                            const char *const *columns, const char *separator, GError **error)
-{
-    g_autoptr(GString) format = g_string_new(NULL);
-
-    for (; *columns; columns++)
-        g_string_append_printf(format, "%s%s:0%s", format->len ? "," : "", *columns, separator);
-    batch_add_all(command, WORDS("--all", "--noheader", "--Format", format->str));
-    return query(manager, command, error);
 }
 
 static bool slurm_poll(struct manager *manager, GArray *jobs, GError **error)
@@ -135,7 +118,8 @@ static bool slurm_poll(struct manager *manager, GArray *jobs, GError **error)
 
     batch_add(command, "--states=all");
     batch_add(command, "--user=%s", owners);
-    g_autoptr(GString) output = query_table(manager, command, slurm_job_columns, separator, error);
+    g_autoptr(GString) output =
+        slurm_query_table(manager, command, slurm_job_columns, separator, error);
     return output &&
            slurm_read_jobs(output->str, separator, account_spool(manager->account), jobs, error);
 }
@@ -150,7 +134,7 @@ static bool run_scancel(const struct manager *manager, const char *token,
     batch_add(command, "--user=%s", owners);
     batch_add(command, "--name=%s", name);
     batch_add_all(command, options);
-    g_autoptr(GString) output = query(manager, command, error);
+    g_autoptr(GString) output = slurm_query(manager, command, error);
     return output != NULL;
 }
 
@@ -167,41 +151,39 @@ static bool slurm_signal(struct manager *manager, const char *token, int signal,
     return run_scancel(manager, token, WORDS("--batch", "--state=RUNNING", option), error);
 }
 
-static GString *show(const struct manager *manager, const char *const *what, GError **error)
-{
-    g_autoptr(GPtrArray) command = batch_command("scontrol");
-
-    batch_add_all(command, WORDS("--all", "--oneliner", "show"));
-    batch_add_all(command, what);
-    return query(manager, command, error);
-}
-
-static bool refresh_memory(const struct manager *manager, GError **error)
+static bool refresh_config(const struct manager *manager, GError **error)
 {
     struct cluster *cluster = manager->state;
 
-    if (g_get_monotonic_time() < cluster->memory_until)
+    if (g_get_monotonic_time() < cluster->config_until)
         return true;
     g_autofree char *first = g_strndup(cluster->partitions, strcspn(cluster->partitions, ","));
-    g_autoptr(GString) config = show(manager, WORDS("config"), error);
-    g_autoptr(GString) partition = config ? show(manager, WORDS("partition", first), error) : NULL;
+    int64_t asked_at = time_now();
+    g_autoptr(GString) config = slurm_show(manager, WORDS("config"), error);
+    if (!config)
+        return false;
+    slurm_set_clock(manager,
+                    batch_find_number("^Configuration data as of (\\d+)$", config->str) * 1000,
+                    asked_at);
+
+    g_autoptr(GString) partition = slurm_show(manager, WORDS("partition", first), error);
     if (!partition)
         return false;
     cluster->memory = slurm_read_memory(config->str, partition->str);
-    cluster->memory_until = g_get_monotonic_time() + MEMORY_LIFETIME;
+    cluster->config_until = g_get_monotonic_time() + CONFIG_LIFETIME;
     return true;
 }
 
-static bool read_nodes(const struct manager *manager, struct capacity *capacity, char **partitions,
-                       GError **error)
+static bool read_nodes(const struct manager *manager, struct capacity *capacity, GError **error)
 {
     g_autoptr(GPtrArray) command = batch_command("sinfo");
     g_autofree char *separator = batch_separator();
 
     batch_add(command, "--Node");
-    g_autoptr(GString) output = query_table(manager, command, slurm_node_columns, separator, error);
-    return output && slurm_read_nodes(output->str, separator, manager->settings->partition,
-                                      capacity, partitions, error);
+    g_autoptr(GString) output =
+        slurm_query_table(manager, command, slurm_node_columns, separator, error);
+    return output &&
+           slurm_read_nodes(output->str, separator, manager->settings->partition, capacity, error);
 }
 
 /* Of all partitions, since they may share nodes. */
@@ -212,7 +194,8 @@ static bool read_uses(const struct manager *manager, GArray *nodes, GError **err
     g_autofree char *owners = batch_owners(manager, OWNER_UIDS);
 
     batch_add_all(command, WORDS("--states=RUNNING,CONFIGURING,STOPPED,SUSPENDED", "--sort=i"));
-    g_autoptr(GString) output = query_table(manager, command, slurm_use_columns, separator, error);
+    g_autoptr(GString) output =
+        slurm_query_table(manager, command, slurm_use_columns, separator, error);
     return output && slurm_read_uses(output->str, separator, owners,
                                      account_spool(manager->account), nodes, error);
 }
@@ -227,22 +210,32 @@ static bool is_idle(const GArray *nodes)
     return true;
 }
 
+static char *partition_names(const GArray *partitions)
+{
+    GString *names = g_string_new(NULL);
+
+    for (unsigned i = 0; i < partitions->len; i++)
+        g_string_append_printf(names, "%s%s", i ? "," : "",
+                               g_array_index(partitions, struct partition, i).name);
+    return g_string_free(names, FALSE);
+}
+
 static bool slurm_nodes(struct manager *manager, struct capacity *capacity, GError **error)
 {
     struct cluster *cluster = manager->state;
-    char *partitions = NULL;
 
-    if (!read_nodes(manager, capacity, &partitions, error))
+    if (!read_nodes(manager, capacity, error))
         return false;
     g_free(cluster->partitions);
-    cluster->partitions = partitions;
+    cluster->partitions = partition_names(capacity->partitions);
 
     /* A suspended job may leave no trace in the counters. */
     if ((manager->can_suspend || !is_idle(capacity->nodes)) &&
         !read_uses(manager, capacity->nodes, error))
         return false;
-    if (!refresh_memory(manager, error))
+    if (!refresh_config(manager, error))
         return false;
+    capacity->clock_ahead = slurm_clock_ahead(manager);
     if (cluster->memory.counted)
         capacity->memory_mib_per_cpu = cluster->memory.mib_per_cpu
                                            ? cluster->memory.mib_per_cpu
@@ -264,9 +257,9 @@ static bool slurm_resume(struct manager *manager, const char *token, GError **er
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cluster->resuming);
     const struct batch_action resume = {WORDS("scontrol", "resume"), IN_STATE(LOCAL_SUSPENDED)};
     g_autoptr(GArray) nodes = node_array_new();
-    g_autofree char *partitions = NULL;
+    g_autoptr(GArray) partitions = partition_array_new();
 
-    if (!read_nodes(manager, &(struct capacity){nodes}, &partitions, error) ||
+    if (!read_nodes(manager, &(struct capacity){nodes, .partitions = partitions}, error) ||
         !read_uses(manager, nodes, error))
         return false;
     return !batch_has_room(nodes, token) || batch_act(manager, token, &resume, error);
@@ -283,15 +276,8 @@ static bool slurm_queue(struct manager *manager, struct local_queue *queue, GErr
     if (cluster->partitions)
         batch_add(command, "--partition=%s", cluster->partitions);
     g_autoptr(GString) output =
-        query_table(manager, command, slurm_queue_columns, separator, error);
+        slurm_query_table(manager, command, slurm_queue_columns, separator, error);
     return output && slurm_read_queue(output->str, separator, owners, queue, error);
-}
-
-static bool slurm_reservations(struct manager *manager, GArray *reservations, GError **error)
-{
-    g_autoptr(GString) output = show(manager, WORDS("reservation"), error);
-
-    return output && slurm_read_reservations(output->str, reservations, error);
 }
 
 const struct adapter slurm_adapter = {
@@ -314,4 +300,7 @@ const struct adapter slurm_adapter = {
     .resume = slurm_resume,
     .queue = slurm_queue,
     .reservations = slurm_reservations,
+    .may_reserve = slurm_may_reserve,
+    .reserve = slurm_reserve,
+    .unreserve = slurm_unreserve,
 };

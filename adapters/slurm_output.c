@@ -20,14 +20,19 @@ enum {
     ROW_MEMORY_USED,
     ROW_GRES,
     ROW_GRES_USED,
+    ROW_SIZE,
     ROW_COLUMNS
 };
 const char *const slurm_node_columns[] = {"NodeList",  "Partition", "Available", "Time",
                                           "StateLong", "CPUsState", "Memory",    "AllocMem",
-                                          "Gres",      "GresUsed",  NULL};
+                                          "Gres",      "GresUsed",  "Size",      NULL};
 
 enum { QUEUE_STATE, QUEUE_CPUS, QUEUE_USER, QUEUE_NAME, QUEUE_COLUMNS };
 const char *const slurm_queue_columns[] = {"State", "NumCPUs", "UserID", "Name", NULL};
+
+/* In such as QOSMaxCpuPerJobLimit. Unlike with a user's or a group's limits, waiting does not help.
+ */
+#define JOB_LIMITS "PerJob", "PerNode", "QOSMin"
 
 static enum local_state job_state(const char *state, const char *reason)
 {
@@ -50,8 +55,7 @@ static enum local_state job_state(const char *state, const char *reason)
                "BadConstraints", "MaxMemPerLimit"))
         return LOCAL_STUCK;
 
-    /* Such as QOSMaxCpuPerJobLimit: unlike the limits for each user, waiting does not help. */
-    return strstr(reason, "PerJob") ? LOCAL_STUCK : LOCAL_WAITING;
+    return batch_mentions(reason, WORDS(JOB_LIMITS)) ? LOCAL_STUCK : LOCAL_WAITING;
 }
 
 struct job_reading {
@@ -99,12 +103,13 @@ static enum node_state node_state(const char *state)
 
     if (strchr(marks, '*'))
         return NODE_DOWN;
-    if (ONE_OF(word, "reserved", "maint") || strchr(marks, '$'))
-        return NODE_RESERVED;
     if (ONE_OF(word, "drained", "draining") || strpbrk(marks, "@^!%"))
         return NODE_DRAINED;
-    return ONE_OF(word, "idle", "mixed", "allocated", "completing", "planned") ? NODE_UP
-                                                                               : NODE_DOWN;
+    if (ONE_OF(word, "reserved", "maint"))
+        return NODE_RESERVED;
+    if (!ONE_OF(word, "idle", "mixed", "allocated", "completing", "planned"))
+        return NODE_DOWN;
+    return strchr(marks, '$') ? NODE_RESERVED : NODE_UP;
 }
 
 int64_t slurm_count_gpus(const char *gres)
@@ -136,7 +141,6 @@ struct node_reading {
     GStrv wanted; /* or NULL */
     struct capacity *capacity;
     GHashTable *positions; /* name to position + 1: a node has a row for each of its partitions */
-    GHashTable *partitions;
 };
 
 static bool read_counters(char *const *fields, struct node *node)
@@ -153,9 +157,31 @@ static bool read_counters(char *const *fields, struct node *node)
     node->total.gpus = slurm_count_gpus(fields[ROW_GRES]);
     node->free.gpus = MAX(node->total.gpus - slurm_count_gpus(fields[ROW_GRES_USED]), 0);
     node->state = node_state(fields[ROW_STATE]);
-    if (node->state == NODE_UP && !g_str_equal(fields[ROW_AVAILABLE], "up"))
+    if (node->state != NODE_DOWN && !g_str_equal(fields[ROW_AVAILABLE], "up"))
         node->state = NODE_DRAINED;
     return true;
+}
+
+static int rank(const struct node_reading *reading, const char *partition)
+{
+    return reading->wanted ? enum_from_name((const char *const *)reading->wanted, partition) : 0;
+}
+
+/* Returns its bit. Until all rows are read, each partition has the place of its rank. */
+static uint64_t note_partition(char *const *fields, int place, struct capacity *capacity)
+{
+    if (capacity->partitions->len <= (unsigned)place)
+        g_array_set_size(capacity->partitions, place + 1);
+
+    struct partition *partition = &g_array_index(capacity->partitions, struct partition, place);
+    if (!partition->name) {
+        partition->name = g_strdup(fields[ROW_PARTITION]);
+        partition->max_time_s = batch_seconds(fields[ROW_TIME]);
+        partition->max_nodes = batch_find_number("(\\d+)$", fields[ROW_SIZE]); /* 1-4, 1-infinite */
+        capacity->max_time_s =
+            MAX(capacity->max_time_s, partition->max_time_s ? partition->max_time_s : INT64_MAX);
+    }
+    return UINT64_C(1) << place;
 }
 
 static bool read_node(char *const *fields, void *context)
@@ -168,36 +194,53 @@ static bool read_node(char *const *fields, void *context)
 
     if (is_default)
         partition[strlen(partition) - 1] = '\0';
-    if (reading->wanted ? !g_strv_contains((const char *const *)reading->wanted, partition)
-                        : !is_default)
+    int place = rank(reading, partition);
+    if (place < 0 || (!reading->wanted && !is_default))
         return true;
     if (!*fields[ROW_NODE])
         return true; /* a partition without nodes */
     if (!read_counters(fields, &node))
         return false;
-    g_hash_table_add(reading->partitions, partition);
-    int64_t limit = batch_seconds(fields[ROW_TIME]);
-    reading->capacity->max_time_s = MAX(reading->capacity->max_time_s, limit ? limit : INT64_MAX);
+    node.partitions = note_partition(fields, place, reading->capacity);
 
     size_t position = GPOINTER_TO_SIZE(g_hash_table_lookup(reading->positions, fields[ROW_NODE]));
     if (!position) {
         node.name = g_strdup(fields[ROW_NODE]);
         g_array_append_val(nodes, node);
         g_hash_table_insert(reading->positions, node.name, GSIZE_TO_POINTER(nodes->len));
-    } else if (node.state == NODE_UP) {
-        g_array_index(nodes, struct node, position - 1).state = NODE_UP;
+        return true;
     }
+    struct node *known = &g_array_index(nodes, struct node, position - 1);
+    known->partitions |= node.partitions;
+    if (node.state != NODE_DRAINED)
+        known->state = node.state;
     return true;
 }
 
+static void drop_empty_partitions(struct capacity *capacity)
+{
+    for (unsigned place = capacity->partitions->len; place-- > 0;) {
+        uint64_t lower = (UINT64_C(1) << place) - 1;
+        if (g_array_index(capacity->partitions, struct partition, place).name)
+            continue;
+        g_array_remove_index(capacity->partitions, place);
+        for (unsigned i = 0; i < capacity->nodes->len; i++) {
+            uint64_t *bits = &g_array_index(capacity->nodes, struct node, i).partitions;
+            *bits = (*bits & lower) | (*bits & ~lower) >> 1;
+        }
+    }
+}
+
 bool slurm_read_nodes(char *text, const char *separator, const char *wanted,
-                      struct capacity *capacity, char **found, GError **error)
+                      struct capacity *capacity, GError **error)
 {
     g_auto(GStrv) names = wanted ? g_strsplit(wanted, ",", -1) : NULL;
     g_autoptr(GHashTable) positions = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) partitions = g_hash_table_new(g_str_hash, g_str_equal);
-    struct node_reading reading = {names, capacity, positions, partitions};
+    struct node_reading reading = {names, capacity, positions};
 
+    if (names && g_strv_length(names) > SITE_MAX_PARTITIONS)
+        return fail(error, ERR_INVALID_SETTINGS, _("a site can offer at most %d partitions"),
+                    SITE_MAX_PARTITIONS);
     if (!batch_read_rows(text, separator, ROW_COLUMNS, read_node, &reading, error))
         return false;
     if (capacity->nodes->len == 0 && wanted)
@@ -208,8 +251,7 @@ bool slurm_read_nodes(char *text, const char *separator, const char *wanted,
                     _("Slurm has no default partition, and the settings name none"));
     if (capacity->max_time_s == INT64_MAX)
         capacity->max_time_s = 0;
-    g_autofree char **used = (char **)g_hash_table_get_keys_as_array(partitions, NULL);
-    *found = g_strjoinv(",", used);
+    drop_empty_partitions(capacity);
     return true;
 }
 
@@ -280,8 +322,16 @@ static const char *const refusals[] = {
     "Node count specification invalid",
     "Requested time limit is invalid",
     "Invalid generic resource",
-    "PerJob",
+    JOB_LIMITS,
     NULL,
 };
 
-const struct submit_replies slurm_submit_replies = {"^(\\d+)(;\\S+)?$", refusals};
+/* sbatch names the limit on a line before "Job violates accounting/QOS policy". At MaxJobCount it
+ * says that it sleeps and retries. */
+static const char *const deferrals[] = {
+    "SubmitJob", "job queue full",    "temporarily unable to accept job",
+    "PerUser",   "PerAccount",        "AssocGrp",
+    "QOSGrp",    "AssocMaxJobsLimit", NULL,
+};
+
+const struct submit_replies slurm_submit_replies = {"^(\\d+)(;\\S+)?$", refusals, deferrals};

@@ -16,10 +16,10 @@ int64_t slurm_count_gpus(const char *gres);
 bool slurm_read_jobs(char *text, const char *separator, const char *spool, GArray *jobs,
                      GError **error);
 
-/* Takes the nodes and the time limit of `wanted` (names separated by commas), or for NULL of the
- * default partition. `found` gets the partitions that were used. */
+/* Takes the partitions `wanted` (names separated by commas) in that order, or for NULL the default
+ * one, with their nodes and limits. */
 bool slurm_read_nodes(char *text, const char *separator, const char *wanted,
-                      struct capacity *capacity, char **found, GError **error);
+                      struct capacity *capacity, GError **error);
 
 /* Gives the nodes the uses of the jobs, each divided evenly. Only those of `owners` have tokens. */
 bool slurm_read_uses(char *text, const char *separator, const char *owners, const char *spool,

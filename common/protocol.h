@@ -11,6 +11,7 @@ enum {
     REPORT_MAX_ATTEMPTS = 500,
     REPORT_MAX_TEXT = 2000, /* a message is cut to this many bytes */
     ORDER_MAX_SIGNALS = 1000,
+    CLOCK_TOLERANCE_MS = 2000, /* clocks that differ by more are corrected for */
     FOLLOW_LEASE_S = 60,
     LIVE_OUTPUT_MAX_POST = 1 << 20,   /* for each stream */
     LIVE_OUTPUT_MAX_BYTES = 64 << 20, /* for each stream; the rest comes with the result */

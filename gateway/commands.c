@@ -1,5 +1,4 @@
-/* Starting, stopping and showing a site that has joined, and leaving. All but `leave` work while
- * the centre is away. */
+/* Starting, stopping and showing a site that has joined. They work while the centre is away. */
 #include "gateway/commands.h"
 
 #include "common/table.h"
@@ -9,7 +8,6 @@
 #include "gateway/folder.h"
 #include "gateway/gateway.h"
 #include "gateway/lease.h"
-#include "security/membership.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -34,7 +32,7 @@ static bool is_running(const char *dir)
     return lease_tenant(dir).tenancy != TENANCY_NONE;
 }
 
-static bool await_end(const char *dir)
+bool command_await_end(const char *dir)
 {
     for (int tries = 0; tries < STOP_TRIES && lease_tenant(dir).tenancy == TENANCY_LIVE; tries++)
         g_usleep(CONFIRM_WAIT_US);
@@ -77,7 +75,7 @@ int command_stop(const struct command *command, int argc, char **argv, GError **
 
     if (!dir || !folder_set_mark(dir, FOLDER_STOP, true, error))
         return COMMAND_FAILED;
-    if (await_end(dir)) {
+    if (command_await_end(dir)) {
         print_note(_("The gateway is stopped. Jobs that are here go on."));
         return EXIT_DONE;
     }
@@ -252,39 +250,3 @@ int command_status(const struct command *command, int argc, char **argv, GError 
     return EXIT_DONE;
 }
 
-static bool tell_centre_of_leaving(const struct config *config, GError **error)
-{
-    owned(http) http = membership_connect(config->file, error);
-    g_autoptr(json_t) body = json_object();
-    g_autoptr(json_t) reply =
-        http ? http_json(http, "POST", "/v1/gateway/leave", body, REPEAT_UNSAFE, error) : NULL;
-
-    if (!reply && error_code(*error) == ERR_WRONG_STATE)
-        error_hint(error, _("Run \"grid-gateway drain\", and wait until \"grid-gateway jobs\" "
-                            "shows none."));
-    return reply != NULL;
-}
-
-int command_leave(const struct command *command, int argc, char **argv, GError **error)
-{
-    g_autofree char *dir = command_folder(command, argc, argv, NULL, NULL, error);
-    owned(config) config = dir ? config_load(dir, error) : NULL;
-
-    if (!config || !tell_centre_of_leaving(config, error) ||
-        !folder_set_mark(dir, FOLDER_LEFT, true, error))
-        return COMMAND_FAILED;
-    await_end(dir);
-
-    g_autofree char *credentials = settings_path(config->file, "federation.credentials");
-    g_autofree char *settings = g_build_filename(dir, FOLDER_SETTINGS, NULL);
-    g_autofree char *kept = g_strconcat(settings, ".left", NULL);
-    if (unlink(credentials) != 0 || rename(settings, kept) != 0) {
-        error_set_errno(error, _("the site has left, but could not tidy %s"), dir);
-        return COMMAND_FAILED;
-    }
-    if (!folder_reopen(dir, error))
-        return COMMAND_FAILED;
-    print_note(_("The site has left the federation. %s and %s can be removed."), dir,
-               config->spool);
-    return EXIT_DONE;
-}

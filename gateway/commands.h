@@ -25,3 +25,8 @@ int command_evict(const struct command *command, int argc, char **argv, GError *
 int command_reload(const struct command *command, int argc, char **argv, GError **error);
 int command_resume(const struct command *command, int argc, char **argv, GError **error);
 int command_leave(const struct command *command, int argc, char **argv, GError **error);
+
+extern const struct command window_commands[];
+
+/* Waits a while for the gateway to end, and returns whether it has. */
+bool command_await_end(const char *dir);

@@ -79,11 +79,16 @@ static const struct setting table[] = {
      "Further options for every submit, quoted as in a shell."},
     {"manager.suspend", KIND_SWITCH, AT(manager.may_suspend), ABLE_TO_QUEUE, "yes",
      "Whether this account has the right to suspend and resume its jobs. At first no."},
+    {"manager.native_reservations", KIND_SWITCH, AT(native_reservations), ABLE_TO_QUEUE, "no",
+     "Whether the manager holds the grid's reservations, if this account may reserve. At first "
+     "yes."},
     {"rules.users", KIND_MEMBERS, LIVE(users), 0, "ada, ben",
      "If this or `accounts` is set, only the grid's users that they name get in. At first all do."},
     {"rules.accounts", KIND_MEMBERS, LIVE(accounts), 0, "physics",
      "The grid's accounts that get in."},
     {"rules.denied_users", KIND_MEMBERS, LIVE(denied_users), 0, "eve", "Those who never do."},
+    {"rules.reservations", KIND_SWITCH, LIVE(reservations), 0, "no",
+     "Whether the grid's users may reserve room here at all. At first yes."},
     {"rules.max_cpus", KIND_COUNT, LIVE(max_cpus), 0, "256",
      "For all grid jobs together, running or waiting here. At first no limit.", 1, INT32_MAX},
     {"rules.max_jobs", KIND_COUNT, LIVE(max_jobs), 0, "100", "Likewise.", 1, INT32_MAX},
@@ -121,8 +126,8 @@ struct config *config_new(const char *dir)
     config->adapter = &local_adapter;
     config->environment = g_new0(char *, 1);
     config->spool = g_build_filename(dir, "spool", NULL);
-
     config->cache_mib = 1024;
+    config->native_reservations = true;
     config->rules = rules_new();
     return config;
 }

@@ -15,6 +15,7 @@ struct config {
     char *spool;
     char *runner; /* NULL: the built-in one */
     int64_t cache_mib;
+    bool native_reservations;
     struct rules *rules; /* NULL once a running gateway has taken them */
 };
 

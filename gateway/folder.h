@@ -6,6 +6,7 @@
 
 #define FOLDER_SETTINGS "gateway.conf"
 #define FOLDER_JOURNAL "journal"
+#define FOLDER_PARTS FOLDER_JOURNAL "/parts" /* a journal of its own */
 #define FOLDER_CACHE "cache"
 #define FOLDER_LOG "gateway.log"
 #define FOLDER_SPOOL_ID "spool-id"

@@ -3,6 +3,7 @@
 
 #include "gateway/binding.h"
 #include "gateway/lease.h"
+#include "gateway/windows.h"
 
 #include <glib-unix.h>
 #include <unistd.h>
@@ -200,6 +201,22 @@ static void read_marks(struct gateway *gateway)
         stop(gateway);
 }
 
+static void read_windows(struct gateway *gateway)
+{
+    g_autoptr(GError) error = NULL;
+    GArray *windows = windows_load(gateway->config->dir, &error);
+
+    gateway_set_trouble(gateway, TROUBLE_WINDOWS, error ? error->message : NULL);
+    if (!windows)
+        return;
+    g_autoptr(GArray) earlier = gateway->windows;
+    g_autoptr(json_t) before = windows_to_json(earlier);
+    g_autoptr(json_t) after = windows_to_json(windows);
+    gateway->windows = windows;
+    if (!json_equal(before, after))
+        survey_ask_reservations(gateway->survey);
+}
+
 /* Whatever waits for a time, and not for an event, is found here. */
 static gboolean tick(void *data)
 {
@@ -220,6 +237,8 @@ static gboolean tick(void *data)
     if (!gateway->offline) {
         stocktake_tick(gateway->stocktake);
         spool_size_tick(gateway);
+        read_windows(gateway);
+        parts_advance(gateway->parts);
         session_tick(gateway->session);
     }
     publish_status(loop);
@@ -274,6 +293,8 @@ static void serve(struct gateway *gateway, struct lease *lease)
     gateway->survey = survey_new(gateway);
     gateway->stocktake = stocktake_new(gateway);
     gateway->terms = terms_new(gateway);
+    gateway->parts = parts_new(gateway);
+    gateway->windows = window_array_new();
     gateway->session = session_new(gateway);
     read_marks(gateway);
     orders_recover(gateway);
@@ -290,6 +311,8 @@ static void serve(struct gateway *gateway, struct lease *lease)
 
     json_decref(loop.status);
     session_free(gateway->session);
+    parts_free(gateway->parts);
+    g_array_unref(gateway->windows);
     terms_free(gateway->terms);
     stocktake_free(gateway->stocktake);
     g_strfreev(gateway->evicted);
@@ -309,6 +332,7 @@ bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
 {
     struct gateway gateway = {config, .offline = mode == GATEWAY_OFFLINE};
     g_autofree char *journal_dir = g_build_filename(config->dir, FOLDER_JOURNAL, NULL);
+    g_autofree char *parts_dir = g_build_filename(config->dir, FOLDER_PARTS, NULL);
     g_autofree char *cache_dir = g_build_filename(config->dir, FOLDER_CACHE, NULL);
     owned(lease) lease = lease_take(config->dir, error);
 
@@ -325,9 +349,11 @@ bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
     gateway.cache = cache;
     owned(quota) quota = quota_new();
     gateway.quota = quota;
-    owned(journal) journal = gateway.journal =
-        journal_open(journal_dir, lease_was_seized(lease) ? JOURNAL_SEIZE : JOURNAL_WRITE, error);
-    bool bound = journal && binding_establish(account, config->dir, journal, error);
+    enum journal_mode mode = lease_was_seized(lease) ? JOURNAL_SEIZE : JOURNAL_WRITE;
+    owned(journal) journal = gateway.journal = journal_open(journal_dir, mode, error);
+    owned(journal) parts = gateway.parts_journal =
+        journal ? journal_open(parts_dir, mode, error) : NULL;
+    bool bound = parts && binding_establish(account, config->dir, journal, error);
     owned(spool) spool = gateway.spool = bound ? spool_open(account, config->runner, error) : NULL;
     owned(manager) manager = gateway.manager =
         spool ? manager_open(config->adapter, &config->manager, account, error) : NULL;

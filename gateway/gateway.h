@@ -8,16 +8,26 @@
 #include "gateway/attempt.h"
 #include "gateway/cache.h"
 #include "gateway/clients.h"
+#include "gateway/clocks.h"
 #include "gateway/config.h"
 #include "gateway/folder.h"
 #include "gateway/journal.h"
+#include "gateway/parts.h"
 #include "gateway/quota.h"
 #include "gateway/work.h"
 
 #include "common/log.h"
 
-/* Why the site can take no work. The first is reported. */
-enum trouble { TROUBLE_JOURNAL, TROUBLE_SPOOL, TROUBLE_MANAGER, TROUBLE_STARTING, TROUBLE_COUNT };
+    /* Why the site can take no work. The first is reported. */
+    enum trouble {
+        TROUBLE_JOURNAL,
+        TROUBLE_PARTS,
+        TROUBLE_WINDOWS,
+        TROUBLE_SPOOL,
+        TROUBLE_MANAGER,
+        TROUBLE_STARTING,
+        TROUBLE_COUNT
+    };
 
 struct gateway {
     /* These never change, so tasks may use them. */
@@ -31,6 +41,7 @@ struct gateway {
 
     struct rules *rules; /* a reload replaces them */
     struct journal *journal;
+    struct journal *parts_journal;
     struct work *work;
     struct session *session;
     struct reporter *reporter;
@@ -38,6 +49,9 @@ struct gateway {
     struct stocktake *stocktake;
     struct terms *terms;
     struct watch *watch;
+    struct parts *parts;
+    struct clocks clocks;
+    GArray *windows; /* of struct window */
 
     GHashTable *attempts; /* by token */
     int64_t arrivals;
@@ -242,10 +256,17 @@ int64_t survey_next_poll(const struct survey *survey);
 /* Something has changed at the manager, or is about to. */
 void survey_hurry(struct survey *survey);
 
-/* uses.c */
+/* The same of its reservations, or of the admin's windows. */
+void survey_ask_reservations(struct survey *survey);
 
-/* Adds to an adapter's nodes the time limits of attempts, and the reservations (may be NULL). */
-void uses_complete(GArray *nodes, GHashTable *attempts, const GArray *reservations, int64_t now);
+/* part_rules.c: why the site does not hold a part, or NULL. */
+
+struct booking;
+
+/* `bookings` are all of them, by token. */
+char *part_rules_refusal(const struct gateway *gateway, const struct booking *booking,
+                         GHashTable *bookings);
+char *part_rules_window(const struct gateway *gateway, const struct part_order *order);
 
 /* watch.c: noticing claims and results at once, where the file system tells. */
 

@@ -237,6 +237,11 @@ bool journal_was_retired(const struct journal *journal, const char *token)
     return json_object_get(journal->retired, token) != NULL;
 }
 
+bool journal_is_blank(const struct journal *journal)
+{
+    return json_object_size(journal->entries) + json_object_size(journal->retired) == 0;
+}
+
 /* Opening cuts off whatever a crash or a failed commit left behind. */
 static bool write_pending(struct journal *journal)
 {

@@ -47,5 +47,8 @@ void journal_retire(struct journal *journal, const char *token, json_t *summary)
 /* Whether the token is among those that were retired last. */
 bool journal_was_retired(const struct journal *journal, const char *token);
 
+/* Whether it has never had an entry. */
+bool journal_is_blank(const struct journal *journal);
+
 /* After a failure nothing is lost, and it can be called again. */
 bool journal_commit(struct journal *journal, GError **error);

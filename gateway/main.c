@@ -22,6 +22,8 @@ static const struct command commands[] = {
     {"resume", NULL, N_("Take jobs again, after drain or evict"), NULL, command_resume},
     {"reload", NULL, N_("Put the settings file in force, or say which line is at fault"), NULL,
      command_reload},
+    {"window", .summary = N_("Declare times at which the grid keeps off some nodes, or all"),
+     .children = window_commands},
     {"leave", NULL, N_("Leave the federation, once no job is here"),
      "grid-gateway drain; grid-gateway jobs; grid-gateway leave", command_leave},
     {NULL},

@@ -12,6 +12,7 @@ struct manager_task {
 
     GStrv partitions;
     char *charged;
+    const char *reservation;
 
     bool skipped;
     enum submit_result result;
@@ -29,6 +30,7 @@ static bool run_submit(struct task *base, GError **error)
                                           .log = SPOOL_MANAGER_LOG,
                                           .request = &task->attempt->order->spec->request,
                                           .arrival = task->attempt->arrival,
+                                          .reservation = task->reservation,
                                           .partitions = task->partitions,
                                           .account = task->charged};
 
@@ -204,6 +206,7 @@ static void submit(struct gateway *gateway, struct attempt *attempt)
 
     task->partitions = rules_partitions(rules, terms_offer(gateway->terms), order);
     task->charged = g_strdup(rules_charged_account(rules, order->queue));
+    task->reservation = parts_is_native(gateway->parts, order->part) ? order->part : NULL;
     log_attempt(LOG_LEVEL_DEBUG, gateway, attempt, "submitting");
     attempt->handover = HANDOVER_SUBMITTING;
     attempt->look_at = g_get_monotonic_time() + G_TIME_SPAN_SECOND;

@@ -64,6 +64,7 @@ void report_everything(struct reporter *reporter)
     g_autoptr(GList) attempts = g_hash_table_get_values(reporter->gateway->attempts);
 
     forget_acknowledged(reporter);
+    parts_tell_again(reporter->gateway->parts);
     for (const GList *item = attempts; item; item = item->next)
         report_attempt(reporter, item->data);
     report_soon(reporter);
@@ -81,6 +82,7 @@ static json_t *current_status(const struct gateway *gateway)
     const struct site_status status = {
         .draining = gateway->draining,
         .can_suspend = gateway->manager->can_suspend,
+        .can_reserve = parts_can_reserve(gateway->parts),
         .problem = (char *)gateway_problem(gateway),
         .memory_mib_per_cpu = view->memory_mib_per_cpu,
         .max_time_s = least_limit(view->max_time_s, gateway->rules->max_time_s),
@@ -155,6 +157,14 @@ static void add_attempts(struct reporter *reporter, struct report *report)
         json_object_set(report->body, "attempts", statuses);
 }
 
+static void add_parts(const struct parts *parts, struct report *report)
+{
+    g_autoptr(json_t) statuses = parts_untold(parts);
+
+    if (json_array_size(statuses) > 0)
+        json_object_set(report->body, "parts", statuses);
+}
+
 static void take_acknowledgement(struct reporter *reporter, struct report *report)
 {
     struct gateway *gateway = reporter->gateway;
@@ -163,6 +173,7 @@ static void take_acknowledgement(struct reporter *reporter, struct report *repor
     reporter->status = g_steal_pointer(&report->status);
     reporter->nodes = g_steal_pointer(&report->nodes);
     reporter->told_stopping |= report->stopping;
+    parts_told(gateway->parts, json_object_get(report->body, "parts"));
     for (unsigned i = 0; i < report->sent->len; i++) {
         const struct sent *sent = &g_array_index(report->sent, struct sent, i);
         struct attempt *attempt = g_hash_table_lookup(gateway->attempts, sent->token);
@@ -258,8 +269,10 @@ static gboolean send_report(void *data)
     if (report.stopping)
         json_object_set_new(report.body, "stopping", json_true());
     add_nodes(reporter, &report);
-    if (gateway->in_charge)
+    if (gateway->in_charge) {
         add_attempts(reporter, &report);
+        add_parts(gateway->parts, &report);
+    }
     if (json_object_size(report.body) == 0) {
         report_clear(&report);
         return G_SOURCE_REMOVE;

@@ -26,6 +26,7 @@ struct rules {
     int64_t calls_per_minute;
     int64_t poll_interval_s; /* 0: the adapter's */
     int64_t kill_grace_s;
+    bool reservations;
     struct hours *hours; /* NULL: always open */
     GTimeZone *zone;
     GArray *routes; /* of struct route */

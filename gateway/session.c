@@ -23,6 +23,7 @@ struct call {
     json_t *body;
     int64_t session;
     json_t *reply;
+    int64_t answered_at;
 };
 
 static gboolean call_next(void *data);
@@ -94,8 +95,13 @@ static void take_orders(struct session *session, const json_t *reply)
     struct gateway *gateway = session->gateway;
     struct journal_position position = journal_position(gateway->journal);
     const json_t *orders = json_object_get(reply, "orders");
+    const json_t *parts = json_object_get(reply, "parts");
 
-    if (session->paused || gateway->stopping || json_get_int(reply, "number") <= position.after)
+    if (session->paused || gateway->stopping)
+        return;
+    if (json_is_array(parts))
+        parts_take(gateway->parts, parts);
+    if (json_get_int(reply, "number") <= position.after)
         return;
     for (size_t i = 0; i < json_array_size(orders); i++)
         orders_take(gateway, json_array_get(orders, i));
@@ -109,6 +115,7 @@ static bool run_call(struct task *base, GError **error)
 
     call->reply =
         clients_post(base->gateway->clients, base->gateway->session, call->path, call->body, error);
+    call->answered_at = g_get_monotonic_time();
     return call->reply != NULL;
 }
 
@@ -125,6 +132,10 @@ static void finish_call(struct task *base, const GError *error)
     if (call->session != session->number) {
         call_after(session, RETRY_AWAY_MS / 4);
         return;
+    }
+    if (reply) {
+        struct reader in = reader_begin(reply, NULL);
+        clocks_hear_centre(&base->gateway->clocks, reader_time(&in, "time"), call->answered_at);
     }
     if (reply && call->session)
         take_orders(session, reply);

@@ -7,6 +7,7 @@
 
 #include "common/units.h"
 #include "gateway/runner/hooks.h"
+#include "gateway/uses.h"
 
 /* How long after its last attempt a site still polls, for submits that appear late. */
 #define LATE_JOB_WINDOW (2 * G_TIME_SPAN_MINUTE)
@@ -27,6 +28,7 @@ struct survey {
     int64_t queue_due_at;
     int64_t busy_at;    /* when it last had an attempt */
     GHashTable *strays; /* token to the time at which to cancel */
+    GArray *listed;     /* all of the manager's reservations, by this machine's clock */
 };
 
 struct survey_task {
@@ -66,6 +68,44 @@ static bool run(struct task *base, GError **error)
     return true;
 }
 
+static void take_listing(struct survey *survey, struct survey_task *task)
+{
+    survey->view.queue = task->queue;
+    parts_compare(survey->gateway->parts, task->reservations, task->number);
+    g_array_unref(survey->listed);
+    survey->listed = g_array_ref(task->reservations);
+    for (unsigned i = 0; i < survey->listed->len; i++) {
+        struct site_reservation *each = &g_array_index(survey->listed, struct site_reservation, i);
+        each->start -= task->capacity.clock_ahead;
+        each->end -= task->capacity.clock_ahead;
+    }
+}
+
+/* The centre has Gridspan's own reservations on its timeline already. */
+static void add_reservations(struct survey *survey, GArray *nodes)
+{
+    const struct gateway *gateway = survey->gateway;
+    g_autoptr(GHashTable) index = node_index_new(nodes);
+    GArray *shown = site_reservation_array_new();
+    int64_t now = time_now();
+
+    if (!uses_open_reserved(nodes, survey->listed, now))
+        survey->queue_due_at = 0;
+    uses_add_windows(nodes, gateway->windows, shown);
+    for (unsigned i = 0; i < survey->listed->len && shown->len < SITE_MAX_RESERVATIONS; i++) {
+        struct site_reservation copy = g_array_index(survey->listed, struct site_reservation, i);
+        if (copy.end <= now || parts_own(gateway->parts, copy.name))
+            continue;
+        if (copy.nodes)
+            uses_add_reservation(index, &copy);
+        copy.name = g_strdup(copy.name);
+        copy.nodes = g_strdup(copy.nodes);
+        g_array_append_val(shown, copy);
+    }
+    g_clear_pointer(&survey->view.reservations, g_array_unref);
+    survey->view.reservations = shown;
+}
+
 static void take_counters(struct survey *survey, struct survey_task *task)
 {
     const struct config *config = survey->gateway->config;
@@ -73,14 +113,13 @@ static void take_counters(struct survey *survey, struct survey_task *task)
     struct site_view *view = &survey->view;
     g_autoptr(json_t) nodes = json_object();
 
-    if (task->queue_error) {
+    clocks_hear_manager(&survey->gateway->clocks, capacity->clock_ahead);
+    if (task->queue_error)
         log_warning(NULL, survey->gateway->site, "%s", task->queue_error->message);
-    } else if (task->asks_queue) {
-        view->queue = task->queue;
-        g_clear_pointer(&view->reservations, g_array_unref);
-        view->reservations = g_array_ref(task->reservations);
-    }
-    uses_complete(capacity->nodes, survey->gateway->attempts, view->reservations, time_now());
+    else if (task->asks_queue)
+        take_listing(survey, task);
+    uses_time(capacity->nodes, capacity->clock_ahead, survey->gateway->attempts, time_now());
+    add_reservations(survey, capacity->nodes);
     for (unsigned i = 0; i < capacity->nodes->len && i < SITE_MAX_NODES; i++) {
         json_t *node = node_to_json(&g_array_index(capacity->nodes, struct node, i));
         json_object_set_new(nodes, json_get_text(node, "name"), node);
@@ -276,12 +315,19 @@ void survey_hurry(struct survey *survey)
     schedule(survey);
 }
 
+void survey_ask_reservations(struct survey *survey)
+{
+    survey->queue_due_at = 0;
+    survey_hurry(survey);
+}
+
 struct survey *survey_new(struct gateway *gateway)
 {
     struct survey *survey = g_new0(struct survey, 1);
 
     survey->gateway = gateway;
     survey->strays = g_hash_table_new(NULL, NULL);
+    survey->listed = site_reservation_array_new();
     survey->pause = gateway_poll_interval(survey->gateway);
     survey->busy_at = g_get_monotonic_time();
     survey->timer = g_timeout_add(0, begin, survey);
@@ -295,6 +341,7 @@ void survey_free(struct survey *survey)
     g_clear_pointer(&survey->view.partitions, g_array_unref);
     json_decref(survey->view.nodes);
     g_hash_table_unref(survey->strays);
+    g_array_unref(survey->listed);
     g_free(survey);
 }
 

@@ -14,6 +14,7 @@ enum lane {
     LANE_FOLLOW,
     LANE_CLEAN,
     LANE_MEASURE,
+    LANE_PARTS,
     LANE_COUNT
 };
 

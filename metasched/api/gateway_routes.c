@@ -10,7 +10,7 @@
 #include "metasched/store/output.h"
 #include "metasched/store/reports.h"
 
-enum { CLOCK_TOLERANCE_MS = 2000, POLLS_PER_TIMEOUT = 3 };
+enum { POLLS_PER_TIMEOUT = 3 };
 
 static struct reader begin_message(const struct call *call, GError **error)
 {

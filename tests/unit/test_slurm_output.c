@@ -87,19 +87,19 @@ TEST(output_that_is_cut_or_strange_proves_nothing)
 
 static struct capacity read_nodes(const char *rows, const char *wanted, GError **error)
 {
+    g_autoptr(GArray) partitions = partition_array_new();
     g_autofree char *text = g_strdup(rows);
-    g_autofree char *found = NULL;
-    struct capacity capacity = {node_array_new()};
+    struct capacity capacity = {node_array_new(), .partitions = partitions};
 
-    slurm_read_nodes(text, "~", wanted, &capacity, &found, error);
+    slurm_read_nodes(text, strchr(rows, '|') ? "|" : "~", wanted, &capacity, error);
     return capacity;
 }
 
 TEST(a_node_in_two_partitions_counts_once)
 {
-    const char *rows = "n1~main*~up~infinite~mixed~3/1/0/4~4000~500~gpu:2~gpu:1~\n"
-                       "n1~short~down~1-02:03:04~mixed~3/1/0/4~4000~500~gpu:2~gpu:1~\n"
-                       "n2~short~down~1-02:03:04~idle~0/4/0/4~4000~0~(null)~gpu:0~\n";
+    const char *rows = "n1~main*~up~infinite~mixed~3/1/0/4~4000~500~gpu:2~gpu:1~1-infinite~\n"
+                       "n1~short~down~1-02:03:04~mixed~3/1/0/4~4000~500~gpu:2~gpu:1~1-infinite~\n"
+                       "n2~short~down~1-02:03:04~idle~0/4/0/4~4000~0~(null)~gpu:0~1-infinite~\n";
     struct capacity both = read_nodes(rows, "short,main", NULL);
     struct capacity usual = read_nodes(rows, NULL, NULL);
     struct capacity closed = read_nodes(rows, "short", NULL);
@@ -121,7 +121,7 @@ TEST(a_node_in_two_partitions_counts_once)
 static struct node node_with(const char *state, const char *gres, const char *used)
 {
     g_autofree char *row =
-        g_strdup_printf("n1~p*~up~30:00~%s~0/4/0/4~1~0~%s~%s~\n", state, gres, used);
+        g_strdup_printf("n1|p*|up|30:00|%s|0/4/0/4|1|0|%s|%s|1-infinite|\n", state, gres, used);
     g_autoptr(GArray) nodes = read_nodes(row, NULL, NULL).nodes;
     struct node node = g_array_index(nodes, struct node, 0);
 
@@ -137,14 +137,11 @@ TEST(only_a_node_that_answers_and_is_in_service_is_up)
     } cases[] = {{"idle", NODE_UP},          {"idle~", NODE_UP},       {"completing", NODE_UP},
                  {"allocated*", NODE_DOWN},  {"down*", NODE_DOWN},     {"unknown", NODE_DOWN},
                  {"draining", NODE_DRAINED}, {"mixed@", NODE_DRAINED}, {"maint", NODE_RESERVED},
-                 {"idle$", NODE_RESERVED},   {"future", NODE_DOWN}};
+                 {"idle$", NODE_RESERVED},   {"future", NODE_DOWN},    {"down$", NODE_DOWN},
+                 {"drained$", NODE_DRAINED}};
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *row = g_strdup_printf("n1|p*|up|1:00|%s|0/4/0/4|1|0|||\n", cases[i].text);
-        g_autofree char *found = NULL;
-        g_autoptr(GArray) nodes = node_array_new();
-        assert_true(slurm_read_nodes(row, "|", NULL, &(struct capacity){nodes}, &found, NULL));
-        assert_int_equal(g_array_index(nodes, struct node, 0).state, cases[i].state);
+        assert_int_equal(node_with(cases[i].text, "", "").state, cases[i].state);
     }
 }
 
@@ -186,8 +183,8 @@ static void assert_use(const GArray *nodes, size_t node, size_t position, struct
 
 TEST(jobs_are_divided_over_their_nodes)
 {
-    g_autoptr(GArray) nodes = read_nodes("n1~p*~up~1:00~idle~0/4/0/4~1~0~~~\n"
-                                         "n2~p*~up~1:00~idle~0/4/0/4~1~0~~~\n",
+    g_autoptr(GArray) nodes = read_nodes("n1~p*~up~1:00~idle~0/4/0/4~1~0~~~1-infinite~\n"
+                                         "n2~p*~up~1:00~idle~0/4/0/4~1~0~~~1-infinite~\n",
                                          NULL, NULL)
                                   .nodes;
     g_autofree char *rows = g_strdup(
@@ -208,9 +205,9 @@ TEST(counters_that_make_no_sense_are_refused)
 {
     GError *error = NULL;
 
-    g_array_unref(read_nodes("n1~p*~up~1:00~idle~0/9/0/4~1~0~~~\n", NULL, &error).nodes);
+    g_array_unref(read_nodes("n1~p*~up~1:00~idle~0/9/0/4~1~0~~~1-infinite~\n", NULL, &error).nodes);
     assert_refused(&error, "0/9/0/4");
-    g_array_unref(read_nodes("n1~p~up~1:00~idle~0/4/0/4~1~0~~~\n", NULL, &error).nodes);
+    g_array_unref(read_nodes("n1~p~up~1:00~idle~0/4/0/4~1~0~~~1-infinite~\n", NULL, &error).nodes);
     assert_refused(&error, "no default partition");
 }
 
