@@ -249,4 +249,3 @@ int command_status(const struct command *command, int argc, char **argv, GError 
         print_status(status);
     return EXIT_DONE;
 }
-

@@ -349,10 +349,10 @@ bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
     gateway.cache = cache;
     owned(quota) quota = quota_new();
     gateway.quota = quota;
-    enum journal_mode mode = lease_was_seized(lease) ? JOURNAL_SEIZE : JOURNAL_WRITE;
-    owned(journal) journal = gateway.journal = journal_open(journal_dir, mode, error);
+    enum journal_mode writing = lease_was_seized(lease) ? JOURNAL_SEIZE : JOURNAL_WRITE;
+    owned(journal) journal = gateway.journal = journal_open(journal_dir, writing, error);
     owned(journal) parts = gateway.parts_journal =
-        journal ? journal_open(parts_dir, mode, error) : NULL;
+        journal ? journal_open(parts_dir, writing, error) : NULL;
     bool bound = parts && binding_establish(account, config->dir, journal, error);
     owned(spool) spool = gateway.spool = bound ? spool_open(account, config->runner, error) : NULL;
     owned(manager) manager = gateway.manager =

@@ -18,16 +18,16 @@
 
 #include "common/log.h"
 
-    /* Why the site can take no work. The first is reported. */
-    enum trouble {
-        TROUBLE_JOURNAL,
-        TROUBLE_PARTS,
-        TROUBLE_WINDOWS,
-        TROUBLE_SPOOL,
-        TROUBLE_MANAGER,
-        TROUBLE_STARTING,
-        TROUBLE_COUNT
-    };
+/* Why the site can take no work. The first is reported. */
+enum trouble {
+    TROUBLE_JOURNAL,
+    TROUBLE_PARTS,
+    TROUBLE_WINDOWS,
+    TROUBLE_SPOOL,
+    TROUBLE_MANAGER,
+    TROUBLE_STARTING,
+    TROUBLE_COUNT
+};
 
 struct gateway {
     /* These never change, so tasks may use them. */

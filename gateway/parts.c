@@ -289,7 +289,8 @@ static int by_urgency(const void *a, const void *b)
 
 static bool is_ready(const struct parts *parts)
 {
-    return parts->gateway->in_charge && clocks_are_known(&parts->gateway->clocks) && terms_are_known(parts->gateway->terms);
+    return parts->gateway->in_charge && clocks_are_known(&parts->gateway->clocks) &&
+           terms_are_known(parts->gateway->terms);
 }
 
 static void step(struct parts *parts, struct booking *booking, GHashTable *in_use)

@@ -18,7 +18,7 @@ struct rules *rules_new(void)
 
     *rules = (struct rules){.max_waiting = -1,
                             .kill_grace_s = 10,
-.reservations = true,
+                            .reservations = true,
                             .zone = g_time_zone_new_local(),
                             .routes = owning_array_new(sizeof(struct route), route_clear),
                             .script_interval_s = 60,

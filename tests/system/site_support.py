@@ -5,7 +5,6 @@ import json
 import os
 import signal
 import time
-from pathlib import Path
 
 from harness import UNPRIVILEGED, Gateway, until
 from harness.processes import give
@@ -26,6 +25,15 @@ def holds(condition, seconds):
         time.sleep(0.05)
 
 
+def stand_in(lab, marks, scripts):
+    """Returns the line for [environment] that puts shell scripts before the real commands."""
+    folder = give(lab.folder("bin", 0o755), UNPRIVILEGED)
+    for name, script in scripts.items():
+        (folder / name).write_text(f"#!/bin/bash\nMARKS={marks}\n{script}\n")
+        (folder / name).chmod(0o755)
+    return f"PATH={folder}:/usr/bin:/bin\n"
+
+
 class Hooks:
     """See gateway/runner/hooks.h."""
 
@@ -40,6 +48,10 @@ class Hooks:
 
     def release(self, name):
         (self.folder / f"{name}.reached").unlink()
+
+    def clear(self):
+        for hook in self.folder.iterdir():
+            hook.unlink(missing_ok=True)
 
 
 class Site:
@@ -61,8 +73,7 @@ class Site:
             self.gateway.start().await_ready(lambda: self.seen()["node_count"])
 
     def close(self):
-        for hook in self.hooks.folder.iterdir():
-            hook.unlink(missing_ok=True)
+        self.hooks.clear()
         self.gateway.stop()
 
     def configure(self, **settings):
@@ -148,8 +159,5 @@ class Site:
 
     def stand_in(self, name, script):
         """Puts a shell script before the real command of that name. Needs a restart."""
-        folder = give(self.lab.folder("bin", 0o755), UNPRIVILEGED)
-        Path(folder / name).write_text(f"#!/bin/bash\nMARKS={self.marks}\n{script}\n")
-        (folder / name).chmod(0o755)
         with self.gateway.config.open("a") as config:
-            config.write(f"PATH={folder}:/usr/bin:/bin\n")
+            config.write(stand_in(self.lab, self.marks, {name: script}))

@@ -1,7 +1,6 @@
 """The Slurm adapter against a real Slurm, with a test for each of its traps. The traps that lie in
 the text of Slurm's output alone are in tests/unit/test_slurm_output.c."""
 import os
-import re
 import time
 
 import pytest
@@ -49,14 +48,7 @@ def site(new_slurm_site):
 
 
 def shown(cluster, local_id):
-    text = cluster.run("scontrol", "-ao", "show", "job", local_id).stdout
-    return dict(re.findall(r"(\S+?)=(\S*)", text))
-
-
-def sbatch(cluster, *options, **run_options):
-    """A job of the site's own users."""
-    return cluster.run("sbatch", "--parsable", "-o", "/dev/null", *options,
-                       "--wrap", "exec sleep 300", **run_options).stdout.strip()
+    return cluster.show("job", local_id)[0]
 
 
 def queued(site, job):
@@ -114,8 +106,8 @@ def test_a_wrong_partition_is_the_sites_problem(new_slurm_site):
 def test_nodes_the_local_queue_and_reservations_are_reported(site, cluster):
     assert (site.seen()["cpus"], site.seen()["memory_mib_per_cpu"]) == (8, 100)
     forged = "x|\n7|RUNNING|64|0|y|"
-    sbatch(cluster, "-w", "n1", "-c", "3", "--mem=500", "--gres=gpu:1", "-t", "5", "-J", forged)
-    sbatch(cluster, "--hold", "-c", "2", "--array=1-3", account=UNPRIVILEGED)
+    cluster.sbatch("-w", "n1", "-c", "3", "--mem=500", "--gres=gpu:1", "-t", "5", "-J", forged)
+    cluster.sbatch("--hold", "-c", "2", "--array=1-3", account=UNPRIVILEGED)
     cluster.run("scontrol", "create", "reservation", "reservationname=upkeep", "users=root",
                 "starttime=now+3600", "duration=30", "nodes=n2")
     cluster.run("scontrol", "update", "nodename=n2", "state=drain", "reason=fan|\nn9|idle")
@@ -149,7 +141,7 @@ def test_a_job_that_starts_between_poll_and_node_query_is_not_yet_counted(site, 
 
 
 def test_a_submit_that_times_out_and_appears_later_runs_once(site, cluster):
-    before = int(sbatch(cluster, "--hold"))
+    before = int(cluster.sbatch("--hold"))
     site.hooks.set("before-submit")
     job = site.submit(COUNT)
     site.hooks.reached("before-submit")
@@ -262,7 +254,7 @@ def test_output_that_cannot_be_understood_ends_no_job(new_slurm_site):
 
 def test_a_submit_that_slurm_lost_is_withdrawn_and_its_reused_id_is_left_alone(new_slurm_site,
                                                                                cluster):
-    bystander = sbatch(cluster, "--hold", account=UNPRIVILEGED)
+    bystander = cluster.sbatch("--hold", account=UNPRIVILEGED)
     site = new_slurm_site(stand_in=("sbatch", f'mkdir $MARKS/lost && echo {bystander} || '
                                     'exec /usr/bin/sbatch "$@"'))
     job = site.run(COUNT)
@@ -275,8 +267,8 @@ def test_a_submit_that_slurm_lost_is_withdrawn_and_its_reused_id_is_left_alone(n
 def test_only_the_gateways_own_jobs_count_whatever_their_names(site, cluster):
     job = site.start(READY + GATE)
     name = f"grid-{site.attempt(job)['token']}"
-    impostor = sbatch(cluster, "--hold", "-J", name)
-    stranger = sbatch(cluster, "--hold", "-J", f"grid-{'0' * 32}", account=UNPRIVILEGED)
+    impostor = cluster.sbatch("--hold", "-J", name)
+    stranger = cluster.sbatch("--hold", "-J", f"grid-{'0' * 32}", account=UNPRIVILEGED)
     cluster.run("scontrol", "update", f"jobid={queued(site, job)}", "name=renamed")
     holds(lambda: site.outcomes(job) == [None], 1.5)
     site.act("cancel", job)
@@ -285,8 +277,9 @@ def test_only_the_gateways_own_jobs_count_whatever_their_names(site, cluster):
 
 
 def test_what_slurm_refuses_or_would_never_start_is_refused(new_slurm_site, cluster):
-    site = new_slurm_site("--partition=narrow")
-    job = site.run("true", {"nodes": 2, "tasks": 2})
+    site = new_slurm_site("--partition=narrow",
+                          stand_in=("sbatch", 'exec /usr/bin/sbatch "$@" --nodes=2 --ntasks=2'))
+    job = site.run("true")
     assert site.outcomes(job["id"]) == ["refused"] and "would never start" in job["reason"]
     until(lambda: not cluster.queue())
 
@@ -319,7 +312,7 @@ def test_a_job_that_waits_in_slurm_can_be_cancelled_and_is_not_in_the_local_queu
     site = new_slurm_site(settings={"options": "--begin=now+1hour"})
     job = site.submit(COUNT)
     queued(site, job)
-    sbatch(cluster, "--hold", "-c", "2")
+    cluster.sbatch("--hold", "-c", "2")
     until(lambda: site.seen()["local_queue"]["waiting_cpus"] == 2)
     assert site.seen()["cpus_free"] == 7
     site.act("cancel", job)

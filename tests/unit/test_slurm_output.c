@@ -254,7 +254,8 @@ TEST(sbatch_is_understood)
                                  "Invalid account or account/partition combination specified"),
                      SUBMIT_FAILED);
     assert_int_equal(batch_judge(&slurm_submit_replies, "QOSMaxSubmitJobPerUserLimit"),
-                     SUBMIT_FAILED);
+                     SUBMIT_DEFERRED);
+    assert_int_equal(batch_judge(&slurm_submit_replies, "QOSMaxCpuPerJobLimit"), SUBMIT_REFUSED);
 }
 
 int main(void)

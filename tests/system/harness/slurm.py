@@ -1,6 +1,7 @@
 """A real Slurm cluster, from tests/lab/slurm-site."""
 import contextlib
 import os
+import re
 import shutil
 import signal
 
@@ -60,6 +61,25 @@ class Slurm:
         """The ids of the unfinished jobs."""
         return self.run("squeue", "-ah", "-o", "%i").stdout.split()
 
+    def sbatch(self, *options, **run_options):
+        """A job of the site's own users, which sleeps. Returns its id."""
+        return self.run("sbatch", "--parsable", "-o", "/dev/null", *options,
+                        "--wrap", "exec sleep 300", **run_options).stdout.strip()
+
+    def show(self, *what):
+        """The fields of each item of `scontrol show`, with times in seconds."""
+        text = self.run("scontrol", "-ao", "show", *what, env={"SLURM_TIME_FORMAT": "%s"}).stdout
+        return [dict(re.findall(r"(\S+?)=(\S*)", line)) for line in text.splitlines()
+                if "=" in line]
+
+    def reservations(self):
+        return {each["ReservationName"]: each for each in self.show("reservation")}
+
+    def reserve(self, name, *words):
+        """A reservation of the site's own."""
+        self.run("scontrol", "create", "reservation", f"reservationname={name}", "users=root",
+                 *words)
+
     def reset(self):
         """Leaves a running controller, no job or reservation, and every node in service."""
         if not self.answers():
@@ -67,9 +87,8 @@ class Slurm:
         if jobs := self.queue():
             self.run("scancel", "--quiet", "--full", "--signal=KILL", *jobs, status=None)
         until(lambda: not self.queue())
-        for word in self.run("scontrol", "-o", "show", "reservation").stdout.split():
-            if word.startswith("ReservationName="):
-                self.run("scontrol", "delete", word)
+        for name in self.reservations():  # Slurm itself removes one that has ended
+            self.run("scontrol", "delete", f"reservationname={name}", status=None)
         for node in {*self.run("sinfo", "-hN", "-t", "drain,down", "-o", "%N").stdout.split()}:
             self.run("scontrol", "update", f"nodename={node}", "state=resume")
 
