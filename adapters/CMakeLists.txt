@@ -1,7 +1,9 @@
 add_library(adapters STATIC
   account.c account_files.c budget.c login.c process.c
   adapter.c hostlist.c local.c
-  batch.c batch_capacity.c batch_output.c
+  batch.c batch_capacity.c batch_output.c xml.c
+  gridengine.c gridengine_layout.c gridengine_output.c gridengine_reserve.c gridengine_shape.c
+  htcondor.c htcondor_output.c
   slurm.c slurm_cluster.c slurm_holding.c slurm_output.c slurm_reserve.c slurm_uses.c)
 target_link_libraries(adapters PUBLIC common)
 

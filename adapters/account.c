@@ -147,11 +147,12 @@ static bool await_exit(pid_t pid, const struct invocation *invocation, const int
     }
 }
 
-static bool check_status(const char *program, int status, int complaints, GError **error)
+/* Some managers complain on stdout. */
+static bool check_status(const char *program, int status, int out, int err, GError **error)
 {
     if (status == 0)
         return true;
-    g_autoptr(GString) text = read_stream(complaints, COMPLAINT_MAX_BYTES);
+    g_autoptr(GString) text = read_stream(size_of(err) ? err : out, COMPLAINT_MAX_BYTES);
     const char *said = g_strdelimit(g_strstrip(text->str), "\n", ' ');
     if (*said)
         return fail(error, ERR_PROGRAM, _("%s failed: %s"), program, said);
@@ -182,7 +183,7 @@ GString *account_run(const struct account *account, const struct invocation *inv
         budget_spend(account->budget);
     if (!spawn(invocation->argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, streams, &pid, error) ||
         !await_exit(pid, invocation, streams, &status, error) ||
-        !check_status(invocation->argv[0], status, err, error))
+        !check_status(invocation->argv[0], status, out, err, error))
         return NULL;
     return read_stream(out, OUTPUT_MAX_BYTES);
 }

@@ -38,8 +38,8 @@ struct invocation {
 /* Commands wait for their turn in a budget (budget.h). 0: no limit. */
 void account_set_budget(const struct account *account, int64_t calls_per_minute);
 
-/* Returns the command's stdout. Any status but 0 is ERR_PROGRAM, and the message quotes stderr.
- * At the deadline the command is killed with its children, which is ERR_TIMED_OUT. */
+/* Returns the command's stdout. Any status but 0 is ERR_PROGRAM, and the message quotes stderr,
+ * or else stdout. At the deadline it is killed with its children, which is ERR_TIMED_OUT. */
 GString *account_run(const struct account *account, const struct invocation *invocation,
                      GError **error);
 

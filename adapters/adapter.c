@@ -2,7 +2,8 @@
 #include "adapters/adapter.h"
 
 /* In the order of detection. */
-static const struct adapter *const adapters[] = {&slurm_adapter, &local_adapter};
+static const struct adapter *const adapters[] = {&slurm_adapter, &htcondor_adapter,
+                                                 &gridengine_adapter, &local_adapter};
 
 static void clear_local_job(void *item)
 {
@@ -52,7 +53,7 @@ const struct adapter *adapter_find(const char *name, GError **error)
     return NULL;
 }
 
-bool adapter_is_installed(const struct adapter *adapter, const char *path)
+static bool is_on_path(const struct adapter *adapter, const char *path)
 {
     g_auto(GStrv) folders = g_strsplit(path ? path : "", ":", -1);
 
@@ -64,12 +65,62 @@ bool adapter_is_installed(const struct adapter *adapter, const char *path)
     return !adapter->program;
 }
 
-const struct adapter *adapter_detect(const char *path)
+bool adapter_is_installed(const struct adapter *adapter, char *const *variables)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++)
-        if (adapter_is_installed(adapters[i], path))
-            return adapters[i];
-    return &local_adapter;
+    const char *path = g_environ_getenv((char **)variables, "PATH");
+
+    return is_on_path(adapter, path ? path : g_getenv("PATH"));
+}
+
+static GStrv keep_variable(GStrv variables, const char *name)
+{
+    return g_getenv(name) ? g_environ_setenv(variables, name, g_getenv(name), FALSE) : variables;
+}
+
+GStrv adapter_keep_variables(const struct adapter *adapter, GStrv variables)
+{
+    if (!is_on_path(adapter, "/usr/bin:/bin"))
+        variables = keep_variable(variables, "PATH");
+    for (const char *const *name = adapter->client_variables; *name; name++)
+        variables = keep_variable(variables, *name);
+    return variables;
+}
+
+static bool answers(const struct adapter *adapter, char *const *variables)
+{
+    const struct manager_settings settings = {0};
+    g_auto(GStrv) kept = adapter_keep_variables(adapter, g_strdupv((char **)variables));
+    owned(account) account = account_new("/", kept);
+    owned(manager) manager = manager_open(adapter, &settings, account, NULL);
+    g_autoptr(GArray) jobs = local_job_array_new();
+
+    return manager && adapter->poll(manager, jobs, NULL);
+}
+
+static bool is_pointed_at(const struct adapter *adapter, char *const *variables)
+{
+    for (const char *const *name = adapter->client_variables; *name; name++)
+        if (g_environ_getenv((char **)variables, *name) || g_getenv(*name))
+            return true;
+    return false;
+}
+
+/* A manager that is not there can take a minute to fail, so those that a variable points at are
+ * asked first. */
+const struct adapter *adapter_detect(char *const *variables)
+{
+    const struct adapter *found[G_N_ELEMENTS(adapters)];
+    size_t count = 0;
+
+    for (int pointed = 1; pointed >= 0; pointed--)
+        for (size_t i = 0; i < G_N_ELEMENTS(adapters); i++)
+            if (adapters[i]->program && adapter_is_installed(adapters[i], variables) &&
+                is_pointed_at(adapters[i], variables) == pointed)
+                found[count++] = adapters[i];
+    for (size_t i = 0; count > 1 && i < count; i++)
+        if (answers(found[i], variables))
+            return found[i];
+    return count ? found[0] : &local_adapter;
 }
 
 struct manager *manager_open(const struct adapter *adapter, const struct manager_settings *settings,
@@ -80,6 +131,14 @@ struct manager *manager_open(const struct adapter *adapter, const struct manager
     g_assert(adapter->open && adapter->close && adapter->submit && adapter->poll &&
              adapter->cancel && adapter->nodes && adapter->job_variables &&
              adapter->client_variables && adapter->quick_poll_ms > 0);
+    if (settings->may_suspend && !adapter->suspend) {
+        error_set(error, ERR_INVALID_SETTINGS, _("cannot suspend jobs with the adapter %s"),
+                  adapter->name);
+        error_hint(
+            error,
+            _("Its manager does not free a suspended job's CPUs. Remove the setting suspend."));
+        return NULL;
+    }
     return adapter->open(&manager, error) ? g_memdup2(&manager, sizeof manager) : NULL;
 }
 

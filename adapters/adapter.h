@@ -111,7 +111,9 @@ struct adapter {
     const char *name;
     const char *program; /* one that only this manager has, so not qsub; NULL: it needs none */
     unsigned abilities;
-    enum dialect dialect;                /* whose variables the manager sets itself */
+    const char *limits;   /* sentences for the admin on what it cannot do, marked N_(); or NULL */
+    bool cancel_kills;    /* at once, so the runner must end the job to give it its grace */
+    enum dialect dialect; /* whose variables the manager sets itself */
     const char *const *job_variables;    /* prefixes of those that it sets for a job */
     const char *const *client_variables; /* those by which its commands find it */
     int quick_poll_ms;                   /* the pause between polls just after a change */
@@ -158,14 +160,22 @@ struct adapter {
     bool (*unreserve)(struct manager *manager, const char *token, GError **error);
 };
 
+extern const struct adapter gridengine_adapter;
+extern const struct adapter htcondor_adapter;
 extern const struct adapter local_adapter;
 extern const struct adapter slurm_adapter;
 
 const struct adapter *adapter_find(const char *name, GError **error);
 
-/* The first adapter whose program is on `path`, or else `local`. */
-const struct adapter *adapter_detect(const char *path);
-bool adapter_is_installed(const struct adapter *adapter, const char *path);
+/* The adapter whose program is on the PATH, or else `local`. Of several, the first whose manager
+ * answers. `variables` (NAME=VALUE) count before this process's own. */
+const struct adapter *adapter_detect(char *const *variables);
+
+/* Adds to `variables` those of this process by which the manager's commands are found and find it.
+ */
+GStrv adapter_keep_variables(const struct adapter *adapter, GStrv variables);
+
+bool adapter_is_installed(const struct adapter *adapter, char *const *variables);
 
 /* Borrows `settings` and `account`. */
 struct manager *manager_open(const struct adapter *adapter, const struct manager_settings *settings,

@@ -60,3 +60,52 @@ void batch_count_job(struct local_queue *queue, enum local_state state, int64_t 
         queue->running_cpus += cpus;
     }
 }
+
+struct resources batch_node_need(const struct request *request, int64_t nodes)
+{
+    const int64_t tasks = share(request->tasks, nodes, 0);
+    const int64_t gpus[] = {[GPUS_PER_NODE] = request->gpus,
+                            [GPUS_PER_TASK] = request->gpus * tasks,
+                            [GPUS_PER_JOB] = share(request->gpus, nodes, 0)};
+    struct resources need = {tasks * request->cpus_per_task, .gpus = gpus[request->gpus_per]};
+    const int64_t units[] = {
+        [MEMORY_PER_NODE] = 1, [MEMORY_PER_CPU] = need.cpus, [MEMORY_PER_GPU] = need.gpus};
+
+    need.memory_mib = request->memory_mib * units[request->memory_per];
+    return need;
+}
+
+/* Any order will do that stays the same. */
+static int compare_uses(const void *left, const void *right)
+{
+    const struct node_use *a = left, *b = right;
+    int by_token = strcmp(a->token, b->token);
+
+    if (a->until != b->until)
+        return a->until < b->until ? -1 : 1;
+    return by_token ? by_token : memcmp(&a->amount, &b->amount, sizeof a->amount);
+}
+
+void batch_count_free(struct node *node)
+{
+    struct resources *left = &node->free;
+
+    *left = node->total;
+    if (!node->uses)
+        return;
+    g_array_sort(node->uses, compare_uses);
+    for (unsigned i = 0; i < node->uses->len; i++) {
+        const struct resources *taken = &g_array_index(node->uses, struct node_use, i).amount;
+        left->cpus = MAX(left->cpus - taken->cpus, 0);
+        left->memory_mib = MAX(left->memory_mib - taken->memory_mib, 0);
+        left->gpus = MAX(left->gpus - taken->gpus, 0);
+    }
+}
+
+void batch_add_partition(struct capacity *capacity, const struct partition *partition)
+{
+    bool endless = !partition->max_time_s || (capacity->partitions->len && !capacity->max_time_s);
+
+    capacity->max_time_s = endless ? 0 : MAX(capacity->max_time_s, partition->max_time_s);
+    g_array_append_vals(capacity->partitions, partition, 1);
+}

@@ -15,3 +15,12 @@ int64_t batch_memory_share(const GArray *nodes);
 
 /* Counts a job of the site's own users, if it waits or runs. */
 void batch_count_job(struct local_queue *queue, enum local_state state, int64_t cpus);
+
+/* What the request takes of each of `nodes` nodes, where all take the same. */
+struct resources batch_node_need(const struct request *request, int64_t nodes);
+
+/* For a manager that tells only totals and jobs: sets `free` from the uses, which it sorts. */
+void batch_count_free(struct node *node);
+
+/* Takes the partition's strings, and raises the site's time limit to cover it. */
+void batch_add_partition(struct capacity *capacity, const struct partition *partition);

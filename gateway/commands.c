@@ -243,6 +243,8 @@ int command_status(const struct command *command, int argc, char **argv, GError 
         config ? config->adapter->name : NULL, "cpus", json_object_get(now, "cpus"), "cpus_free",
         json_object_get(now, "cpus_free"), "jobs", (json_int_t)json_array_size(jobs), "spool",
         json_from_text(config ? config->spool : NULL));
+    const char *limits = config ? config->adapter->limits : NULL;
+    json_object_set_new(status, "limits", json_from_text(limits ? _(limits) : NULL));
     if (json)
         print_json(status);
     else

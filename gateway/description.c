@@ -1,6 +1,7 @@
 /* Users' text goes into a record and from there to exec(), so no shell ever reads it. */
 #include "gateway/description.h"
 
+#include "adapters/batch_capacity.h"
 #include "common/units.h"
 #include "gateway/runner/layout.h"
 #include "gateway/runner/record.h"
@@ -29,24 +30,28 @@ static void set_all(struct record_writer *writer, const char *const *names, int6
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-/* What Slurm itself would set, for a job on this one machine. */
+/* What Slurm itself would set. Only the runner knows the job's hosts. */
 static void imitate_slurm(struct record_writer *writer, const struct order *order)
 {
     const struct request *request = &order->spec->request;
+    const int64_t nodes = MAX(request->nodes, 1);
+    const struct resources each = batch_node_need(request, nodes);
 
     set_all(writer, NAMES("SLURM_JOB_ID", "SLURM_JOBID"), order->job.number);
-    set_all(writer, NAMES("SLURM_NTASKS", "SLURM_NPROCS", "SLURM_TASKS_PER_NODE"), request->tasks);
-    set_all(writer, NAMES("SLURM_NNODES", "SLURM_JOB_NUM_NODES"), 1);
-    set_all(writer, NAMES("SLURM_CPUS_ON_NODE", "SLURM_JOB_CPUS_PER_NODE"), request_cpus(request));
+    set_all(writer, NAMES("SLURM_NTASKS", "SLURM_NPROCS"), request->tasks);
+    set_number(writer, "SLURM_TASKS_PER_NODE", (request->tasks + nodes - 1) / nodes);
+    set_all(writer, NAMES("SLURM_CPUS_ON_NODE", "SLURM_JOB_CPUS_PER_NODE"), each.cpus);
     set_all(writer, NAMES("SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"), 0);
     set_number(writer, "SLURM_CPUS_PER_TASK", request->cpus_per_task);
-    set_text(writer, "SLURM_JOB_NODELIST", g_get_host_name());
-    set_text(writer, "SLURM_NODELIST", g_get_host_name());
-    set_text(writer, "SLURMD_NODENAME", g_get_host_name());
+    record_put(writer, "host_count", "SLURM_NNODES");
+    record_put(writer, "host_count", "SLURM_JOB_NUM_NODES");
+    record_put(writer, "host_list", "SLURM_JOB_NODELIST");
+    record_put(writer, "host_list", "SLURM_NODELIST");
+    record_put(writer, "first_host", "SLURMD_NODENAME");
     if (request->tasks_per_node)
         set_number(writer, "SLURM_NTASKS_PER_NODE", request->tasks_per_node);
     if (request->gpus)
-        set_number(writer, "SLURM_GPUS_ON_NODE", request_gpus(request));
+        set_number(writer, "SLURM_GPUS_ON_NODE", each.gpus);
     if (request->memory_mib && request->memory_per != MEMORY_PER_GPU)
         set_number(writer,
                    request->memory_per == MEMORY_PER_CPU ? "SLURM_MEM_PER_CPU"
@@ -94,6 +99,7 @@ GBytes *description_make(const struct order *order, const struct config *config,
     record_put(&writer, "folder", folder);
     record_put_number(&writer, "time_s", spec->request.time_s);
     record_put_number(&writer, "grace_s", kill_grace_s);
+    record_put(&writer, "no_doorbell", config->adapter->signal ? NULL : "1");
     if (spec->warning_signal) {
         record_put(&writer, "warning_signal", signal_name(spec->warning_signal));
         record_put_number(&writer, "warning_s", spec->warning_s);

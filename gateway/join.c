@@ -53,7 +53,9 @@ static GStrv parse(const struct command *command, int argc, char **argv, struct 
     }
     const GOptionEntry entries[] = {
         DIR_OPTION(&options->dir),
-        CHOICE(ADAPTER, N_("local or slurm (default: slurm if sbatch is on the PATH)"), "NAME"),
+        CHOICE(ADAPTER,
+               N_("local, slurm, htcondor, gridengine, pbs or lsf (default: the one found here)"),
+               "NAME"),
         CHOICE(SPOOL, N_("Where jobs run; every node must see it (default: DIR/spool)"), "DIR"),
         {choices[SHARED].option, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->shared_folders,
          N_("A folder that submitters mount too; may be repeated"), "DIR"},
@@ -79,32 +81,17 @@ static void make_absolute(char **path)
     *path = given ? g_canonicalize_filename(given, NULL) : NULL;
 }
 
-static const char *command_path(const struct config *config)
-{
-    const char *path = g_environ_getenv(config->environment, "PATH");
-
-    return path ? path : g_getenv("PATH");
-}
-
 /* The gateway may later be started by cron, which sets none of these. */
 static bool remember_environment(struct config *config, GError **error)
 {
     const struct adapter *adapter = config->adapter;
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
 
-    if (!adapter_is_installed(adapter, command_path(config))) {
+    if (!adapter_is_installed(adapter, config->environment)) {
         error_set(error, ERR_NOT_FOUND, _("cannot find %s"), adapter->program);
         error_hint(error, _("Put it on the PATH, or give --env PATH=..."));
         return false;
     }
-    if (!adapter_is_installed(adapter, "/usr/bin:/bin"))
-        g_ptr_array_add(names, "PATH");
-    for (const char *const *name = adapter->client_variables; *name; name++)
-        g_ptr_array_add(names, (char *)*name);
-    for (unsigned i = 0; i < names->len; i++)
-        if (g_getenv(names->pdata[i]))
-            config->environment = g_environ_setenv(config->environment, names->pdata[i],
-                                                   g_getenv(names->pdata[i]), FALSE);
+    config->environment = adapter_keep_variables(adapter, config->environment);
     return true;
 }
 
@@ -119,7 +106,7 @@ static bool choose(struct config *config, struct options *options, GHashTable *v
             return false;
     if (!texts[ADAPTER])
         texts[ADAPTER] =
-            g_strdup((sized ? &local_adapter : adapter_detect(command_path(config)))->name);
+            g_strdup((sized ? &local_adapter : adapter_detect(config->environment))->name);
     make_absolute(&texts[SPOOL]);
     for (char **folder = options->shared_folders; folder && *folder; folder++)
         make_absolute(folder);
@@ -191,6 +178,8 @@ static bool join(struct options *options, const char *invitation, GError **error
         print_json(summary);
     print_note(_("Joined as the site \"%s\", with the adapter %s. The settings are in %s."),
                enrolment->name, config->adapter->name, path);
+    if (config->adapter->limits)
+        print_note("%s", _(config->adapter->limits));
     if (geteuid() == 0)
         print_note(_("Jobs run under the gateway's account, so do not run it as root."));
     print_note(_("Next: grid-gateway start%s%s"), options->dir ? " --dir " : "",

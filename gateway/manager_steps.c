@@ -219,6 +219,17 @@ void manager_cancel_stray(struct gateway *gateway, const char *token)
     add((struct task){run_sweep, finish_command, gateway}, NULL, token);
 }
 
+/* Puts the first cancel off until the runner's grace is over, and by the pause between cancels. */
+static bool leave_to_runner(const struct gateway *gateway, struct attempt *attempt)
+{
+    if (!gateway->manager->adapter->cancel_kills || attempt->status.phase != PHASE_RUNNING ||
+        attempt->cancelled_at)
+        return false;
+    attempt->cancelled_at =
+        g_get_monotonic_time() + gateway->rules->kill_grace_s * G_TIME_SPAN_SECOND;
+    return true;
+}
+
 void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum manager_step step)
 {
     const char *token = attempt->order->token;
@@ -235,6 +246,8 @@ void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum ma
         submit(gateway, attempt);
         break;
     case MANAGER_CANCEL:
+        if (leave_to_runner(gateway, attempt))
+            break;
         attempt->cancelled_at = g_get_monotonic_time();
         add(over ? (struct task){run_sweep, finish_sweep, gateway}
                  : (struct task){run_cancel, finish_command, gateway},

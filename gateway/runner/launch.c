@@ -49,6 +49,33 @@ static void set_environment(const struct record *job)
         putenv((char *)variable);
 }
 
+/* Sets each variable that the description names under `key`. */
+static void set_named(const struct record *job, const char *key, const char *value)
+{
+    for (const char *name = NULL; value && (name = record_next(job, key, name));)
+        setenv(name, value, 1);
+}
+
+static void set_host_variables(const struct record *job, char *const *hosts)
+{
+    char *list = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&list, &size);
+    char number[24];
+    size_t count = 0;
+
+    for (; hosts[count]; count++)
+        if (stream)
+            fprintf(stream, "%s%s", count ? "," : "", hosts[count]);
+    if (stream)
+        fclose(stream);
+    snprintf(number, sizeof number, "%zu", count);
+    set_named(job, "host_count", number);
+    set_named(job, "host_list", list);
+    set_named(job, "first_host", hosts[0]);
+    free(list);
+}
+
 /* The command, after one free place for an interpreter. */
 static char **read_command(const struct record *job)
 {
@@ -63,7 +90,7 @@ static char **read_command(const struct record *job)
     return words;
 }
 
-static _Noreturn void execute(const struct run *run, int report)
+static _Noreturn void execute(const struct run *run, char *const *hosts, int report)
 {
     const char *folder = record_get(&run->job, "folder");
     bool is_script = record_get(&run->job, "script") != NULL;
@@ -74,6 +101,7 @@ static _Noreturn void execute(const struct run *run, int report)
     if (chdir(folder) != 0)
         give_up(report, "cannot enter the folder %s", folder);
     set_environment(&run->job);
+    set_host_variables(&run->job, hosts);
 
     /* A process that the gateway was forking may still have the file open for writing. */
     for (int tries = 0; tries < BUSY_TRIES; tries++) {
@@ -94,7 +122,8 @@ static _Noreturn void execute(const struct run *run, int report)
     give_up(report, "cannot run the interpreter on the script's first line");
 }
 
-static _Noreturn void become_script(const struct run *run, const int streams[3], int report)
+static _Noreturn void become_script(const struct run *run, char *const *hosts, const int streams[3],
+                                    int report)
 {
     sigset_t none;
 
@@ -105,7 +134,7 @@ static _Noreturn void become_script(const struct run *run, const int streams[3],
         dup2(streams[fd], fd);
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    execute(run, report);
+    execute(run, hosts, report);
 }
 
 static bool write_hosts(const struct run *run, char *const *hosts)
@@ -143,7 +172,7 @@ bool launch(struct run *run, char *const *hosts)
     if (child < 0)
         return broken(run, "start a process");
     if (child == 0)
-        become_script(run, streams, report[1]);
+        become_script(run, hosts, streams, report[1]);
 
     run->script = child;
     close(report[1]);

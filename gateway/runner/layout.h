@@ -3,6 +3,7 @@
  * job      Record by the gateway. `arg`...: the command. `script`: present if arg 0 is a script.
  *          `folder`: where to run. `env`...: the user's variables, which leave alone those that
  *          are set and begin with a `keep`.... `set`...: variables that override both.
+ *          `host_count`..., `host_list`..., `first_host`...: variables to set from the job's hosts.
  *          `time_s`, `grace_s`, `warning_signal`, `warning_s`.
  * claim    Record, by hard link. `holder`: CLAIM_GATEWAY, or a runner's random value, with its
  *          `local_id`, `run` (how often the manager restarted that job), `nodes`, `started_at`.

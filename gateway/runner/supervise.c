@@ -11,6 +11,7 @@
 
 enum {
     CONTROL_POLL_MS = 5000, /* behind the doorbell, which a manager that is down cannot ring */
+    QUICK_CONTROL_POLL_MS = 1000, /* where the manager has none */
     LATE_WAKE_MS = 1000,
     MANAGER_LAG_MS = 300,
     STRAGGLER_MS = 100,
@@ -25,6 +26,7 @@ struct watch {
     int64_t elapsed_ms;   /* leaves out time for which the job was suspended */
     int64_t continued_ms; /* when SIGCONT last came, or -1 */
     int64_t control_ms;   /* when the control file was last read */
+    int64_t poll_ms;      /* from then to the next time */
     size_t control_done;  /* bytes of the control file that were obeyed */
     int64_t kill_ms;      /* when its grace is over, or NEVER */
     pid_t script;         /* unlike the run's, also after its end */
@@ -119,7 +121,7 @@ static void obey_control(struct watch *watch)
 /* Handles one signal, waiting for it until `until_ms` at most. */
 static void await_event(struct watch *watch, int64_t until_ms)
 {
-    int64_t wait_ms = least(until_ms, watch->control_ms + CONTROL_POLL_MS) - watch->elapsed_ms;
+    int64_t wait_ms = least(until_ms, watch->control_ms + watch->poll_ms) - watch->elapsed_ms;
     struct timespec timeout = {wait_ms / 1000, wait_ms % 1000 * 1000000};
     int64_t began = monotonic_ms();
     siginfo_t sent;
@@ -154,7 +156,7 @@ static void await_event(struct watch *watch, int64_t until_ms)
     }
     if (signal == SIGCONT)
         watch->continued_ms = watch->elapsed_ms;
-    if (signal == SIGNAL_DOORBELL || watch->elapsed_ms >= watch->control_ms + CONTROL_POLL_MS)
+    if (signal == SIGNAL_DOORBELL || watch->elapsed_ms >= watch->control_ms + watch->poll_ms)
         obey_control(watch);
 }
 
@@ -238,6 +240,7 @@ void supervise(struct run *run)
 {
     struct watch watch = {.run = run, .script = run->script, .continued_ms = -1, .kill_ms = NEVER};
 
+    watch.poll_ms = record_get(&run->job, "no_doorbell") ? QUICK_CONTROL_POLL_MS : CONTROL_POLL_MS;
     run->ending = watch_script(&watch);
 
     /* Such as a `tee` that is still writing the last lines. */

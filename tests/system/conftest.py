@@ -1,4 +1,4 @@
-"""Fixtures of the system tests, which drive the real programs, PostgreSQL and Slurm.
+"""Fixtures of the system tests, which drive the real programs, PostgreSQL and batch managers.
 
     /usr/bin/python3 -m pytest tests/system/test_up.py [-k NAME] [-n 2]
 
@@ -11,11 +11,13 @@ Everything starts from a Lab (harness/lab.py), which ends what it started. Share
 GRIDSPAN_BIN names the folder of the programs (build-test/bin), GRIDSPAN_FULL=1 selects full
 size, and GRIDSPAN_KEEP=1 keeps the scratch folders.
 """
+import functools
 import os
 import signal
 
 import pytest
 
+from cluster_support import CLUSTERS
 from harness import Lab, isolation, sanitizer, scratch
 from site_support import Site
 
@@ -30,6 +32,15 @@ def pytest_configure(config):
 
 def pytest_unconfigure():
     scratch.remove_all()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all of a file, whose tests share fixtures, or all that is for one adapter's
+    cluster."""
+    for item in items:
+        adapter = item.callspec.params.get("adapter") if hasattr(item, "callspec") else None
+        item.add_marker(pytest.mark.xdist_group(adapter or item.path.stem))
 
 
 def pytest_report_header():
@@ -91,6 +102,12 @@ def other_slurm(slurm_clusters):
     """A second one."""
     yield slurm_clusters("south")
     slurm_clusters("south").reset()
+
+
+@pytest.fixture(scope="session")
+def clusters(session_lab):
+    """Gives the shared cluster of an adapter, which starts when a test first asks for it."""
+    return functools.cache(lambda adapter: CLUSTERS[adapter](session_lab, adapter))
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,8 @@ from .centre import Centre
 from .client import Client, Reply
 from .federation import Federation
 from .gateway import Gateway
+from .gridengine import GridEngine
+from .htcondor import HTCondor
 from .lab import Lab
 from .processes import UNPRIVILEGED, Daemon, alive, kill, needs_root, run
 from .scratch import program
@@ -11,5 +13,5 @@ from .slurm import Slurm
 from .user import User
 
 __all__ = ["FULL", "ROOT", "UNPRIVILEGED", "Centre", "Client", "Daemon", "Federation", "Gateway",
-           "Lab", "Reply", "Slurm", "User", "alive", "kill", "needs_root", "program", "run",
-           "size", "until"]
+           "GridEngine", "HTCondor", "Lab", "Reply", "Slurm", "User", "alive", "kill",
+           "needs_root", "program", "run", "size", "until"]

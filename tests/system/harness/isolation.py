@@ -7,8 +7,10 @@ import os
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 CLONE_NEWNS, CLONE_NEWUTS, CLONE_NEWNET = 0x00020000, 0x04000000, 0x40000000
+HOSTS = Path(__file__).resolve().parents[2] / "lab/hosts"
 
 
 def active():
@@ -19,10 +21,11 @@ def enter():
     if active() or ctypes.CDLL(None).unshare(CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWNET) != 0:
         return
     socket.sethostname("localhost")  # Slurm binds to the address of the host's name
-    for command in ("mount --make-rslave /",
-                    "ip link set lo up",
-                    "ip address add 127.0.0.2/8 dev lo"):  # AI_ADDRCONFIG ignores 127.0.0.1
-        subprocess.run(command.split(), check=True, env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
+    for command in ("mount --make-rslave /".split(),
+                    ["mount", "--bind", str(HOSTS), "/etc/hosts"],
+                    "ip link set lo up".split(),
+                    "ip address add 127.0.0.2/8 dev lo".split()):  # AI_ADDRCONFIG ignores 127.0.0.1
+        subprocess.run(command, check=True, env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin"})
     os.environ["GRIDSPAN_ISOLATED"] = "1"
 
 

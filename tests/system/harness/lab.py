@@ -6,6 +6,7 @@ import pytest
 
 from . import isolation, ports, scratch
 from .centre import Centre
+from .cluster import Cluster
 from .federation import Federation
 from .postgres import Postgres
 from .processes import Daemon, run, sweep
@@ -68,11 +69,14 @@ class Lab(contextlib.ExitStack):
         return Centre(self, **options)
 
     def federation(self, *sites, site_env=(), **options):
-        """Runs `grid up`. A site is NAME:ADAPTER[:CPUS] or a Slurm; `site_env` NAME:KEY=VALUE."""
+        """Runs `grid up`. A site is NAME:ADAPTER[:CPUS] or a Cluster; `site_env` is of
+        NAME:KEY=VALUE."""
         args = [f"--site-env={item}" for item in site_env]
         for site in sites:
-            if isinstance(site, Slurm):
-                args += [f"--site={site.name}:slurm", f"--site-env={site.name}:{site.env}"]
+            if isinstance(site, Cluster):
+                args += [f"--site={site.name}:{site.adapter}"]
+                args += [f"--site-env={site.name}:{key}={value}"
+                         for key, value in site.variables.items()]
             else:
                 args += [f"--site={site}"]
         federation = Federation(self, **options)

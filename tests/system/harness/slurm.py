@@ -1,12 +1,12 @@
 """A real Slurm cluster, from tests/lab/slurm-site."""
-import contextlib
-import os
 import re
 import shutil
 import signal
+import time
 
 from .basics import ROOT, until
-from .processes import give, kill, run
+from .cluster import Cluster
+from .processes import UNPRIVILEGED, give, kill, run
 
 SLURM_SITE = ROOT / "tests/lab/slurm-site"
 
@@ -14,25 +14,31 @@ SLURM_SITE = ROOT / "tests/lab/slurm-site"
 PROMPT = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0\n"
 
 
-class Slurm:
+class Slurm(Cluster):
     """Nodes n1.. with 1000 MB a CPU and 2 GPUs each, in the partition "main".
 
     Its commands need the variable SLURM_CONF to be `conf`; `env` has that as KEY=VALUE.
     """
 
+    adapter, submit_command, poll_command, partition = "slurm", "sbatch", "squeue", "main"
+    abilities = {"multi_node", "suspend", "warns", "partitions", "reserve"}
+
+    @classmethod
+    def conforming(cls, lab, name):
+        """One with all of `abilities`."""
+        return cls(lab, name, 2, 4, "MessageTimeout=3\nPartitionName=short Nodes=n1 MaxTime=30\n",
+                   UNPRIVILEGED)
+
     def __init__(self, lab, name, nodes, cpus, settings, account):
         self.name, self.dir = name, give(lab.folder(name, 0o755), account)
         self.conf = self.dir / "slurm.conf"
-        self.env = f"SLURM_CONF={self.conf}"
+        self.env, self.variables = f"SLURM_CONF={self.conf}", {"SLURM_CONF": self.conf}
+        self.account = account
         (self.dir / "local.conf").write_text(PROMPT + settings)
         port = lab.port()
         lab.callback(self.stop)
         script = shutil.copy(SLURM_SITE, self.dir)  # the account may not reach the source
         run(script, "start", self.dir, name, port, nodes, cpus, account=account)
-
-    def run(self, *argv, env=None, **options):
-        """Runs one of Slurm's commands, as run() does."""
-        return run(*argv, env={"SLURM_CONF": self.conf, **(env or {})}, **options)
 
     def pid(self, daemon="slurmctld"):
         """Also of "slurmd-n1" and "munged"."""
@@ -45,17 +51,31 @@ class Slurm:
         kill(self.pid(), signal.SIGTERM)
 
     def start_controller(self):
-        self.run("/usr/sbin/slurmctld", "-f", self.conf)
+        self.run("/usr/sbin/slurmctld", "-f", self.conf, account=self.account)
         until(self.answers)
         until(lambda: "State=UNKNOWN" not in self.run("scontrol", "show", "nodes").stdout)
 
-    @contextlib.contextmanager
-    def controller_frozen(self):
-        os.kill(self.pid(), signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            os.kill(self.pid(), signal.SIGCONT)
+    start_daemon = start_controller
+    controller_frozen = Cluster.frozen
+
+    def kill_daemon(self):
+        """Slurm forgets, and then kills, the jobs that started since it last saved its state."""
+        asked = time.time()
+        self.run("scontrol", "update", f"jobid={self.queue()[0]}", "comment=saved")
+        until(lambda: any(saved.stat().st_mtime > asked
+                          for saved in self.dir.glob("state/job_state")))
+        super().kill_daemon()
+
+    def own_job(self, cpus, held=False):
+        return self.run("sbatch", "--parsable", "-o", "/dev/null", "-c", cpus, "-t", 10,
+                        *["--hold"] * held, "--wrap", "exec sleep 600",
+                        account=UNPRIVILEGED).stdout.strip()
+
+    def remove(self, job):
+        self.run("scancel", job)
+
+    def own_reservation(self):
+        self.reserve("upkeep", "starttime=now+3600", "duration=30", "nodes=n2")
 
     def queue(self):
         """The ids of the unfinished jobs."""
