@@ -30,6 +30,10 @@ struct submission {
     const char *reservation;  /* the token of the native reservation to run in; or NULL */
     char *const *partitions;  /* those that admit it, the preferred first; NULL: the settings' */
     const char *account;      /* to charge; NULL: the settings' */
+
+    /* For an adapter that is ABLE_TO_PICK_NODES. Others ignore them. */
+    char *const *avoided; /* nodes to keep off; or NULL */
+    const char *node;     /* the one to run on; or NULL */
 };
 
 enum submit_result {
@@ -105,6 +109,7 @@ enum reserve_result {
 enum ability {
     ABLE_TO_QUEUE = 1 << 0,    /* takes a partition, an account and options */
     ABLE_TO_BE_SIZED = 1 << 1, /* takes its capacity from the settings */
+    ABLE_TO_PICK_NODES = 1 << 2,
 };
 
 struct adapter {

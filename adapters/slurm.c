@@ -63,6 +63,16 @@ static void add_request(GPtrArray *command, const struct request *request)
         batch_add(command, "--exclusive");
 }
 
+/* A later --exclude replaces an earlier one, so the admin's is repeated. */
+static void add_exclusion(GPtrArray *command, char *const *options, char *const *avoided)
+{
+    g_autofree char *words = options ? g_strjoinv(" ", (char **)options) : g_strdup("");
+    g_autofree char *admins = batch_find("^(?:.* )?(?:--exclude[= ]|-x ?)(\\S+)", words);
+    g_autofree char *names = g_strjoinv(",", (char **)avoided);
+
+    batch_add(command, "--exclude=%s%s%s", admins ? admins : "", admins ? "," : "", names);
+}
+
 static GPtrArray *submit_command(const struct manager *manager, const struct submission *submission)
 {
     GPtrArray *command = batch_command("sbatch");
@@ -77,6 +87,10 @@ static GPtrArray *submit_command(const struct manager *manager, const struct sub
         batch_add(command, "--partition=%s", listed);
     if (account)
         batch_add(command, "--account=%s", account);
+    if (submission->avoided)
+        add_exclusion(command, manager->settings->options, submission->avoided);
+    if (submission->node)
+        batch_add(command, "--nodelist=%s", submission->node);
     add_request(command, submission->request);
 
     /* All is the little that the account gives its commands. With less, `srun` would pass none of
@@ -283,7 +297,7 @@ static bool slurm_queue(struct manager *manager, struct local_queue *queue, GErr
 const struct adapter slurm_adapter = {
     .name = "slurm",
     .program = "sbatch",
-    .abilities = ABLE_TO_QUEUE,
+    .abilities = ABLE_TO_QUEUE | ABLE_TO_PICK_NODES,
     .dialect = DIALECT_SLURM,
     .job_variables = WORDS("SLURM_", "SLURMD_", "CUDA_VISIBLE_DEVICES"),
     .client_variables = WORDS("SLURM_CONF", "SLURM_CONF_SERVER"),

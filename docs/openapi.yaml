@@ -53,6 +53,7 @@ paths:
                   role: {type: string, enum: [user, operator, site]}
                   url: {type: string}
                   certificate_expires_at: &time {type: string, format: date-time, nullable: true}
+                  time: {type: string, format: date-time, description: The centre's clock}
         default: *error
 
   /v1/jobs:

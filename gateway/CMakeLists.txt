@@ -16,12 +16,13 @@ add_library(gateway STATIC admission.c binding.c eviction.c hours.c quota.c relo
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
   journal.c lease.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
   spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c watch.c work.c)
-target_sources(gateway PRIVATE booking.c clocks.c part_rules.c parts.c windows.c)
+target_sources(gateway PRIVATE booking.c clocks.c part_rules.c parts.c probe.c quarantine.c
+  window_guard.c windows.c)
 target_link_libraries(gateway PUBLIC adapters security)
 add_dependencies(gateway grid-runner)
 
 add_executable(grid-gateway background.c commands.c join.c steering.c main.c)
-target_sources(grid-gateway PRIVATE leave.c window_commands.c)
+target_sources(grid-gateway PRIVATE check.c check_job.c check_report.c leave.c window_commands.c)
 target_link_libraries(grid-gateway PRIVATE gateway)
 
 unit_test(attempt gateway)

@@ -42,7 +42,8 @@ static char *find_refusal(const struct gateway *gateway, const struct order *ord
 
 static bool takes_room(const struct attempt *attempt)
 {
-    return attempt->admitted && attempt->status.phase < PHASE_EXITED;
+    return attempt->admitted && attempt->status.phase < PHASE_EXITED &&
+           !order_is_probe(attempt->order);
 }
 
 static int64_t need_of(const struct request *request, const char *counter)

@@ -23,9 +23,17 @@ void attempt_free(struct attempt *attempt)
     attempt_status_clear(&attempt->status);
     evidence_clear(&attempt->evidence);
     g_free(attempt->reason);
+    g_free(attempt->site_fault);
+    g_free(attempt->node);
     g_free(attempt->eviction);
     g_free(attempt->sighting.detail);
     g_free(attempt);
+}
+
+struct job_id_text attempt_label(const struct attempt *attempt)
+{
+    return order_is_probe(attempt->order) ? (struct job_id_text){"probe"}
+                                          : job_id_format(attempt->order->job);
 }
 
 bool attempt_is_preempted(const struct attempt *attempt)
@@ -92,7 +100,7 @@ static enum spool_step exited_step(const struct attempt *attempt, int64_t now)
     if (needs_verdict(attempt) && attempt->sighting.presence != PRESENCE_GONE &&
         now < attempt->exited_at + VERDICT_PATIENCE)
         return SPOOL_WAIT;
-    return SPOOL_COLLECT;
+    return attempt->awaits_probe ? SPOOL_WAIT : SPOOL_COLLECT;
 }
 
 static enum spool_step live_step(const struct attempt *attempt)
@@ -251,7 +259,7 @@ static enum outcome outcome_of(const struct attempt *attempt)
         return attempt->sighting.limit == LIMIT_TIME ? OUTCOME_TIMEOUT : OUTCOME_OUT_OF_MEMORY;
     if (attempt->eviction && (!by_itself || result->signal))
         return OUTCOME_EVICTED;
-    if (attempt->lost || result->ending == ENDING_BROKEN)
+    if (attempt->lost || result->ending == ENDING_BROKEN || attempt->site_fault)
         return OUTCOME_LOST;
     return by_itself || cancelled_itself(attempt) ? OUTCOME_FAILED : OUTCOME_EVICTED;
 }
@@ -265,6 +273,8 @@ static char *explain(const struct attempt *attempt)
 
     if (attempt->status.outcome == OUTCOME_EVICTED && attempt->eviction)
         return g_strdup(attempt->eviction);
+    if (attempt->status.outcome == OUTCOME_LOST && attempt->site_fault)
+        return g_strdup_printf(_("it failed at once, and %s"), attempt->site_fault);
     if (attempt->evidence.result.message || !what)
         return g_strdup(attempt->evidence.result.message);
     return detail ? g_strdup_printf(_("%s; the manager says %s"), what, detail) : g_strdup(what);

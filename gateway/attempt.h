@@ -6,6 +6,7 @@
 #pragma once
 
 #include "adapters/adapter.h"
+#include "gateway/probe.h"
 #include "gateway/spool.h"
 
 #include <stdatomic.h>
@@ -62,6 +63,16 @@ struct attempt {
     bool lost;  /* the gateway won the result */
     bool swept; /* a cancel was tried after its end */
 
+    bool awaits_probe; /* it failed quickly, and the site may be at fault */
+    char *site_fault;  /* why it is; or NULL */
+    char *node;        /* where a probe should run; or NULL */
+
+    /* It keeps off the nodes of the admin's windows, up to this id, that begin before this time. */
+    struct {
+        int64_t last_id;
+        int64_t until;
+    } avoids;
+
     bool manager_busy;
     bool spool_busy;
     int failures; /* in the spool */
@@ -97,6 +108,9 @@ struct attempt {
 /* Takes the order. */
 struct attempt *attempt_new(struct order *order);
 void attempt_free(struct attempt *attempt);
+
+/* What the log calls it. */
+struct job_id_text attempt_label(const struct attempt *attempt);
 
 enum spool_step {
     SPOOL_WAIT,

@@ -166,6 +166,8 @@ static const char *site_state(const json_t *said, enum tenancy tenancy, bool dra
         return "connecting";
     if (json_get_bool(said, "paused"))
         return "paused";
+    if (json_get_bool(said, "quarantined"))
+        return "quarantined";
     if (json_get_text(said, "problem"))
         return "unavailable";
     if (draining)

@@ -18,6 +18,7 @@ int command_join(const struct command *command, int argc, char **argv, GError **
 int command_run(const struct command *command, int argc, char **argv, GError **error);
 int command_start(const struct command *command, int argc, char **argv, GError **error);
 int command_stop(const struct command *command, int argc, char **argv, GError **error);
+int command_check(const struct command *command, int argc, char **argv, GError **error);
 int command_status(const struct command *command, int argc, char **argv, GError **error);
 int command_jobs(const struct command *command, int argc, char **argv, GError **error);
 int command_drain(const struct command *command, int argc, char **argv, GError **error);

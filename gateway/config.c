@@ -61,6 +61,8 @@ static const struct setting table[] = {
      "The time from SIGTERM to SIGKILL when a job is ended."},
     {"site.poll_interval", KIND_DURATION, LIVE(poll_interval_s), 0, "10s",
      "How often the manager is asked while nothing happens.", 1},
+    {"site.probe", KIND_WORDS, LIVE(probe), 0, "test -w /scratch",
+     "A command that probe jobs run on a node. If it fails, the site is quarantined."},
     {"site.cache_size", KIND_SIZE, AT(cache_mib), 0, "1G",
      "Input files kept in this folder for later jobs."},
     {"site.runner", KIND_PATH, AT(runner), 0, "/opt/gridspan/runner-aarch64",

@@ -8,7 +8,7 @@
 #include <glib-unix.h>
 #include <unistd.h>
 
-enum { BACKOFF_MAX_DOUBLINGS = 6, STOP_STEP_MS = 20 };
+enum { STOP_STEP_MS = 20 };
 #define FAREWELL_PATIENCE (1500 * G_TIME_SPAN_MILLISECOND)
 #define WORK_PATIENCE (1000 * G_TIME_SPAN_MILLISECOND)
 
@@ -40,16 +40,6 @@ int64_t gateway_poll_interval(const struct gateway *gateway)
     return (chosen ? chosen : gateway->config->adapter->poll_interval_s) * G_TIME_SPAN_SECOND;
 }
 
-void gateway_back_off(struct gateway *gateway, const char *message)
-{
-    if (gateway->troubles[TROUBLE_STARTING])
-        return;
-    gateway->backoff_until =
-        g_get_monotonic_time() + (G_TIME_SPAN_SECOND << gateway->failed_starts);
-    gateway->failed_starts = MIN(gateway->failed_starts + 1, BACKOFF_MAX_DOUBLINGS);
-    gateway_set_trouble(gateway, TROUBLE_STARTING, message);
-}
-
 bool gateway_commit(struct gateway *gateway)
 {
     g_autoptr(GError) error = NULL;
@@ -71,6 +61,10 @@ static void step(struct gateway *gateway, struct attempt *attempt, int64_t now)
 {
     if (!attempt->admitted && !attempt->unwanted && !admission_decide(gateway, attempt))
         return;
+    if (quarantine_reason(gateway->quarantine) && attempt->status.phase < PHASE_RUNNING &&
+        !order_is_probe(attempt->order))
+        progress_give_back(attempt, OUTCOME_WITHDRAWN, _("the site is quarantined"));
+    window_guard_review(gateway, attempt);
     enum spool_step in_spool = attempt_spool_step(attempt, now);
 
     /* Until it knows which attempts are still wanted, it changes none but those that it evicts. */
@@ -166,6 +160,8 @@ static void publish_status(struct loop *loop)
                   (json_int_t)gateway->evicting, "settings_digest", gateway->settings_digest,
                   "settings_fault", json_from_text(gateway->settings_fault), "needs_restart",
                   gateway->needs_restart));
+    json_object_set_new(status, "quarantined",
+                        json_boolean(quarantine_reason(gateway->quarantine)));
     if (json_equal(status, loop->status))
         return;
     folder_write_status(gateway->config->dir, status);
@@ -230,8 +226,7 @@ static gboolean tick(void *data)
         reload_settings(gateway);
     gateway->hung_up = false;
     terms_refresh(gateway->terms);
-    if (g_get_monotonic_time() >= gateway->backoff_until)
-        gateway_set_trouble(gateway, TROUBLE_STARTING, NULL);
+    quarantine_tick(gateway->quarantine);
     gateway_commit(gateway);
     gateway_touch_all(gateway);
     if (!gateway->offline) {
@@ -294,6 +289,7 @@ static void serve(struct gateway *gateway, struct lease *lease)
     gateway->stocktake = stocktake_new(gateway);
     gateway->terms = terms_new(gateway);
     gateway->parts = parts_new(gateway);
+    gateway->quarantine = quarantine_new(gateway);
     gateway->windows = window_array_new();
     gateway->session = session_new(gateway);
     read_marks(gateway);
@@ -312,6 +308,7 @@ static void serve(struct gateway *gateway, struct lease *lease)
     json_decref(loop.status);
     session_free(gateway->session);
     parts_free(gateway->parts);
+    quarantine_free(gateway->quarantine);
     g_array_unref(gateway->windows);
     terms_free(gateway->terms);
     stocktake_free(gateway->stocktake);

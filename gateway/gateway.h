@@ -13,6 +13,7 @@
 #include "gateway/folder.h"
 #include "gateway/journal.h"
 #include "gateway/parts.h"
+#include "gateway/quarantine.h"
 #include "gateway/quota.h"
 #include "gateway/work.h"
 
@@ -50,6 +51,7 @@ struct gateway {
     struct terms *terms;
     struct watch *watch;
     struct parts *parts;
+    struct quarantine *quarantine;
     struct clocks clocks;
     GArray *windows; /* of struct window */
 
@@ -67,8 +69,6 @@ struct gateway {
     bool draining;
     bool stopping;
     char *troubles[TROUBLE_COUNT];
-    int failed_starts;
-    int64_t backoff_until;
     int64_t weigh_at; /* when the spool's size is next found out */
 
     GStrv evicted;   /* users, or EVICTED_ALL */
@@ -81,7 +81,7 @@ struct gateway {
 };
 
 #define log_attempt(level, gateway, attempt, ...)                                                  \
-    log_write(level, job_id_format((attempt)->order->job).text, (gateway)->site, __VA_ARGS__)
+    log_write(level, attempt_label(attempt).text, (gateway)->site, __VA_ARGS__)
 
 /* gateway.c */
 
@@ -106,9 +106,6 @@ bool gateway_commit(struct gateway *gateway);
 /* NULL ends the trouble. */
 void gateway_set_trouble(struct gateway *gateway, enum trouble trouble, const char *message);
 const char *gateway_problem(const struct gateway *gateway);
-
-/* A job failed to start through the site's fault: takes no work for a while, longer each time. */
-void gateway_back_off(struct gateway *gateway, const char *message);
 
 /* orders.c */
 
@@ -267,6 +264,14 @@ struct booking;
 char *part_rules_refusal(const struct gateway *gateway, const struct booking *booking,
                          GHashTable *bookings);
 char *part_rules_window(const struct gateway *gateway, const struct part_order *order);
+
+/* window_guard.c: the admin's windows hold whatever the centre orders. */
+
+/* Gives back an attempt that has not started, and could run into one. */
+void window_guard_review(const struct gateway *gateway, struct attempt *attempt);
+
+/* For an attempt that is being submitted: the nodes that it must keep off, or NULL. */
+GStrv window_guard_avoid(const struct gateway *gateway, struct attempt *attempt);
 
 /* watch.c: noticing claims and results at once, where the file system tells. */
 

@@ -6,6 +6,8 @@ static const struct command commands[] = {
      "grid-gateway join INVITATION --partition batch --spool /scratch/grid\n"
      "grid-gateway join INVITATION --adapter local --cpus 8",
      command_join},
+    {"check", NULL, N_("Test the site with a probe job, and say how to mend what fails"),
+     "grid-gateway check\ngrid-gateway check --timeout 30m", command_check},
     {"run", NULL, N_("Run the gateway in the foreground. Stopping it leaves jobs running"),
      "grid-gateway run 2>>gateway.log", command_run},
     {"start", NULL, N_("Start the gateway in the background, unless it runs here or elsewhere"),

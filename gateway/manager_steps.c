@@ -11,6 +11,7 @@ struct manager_task {
     char token[TOKEN_LENGTH + 1];
 
     GStrv partitions;
+    GStrv avoided;
     char *charged;
     const char *reservation;
 
@@ -32,6 +33,8 @@ static bool run_submit(struct task *base, GError **error)
                                           .arrival = task->attempt->arrival,
                                           .reservation = task->reservation,
                                           .partitions = task->partitions,
+                                          .avoided = task->avoided,
+                                          .node = task->avoided ? NULL : task->attempt->node,
                                           .account = task->charged};
 
     hook_pause("before-submit");
@@ -66,6 +69,7 @@ static void finish_submit(struct task *base, const GError *error)
         attempt->status.local_id = g_steal_pointer(&task->local_id);
     g_free(task->local_id);
     g_strfreev(task->partitions);
+    g_strfreev(task->avoided);
     g_free(task->charged);
     if (attempt->status.phase < PHASE_RUNNING)
         progress_await_poll(gateway, attempt);
@@ -74,7 +78,7 @@ static void finish_submit(struct task *base, const GError *error)
     if (error)
         progress_give_back(attempt, outcomes[task->result], error->message);
     if (task->result == SUBMIT_FAILED && error)
-        gateway_back_off(gateway, error->message);
+        quarantine_failed_start(gateway->quarantine, attempt, error->message);
     release(task);
 }
 
@@ -205,6 +209,7 @@ static void submit(struct gateway *gateway, struct attempt *attempt)
         task_new((struct task){run_submit, finish_submit, gateway}, attempt, order->token);
 
     task->partitions = rules_partitions(rules, terms_offer(gateway->terms), order);
+    task->avoided = window_guard_avoid(gateway, attempt);
     task->charged = g_strdup(rules_charged_account(rules, order->queue));
     task->reservation = parts_is_native(gateway->parts, order->part) ? order->part : NULL;
     log_attempt(LOG_LEVEL_DEBUG, gateway, attempt, "submitting");

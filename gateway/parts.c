@@ -442,6 +442,15 @@ void parts_compare(struct parts *parts, const GArray *reservations, int64_t poll
     parts_advance(parts);
 }
 
+int64_t parts_end(const struct parts *parts, const char *token)
+{
+    const struct booking *booking = find(parts, token);
+
+    if (!booking || !booking_stands(booking))
+        return 0;
+    return booking->held.until + clocks_site_ahead(&parts->gateway->clocks);
+}
+
 bool parts_is_native(const struct parts *parts, const char *token)
 {
     const struct booking *booking = find(parts, token);

@@ -22,6 +22,9 @@ void parts_compare(struct parts *parts, const GArray *reservations, int64_t poll
 /* Whether this gateway made the reservation of that name. */
 bool parts_own(const struct parts *parts, const char *name);
 
+/* When a part that stands ends, by this machine's clock; else 0. `token` may be NULL. */
+int64_t parts_end(const struct parts *parts, const char *token);
+
 bool parts_is_native(const struct parts *parts, const char *token);
 bool parts_can_reserve(const struct parts *parts);
 

@@ -9,7 +9,10 @@ void progress_give_back(struct attempt *attempt, enum outcome outcome, const cha
         return;
     attempt->rejected = true;
     attempt->unwanted = true;
-    attempt->rejected_as = outcome;
+
+    /* The manager may well take it when it need not keep off some nodes. */
+    attempt->rejected_as =
+        outcome == OUTCOME_REFUSED && attempt->avoids.until ? OUTCOME_DEFERRED : outcome;
     attempt->reason = g_strdup(reason);
 }
 
@@ -33,6 +36,7 @@ void progress_to(struct gateway *gateway, struct attempt *attempt, enum phase ph
         json_pack("{s:s, s:s?}", "phase", phase_names[phase], "local_id", status->local_id),
         JOURNAL_LAZY);
     report_attempt(gateway->reporter, attempt);
+    quarantine_observe(gateway->quarantine, attempt);
 }
 
 void progress_await_poll(struct gateway *gateway, struct attempt *attempt)
@@ -74,11 +78,8 @@ static void start(struct gateway *gateway, struct attempt *attempt, struct claim
 
 void progress_observe(struct gateway *gateway, struct attempt *attempt, struct evidence *evidence)
 {
-    if (attempt->status.phase < PHASE_RUNNING && evidence->claim.holder == CLAIMANT_RUNNER) {
+    if (attempt->status.phase < PHASE_RUNNING && evidence->claim.holder == CLAIMANT_RUNNER)
         start(gateway, attempt, &evidence->claim);
-        if (evidence->result.ending != ENDING_BROKEN)
-            gateway->failed_starts = 0;
-    }
     if (attempt->status.phase < PHASE_RUNNING && evidence->claim.holder == CLAIMANT_GATEWAY)
         progress_withdrawn(gateway, attempt, NULL);
     if (attempt->status.phase != PHASE_RUNNING || evidence->result.state != RESULT_VALID)
@@ -87,8 +88,6 @@ void progress_observe(struct gateway *gateway, struct attempt *attempt, struct e
     attempt->evidence.result = evidence->result;
     evidence->result.message = NULL;
     attempt->exited_at = g_get_monotonic_time();
-    if (evidence->result.ending == ENDING_BROKEN && attempt->evidence.result.message)
-        gateway_back_off(gateway, attempt->evidence.result.message);
     survey_hurry(gateway->survey);
     progress_to(gateway, attempt, PHASE_EXITED);
 }
@@ -102,14 +101,14 @@ static void explain_absence(struct gateway *gateway, struct attempt *attempt, co
         g_string_printf(reason, _("the manager would never start it: %s"), detail);
     } else if (attempt->sighting.presence == PRESENCE_HELD) {
         g_string_printf(reason, _("the manager holds it: %s"), detail);
-        gateway_back_off(gateway, reason->str);
+        quarantine_failed_start(gateway->quarantine, attempt, reason->str);
     } else if (attempt->accepted) {
         g_string_assign(reason, _("its local job ended before it could start"));
         if (detail)
             g_string_append_printf(reason, "; %s", detail);
         if (log && *log)
             g_string_append_printf(reason, "; %s", log);
-        gateway_back_off(gateway, reason->str);
+        quarantine_failed_start(gateway->quarantine, attempt, reason->str);
     } else {
         g_string_assign(reason, _("the gateway was restarted before it could start"));
     }

@@ -84,6 +84,7 @@ static json_t *current_status(const struct gateway *gateway)
         .can_suspend = gateway->manager->can_suspend,
         .can_reserve = parts_can_reserve(gateway->parts),
         .problem = (char *)gateway_problem(gateway),
+        .quarantine = (char *)quarantine_reason(gateway->quarantine),
         .memory_mib_per_cpu = view->memory_mib_per_cpu,
         .max_time_s = least_limit(view->max_time_s, gateway->rules->max_time_s),
         .closed = (char *)terms_closed(gateway->terms),

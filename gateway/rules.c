@@ -39,6 +39,7 @@ void rules_free(struct rules *rules)
     g_array_unref(rules->routes);
     stock_clear(&rules->stock);
     g_strfreev(rules->script);
+    g_strfreev(rules->probe);
     g_free(rules);
 }
 

@@ -27,6 +27,7 @@ struct rules {
     int64_t poll_interval_s; /* 0: the adapter's */
     int64_t kill_grace_s;
     bool reservations;
+    GStrv probe;         /* the admin's own test of a node; or NULL */
     struct hours *hours; /* NULL: always open */
     GTimeZone *zone;
     GArray *routes; /* of struct route */

@@ -136,6 +136,7 @@ static void finish_call(struct task *base, const GError *error)
     if (reply) {
         struct reader in = reader_begin(reply, NULL);
         clocks_hear_centre(&base->gateway->clocks, reader_time(&in, "time"), call->answered_at);
+        quarantine_hear_resumes(base->gateway->quarantine, json_get_int(reply, "resumes"));
     }
     if (reply && call->session)
         take_orders(session, reply);

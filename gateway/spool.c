@@ -18,7 +18,7 @@
 
 #define FORMAT_FILE "format"
 
-enum { SPOOL_MIN_FREE = 64 * 1024, RUNNER_HASH_DIGITS = 16 };
+enum { SPOOL_MIN_FREE = 64 * 1024, RUNNER_HASH_DIGITS = 16, QUOTE_BYTES = 500 };
 #define LATEST_TIME INT64_C(32503680000000) /* the year 3000 */
 
 struct spool {
@@ -192,6 +192,15 @@ GBytes *spool_read(const struct spool *spool, const char *token, const char *nam
     return data ? data : g_bytes_new(NULL, 0);
 }
 
+char *spool_quote(const struct spool *spool, const char *token, const char *name)
+{
+    g_autoptr(GBytes) bytes = spool_read(spool, token, name, 0, QUOTE_BYTES);
+    size_t size;
+    const char *data = g_bytes_get_data(bytes, &size);
+
+    return size ? g_strdelimit(g_strstrip(g_utf8_make_valid(data, (gssize)size)), "\n", ' ') : NULL;
+}
+
 void evidence_clear(struct evidence *evidence)
 {
     g_free(evidence->claim.local_id);
@@ -350,8 +359,10 @@ bool spool_clean(const struct spool *spool, const char *token, GError **error)
     hook_pause("clean-after-rename");
 
     /* Rule 2: a runner that has the folder open can win the claim once that is removed, and must
-     * then find no description. */
-    if (!account_remove(spool->account, first, error))
+     * then find no description. The job may have made the folder read-only. */
+    if (!account_remove(spool->account, first, NULL) &&
+        !(account_make_folder(spool->account, aside, error) &&
+          account_remove(spool->account, first, error)))
         return false;
     hook_pause("clean-after-first-removal");
     return account_remove(spool->account, aside, error);

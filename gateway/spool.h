@@ -80,5 +80,8 @@ bool spool_write(const struct spool *spool, const char *token, const char *name,
 GBytes *spool_read(const struct spool *spool, const char *token, const char *name, int64_t offset,
                    size_t limit);
 
+/* The beginning of such a file on one line, for a message; or NULL if there is nothing. */
+char *spool_quote(const struct spool *spool, const char *token, const char *name);
+
 /* Removes the attempt's folder. Safe to repeat. */
 bool spool_clean(const struct spool *spool, const char *token, GError **error);

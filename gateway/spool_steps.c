@@ -8,7 +8,7 @@
 #include "gateway/staging.h"
 
 #define LOOK_INTERVAL (1500 * G_TIME_SPAN_MILLISECOND)
-enum { RETRY_MAX_DOUBLINGS = 6, LOG_QUOTE_BYTES = 500 };
+enum { RETRY_MAX_DOUBLINGS = 6 };
 
 struct spool_task {
     struct task task;
@@ -96,7 +96,7 @@ static bool take_prepare(struct gateway *gateway, struct spool_task *task, const
                                                                         : OUTCOME_WITHDRAWN;
     progress_give_back(task->attempt, outcome, error->message);
     if (outcome == OUTCOME_WITHDRAWN)
-        gateway_back_off(gateway, error->message);
+        quarantine_failed_start(gateway->quarantine, task->attempt, error->message);
     return true;
 }
 
@@ -118,11 +118,8 @@ static bool take_look(struct gateway *gateway, struct spool_task *task, const GE
 static bool run_withdraw(struct spool_task *task, GError **error)
 {
     const struct spool *spool = task->task.gateway->spool;
-    g_autoptr(GBytes) log = spool_read(spool, task->token, SPOOL_MANAGER_LOG, 0, LOG_QUOTE_BYTES);
 
-    task->log = g_strndup(g_bytes_get_data(log, NULL), g_bytes_get_size(log));
-    if (task->log)
-        g_strdelimit(g_strstrip(task->log), "\n", ' ');
+    task->log = spool_quote(spool, task->token, SPOOL_MANAGER_LOG);
     return spool_withdraw(spool, task->token, &task->evidence, error);
 }
 
@@ -172,6 +169,8 @@ static bool take_declare_lost(struct gateway *gateway, struct spool_task *task, 
 
 static bool run_collect(struct spool_task *task, GError **error)
 {
+    if (order_is_probe(task->attempt->order))
+        task->outputs.note = spool_quote(task->task.gateway->spool, task->token, SPOOL_STDERR);
     return task->disowned || stage(task, SPOOL_COLLECT, error);
 }
 

@@ -1,5 +1,6 @@
 /* Joining, renewing, and asking who one is. */
 #include "common/log.h"
+#include "common/units.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/invite.h"
 #include "metasched/store/credentials.h"
@@ -88,8 +89,9 @@ bool renew(struct call *call, GError **error)
 
 bool whoami(struct call *call, G_GNUC_UNUSED GError **error)
 {
-    return reply(call, json_pack("{s:s, s:s, s:s, s:o}", "name", call->caller.name, "role",
-                                 role_name(role_of(&call->caller)), "url", call->centre->url,
-                                 "certificate_expires_at",
-                                 json_from_time(call->certificate->expires_at)));
+    return reply(call,
+                 json_pack("{s:s, s:s, s:s, s:o, s:o}", "name", call->caller.name, "role",
+                           role_name(role_of(&call->caller)), "url", call->centre->url,
+                           "certificate_expires_at", json_from_time(call->certificate->expires_at),
+                           "time", json_from_time(time_now())));
 }

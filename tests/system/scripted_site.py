@@ -187,5 +187,10 @@ class ScriptedSite:
     def finish(self, token, timeout=60):
         return self.await_phase(token, "ended", timeout)
 
+    def kill_at(self, hook):
+        self.hooks.reached(hook)
+        self.gateway.kill()
+        self.hooks.clear()
+
     def go(self):
         (self.marks / "go").touch()

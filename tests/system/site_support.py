@@ -34,6 +34,13 @@ def stand_in(lab, marks, scripts):
     return f"PATH={folder}:/usr/bin:/bin\n"
 
 
+def faked_clock(seconds):
+    """The variables that put a process's clock that far ahead."""
+    return {"LD_PRELOAD": "/usr/$LIB/faketime/libfaketimeMT.so.1", "FAKETIME": f"{seconds:+}",
+            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+            "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+
+
 class Hooks:
     """See gateway/runner/hooks.h."""
 

@@ -269,3 +269,16 @@ def test_no_job_is_lost_doubled_or_ended_when_the_daemon_is(mishap, site, cluste
     assert [site.user.finish(job)["exit_code"] for job in lasting] == [7] * len(lasting)
     assert sorted(site.mark("runs")) == sorted(ending + lasting + late)
     until(lambda: not cluster.queue())
+
+
+@on_batch
+def test_check_passes_and_a_broken_node_is_quarantined_until_it_is_mended(new_site, cluster, lab):
+    fault = lab.folder() / "fault"
+    site = new_site(settings={"probe": f"test ! -e {fault}"})
+    found = {each["name"]: each["state"] for each in site.json("check")}
+    assert found["job"] == "ok" and (found["suspend"] == "ok") == ("suspend" in cluster.abilities)
+    fault.touch()
+    job = site.submit(f"test ! -e {fault}")
+    until(lambda: site.json("status")["state"] == "quarantined")
+    fault.unlink()
+    assert site.user.finish(job)["state"] == "completed" and site.outcomes(job)[0] == "lost"

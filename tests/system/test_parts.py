@@ -5,7 +5,7 @@ import pytest
 
 from harness import UNPRIVILEGED, needs_root, size, until
 from scripted_site import ScriptedSite, seconds
-from site_support import GATE, holds
+from site_support import GATE, faked_clock, holds
 
 HOUR = 3600
 
@@ -218,6 +218,38 @@ def test_a_gateway_that_is_killed_at_each_command_of_a_change_finishes_it(lab, c
         assert cluster.show("job", job["local_id"])[0]["Reservation"] == f"grid-{part}"
     site.go()
     assert site.finish(job["token"])["outcome"] == "completed"
+
+
+@pytest.mark.parametrize("hook", ["before-journal-parts", "before-reserve", "after-reserve"])
+@pytest.mark.parametrize("wanted", [True, False])
+def test_a_booking_stands_or_is_gone_after_a_kill_at_each_step(site, cluster, hook, wanted):
+    site.hooks.set(hook)
+    part = site.book({"n1": 2}, HOUR, 2 * HOUR)
+    site.kill_at(hook)
+    if not wanted:
+        site.revise(part, release=True)
+    site.gateway.start()
+    site.await_state(part, "held" if wanted else "released")
+    assert list(cluster.reservations()) == [f"grid-{part}"] * wanted
+
+
+def test_a_release_is_finished_after_a_kill_at_each_step(site, cluster):
+    for hook in "before-journal-parts", "before-unreserve", "after-unreserve":
+        part = site.hold({"n1": 2}, HOUR, 2 * HOUR)
+        site.hooks.set(hook)
+        site.revise(part, release=True)
+        site.kill_at(hook)
+        site.gateway.start()
+        site.await_state(part, "released")
+        assert not cluster.reservations()
+
+
+@pytest.mark.parametrize("ahead", [300, -300])
+def test_the_gateways_own_clock_and_zone_move_no_window(lab, cluster, ahead):
+    site = ScriptedSite(lab, cluster, env={**faked_clock(ahead), "TZ": "Asia/Kathmandu"})
+    part = site.hold({"n1": 2}, 60, 200)
+    assert native(cluster, part)[2:] == window(site, part)
+    run_in(site, site.hold({"n2": 2}, 0, 200))
 
 
 def test_many_parts_at_once_hold_up_no_job(site, cluster):
