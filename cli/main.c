@@ -38,6 +38,18 @@ static const struct command commands[] = {
      modify_run},
     {"signal", "ID SIGNAL", N_("Send a signal to a running job"), "grid signal 42 USR1",
      signal_run},
+    {"reserve", NULL, N_("Book CPUs, memory and GPUs ahead, or change a reservation"),
+     "grid reserve --cpus 64 --start 2027-03-01T09:00 --duration 2h --share-account class\n"
+     "grid reserve --part north:128 --part south:64 --start earliest --duration 4h --insist\n"
+     "grid reserve --cpus 32 --start 2027-03-01T02:00 --duration 1h --repeat daily"
+     " --until 2027-06-30\n"
+     "grid reserve --change 7 --extend 30m",
+     reserve_run},
+    {"reservations", "[ID]", N_("List the reservations, show one, or draw the sites' timelines"),
+     "grid reservations\ngrid reservations 7\ngrid reservations --timeline --span 7d",
+     reservations_run},
+    {"unreserve", "ID", N_("Delete a reservation, and cancel its jobs"),
+     "grid unreserve 7\ngrid unreserve 7 --on 2027-04-05", unreserve_run},
     {"sites", "[NAME]", N_("List the sites and their room, or show one with its nodes"),
      "grid sites\ngrid sites north", sites_run},
     {"queues", NULL, N_("List the queues with their defaults and limits"), "grid queues",

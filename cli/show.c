@@ -49,6 +49,7 @@ static void print_fields(const json_t *job)
     view_field_take(fields, _("Request"), describe_request(request));
     view_field_take(fields, _("Only at"), view_list(json_object_get(request, "sites")));
     view_field_take(fields, _("Never at"), view_list(json_object_get(request, "exclude_sites")));
+    view_field(fields, _("Reservation"), json_get_text(request, "reservation"));
     view_field_take(fields, _("Priority"), priority ? g_strdup_printf("%d", priority) : NULL);
     view_field(fields, _("Runs in"), json_get_text(request, "in_place"));
     view_field(fields, _("Submitted from"), json_get_text(spec, "submit_dir"));

@@ -44,7 +44,8 @@ void view_state(struct table *table, const char *state)
         {"failed", COLOUR_RED},       {"timeout", COLOUR_RED},     {"unreachable", COLOUR_RED},
         {"quarantined", COLOUR_RED},  {"down", COLOUR_RED},        {"revoked", COLOUR_RED},
         {"expired", COLOUR_RED},      {"now", COLOUR_GREEN},       {"away", COLOUR_YELLOW},
-        {"never", COLOUR_RED},
+        {"never", COLOUR_RED},        {"confirmed", COLOUR_CYAN},  {"degraded", COLOUR_RED},
+        {"refused", COLOUR_RED},
     };
     enum colour colour = COLOUR_NONE;
 
@@ -61,7 +62,7 @@ void view_take(struct table *table, char *text)
     g_free(text);
 }
 
-static int64_t time_of(const json_t *object, const char *field)
+int64_t view_read_time(const json_t *object, const char *field)
 {
     const char *text = json_get_text(object, field);
     int64_t time;
@@ -71,14 +72,14 @@ static int64_t time_of(const json_t *object, const char *field)
 
 char *view_time(const json_t *object, const char *field)
 {
-    int64_t time = time_of(object, field);
+    int64_t time = view_read_time(object, field);
 
     return time ? format_local_time(time) : NULL;
 }
 
 char *view_time_ahead(const json_t *object, const char *field)
 {
-    int64_t time = time_of(object, field);
+    int64_t time = view_read_time(object, field);
     int64_t seconds = (time - time_now()) / 1000;
 
     if (!time)
@@ -93,8 +94,8 @@ char *view_time_ahead(const json_t *object, const char *field)
 
 char *view_run_time(const json_t *job)
 {
-    int64_t start = time_of(job, "started_at");
-    int64_t end = time_of(job, "finished_at");
+    int64_t start = view_read_time(job, "started_at");
+    int64_t end = view_read_time(job, "finished_at");
 
     if (!start)
         return NULL;

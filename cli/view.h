@@ -21,6 +21,9 @@ void view_state(struct table *table, const char *state);
 
 void view_take(struct table *table, char *text);
 
+/* 0 if it is absent. */
+int64_t view_read_time(const json_t *object, const char *field);
+
 /* These return a new string, or NULL if there is nothing to show. */
 char *view_time(const json_t *object, const char *field);
 char *view_time_ahead(const json_t *object, const char *field); /* with the wait; or "now" */

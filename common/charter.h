@@ -27,6 +27,7 @@ struct queue_rules {
     char *name;
     int tier;
     bool suspends;    /* its jobs are suspended when preempted, where the site can */
+    bool borrows;     /* its jobs may run in unused reserved room */
     GStrv sites;      /* NULL or empty: all */
     int64_t max_cpus; /* of one job, like the next two. 0: no limit */
     int64_t max_memory_mib;

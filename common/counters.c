@@ -82,6 +82,7 @@ bool node_from_json(const json_t *json, struct node *node, GError **error)
 {
     struct reader in = reader_begin(json, error);
 
+    *node = (struct node){0};
     reader_require(&in, "name");
     reader_require(&in, "cpus");
     const char *name = reader_text(&in, "name", NODE_MAX_NAME);

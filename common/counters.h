@@ -36,6 +36,7 @@ struct node {
     struct resources free;
     uint64_t partitions; /* a bit for each of the offer's that it is in; 0: all */
     GArray *uses;        /* of struct node_use; may be NULL */
+    bool partial;        /* it stands for a reserved piece of a node, which no job can have whole */
 };
 
 /* An array of struct node that frees the names and uses. */

@@ -6,6 +6,9 @@
 
 enum { SITE_MAX_PARTS = 10000 };
 
+/* A job as long as its window cannot start at the very instant of the opening. */
+enum { LATE_START_MS = 10000 };
+
 struct booked_node {
     char *name;
     struct resources amount; /* all of the node's CPUs mean the whole node */

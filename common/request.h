@@ -41,6 +41,11 @@ struct request {
     int64_t reservation; /* its id, or 0 */
     GStrv features;      /* NAME or NAME=VALUE, which the site must have; may be NULL */
     GArray *counters;    /* of struct counter_need; may be NULL. Copies share it */
+
+    /* Whose it is, for sites' rules. Borrowed, NULL where unknown, and not part of its JSON. */
+    const char *user;
+    const char *account;
+    const char *queue;
 };
 
 #define REQUEST_INIT ((struct request){.tasks = 1, .cpus_per_task = 1})

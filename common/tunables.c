@@ -11,6 +11,7 @@ enum value_type { TYPE_DURATION, TYPE_COUNT, TYPE_WEIGHT, TYPE_CHOICE, TYPE_NAME
 
 static const char *const order_names[] = {"fairshare", "fcfs", "priority", "shortest", NULL};
 static const char *const placement_names[] = {"best_fit", "least_loaded", "round_robin", NULL};
+static const char *const booker_names[] = {"everyone", "operators", NULL};
 
 #define FIELD(name) offsetof(struct tunables, name)
 
@@ -52,6 +53,27 @@ static const struct definition {
     {{"preempt.min_runtime", "1m", N_("How long a job runs before it can be preempted")},
      FIELD(min_runtime_s),
      TYPE_DURATION},
+    {{"reservation.margin", "90s",
+      N_("How much earlier a site's own reservation begins, since jobs overrun")},
+     FIELD(margin_s),
+     TYPE_DURATION},
+    {{"reservation.max_ahead", "180d", N_("How far ahead a user's reservation may end")},
+     FIELD(max_ahead_s),
+     TYPE_DURATION,
+     1},
+    {{"reservation.max_cpu_hours", "1000", N_("How much a user may have reserved and still ahead")},
+     FIELD(max_booked_cpu_hours),
+     TYPE_COUNT},
+    {{"reservation.timeout", "1m", N_("How long sites have to answer a booking")},
+     FIELD(booking_timeout_s),
+     TYPE_DURATION,
+     1},
+    {{"reservation.who", "everyone",
+      N_("Who may book, unless set for the user: everyone or operators")},
+     FIELD(bookers),
+     TYPE_CHOICE,
+     0,
+     booker_names},
     {{"scheduler.ageing", "20h",
       N_("After how long among its account's four oldest a job goes first in its tier")},
      FIELD(ageing_s),
@@ -80,6 +102,11 @@ static const struct definition {
      1},
     {{"security.invitation_lifetime", "7d", N_("How long a new invitation is good")},
      FIELD(invitation_lifetime_s),
+     TYPE_DURATION,
+     1},
+    {{"site.start_patience", "2m",
+      N_("How long a site that shows room has to start a job, before it counts as busy")},
+     FIELD(start_patience_s),
      TYPE_DURATION,
      1},
     {{"site.timeout", "30s", N_("How long a site may be silent before it counts as unreachable")},

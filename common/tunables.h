@@ -7,6 +7,7 @@
 
 enum job_order { ORDER_FAIRSHARE, ORDER_FCFS, ORDER_PRIORITY, ORDER_SHORTEST };
 enum placement { PLACEMENT_BEST_FIT, PLACEMENT_LEAST_LOADED, PLACEMENT_ROUND_ROBIN };
+enum bookers { BOOKERS_EVERYONE, BOOKERS_OPERATORS };
 
 enum { PLUGINS_MAX_BYTES = 1000 };
 
@@ -20,6 +21,11 @@ struct tunables {
     int64_t grace_s;
     int64_t max_preemptions;
     int64_t min_runtime_s;
+    int64_t margin_s;
+    int64_t max_ahead_s;
+    int64_t max_booked_cpu_hours;
+    int64_t booking_timeout_s;
+    enum bookers bookers;
     int64_t ageing_s;
     enum job_order order;
     enum placement placement;
@@ -27,6 +33,7 @@ struct tunables {
     int64_t certificate_lifetime_s;
     int64_t invitation_lifetime_s;
     int64_t site_timeout_s;
+    int64_t start_patience_s;
 };
 
 struct tunable {

@@ -266,6 +266,117 @@ paths:
                   done: {type: boolean, description: The job is final and this is the last of its output}
         default: *error
 
+  /v1/reservations:
+    get:
+      summary: One page of the reservations that the caller may use, by rising id; for operators, of all
+      x-roles: [user, operator]
+      parameters:
+        - {name: all, in: query, schema: {type: boolean}, description: Also those that are over}
+        - {name: after, in: query, schema: {type: string}, description: The last page's `next`}
+        - {name: limit, in: query, schema: {type: integer, maximum: 1000}}
+      responses:
+        "200":
+          description: The page
+          content: {application/json: {schema: {type: object, required: [reservations, next], properties: {reservations: {type: array, items: {$ref: "#/components/schemas/Reservation"}}, next: {type: string, nullable: true}}}}}
+        default: *error
+    post:
+      summary: Book. Waits up to 20 s for the outcome. For want of room, the reservation is `refused` and has a `refusal`
+      x-roles: [user, operator]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [parts, start, duration_s]
+              properties:
+                key: {type: string, description: A repeat by the same user returns the same reservation}
+                name: {type: string}
+                account: {type: string}
+                parts: &wants
+                  type: array
+                  maxItems: 16
+                  items:
+                    type: object
+                    description: Amounts are over all its nodes.
+                    properties:
+                      site: {type: string, description: "A single part may leave it out, and is then free to move"}
+                      cpus: {type: integer}
+                      memory_mib: {type: integer, description: 0 means the site's for each CPU}
+                      gpus: {type: integer}
+                      nodes: {type: integer, description: 0 means as many as it takes}
+                start: {type: string, description: "`now`, `earliest`, `+2h`, or ISO 8601, which is in `zone` unless it has an offset"}
+                duration_s: {type: integer}
+                zone: {type: string, default: UTC}
+                repeat: {type: string, enum: [daily, weekly]}
+                until: {type: string, format: date, description: The last day of a repeat}
+                except: &days {type: array, items: {type: string, format: date}, description: Days of a repeat to leave out}
+                insist: {type: boolean, description: Only where the site's manager enforces it}
+                shared_users: {type: array, items: {type: string}}
+                shared_accounts: {type: array, items: {type: string}}
+      responses: &reservation_responses
+        "200":
+          description: The reservation
+          content: {application/json: {schema: {$ref: "#/components/schemas/ReservationDetails"}}}
+        default: *error
+  /v1/reservations/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: One reservation with its windows and history
+      x-roles: [user, operator]
+      parameters:
+        - {name: wait_s, in: query, schema: {type: integer}, description: How long to wait while it is `busy`}
+      responses: *reservation_responses
+    patch:
+      summary: Change what is given, for its owner and operators. Waits as booking does; after a `refusal` its windows are as before
+      x-roles: [user, operator]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                name: {type: string}
+                parts: *wants
+                duration_s: {type: integer}
+                except: *days
+                shared_users: {type: array, items: {type: string}}
+                shared_accounts: {type: array, items: {type: string}}
+      responses: *reservation_responses
+    delete:
+      summary: Delete it and cancel its jobs. Waits up to 10 s for the sites to let go
+      x-roles: [user, operator]
+      responses: *reservation_responses
+  /v1/timeline:
+    get:
+      summary: What each site's CPUs are expected to do, if every job takes its whole time limit
+      x-roles: [user, operator]
+      parameters:
+        - {name: start, in: query, schema: {type: string, format: date-time}}
+        - {name: step_s, in: query, schema: {type: integer, default: 3600}}
+        - {name: steps, in: query, schema: {type: integer, default: 24, maximum: 500}}
+      responses:
+        "200":
+          description: Each step as at its tightest moment
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [step_s, sites]
+                properties:
+                  step_s: {type: integer}
+                  sites:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        state: {type: string}
+                        cpus: {type: integer}
+                        steps:
+                          type: array
+                          items: {type: object, properties: {start: *time, free: {type: integer}, busy: {type: integer}, reserved: {type: integer}, down: {type: integer}}}
+        default: *error
+
   /v1/chunks:
     post:
       summary: Upload chunks. Each is known by its SHA-256 from then on
@@ -407,7 +518,7 @@ paths:
       summary: Add a user
       x-roles: [operator]
       requestBody:
-        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}, account: {type: string}, shares: {type: integer}}}}}
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}, account: {type: string}, shares: {type: integer}, reserve: &reserve {type: string, enum: ["default", "yes", "no"], description: Whether they may book}, max_reserved_cpu_hours: {type: integer}}}}}
       responses: *invitation_responses
   /v1/users/{name}:
     parameters: *name
@@ -424,6 +535,8 @@ paths:
                 description: {type: string}
                 account: {type: string, description: What new jobs are charged to. Empty for none}
                 shares: {type: integer}
+                reserve: *reserve
+                max_reserved_cpu_hours: {type: integer, description: 0 means the federation's}
                 grant: &grants {type: object, properties: {queue: {type: string}, account: {type: string}}}
                 ungrant: *grants
       responses: &user_responses
@@ -432,7 +545,7 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/User"}}}
         default: *error
     delete:
-      summary: Remove a user who has no unfinished job. A later user of that name inherits nothing
+      summary: Remove a user who has no unfinished job and no reservation. A later user of that name inherits nothing
       x-roles: [operator]
       responses: *empty_responses
   /v1/users/{name}/invite:
@@ -805,6 +918,52 @@ components:
                   state: {$ref: "#/components/schemas/State"}
                   actor: {type: string, nullable: true, description: The user or site that caused it}
                   detail: *maybe_text
+    Reservation:
+      type: object
+      description: "`start`, `end` and `parts` are those of the open or the next window, or else of the last."
+      required: [id, state, start, end, parts]
+      properties:
+        id: {type: string}
+        name: *maybe_text
+        user: {type: string}
+        account: *maybe_text
+        state: {type: string, enum: [pending, confirmed, active, degraded, deleting, deleted, ended, refused]}
+        reason: {type: string, nullable: true, description: "What is missing, or why it was refused"}
+        refusal: {nullable: true, allOf: [{$ref: "#/components/schemas/Error"}], description: "Of the booking, or of the last change"}
+        busy: {type: boolean, description: "A booking, change or deletion is undecided"}
+        releasing: {type: boolean, description: A site has yet to let go of a part that is over}
+        start: *time
+        end: *time
+        duration_s: {type: integer}
+        zone: {type: string}
+        repeat: {type: string, nullable: true, enum: [daily, weekly, null]}
+        insist: {type: boolean}
+        shared_users: *texts
+        shared_accounts: *texts
+        created_at: *time
+        parts:
+          type: array
+          items:
+            type: object
+            required: [site, cpus, enforced_by]
+            properties:
+              site: {type: string}
+              cpus: {type: integer}
+              memory_mib: {type: integer}
+              gpus: {type: integer}
+              enforced_by: {type: string, enum: [site, federation]}
+              trouble: {type: string, nullable: true, description: What is missing of it}
+              nodes: &booked_nodes
+                type: array
+                items: {type: object, properties: {name: {type: string}, cpus: {type: integer}, memory_mib: {type: integer}, gpus: {type: integer}}}
+    ReservationDetails:
+      allOf:
+        - $ref: "#/components/schemas/Reservation"
+        - type: object
+          required: [windows, history]
+          properties:
+            windows: {type: array, items: {type: object, properties: {start: *time, end: *time, sites: *texts, trouble: *maybe_text}}}
+            history: {type: array, items: {type: object, properties: {at: *time, event: {type: string}, actor: *maybe_text, detail: *maybe_text}}}
     File:
       type: object
       properties:
@@ -893,7 +1052,7 @@ components:
         state: {type: string, enum: [up, draining, paused, quarantined, unreachable]}
         reason: *maybe_text
         cpus: {type: integer}
-        cpus_free: {type: integer, description: Less what is on its way to the site}
+        cpus_free: {type: integer, description: Less what is on its way to the site and what is reserved now}
         memory_mib: {type: integer}
         memory_mib_free: {type: integer}
         gpus: {type: integer}
@@ -922,6 +1081,8 @@ components:
         shares: {type: integer}
         queues: {type: array, items: {type: string}, description: Granted}
         accounts: {type: array, items: {type: string}, description: "Granted, besides their own"}
+        reserve: *reserve
+        max_reserved_cpu_hours: *maybe_number
         created_at: *time
     Account:
       type: object
@@ -940,6 +1101,7 @@ components:
         default: {type: boolean, description: For jobs that name no queue. Only `true` can be given}
         restricted: {type: boolean, description: Only for operators and by grant}
         preempt: {type: string, enum: [requeue, suspend], description: What happens to its jobs as victims}
+        borrows: {type: boolean, description: Its jobs may run in unused reserved room}
         sites: {type: array, items: {type: string}, description: Empty for all}
         default_cpus: *maybe_number
         default_time_s: *maybe_number
@@ -1027,9 +1189,7 @@ components:
         insist: {type: boolean, description: Refuse it unless the manager enforces it}
         from: *time
         until: *time
-        nodes: &booked_nodes
-          type: array
-          items: {type: object, properties: {name: {type: string}, cpus: {type: integer}, memory_mib: {type: integer}, gpus: {type: integer}}}
+        nodes: *booked_nodes
     PartStatus:
       type: object
       required: [token, revision, state]

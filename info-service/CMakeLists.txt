@@ -1,3 +1,4 @@
-add_library(info_service STATIC fit.c ledger.c occupancy.c prospects.c run.c site.c timeline.c)
+add_library(info_service STATIC
+  allot.c enclave.c fit.c ledger.c occupancy.c prospects.c reservation.c run.c site.c timeline.c)
 target_link_libraries(info_service PUBLIC common)
 unit_test(fit info_service)

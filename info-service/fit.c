@@ -45,11 +45,6 @@ struct resources fit_least_need(const struct site *site, const struct request *r
     return fit_need(site, request, divide_up(request->tasks, nodes), divide_up(gpus, nodes));
 }
 
-static bool holds(struct resources room, struct resources need)
-{
-    return need.cpus <= room.cpus && need.memory_mib <= room.memory_mib && need.gpus <= room.gpus;
-}
-
 /* How many more times `step` fits into `room`. */
 static int64_t steps(int64_t room, int64_t step)
 {
@@ -67,7 +62,7 @@ static int64_t further(struct resources room, struct resources first, struct res
 }
 
 static GArray *collect_bids(const struct site *site, const struct request *request,
-                            enum fit_against against)
+                            enum fit_against against, uint64_t partitions)
 {
     GArray *bids = g_array_new(FALSE, FALSE, sizeof(struct bid));
     const int64_t one_gpu = job_gpus_of(request) > 0;
@@ -81,8 +76,9 @@ static GArray *collect_bids(const struct site *site, const struct request *reque
 
         if (node->total.memory_mib == 0) /* its manager does not count memory */
             bid.room.memory_mib = INT64_MAX;
-        if ((against == FIT_NOW && node->state != NODE_UP) || !holds(bid.room, least) ||
-            (request->exclusive && bid.room.cpus < node->total.cpus))
+        if ((against == FIT_NOW && node->state != NODE_UP) || !resources_hold(bid.room, least) ||
+            (request->exclusive && (node->partial || bid.room.cpus < node->total.cpus)) ||
+            (node->partitions && !(node->partitions & partitions)))
             continue;
         bid.tasks = 1 + further(bid.room, least, two_tasks);
         if (request->tasks_per_node)
@@ -204,10 +200,10 @@ static GArray *divide(const struct site *site, const struct request *request,
     return shares;
 }
 
-GArray *fit_request(const struct site *site, const struct request *request,
-                    enum fit_against against)
+static GArray *fit_among(const struct site *site, const struct request *request,
+                         enum fit_against against, uint64_t partitions)
 {
-    g_autoptr(GArray) bids = collect_bids(site, request, against);
+    g_autoptr(GArray) bids = collect_bids(site, request, against, partitions);
 
     if (bids->len == 0)
         return NULL;
@@ -218,4 +214,23 @@ GArray *fit_request(const struct site *site, const struct request *request,
     if (!count && job_gpus_of(request))
         count = choose_roomiest(bids, request, most_gpus_first);
     return count ? divide(site, request, &g_array_index(bids, struct bid, 0), count) : NULL;
+}
+
+GArray *fit_request(const struct site *site, const struct request *request,
+                    enum fit_against against)
+{
+    const GArray *partitions = site->status.offer.partitions;
+
+    if (!partitions || partitions->len == 0)
+        return fit_among(site, request, against, UINT64_MAX);
+    for (size_t i = 0; i < partitions->len; i++) {
+        const struct partition *partition = &g_array_index(partitions, struct partition, i);
+        g_autoptr(GArray) shares = partition_admits(partition, request->queue, request)
+                                       ? fit_among(site, request, against, UINT64_C(1) << i)
+                                       : NULL;
+
+        if (shares && (!partition->max_nodes || shares->len <= partition->max_nodes))
+            return g_steal_pointer(&shares);
+    }
+    return NULL;
 }

@@ -10,7 +10,7 @@ enum fit_against {
     FIT_EVER, /* every node, empty */
 };
 
-/* An array of struct share, or NULL if the request does not fit. */
+/* An array of struct share within one partition, or NULL if the request does not fit. */
 GArray *fit_request(const struct site *site, const struct request *request,
                     enum fit_against against);
 

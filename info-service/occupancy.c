@@ -1,7 +1,9 @@
 /* The counters have the last word: a use explains busy room, and never makes any. */
 #include "info-service/occupancy.h"
 
+#include "info-service/enclave.h"
 #include "info-service/ledger.h"
+#include "info-service/timeline.h"
 
 enum { TIDYING_MS = 1000 };
 
@@ -71,12 +73,39 @@ static struct run *make_run(const struct live_attempt *attempt, GArray *shares, 
 
     run->size = attempt->size;
     run->stopping = attempt->state == RUN_SUSPENDED && !attempt->cpus_freed;
+    run->prepaid = attempt->part != NULL;
     return run;
+}
+
+static void enter_enclave(struct site *enclave, const struct live_attempt *attempt, GArray *shares,
+                          int64_t now)
+{
+    struct run *run =
+        make_run(attempt, shares ? shares : ledger_forecast(enclave, &attempt->request), now);
+
+    run->until = MIN(run->until, enclave->part->ordered.until);
+    ledger_charge(enclave, run);
+}
+
+/* The site gets the room back, since its timeline has the whole part. */
+static void move_to_enclave(struct site *enclave, const struct live_attempt *attempt, GArray *taken,
+                            int64_t now)
+{
+    g_autoptr(GArray) shares = taken;
+
+    for (size_t i = 0; i < shares->len; i++) {
+        const struct share *share = &g_array_index(shares, struct share, i);
+
+        resources_add(&g_array_index(enclave->whole->nodes, struct node, share->node).free,
+                      share->taken, 1);
+    }
+    enter_enclave(enclave, attempt, enclave_translate(enclave, shares), now);
 }
 
 static void add_counted(struct site *site, const struct placed *placed, GArray *busy, int64_t now)
 {
     const struct live_attempt *attempt = placed->attempt;
+    struct site *enclave = enclave_of_part(site, attempt->part);
     GArray *shares = NULL;
 
     if (placed->shares->len > 0)
@@ -85,12 +114,35 @@ static void add_counted(struct site *site, const struct placed *placed, GArray *
         shares = fit_request(site, &attempt->request, FIT_EVER);
     if (!shares)
         shares = ledger_scrape(busy, attempt->size);
+    if (enclave) {
+        move_to_enclave(enclave, attempt, shares, now);
+        return;
+    }
     for (size_t i = 0; attempt->cpus_freed && i < shares->len; i++) {
         const struct share *share = &g_array_index(shares, struct share, i);
 
         g_array_index(site->nodes, struct node, share->node).free.cpus -= share->taken.cpus;
     }
     g_ptr_array_add(site->runs, make_run(attempt, shares, now));
+}
+
+static void add_uncounted(struct site *site, const struct live_attempt *attempt, int64_t now)
+{
+    struct site *enclave = enclave_of_part(site, attempt->part);
+
+    if (enclave) {
+        enter_enclave(enclave, attempt, NULL, now);
+        return;
+    }
+    GArray *shares = timeline_fit(site, &attempt->request, now, now);
+
+    if (!shares)
+        shares = fit_request(site, &attempt->request, FIT_NOW);
+    struct run *run =
+        make_run(attempt, shares ? shares : ledger_forecast(site, &attempt->request), now);
+
+    run->needs_victims = !shares;
+    ledger_charge(site, run);
 }
 
 void occupancy_settle(struct site *site, const GArray *attempts, int64_t now)
@@ -111,6 +163,7 @@ void occupancy_settle(struct site *site, const GArray *attempts, int64_t now)
             explain_use(site, n, &g_array_index(uses, struct node_use, i),
                         &g_array_index(busy, struct node, n).free, by_token, now);
     }
+    enclaves_settle(site, now);
     for (size_t i = 0; i < attempts->len; i++) {
         if (all[i].attempt->counted)
             add_counted(site, &all[i], busy, now);
@@ -120,17 +173,7 @@ void occupancy_settle(struct site *site, const GArray *attempts, int64_t now)
         if (g_array_index(site->nodes, struct node, n).state == NODE_UP)
             add_use(site, USE_LOCAL, (struct share){n, g_array_index(busy, struct node, n).free}, 0,
                     now);
-    for (size_t i = 0; i < attempts->len; i++) {
-        const struct live_attempt *attempt = &g_array_index(attempts, struct live_attempt, i);
-
-        if (attempt->counted)
-            continue;
-        g_autoptr(GArray) free_room = fit_request(site, &attempt->request, FIT_NOW);
-        struct run *run = make_run(
-            attempt, free_room ? g_array_ref(free_room) : ledger_forecast(site, &attempt->request),
-            now);
-
-        run->needs_victims = !free_room;
-        ledger_charge(site, run);
-    }
+    for (size_t i = 0; i < attempts->len; i++)
+        if (!all[i].attempt->counted)
+            add_uncounted(site, all[i].attempt, now);
 }

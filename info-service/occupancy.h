@@ -5,6 +5,7 @@
 
 struct live_attempt {
     const char *token;
+    const char *part; /* the token of the one that it was sent into; or NULL */
     struct job_facts job;
     struct request request;
     struct resources size;
@@ -15,6 +16,7 @@ struct live_attempt {
     int64_t grace_s;    /* for RUN_LEAVING */
 };
 
-/* Gives the site its runs and uses, and charges what the counters do not include. `attempts` is an
- * array of struct live_attempt, in the order of their dispatch. Takes the uses off the nodes. */
+/* Gives the site its runs, uses and enclaves, and charges what the counters do not include.
+ * `attempts` is an array of struct live_attempt, in the order of their dispatch. Takes the uses off
+ * the nodes. */
 void occupancy_settle(struct site *site, const GArray *attempts, int64_t now);

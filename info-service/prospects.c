@@ -4,7 +4,7 @@
 #include "common/text.h"
 #include "common/units.h"
 
-enum { SITES_EXPLAINED = 10 };
+enum { SITES_EXPLAINED = 10, PARTITIONS_EXPLAINED = 4, CLOCK_JITTER_MS = 3000 };
 
 const char *const verdict_names[] = {"now", "later", "away", "never", NULL};
 
@@ -40,10 +40,22 @@ static bool fits(const struct site *site, const struct request *request, enum fi
     return shares != NULL;
 }
 
+static char *explain_rules(const struct site *site, const struct request *request)
+{
+    g_autofree char *refusal =
+        offer_refusal(&site->status.offer, request->user, request->account, request);
+
+    return refusal ? g_strdup_printf(_("site \"%s\" will not run it: %s"), site->name, refusal)
+                   : NULL;
+}
+
 bool site_can_take(const struct site *site, const struct request *request)
 {
-    return site->state == SITE_UP && is_wanted(site, request) && allows_time(site, request) &&
-           shares_folder(site, request) && fits(site, request, FIT_EVER);
+    g_autofree char *refusal = explain_rules(site, request);
+
+    return site->state == SITE_UP && !refusal && is_wanted(site, request) &&
+           allows_time(site, request) && shares_folder(site, request) &&
+           fits(site, request, FIT_EVER);
 }
 
 struct limit {
@@ -106,6 +118,35 @@ static char *explain_size(const struct site *site, const struct request *request
     return g_strdup_printf(_("no nodes of site \"%s\" together offer %s"), site->name, whole);
 }
 
+/* Its nodes would do, but no one partition does. */
+static char *explain_partitions(const struct site *site, const struct request *request)
+{
+    const GArray *partitions = site->status.offer.partitions;
+    g_autofree char *whole = request_describe(request);
+    GString *text = g_string_new(NULL);
+
+    g_string_printf(text, _("no partition of site \"%s\" takes %s"), site->name, whole);
+    for (size_t i = 0; i < MIN(partitions->len, PARTITIONS_EXPLAINED); i++) {
+        const struct partition *partition = &g_array_index(partitions, struct partition, i);
+        g_autofree char *longest = format_duration(partition->max_time_s);
+
+        g_string_append_printf(text, "%s\"%.40s\" ", i ? ", " : ": ", partition->name);
+        if (!partition_admits(partition, request->queue, &REQUEST_INIT))
+            g_string_append(text, _("is for other queues"));
+        else if (partition->max_time_s && request->time_s > partition->max_time_s)
+            g_string_append_printf(text, _("allows %s"), longest);
+        else if (partition->max_cpus && request_cpus(request) > partition->max_cpus)
+            g_string_append_printf(text, _("allows %ld CPUs"), (long)partition->max_cpus);
+        else if (partition->max_nodes)
+            g_string_append_printf(
+                text, ngettext("allows %ld node", "allows %ld nodes", partition->max_nodes),
+                (long)partition->max_nodes);
+        else
+            g_string_append(text, _("lacks the nodes"));
+    }
+    return g_string_free(text, FALSE);
+}
+
 /* NULL if the site could run it, or might. */
 static char *explain_never(const struct site *site, const struct request *request)
 {
@@ -123,7 +164,14 @@ static char *explain_never(const struct site *site, const struct request *reques
     if (!shares_folder(site, request))
         return g_strdup_printf(_("it runs in place in \"%s\", which site \"%s\" does not share"),
                                request->in_place, site->name);
-    return fits(site, request, FIT_EVER) ? NULL : explain_size(site, request);
+    char *refusal = explain_rules(site, request);
+    struct site undivided = *site;
+
+    if (refusal || fits(site, request, FIT_EVER))
+        return refusal;
+    undivided.status.offer.partitions = NULL;
+    return fits(&undivided, request, FIT_EVER) ? explain_partitions(site, request)
+                                               : explain_size(site, request);
 }
 
 /* NULL if the site is up, and so are the nodes that the request needs. */
@@ -268,4 +316,22 @@ char *prospects_obstacle(const GPtrArray *sites, const struct request *request)
     if (!check_possible(sites, request, &impossible))
         return error_summary(impossible);
     return g_strdup_printf(_("it fits only where no work is taken now: %s"), away->str);
+}
+
+char *use_describe_reservation(const struct site *site, const struct use *use)
+{
+    const GArray *own = site->status.reservations;
+
+    if (use->part)
+        return g_strdup_printf(_("reservation %ld"), (long)use->part->reservation);
+    /* Its times may have been corrected by another report's measure of the site's clock. */
+    for (size_t i = 0; own && i < own->len; i++) {
+        const struct site_reservation *reservation =
+            &g_array_index(own, struct site_reservation, i);
+
+        if (reservation->name && ABS(reservation->start - use->from) < CLOCK_JITTER_MS &&
+            ABS(reservation->end - use->until) < CLOCK_JITTER_MS)
+            return g_strdup_printf(_("the site's own reservation \"%.60s\""), reservation->name);
+    }
+    return g_strdup(_("a reservation of the site's own"));
 }

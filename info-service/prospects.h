@@ -20,3 +20,6 @@ bool prospects_exist(const GPtrArray *sites, const struct request *request);
 
 /* Why the request cannot start until a site comes back or joins. NULL if it needs only room. */
 char *prospects_obstacle(const GPtrArray *sites, const struct request *request);
+
+/* Names what a USE_RESERVED or a USE_BOOKED is. */
+char *use_describe_reservation(const struct site *site, const struct use *use);

@@ -25,3 +25,20 @@ void resources_add(struct resources *sum, struct resources more, int sign)
     sum->memory_mib += sign * more.memory_mib;
     sum->gpus += sign * more.gpus;
 }
+
+bool resources_hold(struct resources room, struct resources need)
+{
+    return need.cpus <= room.cpus && need.memory_mib <= room.memory_mib && need.gpus <= room.gpus;
+}
+
+struct resources resources_least(struct resources a, struct resources b)
+{
+    return (struct resources){MIN(a.cpus, b.cpus), MIN(a.memory_mib, b.memory_mib),
+                              MIN(a.gpus, b.gpus)};
+}
+
+struct resources resources_from_json(const json_t *json)
+{
+    return (struct resources){json_get_int(json, "cpus"), json_get_int(json, "memory_mib"),
+                              json_get_int(json, "gpus")};
+}

@@ -20,6 +20,7 @@ struct job_facts {
     int priority;
     int preemptions;
     bool may_requeue;
+    int64_t reservation; /* that it names, or 0 */
 };
 
 /* What a job takes of one node. */
@@ -41,6 +42,7 @@ struct run {
     enum run_state state;
     bool needs_victims; /* it is starting, and the free room does not hold it */
     bool stopping;      /* told to be suspended, so the counters may or may not show its CPUs */
+    bool prepaid;       /* it is in a reservation, whose owner is charged for the room */
     int64_t started_at; /* 0: not yet */
     int64_t until;
     GArray *shares;        /* of struct share */
@@ -59,6 +61,7 @@ struct past_usage {
 enum use_kind {
     USE_LOCAL,    /* the site's own work, which its counters include */
     USE_RESERVED, /* a reservation of the site's */
+    USE_BOOKED,   /* a part of one of Gridspan's */
     USE_HELD,     /* for a blocked job, during one cycle */
 };
 
@@ -67,7 +70,8 @@ struct use {
     struct share share;
     int64_t from; /* not for USE_LOCAL */
     int64_t until;
-    struct job_id job; /* for USE_HELD */
+    struct job_id job;       /* for USE_HELD */
+    const struct part *part; /* for USE_BOOKED */
 };
 
 enum decision_kind { DECIDE_START, DECIDE_EVICT, DECIDE_SUSPEND, DECIDE_RESUME };
@@ -78,8 +82,10 @@ struct decision {
     struct job_facts job;
     int64_t site;
     struct resources size;
-    int64_t at;    /* when it should take effect */
-    bool preempts; /* a start that depends on runs giving way */
+    int64_t at;       /* when it should take effect */
+    bool preempts;    /* a start that depends on runs giving way */
+    bool firm;        /* they must, even if it starts beside them: the free room is reserved */
+    const char *part; /* the token of the one that it starts in, until the sites change; or NULL */
 };
 
 /* Takes `shares`. */
@@ -89,3 +95,8 @@ void run_free(struct run *run);
 
 /* `sign` is 1 or -1. */
 void resources_add(struct resources *sum, struct resources more, int sign);
+bool resources_hold(struct resources room, struct resources need);
+struct resources resources_least(struct resources a, struct resources b);
+
+/* From the fields cpus, memory_mib and gpus. */
+struct resources resources_from_json(const json_t *json);

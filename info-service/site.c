@@ -1,7 +1,8 @@
 /* A site's health and totals. */
 #include "info-service/site.h"
 
-const char *const site_state_names[] = {"up", "draining", "paused", "unreachable", NULL};
+const char *const site_state_names[] = {"up",     "draining",    "quarantined",
+                                        "paused", "unreachable", NULL};
 
 struct site *site_new(int64_t id, const char *name)
 {
@@ -11,21 +12,53 @@ struct site *site_new(int64_t id, const char *name)
                           .name = g_strdup(name),
                           .nodes = node_array_new(),
                           .runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
-                          .uses = g_array_new(FALSE, FALSE, sizeof(struct use))};
+                          .uses = g_array_new(FALSE, FALSE, sizeof(struct use)),
+                          .node_names = g_ptr_array_new_with_free_func(g_free),
+                          .parts = part_array_new(),
+                          .enclaves = g_ptr_array_new_with_free_func((GDestroyNotify)site_free)};
     return site;
+}
+
+struct site *site_new_like(const struct site *site)
+{
+    const struct site_status *status = &site->status;
+    struct site *like = site_new(site->id, site->name);
+
+    like->state = site->state;
+    like->bookable = site->bookable;
+    like->reason = g_strdup(site->reason);
+    like->status = (struct site_status){
+        .memory_mib_per_cpu = status->memory_mib_per_cpu,
+        .max_time_s = status->max_time_s,
+        .can_suspend = status->can_suspend,
+        .can_reserve = status->can_reserve,
+        .shared_folders = g_strdupv(status->shared_folders),
+        .queue = status->queue,
+        .reservations = status->reservations ? g_array_ref(status->reservations) : NULL};
+    offer_copy(&like->status.offer, &status->offer);
+    return like;
+}
+
+static void share_array(GPtrArray **to, GPtrArray *from)
+{
+    g_ptr_array_unref(*to);
+    *to = g_ptr_array_ref(from);
 }
 
 struct site *site_copy(const struct site *site)
 {
-    struct site *copy = site_new(site->id, site->name);
+    struct site *copy = site_new_like(site);
 
-    copy->state = site->state;
     copy->evict_from = site->evict_from;
-    copy->reason = g_strdup(site->reason);
-    copy->status = (struct site_status){.memory_mib_per_cpu = site->status.memory_mib_per_cpu,
-                                        .max_time_s = site->status.max_time_s,
-                                        .can_suspend = site->status.can_suspend,
-                                        .shared_folders = g_strdupv(site->status.shared_folders)};
+    copy->part = site->part;
+    share_array(&copy->node_names, site->node_names);
+    share_array(&copy->parts, site->parts);
+    for (size_t i = 0; i < site->enclaves->len; i++) {
+        struct site *enclave = site_copy(site->enclaves->pdata[i]);
+
+        enclave->whole = copy;
+        g_ptr_array_add(copy->enclaves, enclave);
+    }
     g_array_append_vals(copy->nodes, site->nodes->data, site->nodes->len);
     g_array_append_vals(copy->uses, site->uses->data, site->uses->len);
     for (size_t i = 0; i < site->runs->len; i++) {
@@ -49,6 +82,9 @@ void site_free(struct site *site)
     g_array_unref(site->nodes);
     g_ptr_array_unref(site->runs);
     g_array_unref(site->uses);
+    g_ptr_array_unref(site->node_names);
+    g_ptr_array_unref(site->enclaves);
+    g_ptr_array_unref(site->parts);
     g_free(site);
 }
 
@@ -58,6 +94,7 @@ void site_judge(struct site *site, const struct site_facts *facts)
         bool holds;
         enum site_state state;
         const char *reason;
+        bool bookable;
     } conditions[] = {
         {facts->revoked, SITE_UNREACHABLE, _("its certificates are revoked")},
         {facts->paused != NULL, SITE_PAUSED, facts->paused},
@@ -66,15 +103,18 @@ void site_judge(struct site *site, const struct site_facts *facts)
         {facts->silent, SITE_UNREACHABLE, _("its gateway is silent")},
         {!facts->current, SITE_UNREACHABLE, _("its gateway has yet to report")},
         {site->status.problem != NULL, SITE_UNREACHABLE, site->status.problem},
+        {site->status.quarantine != NULL, SITE_QUARANTINED, site->status.quarantine},
         {facts->drained, SITE_DRAINING, _("an operator drained it")},
         {site->status.draining, SITE_DRAINING, _("its admin drained it")},
-        {true, SITE_UP, NULL},
+        {site->status.closed != NULL, SITE_DRAINING, site->status.closed, true},
+        {true, SITE_UP, NULL, true},
     };
     size_t first = 0;
 
     while (!conditions[first].holds)
         first++;
     site->state = conditions[first].state;
+    site->bookable = conditions[first].bookable;
     g_free(site->reason);
     site->reason = g_strdup(conditions[first].reason);
 }

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "common/autoptr.h"
+#include "info-service/reservation.h"
 #include "info-service/run.h"
 
-enum site_state { SITE_UP, SITE_DRAINING, SITE_PAUSED, SITE_UNREACHABLE };
+enum site_state { SITE_UP, SITE_DRAINING, SITE_QUARANTINED, SITE_PAUSED, SITE_UNREACHABLE };
 extern const char *const site_state_names[];
 
 /* What the centre knows of a site beyond its reports. */
@@ -25,6 +26,7 @@ struct site {
     char *adapter;     /* or NULL */
     enum site_state state;
     char *reason;        /* why it is not up, or NULL */
+    bool bookable;       /* it is up, or only outside its opening hours */
     int64_t reported_at; /* 0: never */
     int64_t live_attempts;
     int64_t evict_from; /* nothing is preempted before this, since local work took the last room */
@@ -32,9 +34,21 @@ struct site {
     GArray *nodes;   /* of struct node, without names; empty while its size is unknown */
     GPtrArray *runs; /* of struct run */
     GArray *uses;    /* of struct use, with the holds last */
+
+    GPtrArray *node_names; /* as `nodes`. Copies share it, like the next */
+    GPtrArray *parts;      /* of struct part: the open ones, by start */
+
+    /* An enclave is the room of one part, as a site of its own with the same name and id. The jobs
+     * in it are its runs, and its site sees only the part. */
+    GPtrArray *enclaves;     /* of struct site: for each reservation, of its next standing part */
+    const struct part *part; /* NULL unless it is one */
+    struct site *whole;      /* likewise */
 };
 
 struct site *site_new(int64_t id, const char *name);
+
+/* With the site's state and terms, and no nodes. */
+struct site *site_new_like(const struct site *site);
 
 /* With all that scheduling reads. */
 struct site *site_copy(const struct site *site);

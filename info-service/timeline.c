@@ -2,6 +2,8 @@
  * at its start and at each such beginning inside it. */
 #include "info-service/timeline.h"
 
+#include "info-service/ledger.h"
+
 enum { LEAST_OVERRUN_MS = 1000, LATER_STARTS_TRIED = 32 };
 
 /* A question to the timeline. */
@@ -11,8 +13,9 @@ struct probe {
     int64_t now;
     const struct yield *yields;
     size_t yield_count;
-    bool with_future; /* counts reservations and holds */
-    bool wary;        /* of what is overdue */
+    bool with_future;              /* counts reservations and holds */
+    bool wary;                     /* of what is overdue */
+    const struct outlook *outlook; /* if it is about a window to reserve */
 };
 
 int64_t timeline_end(int64_t until, int64_t now)
@@ -22,13 +25,16 @@ int64_t timeline_end(int64_t until, int64_t now)
 
 static bool has_ended(const struct probe *probe, int64_t until, int64_t time)
 {
-    return (!probe->wary || until > probe->now) && timeline_end(until, probe->now) <= time;
+    return (!probe->wary || until > probe->now) &&
+           timeline_end(until, probe->now) + (probe->outlook ? probe->outlook->margin_ms : 0) <=
+               time;
 }
 
 static bool run_has_ended(const struct probe *probe, const struct run *run, int64_t time)
 {
-    return run->state == RUN_LEAVING ? timeline_end(run->until, probe->now) <= time
-                                     : has_ended(probe, run->until, time);
+    return run->state == RUN_LEAVING && !probe->outlook
+               ? timeline_end(run->until, probe->now) <= time
+               : has_ended(probe, run->until, time);
 }
 
 static void release(struct node *nodes, const struct run *run, bool cpus_only)
@@ -43,12 +49,39 @@ static void release(struct node *nodes, const struct run *run, bool cpus_only)
     }
 }
 
+static bool takes_room(const struct probe *probe, const struct use *use, int64_t time)
+{
+    const struct outlook *outlook = probe->outlook;
+
+    if (use->kind == USE_LOCAL || !probe->with_future || time < use->from || time >= use->until)
+        return false;
+    return !outlook || (use->kind != USE_HELD &&
+                        !(use->part && g_strcmp0(use->part->token, outlook->ignored) == 0));
+}
+
+/* A manager that does not know of a part puts jobs on its nodes. It then needs other nodes. */
+static void make_good(GArray *nodes)
+{
+    struct resources lacking = {0};
+
+    for (size_t i = 0; i < nodes->len; i++) {
+        struct node *node = &g_array_index(nodes, struct node, i);
+
+        if (node->state == NODE_UP)
+            resources_add(&lacking, resources_least(node->free, (struct resources){0}), -1);
+        else
+            node->free = (struct resources){0};
+    }
+    g_array_unref(ledger_scrape(nodes, lacking));
+}
+
 static GArray *nodes_at(const struct probe *probe, int64_t time)
 {
     const struct site *site = probe->site;
     GArray *copy = g_array_sized_new(FALSE, FALSE, sizeof(struct node), site->nodes->len);
     struct node *nodes =
         (void *)g_array_append_vals(copy, site->nodes->data, site->nodes->len)->data;
+    bool floating = false;
 
     for (size_t i = 0; time > probe->now && i < site->runs->len; i++) {
         const struct run *run = site->runs->pdata[i];
@@ -64,10 +97,13 @@ static GArray *nodes_at(const struct probe *probe, int64_t time)
 
         if (use->kind == USE_LOCAL && has_ended(probe, use->until, time))
             resources_add(&nodes[use->share.node].free, use->share.taken, 1);
-        else if (use->kind != USE_LOCAL && probe->with_future && use->from <= time &&
-                 time < use->until)
+        if (takes_room(probe, use, time)) {
             resources_add(&nodes[use->share.node].free, use->share.taken, -1);
+            floating |= use->part && use->part->enforced_by != ENFORCED_BY_SITE && !site->part;
+        }
     }
+    if (floating)
+        make_good(copy);
     return copy;
 }
 
@@ -75,11 +111,8 @@ static void keep_least(GArray *nodes, const GArray *other)
 {
     for (size_t i = 0; i < nodes->len; i++) {
         struct resources *free = &g_array_index(nodes, struct node, i).free;
-        const struct resources later = g_array_index(other, struct node, i).free;
 
-        *free =
-            (struct resources){MIN(free->cpus, later.cpus), MIN(free->memory_mib, later.memory_mib),
-                               MIN(free->gpus, later.gpus)};
+        *free = resources_least(*free, g_array_index(other, struct node, i).free);
     }
 }
 
@@ -97,17 +130,24 @@ static int64_t next_beginning(const struct site *site, int64_t time)
     return next;
 }
 
-static GArray *fit_at(const struct probe *probe, int64_t start)
+static GArray *nodes_during(const struct probe *probe, int64_t start, int64_t end)
 {
-    const int64_t end = probe->with_future ? start + probe->request->time_s * 1000 : start;
-    g_autoptr(GArray) nodes = nodes_at(probe, start);
-    struct site then = *probe->site;
+    GArray *nodes = nodes_at(probe, start);
 
     for (int64_t time = start; (time = next_beginning(probe->site, time)) < end;) {
         g_autoptr(GArray) later = nodes_at(probe, time);
 
         keep_least(nodes, later);
     }
+    return nodes;
+}
+
+static GArray *fit_at(const struct probe *probe, int64_t start)
+{
+    g_autoptr(GArray) nodes = nodes_during(
+        probe, start, probe->with_future ? start + probe->request->time_s * 1000 : start);
+    struct site then = *probe->site;
+
     then.nodes = nodes;
     return fit_request(&then, probe->request, FIT_NOW);
 }
@@ -131,7 +171,7 @@ static bool fits_at(const struct probe *probe, int64_t start)
     return shares != NULL;
 }
 
-static int compare_times(const void *a, const void *b)
+int compare_times(const void *a, const void *b)
 {
     return (*(const int64_t *)a > *(const int64_t *)b) -
            (*(const int64_t *)a < *(const int64_t *)b);
@@ -183,6 +223,67 @@ int64_t timeline_earliest(const struct site *site, const struct request *request
             first++;
     }
     return 0;
+}
+
+GArray *timeline_room(const struct site *site, const struct outlook *outlook)
+{
+    return nodes_during(
+        &(struct probe){site, .now = outlook->now, .with_future = true, .outlook = outlook},
+        MAX(outlook->start, outlook->now), outlook->until);
+}
+
+void timeline_openings(const struct site *site, int64_t now, int64_t margin_ms, GArray *starts)
+{
+    for (size_t i = 0; i < site->runs->len; i++) {
+        const struct run *run = site->runs->pdata[i];
+
+        g_array_append_vals(starts, &(int64_t){timeline_end(run->until, now) + margin_ms}, 1);
+    }
+    for (size_t i = 0; i < site->uses->len; i++) {
+        const struct use *use = &g_array_index(site->uses, struct use, i);
+        const int64_t start =
+            use->kind == USE_LOCAL ? timeline_end(use->until, now) + margin_ms : use->until;
+
+        g_array_append_val(starts, start);
+    }
+}
+
+static int64_t free_cpus(const struct probe *probe, int64_t start, int64_t until)
+{
+    g_autoptr(GArray) nodes = nodes_during(probe, start, until);
+    struct site then = *probe->site;
+
+    then.nodes = nodes;
+    return site_room(&then).cpus;
+}
+
+struct census timeline_census(const struct site *site, int64_t now, int64_t start, int64_t until)
+{
+    const struct outlook outlook = {now};
+    struct probe probe = {site, .now = now, .outlook = &outlook};
+    const int64_t unused = free_cpus(&probe, start, start);
+    struct census census = {0};
+
+    probe.with_future = true;
+    census.free = free_cpus(&probe, start, until);
+    census.reserved = unused - census.free;
+    for (size_t i = 0; i < site->nodes->len; i++)
+        if (g_array_index(site->nodes, struct node, i).state != NODE_UP)
+            census.down += g_array_index(site->nodes, struct node, i).total.cpus;
+    census.busy = site_total(site).cpus - census.down - unused;
+    return census;
+}
+
+bool timeline_meets_reservation(const struct site *site, const struct request *request, int64_t now)
+{
+    for (size_t i = 0; i < site->uses->len; i++) {
+        const struct use *use = &g_array_index(site->uses, struct use, i);
+
+        if ((use->kind == USE_BOOKED || use->kind == USE_RESERVED) && use->until > now &&
+            use->from < now + request->time_s * 1000)
+            return true;
+    }
+    return false;
 }
 
 void timeline_hold(struct site *site, struct job_id job, const GArray *shares, int64_t start,

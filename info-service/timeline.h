@@ -21,6 +21,39 @@ GArray *timeline_fit_without(const struct site *site, const struct request *requ
 /* The first start after `now` at which it fits. 0 if none is known. */
 int64_t timeline_earliest(const struct site *site, const struct request *request, int64_t now);
 
+/* A window that might be reserved. Holds for waiting jobs do not count against one. */
+struct outlook {
+    int64_t now;
+    int64_t start;
+    int64_t until;
+    int64_t margin_ms;   /* by which jobs must end before it */
+    const char *ignored; /* the token of a part that does not count; or NULL */
+};
+
+/* The nodes, each with the least room that it has during the window. */
+GArray *timeline_room(const struct site *site, const struct outlook *outlook);
+
+/* Appends to `starts`, an array of int64_t, the moments at which a window gains room. */
+void timeline_openings(const struct site *site, int64_t now, int64_t margin_ms, GArray *starts);
+
+/* What the CPUs of a site are expected to do at some time. They add up to all that it has. */
+struct census {
+    int64_t free;
+    int64_t busy;
+    int64_t reserved;
+    int64_t down;
+};
+
+/* At the tightest moment between `start` and `until`. */
+struct census timeline_census(const struct site *site, int64_t now, int64_t start, int64_t until);
+
+/* Whether the request, if it started now, would overlap a part or one of the site's reservations.
+ */
+bool timeline_meets_reservation(const struct site *site, const struct request *request,
+                                int64_t now);
+
+int compare_times(const void *a, const void *b);
+
 /* Keeps the shares for a job from `start` until `until`, till the holds are dropped. */
 void timeline_hold(struct site *site, struct job_id job, const GArray *shares, int64_t start,
                    int64_t until);

@@ -1,7 +1,7 @@
 /* Users, sites, accounts and queues are managed alike: their commands differ in a collection. */
 #pragma once
 
-#include "cli/admin/fields.h"
+#include "cli/fields.h"
 
 struct collection {
     const char *name;           /* in routes */

@@ -11,6 +11,8 @@ static const struct field fields[] = {
     {"unrestricted", "restricted", FIELD_FALSE, NULL, N_("For everyone, as at first")},
     {"preempt", "preempt", FIELD_TEXT, "requeue|suspend",
      N_("What happens to its jobs as victims")},
+    {"borrow", "borrows", FIELD_TRUE, NULL, N_("Let its jobs run in unused reserved room")},
+    {"no-borrow", "borrows", FIELD_FALSE, NULL, N_("Do not, as at first")},
     {"site", "sites", FIELD_NAMES, "NAME,...", N_("Run its jobs only at these sites")},
     {"default-cpus", "default_cpus", FIELD_COUNT, "N",
      N_("For a job of one task that does not say")},

@@ -30,6 +30,10 @@ static int user_run(const struct command *command, int argc, char **argv, GError
          N_("What their new jobs are charged to, or none")},
         {"shares", "shares", FIELD_NUMBER, "N", N_("Their weight in that account; at first 1")},
         {"role", "role", FIELD_TEXT, "ROLE", N_("user or operator")},
+        {"reserve", "reserve", FIELD_TEXT, "yes|no|default",
+         N_("Whether they may book; by default as reservation.who says")},
+        {"max-reserved-cpu-hours", "max_reserved_cpu_hours", FIELD_COUNT, "N",
+         N_("In place of reservation.max_cpu_hours, or none")},
         {"description", "description", FIELD_TEXT, "TEXT", N_("Such as a contact address")},
         {NULL},
     };
@@ -151,7 +155,7 @@ const struct command user_commands[] = {
      user_run},
     {"revoke", "NAME", N_("Revoke a user's certificates and invitations at once"),
      "grid admin user revoke alice", user_run},
-    {"remove", "NAME", N_("Remove a user who has no unfinished job"),
+    {"remove", "NAME", N_("Remove a user who has no unfinished job and no reservation"),
      "grid admin user remove alice", user_run},
     {NULL},
 };

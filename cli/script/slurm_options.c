@@ -17,10 +17,13 @@ static const char why_fresh[] = N_("output always goes to a new file");
 static const char why_full_time[] = N_("the job gets its whole time limit");
 static const char why_arrays[] = N_("arrays are not supported");
 static const char why_dependencies[] = N_("dependencies are not supported");
-static const char why_reservations[] = N_("reservations are not supported");
+static const char why_reservations[] =
+    N_("it belongs to the script's home cluster; `grid submit --reservation` names one here");
 static const char why_times[] = N_("start times and deadlines are not supported");
-static const char why_features[] = N_("sites do not report the features of their nodes");
-static const char why_resources[] = N_("sites count only CPUs, memory and GPUs");
+static const char why_features[] =
+    N_("ask for a site's features with `grid submit --feature` instead");
+static const char why_resources[] =
+    N_("ask for a site's own counters with `grid submit --counter` instead");
 static const char why_containers[] = N_("containers are not supported; start one in the script");
 static const char why_variables[] = N_("give variables with --export or --env");
 static const char why_identity[] = N_("the site chooses the account that runs a job");
@@ -116,7 +119,7 @@ const struct slurm_option slurm_options[] = {
     {"quiet", 'Q', VALUE_NONE, PASSED_OVER, why_chatter},
     {"reboot", 0, VALUE_NONE, PASSED_OVER, why_tuning},
     {"requeue", 0, VALUE_NONE, HONOURED, NULL, sbatch_requeue},
-    {"reservation", 0, VALUE_REQUIRED, REFUSED, why_reservations},
+    {"reservation", 0, VALUE_REQUIRED, PASSED_OVER, why_reservations},
     {"resv-ports", 0, VALUE_OPTIONAL, REFUSED, why_resources},
     {"segment", 0, VALUE_REQUIRED, PASSED_OVER, why_layout},
     {"signal", 0, VALUE_REQUIRED, HONOURED, NULL, sbatch_signal},

@@ -39,6 +39,12 @@ static const struct option_info table[OPT_COUNT] = {
                   override_sites},
     [OPT_EXCLUDE_SITE] = {"exclude-site", "exclude_site", KIND_LIST, FOR_BOTH, "NAME,...",
                           N_("Never run at these sites"), override_excluded_sites},
+    [OPT_FEATURE] = {"feature", "feature", KIND_LIST, FOR_BOTH, "NAME[=VALUE],...",
+                     N_("Run only at sites that have this"), override_features},
+    [OPT_COUNTER] = {"counter", "counter", KIND_LIST, FOR_BOTH, "NAME=AMOUNT,...",
+                     N_("Use this much of a site's counter, such as licences"), override_counters},
+    [OPT_RESERVATION] = {"reservation", "reservation", KIND_SINGLE, FOR_BOTH, "ID",
+                         N_("Run in this reservation"), override_reservation},
     [OPT_PRIORITY] = {"priority", "priority", KIND_SINGLE, FOR_BOTH, "N",
                       N_("Among your own jobs, the higher goes first"), override_priority},
     [OPT_EXPORT] = {"export", "export", KIND_SINGLE, FOR_SUBMIT, "all|none",
@@ -61,7 +67,6 @@ static const struct option_info table[OPT_COUNT] = {
     [OPT_ARRAY] = {"array", "array", KIND_UNSUPPORTED, FOR_SUBMIT},
     [OPT_ARRAY_LIMIT] = {"array-limit", "array_limit", KIND_UNSUPPORTED, FOR_MODIFY},
     [OPT_DEPENDENCY] = {"dependency", "dependency", KIND_UNSUPPORTED, FOR_BOTH},
-    [OPT_RESERVATION] = {"reservation", "reservation", KIND_UNSUPPORTED, FOR_BOTH},
 };
 
 void options_clear(struct options *options)
@@ -123,7 +128,7 @@ static bool add_words(GStrvBuilder *words, enum option option, json_t *value)
         }
         return true;
     }
-    if (json_is_object(value) && option == OPT_ENV) {
+    if (json_is_object(value) && (option == OPT_ENV || option == OPT_COUNTER)) {
         json_object_foreach (value, name, item) {
             if (!add_word(words, name, item))
                 return false;

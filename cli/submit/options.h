@@ -15,6 +15,9 @@ enum option {
     OPT_ACCOUNT,
     OPT_SITE,
     OPT_EXCLUDE_SITE,
+    OPT_FEATURE,
+    OPT_COUNTER,
+    OPT_RESERVATION,
     OPT_PRIORITY,
     OPT_EXPORT,
     OPT_ENV,
@@ -28,7 +31,6 @@ enum option {
     OPT_ARRAY,
     OPT_ARRAY_LIMIT,
     OPT_DEPENDENCY,
-    OPT_RESERVATION,
     OPT_COUNT
 };
 

@@ -100,7 +100,8 @@ bool override_account(struct spec *spec, char *const *values, GError **error)
 }
 
 /* An empty value leaves the list empty, which lifts a restriction. */
-static bool read_sites(GStrv *sites, char *const *values, GError **error)
+static bool read_list(GStrv *list, char *const *values, bool (*check)(const char *, GError **),
+                      GError **error)
 {
     g_autoptr(GStrvBuilder) all = g_strv_builder_new();
 
@@ -108,24 +109,54 @@ static bool read_sites(GStrv *sites, char *const *values, GError **error)
         g_auto(GStrv) names = g_strsplit(*values, ",", -1);
 
         for (char **name = names; *name; name++) {
-            if (!text_check_name(g_strstrip(*name), error))
+            if (!check(g_strstrip(*name), error))
                 return false;
             g_strv_builder_add(all, *name);
         }
     }
-    g_strfreev(*sites);
-    *sites = g_strv_builder_end(all);
+    g_strfreev(*list);
+    *list = g_strv_builder_end(all);
     return true;
 }
 
 bool override_sites(struct spec *spec, char *const *values, GError **error)
 {
-    return read_sites(&spec->request.sites, values, error);
+    return read_list(&spec->request.sites, values, text_check_name, error);
 }
 
 bool override_excluded_sites(struct spec *spec, char *const *values, GError **error)
 {
-    return read_sites(&spec->request.exclude_sites, values, error);
+    return read_list(&spec->request.exclude_sites, values, text_check_name, error);
+}
+
+bool override_features(struct spec *spec, char *const *values, GError **error)
+{
+    return read_list(&spec->request.features, values, feature_check, error);
+}
+
+bool override_counters(struct spec *spec, char *const *values, GError **error)
+{
+    g_auto(GStrv) needs = NULL;
+
+    if (!read_list(&needs, values, feature_check, error))
+        return false;
+    g_clear_pointer(&spec->request.counters, g_array_unref);
+    for (char **need = needs; *need; need++) {
+        g_auto(GStrv) halves = g_strsplit(*need, "=", 2);
+        int64_t amount = 1;
+
+        if (halves[1] && !parse_counter_amount(halves[1], &amount, error))
+            return false;
+        request_set_counter(&spec->request, halves[0], amount);
+    }
+    return true;
+}
+
+/* An empty value takes the job out of its reservation. */
+bool override_reservation(struct spec *spec, char *const *values, GError **error)
+{
+    spec->request.reservation = 0;
+    return !*values[0] || parse_integer(values[0], 1, INT64_MAX, &spec->request.reservation, error);
 }
 
 bool override_priority(struct spec *spec, char *const *values, GError **error)

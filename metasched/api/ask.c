@@ -25,13 +25,23 @@ enum asking ask(struct call *call, json_t *question, json_t **answer, GError **e
                                                                                    : ASK_ANSWERED;
 }
 
+static bool refuse_unanswered(GError **error)
+{
+    error_set(error, ERR_WRONG_STATE, _("this needs the scheduler, which does not answer"));
+    error_hint(error, _("An operator can see in its log whether it runs."));
+    return false;
+}
+
 enum asking ask_firmly(struct call *call, json_t *question, json_t **answer, GError **error)
 {
     const enum asking asking = ask(call, question, answer, error);
 
-    if (asking != ASK_ANSWERED || *answer)
-        return asking;
-    error_set(error, ERR_WRONG_STATE, _("this needs the scheduler, which does not answer"));
-    error_hint(error, _("An operator can see in its log whether it runs."));
-    return ASK_FAILED;
+    return asking != ASK_ANSWERED || *answer || refuse_unanswered(error) ? asking : ASK_FAILED;
+}
+
+bool scheduler_check(struct store *store, GError **error)
+{
+    bool scheduled;
+
+    return leader_exists(store, &scheduled, error) && (scheduled || refuse_unanswered(error));
 }

@@ -11,3 +11,6 @@ enum asking ask(struct call *call, json_t *question, json_t **answer, GError **e
 
 /* The same, but no answer is a failure. */
 enum asking ask_firmly(struct call *call, json_t *question, json_t **answer, GError **error);
+
+/* Refuses if no scheduler leads. */
+bool scheduler_check(struct store *store, GError **error);

@@ -34,6 +34,7 @@ struct call {
     struct topic topic;
     int64_t wait_until;
     int64_t question; /* see ask.h */
+    int64_t subject;  /* what it made on its first run */
 
     GError *failure;
 };

@@ -107,7 +107,8 @@ static void read_queue_numbers(struct reader *in, json_t *fields)
 
 static json_t *read_queue(struct reader *in)
 {
-    static const char *const checked[] = {"tier", "restricted", "preempt", "sites", "default"};
+    static const char *const checked[] = {"tier",    "restricted", "preempt",
+                                          "borrows", "sites",      "default"};
     const char *description = reader_text(in, "description", DESCRIPTION_MAX_BYTES);
     json_t *fields = json_object();
 
@@ -116,6 +117,7 @@ static json_t *read_queue(struct reader *in)
                             json_from_text(*description ? description : NULL));
     reader_int(in, "tier", -TIER_MAX, TIER_MAX, 0);
     reader_bool(in, "restricted", false);
+    reader_bool(in, "borrows", false);
     reader_enum(in, "preempt", (const char *const[]){"requeue", "suspend", NULL}, 0);
     g_strfreev(reader_strings(in, "sites", REQUEST_MAX_SITES, NAME_MAX_LENGTH));
     if (!reader_bool(in, "default", true))

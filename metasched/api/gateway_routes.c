@@ -2,6 +2,7 @@
 #include "common/counters.h"
 #include "common/http.h"
 #include "common/log.h"
+#include "common/part.h"
 #include "common/units.h"
 #include "metasched/api/handlers.h"
 #include "metasched/store/live_settings.h"
@@ -80,7 +81,7 @@ bool gateway_orders(struct call *call, GError **error)
 
     if (!orders)
         return false;
-    if (json_array_size(json_object_get(orders, "orders")) > 0)
+    if (json_get_int(orders, "number") != poll.after)
         return reply_message(call, json_incref(orders));
     if (!live_settings_load(call->store, &settings, error))
         return false;
@@ -153,29 +154,43 @@ static bool read_attempts(const json_t *list, int64_t offset, struct report *rep
     return true;
 }
 
+static bool read_parts(const json_t *list, struct report *report, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        struct part_status status;
+
+        if (!part_status_from_json(json_array_get(list, i), &status, error))
+            return false;
+        json_array_append_new(report->parts, part_status_to_json(&status));
+    }
+    return true;
+}
+
 static void report_clear(struct report *report)
 {
     json_decref(report->status);
     json_decref(report->nodes);
+    json_decref(report->parts);
     g_array_unref(report->attempts);
 }
 
 bool gateway_report(struct call *call, GError **error)
 {
     struct reader in = begin_message(call, error);
-    __attribute__((cleanup(report_clear))) struct report report = {.nodes = json_array(),
-                                                                   .attempts = status_array_new()};
+    __attribute__((cleanup(report_clear))) struct report report = {
+        .nodes = json_array(), .parts = json_array(), .attempts = status_array_new()};
     const int64_t offset = clock_offset(call, reader_time(&in, "time"));
     const json_t *status = reader_object(&in, "status");
     const json_t *nodes = reader_array(&in, "nodes", SITE_MAX_NODES);
     const json_t *attempts = reader_array(&in, "attempts", REPORT_MAX_ATTEMPTS);
+    const json_t *parts = reader_array(&in, "parts", (size_t)2 * SITE_MAX_PARTS);
 
     report.session = read_number(&in, "session", 0);
     report.number = read_number(&in, "number", 1);
     report.stopping = reader_bool(&in, "stopping", false);
     report.all_nodes = reader_bool(&in, "all_nodes", false);
     return reader_end(&in, UNKNOWN_IGNORED) && read_status(status, offset, &report, error) &&
-           read_nodes(nodes, offset, &report, error) &&
+           read_nodes(nodes, offset, &report, error) && read_parts(parts, &report, error) &&
            read_attempts(attempts, offset, &report, error) &&
            report_apply(call->store, &call->caller, &report, error) && reply_done(call);
 }

@@ -49,9 +49,17 @@ HANDLER(revoke_site);
 /* site_routes.c */
 HANDLER(list_sites);
 HANDLER(show_site);
+HANDLER(show_timeline);
 HANDLER(drain_site);
 HANDLER(resume_site);
 HANDLER(abandon_site);
+
+/* reservation_routes.c */
+HANDLER(list_reservations);
+HANDLER(add_reservation);
+HANDLER(show_reservation);
+HANDLER(change_reservation);
+HANDLER(remove_reservation);
 
 /* charter_routes.c */
 HANDLER(list_accounts);

@@ -167,8 +167,8 @@ static struct terms *check_change(const struct call *call, struct job_id id, con
 
     if (!terms)
         return NULL;
-    terms_fill_defaults(terms, &settings, json, request);
-    g_autoptr(json_t) note = terms_check(terms, sites, request, error);
+    terms_fill_defaults(terms, &settings, sites, json, request);
+    g_autoptr(json_t) note = terms_check(call->store, terms, sites, request, error);
 
     return note ? g_steal_pointer(&terms) : NULL;
 }

@@ -23,13 +23,18 @@ static struct grants read_grants(struct reader *in, const char *field)
     return grants;
 }
 
-static struct member_change read_change(struct reader *in, enum member_kind kind)
+/* The change points to `hours`. */
+static struct member_change read_change(struct reader *in, enum member_kind kind, int64_t *hours)
 {
+    static const char *const answers[] = {"default", "yes", "no", NULL};
     struct member_change change = {reader_text(in, "description", DESCRIPTION_MAX_BYTES)};
 
     if (kind == MEMBER_USER) {
         change.affiliation.account = reader_text(in, "account", NAME_MAX_LENGTH);
         change.affiliation.shares = reader_int(in, "shares", 1, SHARES_MAX, 0);
+        change.affiliation.reserving = RESERVING_DEFAULT + reader_enum(in, "reserve", answers, -1);
+        *hours = reader_int(in, "max_reserved_cpu_hours", 0, INT32_MAX, -1);
+        change.affiliation.max_reserved_cpu_hours = *hours >= 0 ? hours : NULL;
     }
     return change;
 }
@@ -47,7 +52,8 @@ static bool add(struct call *call, enum member_kind kind, GError **error)
 
     reader_require(&in, "name");
     const char *name = reader_text(&in, "name", SIZE_MAX);
-    const struct member_change details = read_change(&in, kind);
+    int64_t hours;
+    const struct member_change details = read_change(&in, kind, &hours);
     struct member member = {.kind = kind, .is_operator = read_grant(&in, kind) == GRANT_OPERATOR};
 
     if (!reader_end(&in, UNKNOWN_REFUSED) || !text_check_name(name, error))
@@ -71,7 +77,8 @@ static bool show(struct call *call, enum member_kind kind, GError **error)
 static bool change(struct call *call, enum member_kind kind, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
-    struct member_change details = read_change(&in, kind);
+    int64_t hours;
+    struct member_change details = read_change(&in, kind, &hours);
     const enum grant grant = read_grant(&in, kind);
     const bool is_operator = grant == GRANT_OPERATOR;
     struct member member;

@@ -17,6 +17,9 @@ enum {
 static const char *const list_query[] = {"all",   "state",   "user",  "name",  "site",
                                          "queue", "account", "after", "limit", NULL};
 static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
+static const char *const page_query[] = {"all", "after", "limit", NULL};
+static const char *const wait_query[] = {"wait_s", NULL};
+static const char *const timeline_query[] = {"start", "step_s", "steps", NULL};
 
 /* A fixed path stands before a pattern that would match it too. */
 static const struct route routes[] = {
@@ -37,6 +40,13 @@ static const struct route routes[] = {
     {"POST", "/v1/jobs/{id}/signal", signal_job, PEOPLE, BODY_JSON},
     {"GET", "/v1/jobs/{id}/why", explain_job, PEOPLE},
     {"GET", "/v1/jobs/{id}/output", read_output, PEOPLE, BODY_NONE, output_query},
+
+    {"GET", "/v1/reservations", list_reservations, PEOPLE, BODY_NONE, page_query},
+    {"POST", "/v1/reservations", add_reservation, PEOPLE, BODY_JSON},
+    {"GET", "/v1/reservations/{id}", show_reservation, PEOPLE, BODY_NONE, wait_query},
+    {"PATCH", "/v1/reservations/{id}", change_reservation, PEOPLE, BODY_JSON},
+    {"DELETE", "/v1/reservations/{id}", remove_reservation, PEOPLE},
+    {"GET", "/v1/timeline", show_timeline, PEOPLE, BODY_NONE, timeline_query},
 
     {"POST", "/v1/chunks", put_chunks, MEMBERS, BODY_BUNDLE},
     {"POST", "/v1/filesets", put_file_set, MEMBERS, BODY_LARGE_JSON},

@@ -1,13 +1,27 @@
-/* Showing sites, and draining, resuming and abandoning them. */
+/* Showing sites and their timelines, and draining, resuming and abandoning them. */
 #include "common/log.h"
+#include "info-service/timeline.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/waiting.h"
 #include "metasched/store/members.h"
 #include "metasched/store/sites.h"
 
+enum { TIMELINE_MAX_STEPS = 500 };
+
+/* Less what is reserved now. */
+static struct resources room_now(const struct site *site)
+{
+    const int64_t now = time_now();
+    g_autoptr(GArray) nodes = timeline_room(site, &(struct outlook){now, now, now});
+    struct site unreserved = *site;
+
+    unreserved.nodes = nodes;
+    return site_room(&unreserved);
+}
+
 static json_t *site_to_json(const struct site *site)
 {
-    const struct resources total = site_total(site), room = site_room(site);
+    const struct resources total = site_total(site), room = room_now(site);
     json_t *json =
         json_pack("{s:s, s:s?, s:s?, s:s, s:o, s:I, s:I, s:I, s:I, s:I, s:I, s:i, s:I, s:o}",
                   "name", site->name, "description", site->description, "adapter", site->adapter,
@@ -41,6 +55,45 @@ static json_t *describe_sites(struct store *store, const json_t *ids, GError **e
 bool list_sites(struct call *call, GError **error)
 {
     return reply_field(call, "sites", describe_sites(call->store, NULL, error));
+}
+
+static json_t *draw_site(const struct site *site, int64_t start, int64_t step_ms, int64_t count)
+{
+    const int64_t now = time_now();
+    json_t *steps = json_array();
+
+    for (int64_t from = start; from < start + count * step_ms; from += step_ms) {
+        const struct census census = timeline_census(site, now, MAX(from, now), from + step_ms);
+
+        json_array_append_new(
+            steps, json_pack("{s:o, s:I, s:I, s:I, s:I}", "start", json_from_time(from), "free",
+                             (json_int_t)census.free, "busy", (json_int_t)census.busy, "reserved",
+                             (json_int_t)census.reserved, "down", (json_int_t)census.down));
+    }
+    return json_pack("{s:s, s:s, s:I, s:o}", "name", site->name, "state",
+                     site_state_names[site->state], "cpus", (json_int_t)site_total(site).cpus,
+                     "steps", steps);
+}
+
+bool show_timeline(struct call *call, GError **error)
+{
+    int64_t start = time_now(), step_s = 3600, steps = 24;
+    struct tunables settings;
+
+    if ((query_text(call, "start") && !parse_time(query_text(call, "start"), &start, error)) ||
+        !query_int(call, "step_s", 1, DURATION_MAX_S, &step_s, error) ||
+        !query_int(call, "steps", 1, TIMELINE_MAX_STEPS, &steps, error))
+        return false;
+    if (start + steps * step_s * 1000 > TIME_MAX || start + step_s * 1000 < time_now())
+        return fail(error, ERR_INVALID_INPUT,
+                    _("a timeline shows only what lies between now and the year 9999"));
+    g_autoptr(GPtrArray) sites = sites_now(call->store, NULL, FLEET_ROOM, &settings, error);
+    g_autoptr(json_t) list = json_array();
+
+    for (size_t i = 0; sites && i < sites->len; i++)
+        json_array_append_new(list, draw_site(sites->pdata[i], start, step_s * 1000, steps));
+    return sites &&
+           reply(call, json_pack("{s:I, s:O}", "step_s", (json_int_t)step_s, "sites", list));
 }
 
 static bool find_site(const struct call *call, struct member *site, GError **error)

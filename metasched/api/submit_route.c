@@ -99,22 +99,23 @@ static json_t *complete_job(struct batch *batch, size_t index, GError **error)
     g_free(spec->account);
     spec->queue = g_strdup(terms->queue);
     spec->account = g_strdup(terms->account);
-    terms_fill_defaults(terms, &batch->settings,
+    terms_fill_defaults(terms, &batch->settings, batch->sites,
                         json_object_get(json_array_get(batch->given, index), "request"),
                         &spec->request);
-    g_autoptr(json_t) shape = json_pack("{s:I, s:o}", "queue_id", (json_int_t)terms->queue_id,
-                                        "request", request_to_json(&spec->request));
+    g_autoptr(json_t) shape =
+        json_pack("{s:I, s:I, s:o}", "queue_id", (json_int_t)terms->queue_id, "account_id",
+                  (json_int_t)terms->account_id, "request", request_to_json(&spec->request));
     g_autofree char *key = json_dumps(shape, JSON_COMPACT);
 
     if (!json_object_get(batch->notes, key))
-        json_object_set_new(batch->notes, key,
-                            terms_check(terms, batch->sites, &spec->request, error));
+        json_object_set_new(
+            batch->notes, key,
+            terms_check(batch->call->store, terms, batch->sites, &spec->request, error));
     if (index == 0)
         json_object_update_new(batch->defaults, terms_describe_defaults(terms, &batch->settings));
     if (index < FORECASTS_MAX && json_array_size(batch->candidates) == index) {
-        json_object_update_new(shape, json_pack("{s:I, s:I, s:i}", "user_id",
-                                                (json_int_t)batch->call->caller.id, "account_id",
-                                                (json_int_t)terms->account_id, "priority",
+        json_object_update_new(shape, json_pack("{s:I, s:i}", "user_id",
+                                                (json_int_t)batch->call->caller.id, "priority",
                                                 spec->priority));
         json_array_append(batch->candidates, shape);
     }

@@ -1,8 +1,25 @@
 /* A limit on what runs at once also bounds one job, which could otherwise wait for ever. */
 #include "metasched/api/terms.h"
 
+#include "info-service/enclave.h"
 #include "info-service/prospects.h"
+#include "metasched/store/reservations.h"
 #include "metasched/store/transitions.h"
+
+/* The longest limit that fits the reservation's window, or what is left of its last one. */
+static int64_t longest_within(const GPtrArray *enclaves)
+{
+    int64_t longest_ms = 0;
+
+    for (size_t i = 0; i < enclaves->len; i++) {
+        const struct part *part = ((struct site *)enclaves->pdata[i])->part;
+        const int64_t start =
+            part->repeats ? part->start : MAX(part->start, time_now() - LATE_START_MS);
+
+        longest_ms = MAX(longest_ms, part->ordered.until - start);
+    }
+    return longest_ms / 1000;
+}
 
 static int64_t default_time(const struct terms *terms, const struct tunables *settings)
 {
@@ -18,12 +35,17 @@ static int default_cpus(const struct terms *terms)
 }
 
 void terms_fill_defaults(const struct terms *terms, const struct tunables *settings,
-                         const json_t *given, struct request *request)
+                         const GPtrArray *sites, const json_t *given, struct request *request)
 {
     const int64_t memory = json_get_int(terms->rules, "default_memory_mib_per_cpu");
+    g_autoptr(GPtrArray) enclaves = request->reservation ? places_for(sites, request) : NULL;
+    const int64_t window_s = enclaves ? longest_within(enclaves) : 0;
 
+    request->user = terms->user;
+    request->account = terms->account;
+    request->queue = terms->queue;
     if (!request->time_s)
-        request->time_s = default_time(terms, settings);
+        request->time_s = MIN(default_time(terms, settings), window_s ? window_s : INT64_MAX);
     if (request->tasks == 1 && !json_get_int(given, "cpus_per_task") &&
         !json_get_int(given, "cpus"))
         request->cpus_per_task = default_cpus(terms);
@@ -81,9 +103,47 @@ static bool check_maximums(const struct terms *terms, const struct request *requ
     return true;
 }
 
-json_t *terms_check(const struct terms *terms, const GPtrArray *sites,
+/* The reservation takes the place of the queue's maximums and sites. */
+static bool check_within(const GPtrArray *sites, const struct request *request, GError **error)
+{
+    g_autoptr(GPtrArray) enclaves = places_for(sites, request);
+    g_autoptr(GString) detail = g_string_new(NULL);
+    g_autofree char *asked = format_duration(request->time_s);
+    g_autofree char *longest = format_duration(longest_within(enclaves));
+
+    /* It has lost its room, and may yet get other. */
+    if (enclaves->len == 0)
+        return true;
+    if (request->time_s > longest_within(enclaves)) {
+        error_set(error, ERR_UNPLACEABLE, _("the job does not fit the window of reservation %ld"),
+                  (long)request->reservation);
+        error_detail(error, _("Its time limit is %s, and the window leaves %s."), asked, longest);
+        error_hint(error, _("Lower --time, or extend the reservation."));
+        return false;
+    }
+    for (size_t i = 0; i < enclaves->len; i++) {
+        g_autofree char *reason = NULL;
+
+        if (site_verdict(enclaves->pdata[i], request, &reason) != VERDICT_NEVER)
+            return true;
+        g_string_append_printf(detail, "%s%s", i ? "; " : "", reason);
+    }
+    error_set(error, ERR_UNPLACEABLE, _("the job does not fit the room of reservation %ld"),
+              (long)request->reservation);
+    error_detail(error, _("In the reservation, %s."), detail->str);
+    error_hint(error, _("\"grid reservations %ld\" shows what it has."),
+               (long)request->reservation);
+    return false;
+}
+
+json_t *terms_check(struct store *store, const struct terms *terms, const GPtrArray *sites,
                     const struct request *request, GError **error)
 {
+    if (request->reservation)
+        return reservation_check_use(store, terms->user_id, request->reservation, error) &&
+                       check_within(sites, request, error)
+                   ? json_null()
+                   : NULL;
     const json_t *barred = json_object_get(terms->rules, "barred");
     auto_request narrowed;
 

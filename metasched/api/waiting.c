@@ -2,6 +2,7 @@
 #include "metasched/api/waiting.h"
 
 #include "common/job.h"
+#include "info-service/enclave.h"
 #include "info-service/prospects.h"
 #include "metasched/store/feed.h"
 #include "metasched/store/transitions.h"
@@ -14,14 +15,38 @@ GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail d
                : NULL;
 }
 
+/* NULL if the reservation's window is open. */
+static char *explain_closed(const GPtrArray *enclaves, int64_t reservation)
+{
+    int64_t opening = INT64_MAX;
+
+    for (size_t i = 0; i < enclaves->len; i++)
+        opening = MIN(opening, ((struct site *)enclaves->pdata[i])->part->start);
+    if (enclaves->len == 0)
+        return g_strdup_printf(_("reservation %ld has no room; \"grid reservations %ld\" says why"),
+                               (long)reservation, (long)reservation);
+    if (opening <= time_now())
+        return NULL;
+    g_autofree char *wait = format_duration((opening - time_now() + 999) / 1000);
+
+    return g_strdup_printf(_("reservation %ld opens in %s"), (long)reservation, wait);
+}
+
 static json_t *find_reason(const GPtrArray *sites, bool scheduled, const json_t *job)
 {
     auto_request request;
 
     request_from_json(json_object_get(job, "request"), UNKNOWN_IGNORED, &request, NULL);
     request_exclude(&request, json_object_get(job, "refused_by"));
-    g_autofree char *obstacle = prospects_obstacle(sites, &request);
+    request.user = json_get_text(job, "user");
+    request.account = json_get_text(job, "account");
+    request.queue = json_get_text(job, "queue");
+    g_autoptr(GPtrArray) places = places_for(sites, &request);
+    g_autofree char *obstacle =
+        request.reservation ? explain_closed(places, request.reservation) : NULL;
 
+    if (!obstacle)
+        obstacle = prospects_obstacle(places, &request);
     return json_from_text(obstacle    ? obstacle
                           : scheduled ? _("it waits for its turn; \"grid why\" says more")
                                       : _("no scheduler is running"));
@@ -38,8 +63,10 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
         return false;
     for (size_t i = 0; i < json_array_size(pending); i++) {
         json_t *job = json_array_get(pending, i);
-        g_autoptr(json_t) shape = json_pack("[O, O]", json_object_get(job, "request"),
-                                            json_object_get(job, "refused_by"));
+        g_autoptr(json_t) shape =
+            json_pack("[O, O, O, O, O]", json_object_get(job, "request"),
+                      json_object_get(job, "user"), json_object_get(job, "account"),
+                      json_object_get(job, "queue"), json_object_get(job, "refused_by"));
         g_autofree char *key = json_dumps(shape, JSON_COMPACT);
 
         if (!json_object_get(by_shape, key))

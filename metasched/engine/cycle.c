@@ -52,6 +52,17 @@ bool cycle_filter_fit(const struct engine *engine, const struct group *group,
            cycle_filter(engine, &fitted, seat, why);
 }
 
+bool seat_serves(const struct seat *seat, const struct group *group)
+{
+    const int64_t named = group->request.reservation;
+
+    if (!seat->site)
+        return false;
+    if (!seat->view.reservation)
+        return !named;
+    return named ? named == seat->reservation.id : group->standing.queue->borrows;
+}
+
 static void find_open_seats(struct engine *engine, struct group *group)
 {
     if (group->able_as_of != engine->changes) {
@@ -60,7 +71,7 @@ static void find_open_seats(struct engine *engine, struct group *group)
         for (size_t i = 0; i < engine->seats->len; i++) {
             struct seat *seat = engine->seats->pdata[i];
 
-            if (seat->site && site_can_take(seat->site, &group->request))
+            if (seat_serves(seat, group) && site_can_take(seat->site, &group->request))
                 g_ptr_array_add(group->able_seats, seat);
         }
     }
@@ -84,9 +95,13 @@ static double rank_seat(const struct engine *engine, const struct seat *seat)
 void cycle_decide(struct engine *engine, enum decision_kind kind, const struct seat *seat,
                   const struct run *run, int64_t at)
 {
-    const struct decision decision = {
+    const struct part *part = seat->site->part;
+    struct decision decision = {
         kind, run->job, seat->id, run->size, at, kind == DECIDE_START && at > engine->cycle.now};
 
+    decision.firm = decision.preempts &&
+                    (part || timeline_meets_reservation(seat->site, &engine->group->request, at));
+    decision.part = part ? part->token : NULL;
     g_array_append_val(engine->decisions, decision);
 }
 
@@ -97,6 +112,9 @@ void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64
     struct run *run = run_new(&group->facts, virtual ? RUN_RUNNING : RUN_STARTING, virtual ? at : 0,
                               at + group->first.time_ms, shares);
 
+    run->prepaid = seat->view.reservation != NULL;
+    if (run->prepaid)
+        run->until = MIN(run->until, seat->reservation.end);
     ledger_charge(seat->site, run);
     seat_admit(engine, seat, run);
     seat_refresh(seat);
@@ -215,7 +233,7 @@ GArray *engine_cycle(struct engine *engine, size_t limit)
         if (!seat->site)
             continue;
         timeline_drop_holds(seat->site);
-        if (seat->suspended && seat->site->state <= SITE_DRAINING)
+        if (seat->suspended && seat->site->state <= SITE_QUARANTINED)
             resume_suspended(engine, seat);
     }
     queue_serve(engine->queue, engine->cycle.now, order_jobs, place_group, engine, limit);

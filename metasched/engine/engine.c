@@ -2,6 +2,8 @@
 #include "info-service/ledger.h"
 #include "metasched/engine/internal.h"
 
+enum { BORROWERS_TIER = INT_MIN / 2 };
+
 static struct gs_resources to_view(struct resources resources)
 {
     return (struct gs_resources){resources.cpus, resources.memory_mib, resources.gpus};
@@ -12,7 +14,8 @@ static void seat_free(void *data)
     struct seat *seat = data;
 
     g_ptr_array_unref(seat->tenants);
-    site_free(seat->site);
+    if (!seat->view.reservation)
+        site_free(seat->site);
     g_free(seat);
 }
 
@@ -76,20 +79,23 @@ void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
     const struct standing standing = shares_standing(engine->shares, &run->job);
     const struct resources size = run->size;
     const int64_t limit_ms = run->until - (run->started_at ? run->started_at : now);
-    const bool uses = run->started_at && run->state != RUN_SUSPENDED;
+    const bool uses = run->started_at && run->state != RUN_SUSPENDED && !run->prepaid;
+    const bool borrowed = run->prepaid && !run->job.reservation;
     struct tenant *tenant = g_new(struct tenant, 1);
 
-    *tenant = (struct tenant){{run->job.id.number, run->job.id.element, run->job.preemptions,
-                               standing.user, standing.queue, to_view(size), run->started_at,
-                               run->until, run->job.may_requeue},
-                              run,
-                              standing,
-                              {size, uses ? MIN(run->started_at, now) : 0,
-                               shares_pledge(engine->shares, &standing, size, MAX(limit_ms, 0))}};
+    *tenant = (struct tenant){
+        {run->job.id.number, run->job.id.element, run->job.preemptions, standing.user,
+         standing.queue, to_view(size), run->started_at, run->until, run->job.may_requeue,
+         .borrowed = borrowed, .tier = borrowed ? BORROWERS_TIER : standing.queue->tier},
+        run,
+        standing,
+        {size, uses ? MIN(run->started_at, now) : 0,
+         run->prepaid ? 0 : shares_pledge(engine->shares, &standing, size, MAX(limit_ms, 0)),
+         .exempt = run->job.reservation != 0}};
     tenant_set_state(seat, tenant, run->state, run->until);
     shares_stake(engine->shares, &standing, &tenant->stake, 1, now);
     g_ptr_array_add(seat->tenants, tenant);
-    seat->view.lowest_tier = MIN(seat->view.lowest_tier, standing.queue->tier);
+    seat->view.lowest_tier = MIN(seat->view.lowest_tier, tenant->view.tier);
 }
 
 static void dismiss(struct engine *engine, struct seat *seat, size_t index)
@@ -107,7 +113,7 @@ void seat_end_run(struct engine *engine, struct seat *seat, size_t index)
     const int64_t now = engine->cycle.now;
 
     dismiss(engine, seat, index);
-    if (run->started_at)
+    if (run->started_at && !run->prepaid)
         shares_charge(engine->shares, &run->job, run->size, run->started_at, now, now);
     ledger_release(seat->site, run);
     seat_refresh(seat);
@@ -115,22 +121,61 @@ void seat_end_run(struct engine *engine, struct seat *seat, size_t index)
 
 static struct seat *find_seat(const struct engine *engine, int64_t id)
 {
-    for (size_t i = 0; i < engine->seats->len; i++)
-        if (((struct seat *)engine->seats->pdata[i])->id == id)
-            return engine->seats->pdata[i];
+    for (size_t i = 0; i < engine->seats->len; i++) {
+        struct seat *seat = engine->seats->pdata[i];
+
+        if (seat->id == id && !seat->view.reservation)
+            return seat;
+    }
     return NULL;
 }
 
 void engine_remove_site(struct engine *engine, int64_t id)
 {
-    struct seat *seat = find_seat(engine, id);
+    struct seat *own = find_seat(engine, id);
 
     engine->changes++;
-    if (!seat)
-        return;
-    while (seat->tenants->len > 0)
-        dismiss(engine, seat, seat->tenants->len - 1);
-    g_clear_pointer(&seat->site, site_free);
+    for (guint i = engine->seats->len; i-- > 0;) {
+        struct seat *seat = engine->seats->pdata[i];
+
+        while (seat->id == id && seat->tenants->len > 0)
+            dismiss(engine, seat, seat->tenants->len - 1);
+        if (seat->id == id && seat != own)
+            g_ptr_array_remove_index(engine->seats, i);
+    }
+    if (own)
+        g_clear_pointer(&own->site, site_free);
+}
+
+static struct seat *add_seat(struct engine *engine, int64_t id)
+{
+    struct seat *seat = g_new(struct seat, 1);
+
+    *seat = (struct seat){.id = id, .tenants = g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_add(engine->seats, seat);
+    return seat;
+}
+
+static void occupy_seat(struct engine *engine, struct seat *seat, struct site *site)
+{
+    const struct part *part = site->part;
+
+    seat->site = site;
+    seat->surveyed = false;
+    seat->view = (struct gs_site){.name = site->name,
+                                  .total = to_view(site_total(site)),
+                                  .can_suspend = site->status.can_suspend,
+                                  .lowest_tier = INT_MAX,
+                                  .reservation = part ? &seat->reservation : NULL};
+    if (part)
+        seat->reservation = (struct gs_reservation){
+            part->reservation, part->start,
+            part->earlier.nodes ? MIN(part->ordered.until, part->earlier.until)
+                                : part->ordered.until,
+            part->repeats};
+    for (size_t i = 0; i < site->runs->len; i++)
+        seat_admit(engine, seat, site->runs->pdata[i]);
+    seat_refresh(seat);
 }
 
 void engine_put_site(struct engine *engine, struct site *site)
@@ -138,19 +183,9 @@ void engine_put_site(struct engine *engine, struct site *site)
     struct seat *seat = find_seat(engine, site->id);
 
     engine_remove_site(engine, site->id);
-    if (!seat) {
-        seat = g_new(struct seat, 1);
-        *seat = (struct seat){.id = site->id, .tenants = g_ptr_array_new_with_free_func(g_free)};
-        g_ptr_array_add(engine->seats, seat);
-    }
-    seat->site = site;
-    seat->view = (struct gs_site){.name = site->name,
-                                  .total = to_view(site_total(site)),
-                                  .can_suspend = site->status.can_suspend,
-                                  .lowest_tier = INT_MAX};
-    for (size_t i = 0; i < site->runs->len; i++)
-        seat_admit(engine, seat, site->runs->pdata[i]);
-    seat_refresh(seat);
+    occupy_seat(engine, seat ? seat : add_seat(engine, site->id), site);
+    for (size_t i = 0; i < site->enclaves->len; i++)
+        occupy_seat(engine, add_seat(engine, site->id), site->enclaves->pdata[i]);
 }
 
 const struct site *engine_site(const struct engine *engine, int64_t id)
@@ -162,14 +197,16 @@ const struct site *engine_site(const struct engine *engine, int64_t id)
 
 void engine_end_run(struct engine *engine, int64_t site, struct job_id job)
 {
-    struct seat *seat = find_seat(engine, site);
+    for (size_t s = 0; s < engine->seats->len; s++) {
+        struct seat *seat = engine->seats->pdata[s];
 
-    for (size_t i = 0; i < seat->tenants->len; i++) {
-        const struct gs_run *run = seat->tenants->pdata[i];
+        for (size_t i = 0; seat->id == site && i < seat->tenants->len; i++) {
+            const struct gs_run *run = seat->tenants->pdata[i];
 
-        if (run->id == job.number && run->element == job.element) {
-            seat_end_run(engine, seat, i);
-            return;
+            if (run->id == job.number && run->element == job.element) {
+                seat_end_run(engine, seat, i);
+                return;
+            }
         }
     }
 }

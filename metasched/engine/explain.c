@@ -31,16 +31,22 @@ static void explain_obstacle(const struct seat *seat, const struct use *use, int
                              struct gs_reason *why)
 {
     const int64_t gap_s = (use->from - now) / 1000;
-    g_autofree char *gap = format_duration(gap_s < 120 ? gap_s : gap_s / 60 * 60);
+    g_autofree char *gap = format_duration(gap_s < 120 ? MAX(gap_s, 0) : gap_s / 60 * 60);
+    g_autofree char *reservation =
+        use->kind == USE_HELD ? NULL : use_describe_reservation(seat->site, use);
+    g_autofree char *left = format_duration((use->until - now + 999) / 1000);
 
     if (use->kind == USE_HELD)
         g_snprintf(why->text, sizeof why->text,
                    _("it fits now, but job %s is ahead of it and needs that room in %s"),
                    job_id_format(use->job).text, gap);
-    else
+    else if (use->from > now)
         g_snprintf(why->text, sizeof why->text,
-                   _("it fits now, but site \"%s\" has reserved that room, starting in %s"),
-                   seat->view.name, gap);
+                   _("it fits now, but that room is kept for %s, starting in %s"), reservation,
+                   gap);
+    else
+        g_snprintf(why->text, sizeof why->text, _("the free room is kept for %s, for another %s"),
+                   reservation, left);
     if (gap_s > 0)
         g_snprintf(why->advice, sizeof why->advice,
                    _("with a --time under %s it would fit before that"), gap);
@@ -53,8 +59,10 @@ static enum verdict judge_seat(const struct engine *engine, const struct group *
     g_autofree char *reason = NULL;
     const enum verdict verdict = site_verdict(seat->site, &group->request, &reason);
 
-    if (verdict <= VERDICT_LATER && !cycle_filter(engine, group, seat, why))
+    if (verdict <= VERDICT_LATER && !cycle_filter(engine, group, seat, why)) {
+        *earliest = seat->reservation.start > now ? seat->reservation.start : 0;
         return VERDICT_LATER;
+    }
     g_strlcpy(why->text, reason ? reason : "", sizeof why->text);
     if (verdict > VERDICT_LATER)
         return verdict;
@@ -67,6 +75,9 @@ static enum verdict judge_seat(const struct engine *engine, const struct group *
     *earliest = shares ? now : timeline_earliest(seat->site, &group->request, now);
     if (obstacle)
         explain_obstacle(seat, obstacle, now, why);
+    else if (reason && seat->view.reservation)
+        g_snprintf(why->text, sizeof why->text, _("in reservation %ld, %s"),
+                   (long)seat->reservation.id, reason);
     else if (!shares && seat->view.free.cpus > 0)
         g_strlcpy(why->advice, _("a request that fits the free room could start sooner"),
                   sizeof why->advice);
@@ -90,7 +101,8 @@ json_t *explain_sites(const struct engine *engine, const struct group *group)
         struct gs_reason why = {0};
         int64_t earliest = 0;
 
-        if (!seat->site)
+        /* Room that it might borrow is not worth a row. */
+        if (!seat_serves(seat, group) || (seat->view.reservation && !group->request.reservation))
             continue;
         const enum verdict verdict = judge_seat(engine, group, seat, &why, &earliest);
         json_t *entry = json_pack("{s:s, s:s, s:o}", "name", seat->view.name, "verdict",

@@ -26,11 +26,12 @@ static struct engine *copy_engine(const struct engine *engine)
     shares_copy_past(copy->shares, engine->shares, now);
     for (size_t i = 0; i < engine->seats->len; i++) {
         const struct seat *seat = engine->seats->pdata[i];
+        const guint place = copy->seats->len;
 
-        if (!seat->site)
+        if (!seat->site || seat->view.reservation)
             continue;
         engine_put_site(copy, site_copy(seat->site));
-        ((struct seat *)copy->seats->pdata[copy->seats->len - 1])->last_turn = seat->last_turn;
+        ((struct seat *)copy->seats->pdata[place])->last_turn = seat->last_turn;
     }
     copy->turns = engine->turns;
     queue_copy(copy->queue, engine->queue, JOBS_COPIED_PER_GROUP, now);
@@ -67,7 +68,7 @@ static int64_t next_change(const struct engine *engine, const struct seat *seat,
         const struct gs_run *run = seat->tenants->pdata[i];
 
         consider(&next, timeline_end(run->until, now), now);
-        if (run->running && run->queue->tier < tier)
+        if (run->running && run->tier < tier)
             consider(&next, run->started_at + engine->cycle.min_runtime_ms, now);
     }
     for (size_t i = 0; i < seat->site->uses->len; i++) {

@@ -12,7 +12,8 @@ struct tenant {
     struct stake stake;
 };
 
-/* A site, as policies see it. Outlives the site's counters, which each report replaces. */
+/* A site or an enclave, as policies see it. A site's seat outlives its counters, which each report
+ * replaces; its enclaves' seats go with those. */
 struct seat {
     struct gs_site view; /* first, as above */
     int64_t id;
@@ -20,6 +21,8 @@ struct seat {
     GPtrArray *tenants;
     size_t suspended;
     uint64_t last_turn;
+    struct gs_reservation reservation; /* of an enclave */
+    bool surveyed;                     /* its parts have been checked for trouble */
 };
 
 struct engine {
@@ -53,6 +56,7 @@ void tenant_set_state(struct seat *seat, struct tenant *tenant, enum run_state s
                       int64_t until);
 
 /* cycle.c */
+bool seat_serves(const struct seat *seat, const struct group *group);
 bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,
                   struct gs_reason *why);
 

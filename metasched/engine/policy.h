@@ -48,6 +48,7 @@ struct gs_queue {
     struct gs_resources job_limit; /* 0: none */
     struct gs_load user_limit;
     struct gs_load account_limit;
+    bool borrows; /* its jobs may run in unused reserved room */
 };
 
 /* A waiting job. It stands for all of its user's jobs with the same account, queue and request. */
@@ -65,6 +66,9 @@ struct gs_job {
     int64_t time_ms;          /* its limit */
     double cost;              /* expected, from its limit and its user's earlier jobs */
     bool draining;            /* it holds a start, and CPUs have stood idle for that */
+    bool may_requeue;
+    int preemptions;
+    int64_t reservation; /* that it is to run in, or 0 */
 };
 
 /* One of Gridspan's jobs at a site. The site's own are never shown. */
@@ -80,8 +84,20 @@ struct gs_run {
     bool may_requeue;
     bool running;   /* and not starting, ending or suspended */
     bool suspended; /* or about to be */
+    bool borrowed;  /* it runs in room that is reserved for others */
+    int tier;       /* its queue's; below any if it has borrowed */
 };
 
+/* One window of a reservation. */
+struct gs_reservation {
+    int64_t id;
+    int64_t start;
+    int64_t end;
+    bool repeats; /* it has a later one */
+};
+
+/* A site, or the room that a reservation has at one, which bears the site's name. Such room is
+ * shown only for the reservation's own jobs, which see nothing else, and for those that borrow. */
 struct gs_site {
     const char *name;
     struct gs_resources total;
@@ -91,6 +107,7 @@ struct gs_site {
     int lowest_tier; /* no run has a lower one */
     const struct gs_run *const *runs;
     size_t run_count;
+    const struct gs_reservation *reservation; /* NULL for a site itself */
 };
 
 /* Sentences for `grid why`, in lower case and without a full stop. */

@@ -157,12 +157,16 @@ static struct lane *lane_for(struct queue *queue, const struct job_facts *job)
 
 static struct bin *bin_for(struct queue *queue, struct lane *lane, const struct request *request)
 {
+    const struct gs_share *user = lane->standing.user;
     struct bin wanted = {{.request = *request, .standing = lane->standing}, lane};
     struct bin *bin = g_hash_table_lookup(queue->bin_set, &wanted);
 
     if (!bin) {
         bin = g_memdup2(&wanted, sizeof wanted);
         request_copy(&bin->group.request, request);
+        bin->group.request.user = user->name;
+        bin->group.request.account = user->depth > 1 ? user->parent->name : NULL;
+        bin->group.request.queue = lane->standing.queue->name;
         bin->group.able_seats = g_ptr_array_new();
         bin->entries = g_sequence_new(g_free);
         g_ptr_array_add(lane->bins, bin);
@@ -194,6 +198,7 @@ static struct entry *add_entry(struct queue *queue, const struct job_facts *job,
         g_hash_table_insert(queue->by_branch, (void *)branch, own);
     }
     *entry = (struct entry){*job, 0, false, bin_for(queue, lane, request)};
+    entry->job.reservation = request->reservation;
     entry->in_bin = g_sequence_insert_sorted(entry->bin->entries, entry, compare_entries, NULL);
     entry->by_age = g_sequence_insert_sorted(own, entry, compare_ages, NULL);
     g_hash_table_insert(queue->entries, &entry->job.id, entry);
@@ -304,7 +309,10 @@ static void show_first(const struct queue *queue, struct bin *bin)
                                    {need.cpus, need.memory_mib, need.gpus},
                                    time_ms,
                                    shares_expected_cost(queue->shares, standing, need, time_ms),
-                                   entry->draining};
+                                   entry->draining,
+                                   entry->job.may_requeue,
+                                   entry->job.preemptions,
+                                   group->request.reservation};
 }
 
 static int compare_bins(const void *left, const void *right, void *data)
@@ -312,7 +320,7 @@ static int compare_bins(const void *left, const void *right, void *data)
     const struct gs_job *a = left, *b = right;
     const struct serving *serving = data;
 
-    if (a->priority != b->priority)
+    if (a->priority != b->priority && a->reservation == b->reservation)
         return a->priority > b->priority ? -1 : 1;
     return serving->order(a, b, serving->context);
 }

@@ -104,7 +104,8 @@ static struct gs_queue *view_queues(const GArray *queues)
                                      rules->sites ? (const char *const *)rules->sites : all_sites,
                                      {rules->max_cpus, rules->max_memory_mib, rules->max_gpus},
                                      to_load(rules->user_limit),
-                                     to_load(rules->account_limit)};
+                                     to_load(rules->account_limit),
+                                     rules->borrows};
     }
     return views;
 }
@@ -217,7 +218,7 @@ void shares_refresh(const struct shares *shares, struct gs_share *share, int64_t
     refresh(shares, (struct branch *)share, now);
 }
 
-static double rate_of(const struct shares *shares, struct resources size)
+double shares_rate(const struct shares *shares, struct resources size)
 {
     const struct tunables *tunables = &shares->charter->tunables;
 
@@ -232,7 +233,7 @@ double shares_expected_cost(const struct shares *shares, const struct standing *
     const double typical_s = ((const struct branch *)standing->user)->past.typical_s;
     const double limit_s = (double)time_ms / 1000;
 
-    return rate_of(shares, size) * (typical_s > 0 ? MIN(typical_s, limit_s) : limit_s);
+    return shares_rate(shares, size) * (typical_s > 0 ? MIN(typical_s, limit_s) : limit_s);
 }
 
 /* Never less than is usual in the federation, or one job that failed at once would make its user's
@@ -244,7 +245,7 @@ double shares_pledge(const struct shares *shares, const struct standing *standin
     const double limit_s = (double)time_ms / 1000;
     const double own = shares_expected_cost(shares, standing, size, time_ms);
 
-    return MAX(own, rate_of(shares, size) * CLAMP(usual_s, limit_s * LEAST_PLEDGE, limit_s));
+    return MAX(own, shares_rate(shares, size) * CLAMP(usual_s, limit_s * LEAST_PLEDGE, limit_s));
 }
 
 static void learn_run_time(struct branch *branch, double ran_s)
@@ -272,11 +273,13 @@ void shares_stake(struct shares *shares, const struct standing *standing, const 
                   int sign, int64_t now)
 {
     struct branch *branch = (struct branch *)standing->user;
-    const double rate = stake->started_at ? sign * rate_of(shares, stake->size) : 0;
+    const double rate = stake->started_at ? sign * shares_rate(shares, stake->size) : 0;
 
     add_usage(shares, branch, rate * accrual(shares, now - stake->started_at), now);
-    add_load(standing->user_load, stake->size, sign);
-    add_load(standing->account_load, stake->size, sign);
+    if (!stake->exempt) {
+        add_load(standing->user_load, stake->size, sign);
+        add_load(standing->account_load, stake->size, sign);
+    }
     for (; branch; branch = branch->parent) {
         branch->runs += sign;
         /* Set to nothing with the last run, so that rounding cannot pile up. */
@@ -292,17 +295,26 @@ static void add_past(const struct shares *shares, struct branch *branch, double 
     add_usage(shares, branch, usage, now);
 }
 
+struct past_usage shares_charge_reserved(struct shares *shares, int64_t user, int64_t account,
+                                         struct resources size, int64_t start, int64_t end,
+                                         int64_t now)
+{
+    struct branch *branch = find_user(shares, user, account);
+
+    add_past(shares, branch,
+             shares_rate(shares, size) * accrual(shares, end - start) * decay(shares, now - end),
+             now);
+    return branch->past;
+}
+
 struct past_usage shares_charge(struct shares *shares, const struct job_facts *job,
                                 struct resources size, int64_t start, int64_t end, int64_t now)
 {
-    struct branch *branch = find_user(shares, job->user, job->account);
     const double ran_s = (double)MAX(end - start, 1) / 1000;
 
-    add_past(shares, branch,
-             rate_of(shares, size) * accrual(shares, end - start) * decay(shares, now - end), now);
-    learn_run_time(branch, ran_s);
+    learn_run_time(find_user(shares, job->user, job->account), ran_s);
     learn_run_time(shares->branches->pdata[0], ran_s);
-    return branch->past;
+    return shares_charge_reserved(shares, job->user, job->account, size, start, end, now);
 }
 
 void shares_restore(struct shares *shares, const struct past_usage *past, int64_t now)

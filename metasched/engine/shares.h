@@ -36,6 +36,7 @@ struct stake {
     struct resources size;
     int64_t started_at; /* 0: it uses nothing yet */
     double pledge;
+    bool exempt; /* from its queue's limits */
 };
 
 /* `sign` is 1 when the run becomes known, and -1 to take back exactly that. */
@@ -45,6 +46,14 @@ void shares_stake(struct shares *shares, const struct standing *standing, const 
 /* Charges a run that has ended, and returns its user's past usage with it. */
 struct past_usage shares_charge(struct shares *shares, const struct job_facts *job,
                                 struct resources size, int64_t start, int64_t end, int64_t now);
+
+/* The same for reserved time, which says nothing of how long the user's jobs run. */
+struct past_usage shares_charge_reserved(struct shares *shares, int64_t user, int64_t account,
+                                         struct resources size, int64_t start, int64_t end,
+                                         int64_t now);
+
+/* In CPUs, with GPUs and memory weighed in. */
+double shares_rate(const struct shares *shares, struct resources size);
 
 void shares_restore(struct shares *shares, const struct past_usage *past, int64_t now);
 void shares_copy_past(struct shares *to, const struct shares *from, int64_t now);

@@ -19,17 +19,23 @@ static int order(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job
     return COMPARE(keeps_place(b), keeps_place(a));
 }
 
-static bool make_room(struct gs_cycle *cycle, G_GNUC_UNUSED const struct gs_job *job,
+/* Not room that it could only borrow. */
+static bool is_own(const struct gs_job *job, const struct gs_site *site)
+{
+    return job->reservation || !site->reservation;
+}
+
+static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
                       const struct gs_site *const *sites, size_t count)
 {
     const struct gs_site *best = NULL;
     int64_t best_start = INT64_MAX;
 
     for (size_t i = 0; i < count; i++)
-        if (sites[i]->holds > 0)
+        if (sites[i]->holds > 0 && is_own(job, sites[i]))
             return false;
     for (size_t i = 0; i < count; i++) {
-        const int64_t start = cycle->earliest(cycle, sites[i]);
+        const int64_t start = is_own(job, sites[i]) ? cycle->earliest(cycle, sites[i]) : 0;
 
         if (start && start < best_start) {
             best = sites[i];

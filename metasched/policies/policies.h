@@ -6,6 +6,7 @@
 #include <glib.h>
 #include <glib/gi18n.h>
 
+extern const struct gs_policy reservations_policy;
 extern const struct gs_policy queues_policy;
 extern const struct gs_policy ageing_policy;
 extern const struct gs_policy fairshare_policy;

@@ -20,9 +20,9 @@ struct plan {
 
 static bool may_yield(const struct gs_cycle *cycle, const struct gs_run *run, int below_tier)
 {
-    return run->queue->tier < below_tier &&
-           (run->suspended || (run->running && run->preemptions < cycle->max_preemptions &&
-                               cycle->now - run->started_at >= cycle->min_runtime_ms));
+    return run->tier < below_tier && (run->suspended || (run->running && run->borrowed) ||
+                                      (run->running && run->preemptions < cycle->max_preemptions &&
+                                       cycle->now - run->started_at >= cycle->min_runtime_ms));
 }
 
 static double loss_of(const struct gs_cycle *cycle, const struct gs_site *site,
@@ -158,17 +158,23 @@ static int next_tier(const struct gs_site *const *sites, size_t count, int floor
 
     for (size_t s = 0; s < count; s++)
         for (size_t i = 0; i < sites[s]->run_count; i++)
-            if (sites[s]->runs[i]->queue->tier >= floor)
-                lowest = MIN(lowest, sites[s]->runs[i]->queue->tier);
+            if (sites[s]->runs[i]->tier >= floor)
+                lowest = MIN(lowest, sites[s]->runs[i]->tier);
     return lowest;
 }
 
 static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
-                      const struct gs_site *const *sites, size_t count)
+                      const struct gs_site *const *open, size_t open_count)
 {
+    g_autofree const struct gs_site **sites = g_new(const struct gs_site *, open_count);
     struct plan plan = {0};
     int tier = INT_MAX;
+    size_t count = 0;
 
+    /* No one gives way to a job that only borrows. */
+    for (size_t i = 0; i < open_count; i++)
+        if (job->reservation || !open[i]->reservation)
+            sites[count++] = open[i];
     for (size_t i = 0; i < count; i++)
         tier = MIN(tier, sites[i]->lowest_tier);
     if (tier >= job->queue->tier)

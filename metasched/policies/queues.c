@@ -74,6 +74,8 @@ static bool filter(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_j
     const struct gs_queue *queue = job->queue;
     const struct gs_share *account = job->user->depth > 1 ? job->user->parent : job->user;
 
+    if (job->reservation) /* which is its limit */
+        return true;
     if (queue->sites[0] && !g_strv_contains(queue->sites, site->name)) {
         if (why)
             SAY(why->text, _("queue \"%s\" does not use site \"%s\""), queue->name, site->name);

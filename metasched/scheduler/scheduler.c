@@ -3,7 +3,9 @@
 #include "metasched/scheduler/scheduler.h"
 
 #include "common/log.h"
+#include "metasched/engine/desk.h"
 #include "metasched/policies/lineup.h"
+#include "metasched/scheduler/agenda.h"
 #include "metasched/scheduler/answers.h"
 #include "metasched/store/dispatch.h"
 #include "metasched/store/feed.h"
@@ -17,16 +19,23 @@ enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250 };
 /* What is built from the store, and built anew when the charter changes. */
 struct mind {
     const char *plugin_folder;
+    struct agenda *agenda;
     struct charter *charter;
     struct lineup *lineup;
     struct engine *engine;
 };
 
-static void mind_clear(struct mind *mind)
+static void forget(struct mind *mind)
 {
     engine_free(mind->engine);
     lineup_free(mind->lineup);
     charter_free(mind->charter);
+}
+
+static void mind_clear(struct mind *mind)
+{
+    forget(mind);
+    agenda_free(mind->agenda);
 }
 
 static void restart(struct charter *charter, void *context)
@@ -40,7 +49,7 @@ static void restart(struct charter *charter, void *context)
         charter->tunables.plugins[0] = '\0';
         lineup = lineup_new(&charter->tunables, NULL, NULL);
     }
-    mind_clear(mind);
+    forget(mind);
     mind->charter = charter;
     mind->lineup = lineup;
     mind->engine = engine_new(charter, lineup_policies(lineup), CLOCK_REAL, time_now());
@@ -59,8 +68,16 @@ static void learn_usage(const struct past_usage *past, void *context)
     engine_restore_usage(engine_now(context), past);
 }
 
+static void learn_reservation(int64_t id, void *context)
+{
+    agenda_add(((struct mind *)context)->agenda, id);
+}
+
 static void learn_job(const struct job_facts *job, const struct request *request, void *context)
 {
+    /* It may have come too late for its reservation. */
+    if (request && request->reservation)
+        learn_reservation(request->reservation, context);
     if (request)
         engine_put_job(engine_now(context), job, request);
     else
@@ -105,8 +122,9 @@ static bool wake_and_wait(struct store *store, int stop, int wait_ms, GError **e
 
 static bool lead(struct store *store, const char *plugin_folder, int stop, GError **error)
 {
-    __attribute__((cleanup(mind_clear))) struct mind mind = {plugin_folder};
-    const struct feed feed = {restart, learn_usage, learn_job, learn_site, learn_end, &mind};
+    __attribute__((cleanup(mind_clear))) struct mind mind = {plugin_folder, agenda_new()};
+    const struct feed feed = {restart,   learn_usage,       learn_job, learn_site,
+                              learn_end, learn_reservation, &mind};
     struct feed_news news;
     int64_t next_sweep = 0;
     bool unfinished = false, unanswered = false;
@@ -120,13 +138,23 @@ static bool lead(struct store *store, const char *plugin_folder, int stop, GErro
 
         if (slow)
             next_sweep = g_get_monotonic_time() + SLOW_POLL_MS * G_TIME_SPAN_MILLISECOND;
-        if ((slow && !sites_sweep(store, error)) ||
-            !feed_read(store, extent, &feed, &news, error) ||
-            ((news.changes || unfinished || slow) &&
+        if ((slow && !sites_sweep(store, error)) || !feed_read(store, extent, &feed, &news, error))
+            return false;
+        if (slow)
+            desk_survey(engine_now(&mind), learn_reservation, &mind);
+        /* A window opens at a visit. */
+        const bool due = agenda_next(mind.agenda) <= time_now();
+
+        if (((news.changes || unfinished || slow || due) &&
              !run_cycle(store, &mind, &unfinished, error)) ||
+            (due && !agenda_work(mind.agenda, store, mind.engine, error)) ||
             ((news.questions || unanswered) &&
-             !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)) ||
-            !wake_and_wait(store, stop, unfinished || unanswered ? 0 : SLOW_POLL_MS, error))
+             !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)))
+            return false;
+        const int64_t wait_ms =
+            unfinished || unanswered ? 0 : agenda_next(mind.agenda) - time_now();
+
+        if (!wake_and_wait(store, stop, (int)CLAMP(wait_ms, 0, SLOW_POLL_MS), error))
             return false;
     }
     return true;

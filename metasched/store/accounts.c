@@ -66,16 +66,19 @@ static bool check_unused(struct store *store, int64_t id, const char *name, GErr
         "accounts,"
         " (SELECT count(*) FROM members WHERE account_id = $1 AND removed_at IS NULL) AS users,"
         " (SELECT count(*) FROM elements JOIN jobs ON id = job_id"
-        "  WHERE account_id = $1 AND finished_at IS NULL) AS jobs",
+        "  WHERE account_id = $1 AND finished_at IS NULL) AS jobs,"
+        " (SELECT count(*) FROM reservations WHERE account_id = $1 AND NOT is_over) AS "
+        "reservations",
         "i", id);
     const long accounts = json_get_int(row, "accounts"), users = json_get_int(row, "users"),
-               jobs = json_get_int(row, "jobs");
+               jobs = json_get_int(row, "jobs"), reservations = json_get_int(row, "reservations");
 
-    if (accounts + users + jobs == 0)
+    if (accounts + users + jobs + reservations == 0)
         return row != NULL;
     error_set(error, ERR_WRONG_STATE, _("cannot remove the account \"%s\": it is in use"), name);
-    error_detail(error, _("Accounts under it: %ld. Users: %ld. Unfinished jobs: %ld."), accounts,
-                 users, jobs);
+    error_detail(error,
+                 _("Accounts under it: %ld. Users: %ld. Unfinished jobs: %ld. Reservations: %ld."),
+                 accounts, users, jobs, reservations);
     return false;
 }
 
@@ -130,9 +133,13 @@ bool user_affiliate(struct store *store, int64_t user, const struct affiliation 
     return charter_lock(store, error) && find_account(store, change->account, &account, error) &&
            sql_run(store, error,
                    "UPDATE members SET shares = coalesce(nullif($3::bigint, 0), shares),"
-                   " account_id = CASE WHEN $2::bigint < 0 THEN account_id ELSE nullif($2, 0) END"
-                   " WHERE id = $1",
-                   "iii", user, account, change->shares) &&
+                   " account_id = CASE WHEN $2::bigint < 0 THEN account_id ELSE nullif($2, 0) END,"
+                   " may_reserve = CASE $4::int WHEN 0 THEN may_reserve WHEN 1 THEN NULL ELSE $4 = "
+                   "2 END,"
+                   " max_reserved_cpu_hours = CASE WHEN $5::bigint < 0 THEN max_reserved_cpu_hours"
+                   "  ELSE nullif($5, 0) END WHERE id = $1",
+                   "iiini", user, account, change->shares, (int)change->reserving,
+                   change->max_reserved_cpu_hours ? *change->max_reserved_cpu_hours : UNCHANGED) &&
            change_grants(store, user, change->granted,
                          "INSERT INTO grants VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", error) &&
            change_grants(store, user, change->ungranted,

@@ -24,11 +24,15 @@ struct grants {
     const char *account;
 };
 
+enum reserving { RESERVING_UNSAID, RESERVING_DEFAULT, RESERVING_YES, RESERVING_NO };
+
 struct affiliation {
     const char *account;
     int64_t shares;
     struct grants granted;
     struct grants ungranted;
+    enum reserving reserving;
+    const int64_t *max_reserved_cpu_hours; /* 0: the federation's */
 };
 
 /* For the store's own use, in a transaction. */

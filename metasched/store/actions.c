@@ -50,6 +50,19 @@ static bool check_not_lapsed(const json_t *lapsed, struct job_id id, GError **er
     return false;
 }
 
+/* Jobs whose reservation is over go on as ordinary ones, within their queue's time. */
+static bool drop_past_reservations(struct store *store, const GArray *ids, GError **error)
+{
+    g_autoptr(json_t) given = sql_job_ids(ids);
+
+    return sql_run(store, error,
+                   "UPDATE jobs j SET request = request - 'reservation' || jsonb_build_object("
+                   "  'time_s', least((request->'time_s')::bigint, q.max_time_s))"
+                   " FROM " GIVEN_IDS ", reservations r, queues q WHERE j.id = job_id"
+                   " AND r.id = reservation_id AND is_over AND q.id = queue_id",
+                   "j", given);
+}
+
 json_t *jobs_act(struct store *store, const struct member *actor, enum action action, GArray *ids,
                  GError **error)
 {
@@ -78,7 +91,8 @@ json_t *jobs_act(struct store *store, const struct member *actor, enum action ac
         json_array_append_new(refused, entry);
     }
     g_array_set_size(ids, kept);
-    if (!records_save(store, records, actor->name, error) ||
+    if ((action == ACTION_REQUEUE && !drop_past_reservations(store, ids, error)) ||
+        !records_save(store, records, actor->name, error) ||
         !transaction_commit(transaction, error))
         return NULL;
     return g_steal_pointer(&refused);

@@ -33,6 +33,7 @@ static bool add_queues(GArray *queues, json_t *result)
             g_strdup(json_get_text(row, "name")),
             (int)json_get_int(row, "tier"),
             json_get_bool(row, "suspends"),
+            json_get_bool(row, "borrows"),
             reader_strings(&in, "sites", SIZE_MAX, SIZE_MAX),
             json_get_int(row, "max_cpus"),
             json_get_int(row, "max_memory_mib"),

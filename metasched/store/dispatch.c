@@ -73,11 +73,12 @@ static void begin_attempt(const struct commit *commit, const struct decision *st
     record->attempts++;
     json_array_append_new(
         commit->attempts,
-        json_pack("{s:s, s:I, s:i, s:i, s:I, s:I, s:I, s:I, s:o*}", "token", token, "job_id",
-                  (json_int_t)record->id.number, "element", record->id.element, "number",
+        json_pack("{s:s, s:I, s:i, s:i, s:I, s:I, s:I, s:I, s:s*, s:b, s:o*}", "token", token,
+                  "job_id", (json_int_t)record->id.number, "element", record->id.element, "number",
                   record->attempts, "site_id", (json_int_t)start->site, "cpus",
                   (json_int_t)start->size.cpus, "memory_mib", (json_int_t)start->size.memory_mib,
-                  "gpus", (json_int_t)start->size.gpus, "patience_s",
+                  "gpus", (json_int_t)start->size.gpus, "part", start->part, "firm", start->firm,
+                  "patience_s",
                   start->preempts ? json_integer(commit->grace_s + START_MARGIN_S) : NULL));
     for (const struct decision *victim = start + 1; victim <= start + victims; victim++)
         json_array_append_new(
@@ -117,12 +118,11 @@ static size_t count_victims(const GArray *decisions, size_t start)
 static bool write_attempts(struct store *store, const struct commit *commit, GError **error)
 {
     return sql_run(store, error,
-                   "INSERT INTO attempts (token, job_id, element, number, site_id, cpus, "
-                   "memory_mib, gpus, patience_s)"
-                   " SELECT * FROM jsonb_to_recordset($1) AS new(token text, job_id bigint, "
-                   "element int,"
-                   " number int, site_id bigint, cpus bigint, memory_mib bigint, gpus bigint, "
-                   "patience_s bigint)",
+                   "INSERT INTO attempts (token, job_id, element, number, site_id, cpus,"
+                   "  memory_mib, gpus, patience_s, part, firm)"
+                   " SELECT * FROM jsonb_to_recordset($1) AS new(token text, job_id bigint,"
+                   "  element int, number int, site_id bigint, cpus bigint, memory_mib bigint,"
+                   "  gpus bigint, patience_s bigint, part text, firm boolean)",
                    "j", commit->attempts) &&
            (json_array_size(commit->victims) == 0 ||
             sql_run(

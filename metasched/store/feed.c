@@ -113,41 +113,67 @@ static bool feed_changes(struct store *store, const json_t *taken, const struct 
                       feed, error));
 }
 
-/* Usage is saved by the transaction that empties the inbox, so each run is charged once. */
+bool usage_save(struct store *store, const struct past_usage *usages, size_t count, GError **error)
+{
+    g_autoptr(json_t) latest = json_object();
+
+    for (const struct past_usage *past = usages; count-- > 0; past++) {
+        g_autofree char *key = g_strdup_printf("%ld %ld", (long)past->user, (long)past->account);
+
+        json_object_set_new(latest, key,
+                            json_pack("[I, I, f, I, f]", (json_int_t)past->user,
+                                      (json_int_t)past->account, past->usage, (json_int_t)past->at,
+                                      past->typical_s));
+    }
+    return sql_run(
+        store, error,
+        "INSERT INTO usage SELECT (value->0)::bigint, (value->1)::bigint, (value->2)::float8,"
+        " from_ms((value->3)::bigint), (value->4)::float8 FROM jsonb_each($1)"
+        " ON CONFLICT (user_id, account_id) DO UPDATE"
+        " SET (usage, at, typical_s) = (excluded.usage, excluded.at, excluded.typical_s)",
+        "j", latest);
+}
+
+/* Usage is saved by the transaction that empties the inbox, so each run is charged once. One in a
+ * reservation is not charged at all, since the room was. */
 static bool feed_ended(struct store *store, const json_t *tokens, const struct feed *feed,
                        GError **error)
 {
-    g_autoptr(json_t) latest = json_object();
+    g_autoptr(GArray) usages = g_array_new(FALSE, FALSE, sizeof(struct past_usage));
     g_autoptr(json_t) rows = sql_rows(
         store, error,
         "SELECT run.* FROM jsonb_array_elements_text($1) AS given(token), LATERAL ("
         " SELECT job_id, element, user_id, account_id, cpus, memory_mib, gpus,"
         "  to_ms(started_at + suspended_for) AS start, to_ms(finished_at) AS end"
         " FROM attempts a JOIN jobs ON id = job_id"
-        " WHERE a.token = given.token AND started_at IS NOT NULL OFFSET 0) run ORDER BY run.end",
+        " WHERE a.token = given.token AND started_at IS NOT NULL AND part IS NULL OFFSET 0) run"
+        " ORDER BY run.end",
         "j", tokens);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        const struct ended_run run = {job_facts_from_row(row), resources_from_row(row),
+        const struct ended_run run = {job_facts_from_row(row), resources_from_json(row),
                                       json_get_int(row, "start"), json_get_int(row, "end")};
         const struct past_usage past = feed->ended(&run, feed->context);
-        g_autofree char *key = g_strdup_printf("%ld %ld", (long)past.user, (long)past.account);
 
-        json_object_set_new(latest, key,
-                            json_pack("[I, I, f, I, f]", (json_int_t)past.user,
-                                      (json_int_t)past.account, past.usage, (json_int_t)past.at,
-                                      past.typical_s));
+        g_array_append_val(usages, past);
     }
-    return rows &&
-           sql_run(
-               store, error,
-               "INSERT INTO usage SELECT (value->0)::bigint, (value->1)::bigint, "
-               "(value->2)::float8,"
-               " from_ms((value->3)::bigint), (value->4)::float8 FROM jsonb_each($1)"
-               " ON CONFLICT (user_id, account_id) DO UPDATE"
-               " SET (usage, at, typical_s) = (excluded.usage, excluded.at, excluded.typical_s)",
-               "j", latest);
+    return rows && usage_save(store, (void *)usages->data, usages->len, error);
+}
+
+static bool feed_reservations(struct store *store, const json_t *taken, bool everything,
+                              const struct feed *feed, GError **error)
+{
+    g_autoptr(json_t) live =
+        everything ? sql_row(store, error,
+                             "SELECT json_agg(id) AS ids FROM reservations WHERE NOT is_over", "")
+                   : json_null();
+    const json_t *lists[] = {json_object_get(live, "ids"), json_object_get(taken, "reservations")};
+
+    for (size_t l = 0; l < G_N_ELEMENTS(lists); l++)
+        for (size_t i = 0; i < json_array_size(lists[l]); i++)
+            feed->reservation(json_integer_value(json_array_get(lists[l], i)), feed->context);
+    return live != NULL;
 }
 
 bool feed_read(struct store *store, enum feed_extent extent, const struct feed *feed,
@@ -163,6 +189,7 @@ bool feed_read(struct store *store, enum feed_extent extent, const struct feed *
         " SELECT bool_or(kind <> 'question') AS changes, bool_or(kind = 'question') AS questions,"
         " bool_or(kind = 'charter') AS charter,"
         " json_agg(DISTINCT id) FILTER (WHERE kind = 'site') AS sites,"
+        " json_agg(DISTINCT id) FILTER (WHERE kind = 'reservation') AS reservations,"
         " json_agg(json_build_object('job_id', id, 'element', element))"
         "  FILTER (WHERE kind = 'job') AS jobs,"
         " json_agg(token) FILTER (WHERE kind = 'ended') AS ended FROM taken",
@@ -176,5 +203,6 @@ bool feed_read(struct store *store, enum feed_extent extent, const struct feed *
            (everything ? feed_everything(store, feed, error)
                        : feed_changes(store, taken, feed, error)) &&
            (json_is_null(ended) || feed_ended(store, ended, feed, error)) &&
+           feed_reservations(store, taken, everything, feed, error) &&
            transaction_commit(transaction, error);
 }

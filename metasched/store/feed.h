@@ -29,6 +29,9 @@ struct feed {
 
     /* Each run comes exactly once. What is returned is stored. */
     struct past_usage (*ended)(const struct ended_run *run, void *context);
+
+    /* There is news of it, or after a restart, it is not over. */
+    void (*reservation)(int64_t id, void *context);
     void *context;
 };
 
@@ -42,3 +45,6 @@ struct feed_news {
 /* Empties the inbox and reads, in one snapshot. A change to the charter gives everything. */
 bool feed_read(struct store *store, enum feed_extent extent, const struct feed *feed,
                struct feed_news *news, GError **error);
+
+/* For the store's own use. Of two for one user and account, the later stands. */
+bool usage_save(struct store *store, const struct past_usage *usages, size_t count, GError **error);

@@ -2,7 +2,9 @@
  * are of the same moment. Nodes that look alike travel as one row with a count. */
 #include "metasched/store/fleet.h"
 
+#include "info-service/enclave.h"
 #include "info-service/occupancy.h"
+#include "metasched/store/parts.h"
 #include "metasched/store/sql.h"
 
 #define NODE_COLUMNS "state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free"
@@ -17,17 +19,13 @@ struct job_facts job_facts_from_row(const json_t *row)
                               json_get_int(row, "queued_at"),
                               (int)json_get_int(row, "priority"),
                               (int)json_get_int(row, "preemptions"),
-                              json_get_bool(row, "may_requeue")};
-}
-
-struct resources resources_from_row(const json_t *row)
-{
-    return (struct resources){json_get_int(row, "cpus"), json_get_int(row, "memory_mib"),
-                              json_get_int(row, "gpus")};
+                              json_get_bool(row, "may_requeue"),
+                              json_get_int(row, "reservation_id")};
 }
 
 static bool add_nodes(struct site *site, const json_t *alike, GError **error)
 {
+    const json_t *names = json_object_get(alike, "names");
     struct node node;
 
     if (!node_from_json(alike, &node, error))
@@ -38,6 +36,8 @@ static bool add_nodes(struct site *site, const json_t *alike, GError **error)
         if (node.uses)
             g_array_ref(node.uses);
     }
+    for (size_t i = 0; i < json_array_size(names); i++)
+        g_ptr_array_add(site->node_names, g_strdup(json_string_value(json_array_get(names, i))));
     node_clear(&node);
     return true;
 }
@@ -70,8 +70,9 @@ static bool occupy(struct site *site, const json_t *rows, GError **error)
         struct live_attempt *attempt = &g_array_index(attempts, struct live_attempt, i);
 
         *attempt = (struct live_attempt){.token = json_get_text(row, "token"),
+                                         .part = json_get_text(row, "part"),
                                          .job = job_facts_from_row(row),
-                                         .size = resources_from_row(row),
+                                         .size = resources_from_json(row),
                                          .state = state_of(row),
                                          .counted = json_get_bool(row, "counted"),
                                          .cpus_freed = json_get_bool(row, "cpus_freed"),
@@ -107,10 +108,14 @@ static struct site *site_from_row(const json_t *row, enum fleet_detail detail, G
     for (size_t i = 0; i < json_array_size(nodes); i++)
         if (!add_nodes(site, json_array_get(nodes, i), error))
             return NULL;
-    if (!site_status_from_json(json_object_get(row, "status"), &site->status, error) ||
-        (detail == FLEET_ROOM && !occupy(site, json_object_get(row, "attempts"), error)))
+    if (!site_status_from_json(json_object_get(row, "status"), &site->status, error))
         return NULL;
     site_judge(site, &facts);
+    parts_from_rows(json_object_get(row, "parts"), site->parts);
+    if (detail == FLEET_CAPACITY)
+        enclaves_settle(site, time_now());
+    else if (!occupy(site, json_object_get(row, "attempts"), error))
+        return NULL;
     return g_steal_pointer(&site);
 }
 
@@ -123,20 +128,26 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"
         " report_number, reported_at, to_ms(evict_from) AS evict_from,"
         " silent OR ($3 > 0 AND heard_at < now() - $3 * interval '1s') AS silent,"
-        " (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ","
-        "   CASE WHEN $2 THEN uses END AS uses, count(*) FROM nodes WHERE site_id = s.id"
-        "   GROUP BY 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY min(nodes.name)) alike) AS nodes,"
+        " parts, (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ", partitions,"
+        "   CASE WHEN $2 THEN uses END AS uses, count(*), json_agg(nodes.name ORDER BY nodes.name)"
+        "    FILTER (WHERE $2 OR parts IS NOT NULL) AS names FROM nodes WHERE site_id = s.id"
+        "   GROUP BY 2, 3, 4, 5, 6, 7, 8, 9, 10 ORDER BY min(nodes.name)) alike) AS nodes,"
         " (SELECT count(*) FROM attempts WHERE $2 AND site_id = s.id AND outcome IS NULL) AS live,"
         " (SELECT json_agg(attempt) FROM (SELECT a.token, job_id, element, a.cpus, a.memory_mib,"
-        "    a.gpus, phase, want, counted, yields_to, grace_s, suspend,"
+        "    a.gpus, part, phase, want, counted, yields_to, grace_s, suspend,"
         "    suspended_at IS NOT NULL AS cpus_freed, job.*,"
         "    to_ms(started_at + suspended_for + coalesce(now() - suspended_at, '0')) AS started_at"
         "   FROM attempts a, LATERAL (SELECT user_id, j.account_id, queue_id, request, may_requeue,"
-        "     preemptions FROM jobs j JOIN elements e ON e.job_id = j.id"
+        "     reservation_id, preemptions FROM jobs j JOIN elements e ON e.job_id = j.id"
         "    WHERE j.id = a.job_id AND e.element = a.element OFFSET 0) job"
         "   WHERE $2 AND site_id = s.id AND outcome IS NULL AND phase <> 'exited'"
         "   ORDER BY dispatched_at, job_id, element) attempt) AS attempts"
-        " FROM sites s JOIN members USING (id)"
+        " FROM sites s JOIN members USING (id), LATERAL (SELECT json_agg(part) AS parts FROM ("
+        "  SELECT " PART_COLUMNS " FROM parts p WHERE site_id = s.id AND NOT released AND is_open"
+        "  AND ($2 OR NOT EXISTS (SELECT FROM parts o WHERE o.reservation_id = p.reservation_id"
+        "   AND o.start < p.start AND o.site_id = s.id AND o.is_open AND o.trouble IS NULL"
+        "   AND (o.ordered->'until')::bigint > to_ms(now())))"
+        "  ORDER BY start, reservation_id) part) booked"
         " WHERE removed_at IS NULL AND ($1::jsonb IS NULL OR $1 @> to_jsonb(s.id))"
         " ORDER BY name COLLATE \"C\"",
         "jbi", ids, detail == FLEET_ROOM, timeout_s);

@@ -5,7 +5,7 @@
 #include "metasched/store/store.h"
 
 enum fleet_detail {
-    FLEET_CAPACITY, /* the free room is as reported, and attempts are not counted */
+    FLEET_CAPACITY, /* with the free room as reported, and only each reservation's next part */
     FLEET_ROOM,     /* with the ledger charged */
 };
 
@@ -19,4 +19,3 @@ json_t *fleet_nodes(struct store *store, int64_t site, GError **error);
 
 /* For the store's own use. */
 struct job_facts job_facts_from_row(const json_t *row);
-struct resources resources_from_row(const json_t *row);

@@ -26,3 +26,10 @@ bool inbox_add_jobs(struct store *store, const GArray *ids, GError **error)
     return sql_run(store, error, "INSERT INTO inbox SELECT 'job', job_id, element FROM " GIVEN_IDS,
                    "j", rows);
 }
+
+bool inbox_add_reservation(struct store *store, int64_t reservation, GError **error)
+{
+    wake_note(store, TOPIC_SCHEDULER, 0);
+    return sql_run(store, error, "INSERT INTO inbox (kind, id) VALUES ('reservation', $1)", "i",
+                   reservation);
+}

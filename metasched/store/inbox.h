@@ -10,3 +10,5 @@ bool inbox_add_charter(struct store *store, GError **error);
 
 /* `ids` is an array of struct job_id. */
 bool inbox_add_jobs(struct store *store, const GArray *ids, GError **error);
+
+bool inbox_add_reservation(struct store *store, int64_t reservation, GError **error);

@@ -7,7 +7,8 @@
     "job_id_text(e.job_id, e.element) AS id, j.name, u.name AS user, c.name AS account,"           \
     " q.name AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal, j.request,"       \
     " j.priority, j.submitted_at, a.started_at, e.finished_at,"                                    \
-    " CASE WHEN e.state = 'pending' THEN e.refused_by || CASE WHEN q.sites = '[]' THEN '[]'"       \
+    " CASE WHEN e.state = 'pending' THEN e.refused_by || CASE WHEN q.sites = '[]'"                 \
+    "  OR j.reservation_id IS NOT NULL THEN '[]'"                                                  \
     "  ELSE barred_sites(q.sites) END END AS refused_by"
 
 #define VISIBLE_JOBS                                                                               \

@@ -3,6 +3,7 @@
 #include "metasched/store/lifecycle.h"
 
 #include "common/units.h"
+#include "info-service/enclave.h"
 #include "info-service/prospects.h"
 
 /* A site that gives a job back unasked this often in a row counts as refusing it. */
@@ -81,10 +82,12 @@ bool lifecycle_act(struct record *record, enum action action, GError **error)
     return false;
 }
 
-void lifecycle_yield(struct record *record, struct job_id claimant, bool suspend)
+void lifecycle_yield(struct record *record, struct job_id claimant, bool firm, bool suspend)
 {
-    g_autofree char *reason = g_strdup_printf(_("it gives way to job %s, of a higher tier"),
-                                              job_id_format(claimant).text);
+    g_autofree char *reason =
+        g_strdup_printf(firm ? _("it gives way to job %s, which has a claim to that room")
+                             : _("it gives way to job %s, of a higher tier"),
+                        job_id_format(claimant).text);
 
     if (record->wish != WISH_NONE ||
         !record_apply(record, suspend ? EVENT_SUSPEND_ASKED : EVENT_PREEMPT_ASKED, reason, NULL))
@@ -106,6 +109,42 @@ void lifecycle_recall(struct record *record)
         record->want = WANT_WITHDRAW;
         record->reordered = true;
     }
+}
+
+static char *explain_vacating(enum wish wish, int64_t reservation)
+{
+    return g_strdup_printf(wish == WISH_EXPIRE      ? _("its window of reservation %ld ended")
+                           : wish == WISH_UNRESERVE ? _("reservation %ld was deleted")
+                                                    : _("reservation %ld no longer has that room"),
+                           (long)reservation);
+}
+
+void lifecycle_vacate(struct record *record, int64_t reservation, enum part_stage stage)
+{
+    const enum wish wish = !record->request.reservation || stage == STAGE_DROPPED ? WISH_PREEMPT
+                           : stage == STAGE_ENDED                                 ? WISH_EXPIRE
+                                                                                  : WISH_UNRESERVE;
+    g_autofree char *reason = explain_vacating(wish, reservation);
+
+    if (record->want == WANT_CANCEL || !record_apply(record, EVENT_VACATE_ASKED, reason, NULL))
+        return;
+    if (record->wish == WISH_NONE)
+        record->wish = wish;
+    record->want = WANT_CANCEL;
+    record->reordered = true;
+}
+
+void lifecycle_strand(struct record *record, int64_t reservation, enum reservation_state state)
+{
+    g_autofree char *reason = g_strdup_printf(
+        state < RESERVATION_ENDED ? _("reservation %ld is no longer shared with its user")
+        : state == RESERVATION_DELETED
+            ? _("reservation %ld was deleted while it waited; \"grid requeue\" runs it without")
+            : _("reservation %ld ended while it waited; \"grid requeue\" runs it without"),
+        (long)reservation);
+
+    if (record->request.reservation == reservation && !is_at_site(record))
+        record_apply(record, EVENT_CANCELLED, reason, NULL);
 }
 
 bool lifecycle_resume(struct record *record)
@@ -211,9 +250,27 @@ static bool take_refusal(struct record *record, const struct attempt_status *sta
     json_array_append_new(record->refused_by, json_string(circumstances->site));
     request_copy(&narrowed, &record->request);
     request_exclude(&narrowed, record->refused_by);
-    return record_apply(
-        record, prospects_exist(circumstances->sites, &narrowed) ? EVENT_RETURNED : EVENT_FAILED,
-        cause, error);
+    g_autoptr(GPtrArray) places = places_for(circumstances->sites, &narrowed);
+
+    return record_apply(record, prospects_exist(places, &narrowed) ? EVENT_RETURNED : EVENT_FAILED,
+                        cause, error);
+}
+
+/* The centre had it ended, for the room's sake. */
+static bool give_way(struct record *record, GError **error)
+{
+    g_autofree char *reason = explain_vacating(record->wish, record->request.reservation);
+
+    if (record->wish == WISH_UNRESERVE)
+        return record_apply(record, EVENT_CANCELLED, reason, error);
+    if (record->state == JOB_DISPATCHED)
+        return record_apply(record, EVENT_RETURNED, NULL, error);
+    if (record->wish == WISH_EXPIRE)
+        return record_apply(record, EVENT_TIMED_OUT, reason, error);
+    if (record->may_requeue)
+        return record_apply(record, EVENT_PREEMPTED, NULL, error);
+    return record_apply(record, EVENT_FAILED,
+                        _("it was preempted; --no-requeue rules out a restart"), error);
 }
 
 static bool settle(struct record *record, const struct attempt_status *status,
@@ -225,11 +282,8 @@ static bool settle(struct record *record, const struct attempt_status *status,
         return start_afresh(record, error);
     if (status->outcome <= OUTCOME_OUT_OF_MEMORY)
         return finish(record, status, error);
-    if (record->wish == WISH_PREEMPT && record->may_requeue)
-        return record_apply(record, EVENT_PREEMPTED, NULL, error);
-    if (record->wish == WISH_PREEMPT)
-        return record_apply(record, EVENT_FAILED,
-                            _("it was preempted; --no-requeue rules out a restart"), error);
+    if (record->wish >= WISH_PREEMPT)
+        return give_way(record, error);
     /* A site that has lost its journal may call unstarted what was seen running. */
     if (record->state != JOB_DISPATCHED || status->outcome <= OUTCOME_LOST)
         return restart(record, status, circumstances, error);

@@ -1,6 +1,7 @@
 /* Which events follow from what people ask and from what sites report. No SQL. */
 #pragma once
 
+#include "info-service/reservation.h"
 #include "metasched/store/transitions.h"
 
 enum action { ACTION_CANCEL, ACTION_HOLD, ACTION_RELEASE, ACTION_REQUEUE };
@@ -9,10 +10,17 @@ enum action { ACTION_CANCEL, ACTION_HOLD, ACTION_RELEASE, ACTION_REQUEUE };
 bool lifecycle_act(struct record *record, enum action action, GError **error);
 
 /* Has a running job give way to another, unless it is to end anyway. */
-void lifecycle_yield(struct record *record, struct job_id claimant, bool suspend);
+void lifecycle_yield(struct record *record, struct job_id claimant, bool firm, bool suspend);
 
 /* Takes back an attempt that has not started, so that the job can go elsewhere. */
 void lifecycle_recall(struct record *record);
+
+/* Ends the attempt, since the part that it is in has closed. */
+void lifecycle_vacate(struct record *record, int64_t reservation, enum part_stage stage);
+
+/* Cancels the job if it waits for that reservation, which is over or no longer its user's to use.
+ */
+void lifecycle_strand(struct record *record, int64_t reservation, enum reservation_state state);
 
 /* False if it is not suspended, nor about to be. */
 bool lifecycle_resume(struct record *record);

@@ -3,6 +3,7 @@
 
 #include "metasched/store/inbox.h"
 #include "metasched/store/locks.h"
+#include "metasched/store/parts.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
@@ -143,10 +144,19 @@ static bool check_idle(struct store *store, const struct member *member, GError 
         sql_row(store, error,
                 "SELECT (SELECT count(*) FROM attempts WHERE site_id = $1 AND outcome IS NULL) +"
                 " (SELECT count(*) FROM elements JOIN jobs ON id = job_id"
-                "  WHERE user_id = $1 AND finished_at IS NULL) AS jobs",
+                "  WHERE user_id = $1 AND finished_at IS NULL) AS jobs,"
+                " (SELECT min(id)::text FROM reservations WHERE user_id = $1 AND NOT is_over)"
+                "  AS reservation",
                 "i", member->id);
     const long jobs = json_get_int(row, "jobs");
 
+    if (jobs == 0 && json_get_text(row, "reservation")) {
+        error_set(error, ERR_WRONG_STATE, _("\"%s\" still has reservation %s"), member->name,
+                  json_get_text(row, "reservation"));
+        error_hint(error,
+                   _("Delete it first with \"grid unreserve\", or revoke the user instead."));
+        return false;
+    }
     if (jobs == 0)
         return row != NULL;
     error_set(error, ERR_WRONG_STATE,
@@ -166,7 +176,8 @@ bool member_remove(struct store *store, const struct member *member, GError **er
 
     return transaction && end_credentials(store, member, error) &&
            check_idle(store, member, error) &&
-           (member->kind == MEMBER_SITE || inbox_add_charter(store, error)) &&
+           (member->kind == MEMBER_SITE ? parts_give_up(store, member->id, _("it has left"), error)
+                                        : inbox_add_charter(store, error)) &&
            sql_run(store, error,
                    "WITH node AS (DELETE FROM nodes WHERE site_id = $1)"
                    " UPDATE members SET removed_at = now() WHERE id = $1",
@@ -189,7 +200,8 @@ json_t *users_list(struct store *store, const char *name, GError **error)
         "  ON q.id = target_id WHERE user_id = m.id AND g.kind = 'queue') AS queues,"
         " (SELECT coalesce(json_agg(a.name ORDER BY a.name), '[]') FROM grants g JOIN accounts a"
         "  ON a.id = target_id WHERE user_id = m.id AND g.kind = 'account') AS accounts,"
-        " created_at FROM members m"
+        " CASE may_reserve WHEN true THEN 'yes' WHEN false THEN 'no' ELSE 'default' END AS reserve,"
+        " max_reserved_cpu_hours, created_at FROM members m"
         " WHERE kind = 'user' AND removed_at IS NULL AND ($1::text IS NULL OR name = $1)"
         " ORDER BY name COLLATE \"C\"",
         "s", name);

@@ -23,7 +23,8 @@ bool member_change(struct store *store, const struct member *member,
 /* Ends every certificate and invitation. Only a new invitation lets the member in again. */
 bool member_revoke(struct store *store, const struct member *member, GError **error);
 
-/* Revokes too. Refuses a user with unfinished jobs, and a site with live attempts. */
+/* Revokes too. Refuses a user with unfinished jobs or reservations, and a site with live attempts.
+ */
 bool member_remove(struct store *store, const struct member *member, GError **error);
 
 /* In the form of the API. `name` may be NULL for all. */

@@ -4,6 +4,7 @@
 
 #include "common/log.h"
 #include "metasched/store/inbox.h"
+#include "metasched/store/parts.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
@@ -15,7 +16,8 @@ static json_t *lock_site(struct store *store, int64_t site, GError **error)
         store, error,
         "SELECT journal, session, report_number, orders_sent, orders_acknowledged, paused,"
         " stopping, silent, (status->'memory_mib_per_cpu')::bigint AS memory_mib_per_cpu,"
-        " adopted, (SELECT epoch FROM federation) FROM sites WHERE id = $1 FOR NO KEY UPDATE",
+        " adopted, parts_order, resumes, (SELECT epoch FROM federation) FROM sites WHERE id = $1 "
+        "FOR NO KEY UPDATE",
         "i", site);
 }
 
@@ -90,10 +92,12 @@ json_t *session_begin(struct store *store, const struct member *site, const stru
         " journal = CASE WHEN $5::text IS NULL THEN $4 ELSE journal END,"
         " orders_acknowledged = CASE WHEN $5 IS NULL AND $7 THEN $6 WHEN $5 IS NULL THEN 0"
         "  ELSE orders_acknowledged END,"
-        " adopted = NOT $7,"
+        " adopted = NOT $7, parts_order = CASE WHEN EXISTS (SELECT FROM parts WHERE site_id = $1)"
+        "  THEN NULL ELSE 0 END,"
         " report_number = 0, stopping = false, silent = false, heard_at = now() WHERE id = $1"
         " RETURNING $8::text AS site, session, (SELECT epoch FROM federation), $6::bigint AS after,"
-        " paused IS NOT NULL AS paused, (SELECT coalesce(json_agg(token), '[]') FROM attempts"
+        " resumes, paused IS NOT NULL AS paused, (SELECT coalesce(json_agg(token), '[]') FROM "
+        "attempts"
         "  WHERE site_id = $1 AND outcome IS NULL) AS attempts",
         "issssibs", site->id, hello->adapter, hello->version, hello->journal, paused, after, known,
         site->name);
@@ -128,7 +132,7 @@ static json_t *number_orders(struct store *store, int64_t site, int64_t number,
         " (SELECT name FROM members WHERE id = user_id) AS user,"
         " (SELECT name FROM accounts WHERE id = account_id) AS account,"
         " (SELECT name FROM queues WHERE id = queue_id) AS queue,"
-        " want, first_order <= $3 AS accepted,"
+        " part, want, first_order <= $3 AS accepted,"
         " CASE WHEN want = 'cancel' THEN grace_s END AS grace_s, suspend,"
         " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, account_id, queue_id,"
         " whole_spec(j) AS spec"
@@ -151,14 +155,15 @@ static void fill_default_memory(json_t *orders, int64_t mib_per_cpu)
 }
 
 static bool note_poll(struct store *store, int64_t site, const json_t *row, int64_t sent,
-                      int64_t acknowledged, bool arrived, GError **error)
+                      int64_t acknowledged, bool with_parts, bool arrived, GError **error)
 {
     return sql_run(
                store, error,
                "UPDATE sites SET orders_sent = $2, orders_acknowledged = $3, adopted = false,"
+               " parts_order = CASE WHEN $5 THEN $2 ELSE parts_order END,"
                " heard_at = CASE WHEN $4 THEN now() ELSE heard_at END, silent = silent AND NOT $4"
                " WHERE id = $1",
-               "iiib", site, sent, acknowledged, arrived) &&
+               "iiibb", site, sent, acknowledged, arrived, with_parts) &&
            (!arrived || !json_get_bool(row, "silent") || inbox_add_site(store, site, error));
 }
 
@@ -185,14 +190,18 @@ json_t *orders_take(struct store *store, const struct member *site, const struct
         return NULL;
     g_autoptr(json_t) orders =
         closed ? json_array() : number_orders(store, site->id, sent + 1, acknowledged, error);
-    const bool any = json_array_size(orders) > 0;
+    const json_t *parts_order = json_object_get(row, "parts_order");
+    const bool with_parts =
+        !closed && (json_is_null(parts_order) || json_integer_value(parts_order) > acknowledged);
+    g_autoptr(json_t) parts = orders && with_parts ? parts_orders(store, site->id, error) : NULL;
+    const bool any = json_array_size(orders) > 0 || with_parts;
 
-    if (!orders ||
-        ((any || poll->arrived) &&
-         !note_poll(store, site->id, row, sent + any, acknowledged, poll->arrived, error)) ||
+    if (!orders || (with_parts && !parts) ||
+        ((any || poll->arrived) && !note_poll(store, site->id, row, sent + any, acknowledged,
+                                              with_parts, poll->arrived, error)) ||
         !transaction_commit(transaction, error))
         return NULL;
     fill_default_memory(orders, json_get_int(row, "memory_mib_per_cpu"));
-    return json_pack("{s:I, s:O}", "number", (json_int_t)(any ? sent + 1 : poll->after), "orders",
-                     orders);
+    return json_pack("{s:I, s:O, s:O*, s:O}", "number", (json_int_t)(any ? sent + 1 : poll->after),
+                     "orders", orders, "parts", parts, "resumes", json_object_get(row, "resumes"));
 }

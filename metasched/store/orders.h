@@ -22,7 +22,7 @@ struct order_poll {
     bool arrived; /* just now, so it shows that the gateway lives */
 };
 
-/* Returns {"number", "orders"}. */
+/* Returns the reply of the protocol, less its version. */
 json_t *orders_take(struct store *store, const struct member *site, const struct order_poll *poll,
                     GError **error);
 

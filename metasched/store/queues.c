@@ -5,7 +5,7 @@
 #include "metasched/store/sql.h"
 
 #define QUEUE_RULES                                                                                \
-    "description, tier, restricted, preempt, sites, default_cpus, default_time_s,"                 \
+    "description, tier, restricted, preempt, borrows, sites, default_cpus, default_time_s,"        \
     " default_memory_mib_per_cpu, max_cpus, max_gpus, max_memory_mib, max_time_s, user_max_jobs,"  \
     " user_max_cpus, user_max_gpus, account_max_jobs, account_max_cpus, account_max_gpus"
 
@@ -131,7 +131,7 @@ struct terms *terms_load(struct store *store, int64_t user, bool by_operator, co
     g_autoptr(json_t) row = sql_row(
         store, error,
         "SELECT q.*, barred_sites(q.sites) AS barred, a.id AS account_id, a.name AS account,"
-        " NOT restricted OR EXISTS (SELECT FROM grants g"
+        " m.name AS user, NOT restricted OR EXISTS (SELECT FROM grants g"
         "  WHERE (g.user_id, g.kind, g.target_id) = ($1, 'queue', q.id)) AS queue_open,"
         " a.id = m.account_id OR EXISTS (SELECT FROM grants g"
         "  WHERE (g.user_id, g.kind, g.target_id) = ($1, 'account', a.id)) AS account_open"
@@ -144,9 +144,10 @@ struct terms *terms_load(struct store *store, int64_t user, bool by_operator, co
 
     if (!row || !check_terms(store, row, by_operator, queue, account, error))
         return NULL;
-    const struct terms terms = {json_incref(row), json_get_int(row, "id"),
-                                json_get_int(row, "account_id"), json_get_text(row, "name"),
-                                json_get_text(row, "account")};
+    const struct terms terms = {
+        json_incref(row),           json_get_int(row, "id"),       json_get_int(row, "account_id"),
+        json_get_text(row, "name"), json_get_text(row, "account"), user,
+        json_get_text(row, "user")};
 
     return g_memdup2(&terms, sizeof terms);
 }

@@ -17,6 +17,8 @@ struct terms {
     int64_t account_id;
     const char *queue;
     const char *account; /* or NULL */
+    int64_t user_id;
+    const char *user;
 };
 
 /* NULL asks for the default queue, and for the user's own account. Refuses what the user has no

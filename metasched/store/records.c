@@ -63,6 +63,18 @@ GPtrArray *records_lock(struct store *store, const GArray *ids, GError **error)
     return rows ? g_steal_pointer(&records) : NULL;
 }
 
+GPtrArray *records_lock_rows(struct store *store, const json_t *rows, GError **error)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(struct job_id));
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const struct job_id id = row_job_id(json_array_get(rows, i));
+
+        g_array_append_val(ids, id);
+    }
+    return records_lock(store, ids, error);
+}
+
 static int compare_with_id(const void *id, const void *record)
 {
     return job_id_compare(*(const struct job_id *)id, (*(struct record *const *)record)->id);

@@ -8,6 +8,9 @@
  * struct record, by id. */
 GPtrArray *records_lock(struct store *store, const GArray *ids, GError **error);
 
+/* The same for rows with job_id and element. */
+GPtrArray *records_lock_rows(struct store *store, const json_t *rows, GError **error);
+
 /* NULL if it is not among them. */
 struct record *records_find(const GPtrArray *records, struct job_id id);
 

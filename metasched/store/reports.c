@@ -9,6 +9,7 @@
 #include "metasched/store/lifecycle.h"
 #include "metasched/store/live_settings.h"
 #include "metasched/store/orders.h"
+#include "metasched/store/parts.h"
 #include "metasched/store/records.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/victims.h"
@@ -121,7 +122,6 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
 static GPtrArray *lock_live(struct store *store, int64_t site, const GArray *statuses,
                             GError **error)
 {
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(struct job_id));
     g_autoptr(json_t) tokens = json_array();
 
     for (size_t i = 0; i < statuses->len; i++)
@@ -134,12 +134,7 @@ static GPtrArray *lock_live(struct store *store, int64_t site, const GArray *sta
                  " WHERE site_id = $1 AND outcome IS NULL",
                  "ij", site, tokens);
 
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const struct job_id id = row_job_id(json_array_get(rows, i));
-
-        g_array_append_val(ids, id);
-    }
-    return rows ? records_lock(store, ids, error) : NULL;
+    return rows ? records_lock_rows(store, rows, error) : NULL;
 }
 
 /* Loads only what the outcomes call for, which is nothing for jobs that simply end. */
@@ -246,6 +241,7 @@ bool report_apply(struct store *store, const struct member *site, struct report 
                " silent = false, heard_at = now(), reported_at = now() WHERE id = $1",
                "iijb", site->id, report->number, report->status, report->stopping) &&
            save_nodes(store, site->id, report, error) &&
+           parts_observe(store, site->id, report->parts, error) &&
            attempts_observe(store, site, report->attempts, site->name, error) &&
            inbox_add_site(store, site->id, error) && transaction_commit(transaction, error);
 }

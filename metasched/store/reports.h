@@ -13,6 +13,7 @@ struct report {
     json_t *status; /* or NULL */
     bool all_nodes;
     json_t *nodes;    /* an array, each in full */
+    json_t *parts;    /* an array of statuses */
     GArray *attempts; /* of struct attempt_status */
 };
 

@@ -6,6 +6,7 @@
 #include "metasched/store/inbox.h"
 #include "metasched/store/live_settings.h"
 #include "metasched/store/members.h"
+#include "metasched/store/parts.h"
 #include "metasched/store/reports.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/victims.h"
@@ -45,7 +46,10 @@ bool site_resume(struct store *store, const struct member *site, GError **error)
                    " UPDATE attempts SET first_order = 0 FROM resumed"
                    " WHERE site_id = resumed.id AND outcome IS NULL AND sent",
                    "i", site->id) &&
-           sql_run(store, error, "UPDATE sites SET drained = false WHERE id = $1", "i", site->id) &&
+           sql_run(store, error,
+                   "UPDATE sites SET drained = false, resumes = resumes + 1, parts_order = NULL"
+                   " WHERE id = $1",
+                   "i", site->id) &&
            transaction_commit(transaction, error);
 }
 
@@ -97,10 +101,12 @@ bool site_abandon(struct store *store, const struct member *site, const struct m
                   GError **error)
 {
     owned(transaction) transaction = begin_change(store, site->id, error);
+    const char *cause = _("an operator gave up on the site");
 
     /* A new session begins with a comparison, in which the gateway ends what it still has. */
     return transaction && check_away(store, site, error) &&
-           end_attempts(store, site, actor->name, _("an operator gave up on the site"), error) &&
+           parts_give_up(store, site->id, cause, error) &&
+           end_attempts(store, site, actor->name, cause, error) &&
            sql_run(store, error,
                    "UPDATE sites SET session = session + 1, report_number = 0 WHERE id = $1", "i",
                    site->id) &&

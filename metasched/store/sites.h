@@ -6,10 +6,11 @@
 
 bool site_drain(struct store *store, const struct member *site, GError **error);
 
-/* Ends an operator's drain and a pause. After a pause, the gateway's journal is taken as it is. */
+/* Ends an operator's drain, a quarantine and a pause. After a pause, the gateway's journal is taken
+ * as it is. */
 bool site_resume(struct store *store, const struct member *site, GError **error);
 
-/* Counts the live attempts of a site that is unreachable or paused as lost. */
+/* Counts the live attempts and the parts of a site that is unreachable or paused as lost. */
 bool site_abandon(struct store *store, const struct member *site, const struct member *actor,
                   GError **error);
 

@@ -9,7 +9,8 @@
 
 enum { UNCHANGED = -1 };
 
-const char *const wish_names[] = {"none", "hold", "requeue", "cancel", "preempt", NULL};
+const char *const wish_names[] = {"none",    "hold",   "requeue",   "cancel",
+                                  "preempt", "expire", "unreserve", NULL};
 
 static const struct transition {
     const char *name;
@@ -46,6 +47,7 @@ static const struct transition {
     [EVENT_SUSPEND_ASKED] = {"suspend_asked", STARTED, UNCHANGED, true},
     [EVENT_RESUME_ASKED] = {"resume_asked", STARTED, UNCHANGED, false},
     [EVENT_RECALLED] = {"recalled", FROM(DISPATCHED), UNCHANGED, true},
+    [EVENT_VACATE_ASKED] = {"vacate_asked", AT_SITE, UNCHANGED, true},
     [EVENT_CANCEL_ASKED] = {"cancel_asked", AT_SITE, UNCHANGED, true},
 };
 

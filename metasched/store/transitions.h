@@ -28,11 +28,20 @@ enum job_event {
     EVENT_SUSPEND_ASKED,
     EVENT_RESUME_ASKED,
     EVENT_RECALLED,
+    EVENT_VACATE_ASKED,
     EVENT_COUNT
 };
 
 /* What is wanted once the live attempt has ended. No report can change it. */
-enum wish { WISH_NONE, WISH_HOLD, WISH_REQUEUE, WISH_CANCEL, WISH_PREEMPT };
+enum wish {
+    WISH_NONE,
+    WISH_HOLD,
+    WISH_REQUEUE,
+    WISH_CANCEL,
+    WISH_PREEMPT,
+    WISH_EXPIRE,    /* its reservation's window has ended */
+    WISH_UNRESERVE, /* or was deleted */
+};
 extern const char *const wish_names[];
 
 struct happening {

@@ -7,18 +7,6 @@
 #include "metasched/store/records.h"
 #include "metasched/store/sql.h"
 
-static GPtrArray *lock_rows(struct store *store, const json_t *rows, GError **error)
-{
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(struct job_id));
-
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const struct job_id id = row_job_id(json_array_get(rows, i));
-
-        g_array_append_val(ids, id);
-    }
-    return records_lock(store, ids, error);
-}
-
 /* Room may have come free since the decision. */
 static bool still_needs_victims(const GPtrArray *sites, struct job_id claimant)
 {
@@ -36,7 +24,8 @@ bool victims_advance(struct store *store, int64_t site, GError **error)
         store, error,
         "SELECT v.token, v.job_id, v.element, v.grace_s IS NULL AS suspend, c.*"
         " FROM attempts v, LATERAL (SELECT job_id AS claimant, element AS claimant_element,"
-        "  phase = 'queued' AND want = 'run' AS needed FROM attempts"
+        "  firm, (phase = 'queued' OR (firm AND phase = 'running')) AND want = 'run' AS needed"
+        "  FROM attempts"
         "  WHERE token = v.yields_to AND phase <> 'preparing' OFFSET 0) c"
         " WHERE v.yields_to IS NOT NULL AND v.site_id + 0 = $1",
         "i", site);
@@ -45,7 +34,7 @@ bool victims_advance(struct store *store, int64_t site, GError **error)
         return rows != NULL;
     g_autoptr(json_t) ids = json_pack("[I]", (json_int_t)site);
     g_autoptr(GPtrArray) sites = fleet_load(store, ids, FLEET_ROOM, 0, error);
-    g_autoptr(GPtrArray) records = sites ? lock_rows(store, rows, error) : NULL;
+    g_autoptr(GPtrArray) records = sites ? records_lock_rows(store, rows, error) : NULL;
 
     for (size_t i = 0; records && i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
@@ -53,10 +42,11 @@ bool victims_advance(struct store *store, int64_t site, GError **error)
         const struct job_id claimant = {json_get_int(row, "claimant"),
                                         (int32_t)json_get_int(row, "claimant_element")};
 
-        if (!still_needs_victims(sites, claimant))
+        if (!json_get_bool(row, "firm") && !still_needs_victims(sites, claimant))
             json_object_set_new(row, "needed", json_false());
         if (json_get_bool(row, "needed") && g_str_equal(record->token, json_get_text(row, "token")))
-            lifecycle_yield(record, claimant, json_get_bool(row, "suspend"));
+            lifecycle_yield(record, claimant, json_get_bool(row, "firm"),
+                            json_get_bool(row, "suspend"));
     }
     return records &&
            sql_run(
@@ -84,7 +74,7 @@ bool claimants_sweep(struct store *store, GError **error)
                 sql_run(store, error,
                         "UPDATE sites SET evict_from = now() + interval '10 min' WHERE id = $1",
                         "i", json_get_int(row, "site_id"))
-            ? lock_rows(store, rows, error)
+            ? records_lock_rows(store, rows, error)
             : NULL;
 
     if (!records)

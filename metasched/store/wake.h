@@ -5,7 +5,13 @@
 
 #include "metasched/store/store.h"
 
-enum topic_kind { TOPIC_SCHEDULER = 'q', TOPIC_SITE = 's', TOPIC_JOB = 'j', TOPIC_ANSWER = 'a' };
+enum topic_kind {
+    TOPIC_SCHEDULER = 'q',
+    TOPIC_SITE = 's',
+    TOPIC_JOB = 'j',
+    TOPIC_ANSWER = 'a',
+    TOPIC_RESERVATION = 'r',
+};
 
 struct topic {
     char text[24];

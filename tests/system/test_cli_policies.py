@@ -162,9 +162,10 @@ def test_every_field_of_a_queue_is_set_shown_and_unset(operator, user):
         "user-max-jobs": ("3", 3), "user-max-cpus": ("16", 16), "user-max-gpus": ("4", 4),
         "account-max-jobs": ("5", 5), "account-max-cpus": ("32", 32), "account-max-gpus": ("6", 6)}
     queue = admin(operator, "queue add all --tier -5 --restricted --preempt suspend --site a,b "
-                  "--description d " + " ".join(f"--{o} {v}" for o, (v, _) in amounts.items()))
+                  "--borrow --description d "
+                  + " ".join(f"--{o} {v}" for o, (v, _) in amounts.items()))
     rest = {"name": "all", "tier": -5, "restricted": True, "default": False, "preempt": "suspend",
-            "sites": ["a", "b"], "description": "d"}
+            "sites": ["a", "b"], "description": "d", "borrows": True}
     keys = [re.sub("time$", "time_s", option.replace("mem", "memory_mib").replace("-", "_"))
             for option in amounts]
     assert queue == {**rest, **{key: value for key, (_, value) in zip(keys, amounts.values())}}

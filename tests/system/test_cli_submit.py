@@ -158,8 +158,8 @@ def test_in_place_runs_in_the_folder_itself(user):
 
 def test_what_is_not_supported_is_refused(user):
     write(user.folder, {"forever.sh": "#!/bin/sh\n#SBATCH -t 0\n", "pbs.sh": "#PBS -N a\ntrue\n"})
-    options = [["--array", "1-3"], ["--reservation", "1"],
-               ["--dependency", "afterok:1"], ["--stage-in", "https://127.0.0.1/a"],
+    options = [["--array", "1-3"], ["--dependency", "afterok:1"],
+               ["--stage-in", "https://127.0.0.1/a"],
                ["--stage-in", "job:1"], ["--stage-out", "*.h5=s3://bucket/"]]
     scripts = ["forever.sh", "pbs.sh", *(ROOT / "tests/jobscripts").glob("0[357]*")]
     with accepting_nothing(user):

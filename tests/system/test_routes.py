@@ -1,4 +1,5 @@
 """Every route, against its description and as every kind of caller."""
+import contextlib
 import datetime
 import json
 import re
@@ -14,6 +15,7 @@ from harness.played import PlayedSite, bundle, entry, file_set, node, submit
 
 ROUTES = sorted(openapi.operations())
 SECRET = b"only for its owner"
+BOOKING = {"parts": [{"cpus": 1}], "start": "+1d", "duration_s": 60}
 
 
 def test_the_description_has_the_programs_routes_roles_and_parameters():
@@ -87,6 +89,8 @@ class World:
         """What the route is called about. It is spare if the call could use it up."""
         if pattern.startswith("/v1/jobs"):
             return self.job_for(method, pattern)
+        if pattern.startswith("/v1/reservations/"):
+            return self.user.post("/v1/reservations", BOOKING)["id"]
         if pattern.startswith(("/v1/users/", "/v1/sites/", "/v1/queues/", "/v1/accounts/")):
             name = self.fresh_name()
             self.centre.admin.post(pattern.partition("/{")[0], {"name": name})
@@ -103,6 +107,8 @@ class World:
             **{f"POST /v1/jobs/{verb}": {"ids": [subject]}
                for verb in ("wait", "cancel", "hold", "release", "requeue")},
             "PATCH /v1/jobs/{id}": {"priority": 5},
+            "POST /v1/reservations": BOOKING,
+            "PATCH /v1/reservations/{id}": {"duration_s": 120},
             "POST /v1/jobs/{id}/signal": {"signal": "USR1"},
             "POST /v1/chunks": bundle(b"chunk"),
             "POST /v1/filesets": file_set(a=b"a"),
@@ -133,13 +139,19 @@ def expected_code(method, pattern, caller):
     if caller.removeprefix("other ") not in roles:
         return "forbidden"
     if caller.startswith("other") and (
-            pattern.startswith(("/v1/jobs/", "/v1/filesets/")) or pattern.endswith("output")):
+            pattern.startswith(("/v1/jobs/", "/v1/filesets/", "/v1/reservations/"))
+            or pattern.endswith("output")):
         return "not_found"
     return "wrong_state" if (caller, pattern) == ("site", "/v1/gateway/leave") else None
 
 
 @pytest.mark.parametrize("method, pattern", ROUTES)
 def test_each_caller_gets_what_their_role_allows_and_no_more(world, method, pattern):
+    with world.site.obliging() if "reservations" in pattern else contextlib.nullcontext():
+        call_as_everyone(world, method, pattern)
+
+
+def call_as_everyone(world, method, pattern):
     subject = world.subject(method, pattern)
     path = re.sub(r"{\w+}", subject, pattern)
     for caller, client in world.callers.items():

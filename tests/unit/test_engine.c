@@ -198,7 +198,8 @@ TEST(backfill_goes_around_a_wide_job_local_work_and_reservations)
     assert_text(cycle(world), "3@1");
     assert_true(forecast_waiting(world->engine, (struct job_id){2, NO_ELEMENT}, &forecast));
     assert_int_equal(forecast.start, world->now + 260000);
-    assert_non_null(strstr(json_get_text(json_array_get(forecast.sites, 0), "reason"), "reserved"));
+    assert_non_null(strstr(json_get_text(json_array_get(forecast.sites, 0), "reason"),
+                           "kept for a reservation of the site"));
 }
 
 TEST(a_wide_job_keeps_the_start_that_cpus_have_idled_for)

@@ -75,7 +75,7 @@ TEST(any_order_of_wishes_and_reports_keeps_the_guarantees)
             if (g_rand_int_range(random, 0, 3) == 0)
                 act_at_random(record, random);
             else if (g_rand_int_range(random, 0, 10) == 0)
-                lifecycle_yield(record, record->id, step % 2);
+                lifecycle_yield(record, record->id, false, step % 2);
             else if (g_rand_int_range(random, 0, 10) == 0)
                 lifecycle_resume(record);
             else if (record->state == JOB_PENDING)

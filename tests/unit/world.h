@@ -26,7 +26,7 @@ static inline struct world *world_new(const char *settings)
 {
     const struct queue_rules queues[] = {{NORMAL, g_strdup("normal"), 0},
                                          {URGENT, g_strdup("urgent"), 1},
-                                         {SCAVENGER, g_strdup("scavenger"), -1},
+                                         {SCAVENGER, g_strdup("scavenger"), -1, .borrows = true},
                                          {PAUSING, g_strdup("pausing"), -1, true}};
     g_auto(GStrv) words = g_strsplit_set(settings ? settings : "", " =", -1);
     struct world *world = g_new(struct world, 1);
@@ -68,8 +68,11 @@ static inline struct site *plain_site(int64_t id, int nodes, struct resources ea
     struct site *site = site_new(id, "site");
     const struct node node = {.total = each, .free = each};
 
-    for (int i = 0; i < nodes; i++)
+    site->bookable = true;
+    for (int i = 0; i < nodes; i++) {
         g_array_append_val(site->nodes, node);
+        g_ptr_array_add(site->node_names, g_strdup_printf("n%d", i));
+    }
     return site;
 }
 

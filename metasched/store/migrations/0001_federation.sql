@@ -1,4 +1,5 @@
--- Transactions lock rows in this order: members, sites, elements (by id), attempts (by token).
+-- Transactions lock rows in this order: members, reservations, sites (by id), parts,
+-- elements (by id), attempts (by token).
 
 CREATE TABLE federation (
     single boolean PRIMARY KEY DEFAULT true CHECK (single),
@@ -32,6 +33,7 @@ CREATE TABLE queues (
     is_default boolean NOT NULL DEFAULT false,
     restricted boolean NOT NULL DEFAULT false,
     preempt text NOT NULL DEFAULT 'requeue' CHECK (preempt IN ('requeue', 'suspend')),
+    borrows boolean NOT NULL DEFAULT false,
     sites jsonb NOT NULL DEFAULT '[]', -- names
     default_cpus bigint,
     default_time_s bigint,
@@ -49,8 +51,9 @@ CREATE TABLE queues (
     removed_at timestamptz
 );
 CREATE UNIQUE INDEX queues_name ON queues (name) WHERE removed_at IS NULL;
-INSERT INTO queues (name, tier, is_default, restricted)
-    VALUES ('urgent', 1, false, true), ('normal', 0, true, false), ('scavenger', -1, false, false);
+INSERT INTO queues (name, tier, is_default, restricted, borrows)
+    VALUES ('urgent', 1, false, true, false), ('normal', 0, true, false, false),
+           ('scavenger', -1, false, false, true);
 
 -- Users and sites. A removed one stays for the sake of history, and frees its name.
 CREATE TABLE members (
@@ -61,6 +64,8 @@ CREATE TABLE members (
     description text,
     account_id bigint REFERENCES accounts,
     shares bigint NOT NULL DEFAULT 1,
+    may_reserve boolean, -- null, like the next: as the federation's setting says
+    max_reserved_cpu_hours bigint,
     revoked boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now(),
     removed_at timestamptz
@@ -114,6 +119,8 @@ CREATE TABLE sites (
     report_number bigint NOT NULL DEFAULT 0, -- within the session
     orders_sent bigint NOT NULL DEFAULT 0,
     orders_acknowledged bigint NOT NULL DEFAULT 0,
+    parts_order bigint DEFAULT 0, -- the order that had its parts; null: they are to be sent
+    resumes bigint NOT NULL DEFAULT 0,
     drained boolean NOT NULL DEFAULT false,
     paused text, -- why
     stopping boolean NOT NULL DEFAULT false,
@@ -139,6 +146,75 @@ CREATE TABLE nodes (
     partitions bigint NOT NULL,
     PRIMARY KEY (site_id, name)
 ) WITH (fillfactor = 50);
+
+CREATE TABLE reservations (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    user_id bigint NOT NULL REFERENCES members,
+    account_id bigint REFERENCES accounts,
+    key text,
+    created_at timestamptz NOT NULL DEFAULT now(),
+
+    -- What its owner wishes.
+    name text,
+    zone text NOT NULL,
+    repeat text CHECK (repeat IN ('daily', 'weekly')),
+    shared_users jsonb NOT NULL DEFAULT '[]', -- ids, like the next
+    shared_accounts jsonb NOT NULL DEFAULT '[]',
+    booking jsonb NOT NULL,
+    change jsonb, -- what the booking is to become
+    deleting boolean NOT NULL DEFAULT false,
+
+    -- How far the scheduler has come.
+    state text NOT NULL DEFAULT 'pending'
+        CHECK (state IN ('pending', 'confirmed', 'degraded', 'ended', 'deleted', 'refused')),
+    is_over boolean GENERATED ALWAYS AS (state IN ('ended', 'deleted', 'refused')) STORED,
+    reason text,
+    refusal jsonb, -- of the booking, or of the last change
+    tries integer NOT NULL DEFAULT 0,
+    changing boolean NOT NULL DEFAULT false,
+    deadline timestamptz,
+    retry_at timestamptz,
+    avoided jsonb NOT NULL DEFAULT '[]', -- ids of sites
+    UNIQUE (user_id, key)
+);
+CREATE INDEX reservations_live ON reservations (user_id) WHERE NOT is_over;
+
+-- One window of a reservation at one site.
+CREATE TABLE parts (
+    token text PRIMARY KEY,
+    reservation_id bigint NOT NULL REFERENCES reservations,
+    site_id bigint NOT NULL REFERENCES sites,
+    want integer NOT NULL,
+    start timestamptz NOT NULL,
+
+    -- What the centre orders.
+    stage text NOT NULL CHECK (stage IN ('asked', 'standing', 'ended', 'deleted', 'dropped')),
+    is_open boolean GENERATED ALWAYS AS (stage IN ('asked', 'standing')) STORED,
+    ordered jsonb NOT NULL, -- from, until, nodes, and the sums over those
+    earlier jsonb, -- the same, for what stands until the site agrees to a change
+    revision bigint NOT NULL,
+    charged_until timestamptz,
+    trouble text,
+
+    -- What the site has said.
+    answered bigint NOT NULL DEFAULT 0, -- the revision
+    answer text NOT NULL DEFAULT 'asked',
+    enforced_by text NOT NULL DEFAULT 'federation',
+    message text,
+    released boolean NOT NULL DEFAULT false
+);
+CREATE INDEX ON parts (reservation_id, start);
+CREATE INDEX parts_held_at_site ON parts (site_id) WHERE NOT released;
+
+CREATE TABLE reservation_events (
+    reservation_id bigint NOT NULL REFERENCES reservations,
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    event text NOT NULL,
+    actor text,
+    detail text,
+    PRIMARY KEY (reservation_id, id)
+);
 
 CREATE TABLE chunks (
     hash text PRIMARY KEY,
@@ -177,6 +253,7 @@ CREATE TABLE jobs (
     account_id bigint REFERENCES accounts,
     priority integer NOT NULL,
     request jsonb NOT NULL,
+    reservation_id bigint GENERATED ALWAYS AS ((request->>'reservation')::bigint) STORED,
     may_requeue boolean NOT NULL,
     inputs text REFERENCES file_sets,
     spec jsonb NOT NULL, -- all that cannot change
@@ -186,6 +263,7 @@ CREATE TABLE jobs (
 );
 CREATE SEQUENCE job_ids OWNED BY jobs.id;
 CREATE INDEX ON jobs (user_id, id);
+CREATE INDEX ON jobs (reservation_id) WHERE reservation_id IS NOT NULL;
 
 -- Where a job stands. One that is no array has the single element -1.
 CREATE TABLE elements (
@@ -195,7 +273,7 @@ CREATE TABLE elements (
                                          'completed', 'failed', 'timeout', 'cancelled')),
     -- What is wanted once the live attempt has ended.
     wish text NOT NULL DEFAULT 'none' CHECK (wish IN ('none', 'hold', 'requeue', 'cancel',
-                                                      'preempt')),
+                                                      'preempt', 'expire', 'unreserve')),
     reason text,
     revision bigint NOT NULL DEFAULT 0,
     attempts integer NOT NULL DEFAULT 0,
@@ -218,6 +296,7 @@ CREATE TABLE attempts (
     number integer NOT NULL,
     site_id bigint NOT NULL REFERENCES sites,
     dispatched_at timestamptz NOT NULL DEFAULT now(),
+    part text, -- the token of the one that it runs in
 
     -- What it is charged for.
     cpus bigint NOT NULL DEFAULT 0,
@@ -229,6 +308,7 @@ CREATE TABLE attempts (
     -- For one that preempts: how long it may wait in that queue, and from then on until when.
     patience_s bigint,
     patient_until timestamptz,
+    firm boolean NOT NULL DEFAULT false, -- its victims give way even if it starts beside them
 
     -- What the centre orders.
     want text NOT NULL DEFAULT 'run',
@@ -293,7 +373,8 @@ CREATE TABLE events (
 
 -- What the scheduler must read again. It deletes each row that it has seen.
 CREATE TABLE inbox (
-    kind text NOT NULL CHECK (kind IN ('job', 'site', 'ended', 'charter', 'question')),
+    kind text NOT NULL
+        CHECK (kind IN ('job', 'site', 'ended', 'charter', 'question', 'reservation')),
     id bigint NOT NULL DEFAULT 0,
     element integer NOT NULL DEFAULT -1,
     token text -- of the attempt that has ended
@@ -325,3 +406,10 @@ CREATE FUNCTION barred_sites(used jsonb) RETURNS jsonb LANGUAGE sql STABLE
 CREATE FUNCTION whole_spec(job jobs) RETURNS jsonb LANGUAGE sql STABLE
     RETURN job.spec || jsonb_build_object('name', job.name, 'priority', job.priority,
                                           'request', job.request);
+
+-- Its owner, those whom it is shared with, and the users at or under an account that it is.
+CREATE FUNCTION may_use(reservation reservations, who bigint) RETURNS boolean LANGUAGE sql STABLE
+    RETURN reservation.user_id = who OR reservation.shared_users @> to_jsonb(who) OR EXISTS (
+        WITH RECURSIVE above AS (SELECT account_id AS id FROM members WHERE id = who
+                                 UNION SELECT parent_id FROM accounts JOIN above USING (id))
+        SELECT FROM above WHERE reservation.shared_accounts @> to_jsonb(id));

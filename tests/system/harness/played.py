@@ -1,8 +1,10 @@
 """A site that a test plays by hand, speaking the gateway protocol."""
 import base64
+import contextlib
 import hashlib
 import itertools
 import secrets
+import threading
 
 from .basics import until
 
@@ -48,12 +50,14 @@ def submit(client, count=1, spec=None, **request):
 
 
 class PlayedSite:
-    """Joins and reports `nodes`. `orders` has the latest order for each job that it was sent."""
+    """Joins and reports `nodes`. `orders` has the latest order for each job that it was sent,
+    and `parts` the latest list of parts."""
 
     def __init__(self, centre, name, *nodes, **status):
         self.name, self.client = name, centre.enrol(centre.invite_site(name))
         self.nodes, self.status = list(nodes or [node()]), status
         self.journal, self.epoch, self.after, self.orders = secrets.token_hex(16), 0, 0, {}
+        self.parts, self.answered, self.refuses = [], set(), None
         self.connect()
 
     def hello(self):
@@ -84,6 +88,7 @@ class PlayedSite:
         if keep:
             self.after = reply["number"]
             self.orders.update((order["job"], order) for order in reply["orders"])
+            self.parts = reply.get("parts", self.parts)
         return reply["orders"]
 
     def order_for(self, job, **expected):
@@ -104,3 +109,37 @@ class PlayedSite:
             fields.setdefault("exit_code", 0)
         self.report(attempts=[self.status_of(job, "ended", outcome=outcome, **fields)])
         return self.orders.pop(job)
+
+    def answer(self, part, state, **fields):
+        self.answered.add((part["token"], part["revision"]))
+        enforcer = "site" if self.status.get("can_reserve") else "federation"
+        self.report(parts=[{"token": part["token"], "revision": part["revision"], "state": state,
+                            "enforced_by": enforcer, **fields}])
+
+    def oblige(self):
+        """Answers each part that is new. It holds them, unless `refuses` has a cause."""
+        for part in self.parts:
+            if (part["token"], part["revision"]) not in self.answered:
+                self.answer(part, "released" if part["release"] else
+                            "refused" if self.refuses else "held", message=self.refuses)
+
+    @property
+    def held(self):
+        return [part for part in self.parts if not part["release"]]
+
+    @contextlib.contextmanager
+    def obliging(self):
+        """Polls and obliges in the background. Meanwhile nothing else may poll or report."""
+        done = threading.Event()
+
+        def serve():
+            while not done.wait(0.02):
+                self.poll()
+                self.oblige()
+        thread = threading.Thread(target=serve)
+        thread.start()
+        try:
+            yield self
+        finally:
+            done.set()
+            thread.join()

@@ -1,4 +1,4 @@
-/* Options that set fields of a user, a site, an account or a queue. */
+/* Options that set fields of a user, a site, an account, a queue or a reservation. */
 #pragma once
 
 #include "common/command.h"
@@ -6,6 +6,7 @@
 /* "none" unsets a name, a list of names and the three kinds of limit. */
 enum field_kind {
     FIELD_TEXT,
+    FIELD_TEXTS, /* separated by commas, or repeated */
     FIELD_NAME,
     FIELD_NAMES,
     FIELD_NUMBER,

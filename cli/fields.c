@@ -1,5 +1,5 @@
 /* From values as people write them to the API's. Their ranges are for the centre to check. */
-#include "cli/admin/fields.h"
+#include "cli/fields.h"
 
 #include "common/json.h"
 #include "common/text.h"
@@ -34,6 +34,16 @@ static json_t *read_names(char **words, GError **error)
     return json_from_strings(names);
 }
 
+static json_t *read_texts(char **words)
+{
+    g_autofree char *list = g_strjoinv(",", words);
+    g_auto(GStrv) texts = g_strsplit(list, ",", -1);
+
+    for (char **text = texts; *text; text++)
+        g_strstrip(*text);
+    return json_from_strings(texts);
+}
+
 /* To the centre 0 means "no limit", which is the opposite of what someone who types it wants. */
 static json_t *read_limit(enum field_kind kind, const char *word, GError **error)
 {
@@ -63,6 +73,8 @@ static json_t *read_value(enum field_kind kind, char **words, GError **error)
             return json_string(last);
         error_set(error, ERR_INVALID_INPUT, _("\"%s\" is not UTF-8"), last);
         return NULL;
+    case FIELD_TEXTS:
+        return read_texts(words);
     case FIELD_NAME:
         return read_name(last, error);
     case FIELD_NAMES:
