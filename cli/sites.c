@@ -83,6 +83,56 @@ static void print_reservations(const json_t *reservations)
     table_print(table);
 }
 
+static char *describe_cap(const json_t *offer, const char *field)
+{
+    return json_get_int(offer, field) ? g_strdup_printf("%ld", (long)json_get_int(offer, field))
+                                      : NULL;
+}
+
+static char *describe_counter(const json_t *counter)
+{
+    return g_strdup_printf(json_get_int(counter, "total") ? _("%s: %ld of %ld free")
+                                                          : _("%s: %ld free"),
+                           json_get_text(counter, "name"), (long)json_get_int(counter, "free"),
+                           (long)json_get_int(counter, "total"));
+}
+
+static char *describe_partition(const json_t *partition)
+{
+    GString *text = g_string_new(json_get_text(partition, "name"));
+    g_autofree char *longest = format_duration(json_get_int(partition, "max_time_s"));
+    g_autofree char *queues = view_list(json_object_get(partition, "queues"));
+
+    if (json_get_int(partition, "max_time_s"))
+        g_string_append_printf(text, _("; up to %s"), longest);
+    if (json_get_int(partition, "max_nodes"))
+        g_string_append_printf(text, _("; nodes: %ld"), (long)json_get_int(partition, "max_nodes"));
+    if (json_get_int(partition, "max_cpus"))
+        g_string_append_printf(text, _("; CPUs: %ld"), (long)json_get_int(partition, "max_cpus"));
+    if (queues)
+        g_string_append_printf(text, _("; for %s"), queues);
+    return g_string_free(text, FALSE);
+}
+
+static void add_offer(struct table *fields, const json_t *offer)
+{
+    const json_t *item;
+    size_t index;
+
+    view_field_take(fields, _("Most grid jobs"), describe_cap(offer, "max_jobs"));
+    view_field_take(fields, _("Most grid CPUs"), describe_cap(offer, "max_cpus"));
+    view_field_take(fields, _("Places in its queue"), describe_cap(offer, "max_waiting"));
+    view_field_take(fields, _("Open to users"), view_list(json_object_get(offer, "users")));
+    view_field_take(fields, _("Open to accounts"), view_list(json_object_get(offer, "accounts")));
+    view_field_take(fields, _("Features"), view_list(json_object_get(offer, "features")));
+    json_array_foreach (json_object_get(offer, "counters"), index, item) {
+        view_field_take(fields, _("Counter"), describe_counter(item));
+    }
+    json_array_foreach (json_object_get(offer, "partitions"), index, item) {
+        view_field_take(fields, _("Partition"), describe_partition(item));
+    }
+}
+
 static void print_site(const json_t *site)
 {
     const json_t *queue = json_object_get(site, "local_queue");
@@ -100,6 +150,9 @@ static void print_site(const json_t *site)
     view_field_take(fields, _("Longest job"), limit ? format_duration(limit) : NULL);
     view_field_take(fields, _("Shared folders"),
                     view_list(json_object_get(site, "shared_folders")));
+    view_field(fields, _("Enforces reservations"),
+               json_get_bool(site, "can_reserve") ? _("yes") : _("no"));
+    add_offer(fields, json_object_get(site, "offer"));
     table_add(fields, _("Grid jobs"));
     view_cell(fields, site, "jobs");
     view_field_take(fields, _("Local users' jobs"),

@@ -40,6 +40,14 @@ static const struct counter_need *need_at(const struct request *request, size_t 
     return &g_array_index(request->counters, struct counter_need, index);
 }
 
+int64_t request_counter(const struct request *request, const char *name)
+{
+    for (size_t i = 0; i < count_needs(request); i++)
+        if (g_ascii_strcasecmp(need_at(request, i)->name, name) == 0)
+            return need_at(request, i)->amount;
+    return 0;
+}
+
 void request_set_counter(struct request *request, const char *name, int64_t amount)
 {
     GArray *counters = g_array_new(FALSE, FALSE, sizeof(struct counter_need));

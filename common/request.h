@@ -56,6 +56,7 @@ void request_clear(struct request *request);
 
 /* In place of any need of that name. */
 void request_set_counter(struct request *request, const char *name, int64_t amount);
+int64_t request_counter(const struct request *request, const char *name); /* 0: it needs none */
 
 /* A count, or a size in MiB. */
 bool parse_counter_amount(const char *text, int64_t *amount, GError **error);

@@ -46,23 +46,13 @@ static bool takes_room(const struct attempt *attempt)
            !order_is_probe(attempt->order);
 }
 
-static int64_t need_of(const struct request *request, const char *counter)
-{
-    for (unsigned i = 0; request->counters && i < request->counters->len; i++) {
-        const struct counter_need *need = &g_array_index(request->counters, struct counter_need, i);
-        if (g_ascii_strcasecmp(need->name, counter) == 0)
-            return need->amount;
-    }
-    return 0;
-}
-
 static int64_t left_of(const struct site_counter *counter, const GList *attempts)
 {
     int64_t left = counter->free;
 
     for (; attempts; attempts = attempts->next) {
         const struct attempt *attempt = attempts->data;
-        const int64_t need = need_of(&attempt->order->spec->request, counter->name);
+        const int64_t need = request_counter(&attempt->order->spec->request, counter->name);
         if (need && takes_room(attempt) && !names_have(counter->includes, attempt->order->token))
             left -= need;
     }

@@ -66,7 +66,7 @@ static struct run *make_run(const struct live_attempt *attempt, GArray *shares, 
         (attempt->started_at ? attempt->started_at : now) + attempt->request.time_s * 1000;
     const int64_t until =
         attempt->state == RUN_LEAVING ? MIN(limit, now + MAX(attempt->grace_s * 1000, 1)) : limit;
-    const bool started = attempt->state != RUN_STARTING;
+    const bool started = attempt->state > RUN_STARTING;
     struct run *run =
         run_new(&attempt->job, attempt->state,
                 started && !attempt->started_at ? now : attempt->started_at, until, shares);
@@ -74,6 +74,7 @@ static struct run *make_run(const struct live_attempt *attempt, GArray *shares, 
     run->size = attempt->size;
     run->stopping = attempt->state == RUN_SUSPENDED && !attempt->cpus_freed;
     run->prepaid = attempt->part != NULL;
+    run_remember(run, &attempt->request);
     return run;
 }
 
@@ -138,11 +139,31 @@ static void add_uncounted(struct site *site, const struct live_attempt *attempt,
 
     if (!shares)
         shares = fit_request(site, &attempt->request, FIT_NOW);
+    if (!shares && attempt->state < RUN_STARTING)
+        shares = g_array_new(FALSE, FALSE, sizeof(struct share));
     struct run *run =
         make_run(attempt, shares ? shares : ledger_forecast(site, &attempt->request), now);
 
     run->needs_victims = !shares;
     ledger_charge(site, run);
+}
+
+static void take_stock(struct site *site, const GArray *attempts)
+{
+    const GArray *counters = site->status.offer.counters;
+
+    for (size_t c = 0; counters && c < counters->len; c++) {
+        const struct site_counter *counter = &g_array_index(counters, struct site_counter, c);
+        int64_t stock = counter->free;
+
+        for (size_t i = 0; i < attempts->len; i++) {
+            const struct live_attempt *attempt = &g_array_index(attempts, struct live_attempt, i);
+            const int64_t need = request_counter(&attempt->request, counter->name);
+
+            stock += need && names_have(counter->includes, attempt->token) ? need : 0;
+        }
+        g_array_append_val(site->stock, stock);
+    }
 }
 
 void occupancy_settle(struct site *site, const GArray *attempts, int64_t now)
@@ -163,6 +184,7 @@ void occupancy_settle(struct site *site, const GArray *attempts, int64_t now)
             explain_use(site, n, &g_array_index(uses, struct node_use, i),
                         &g_array_index(busy, struct node, n).free, by_token, now);
     }
+    take_stock(site, attempts);
     enclaves_settle(site, now);
     for (size_t i = 0; i < attempts->len; i++) {
         if (all[i].attempt->counted)

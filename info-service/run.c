@@ -16,7 +16,31 @@ struct run *run_new(const struct job_facts *job, enum run_state state, int64_t s
 void run_free(struct run *run)
 {
     g_array_unref(run->shares);
+    if (run->request)
+        g_rc_box_release_full(run->request, (GDestroyNotify)request_clear);
     g_free(run);
+}
+
+struct run *run_copy(const struct run *run)
+{
+    struct run *copy = g_memdup2(run, sizeof *run);
+
+    copy->shares = g_array_ref(run->shares);
+    copy->request = run->request ? g_rc_box_acquire(run->request) : NULL;
+    return copy;
+}
+
+void run_remember(struct run *run, const struct request *request)
+{
+    if (!run_waits(run) && !(request->counters && request->counters->len))
+        return;
+    run->request = g_rc_box_new(struct request);
+    request_copy(run->request, request);
+}
+
+bool run_waits(const struct run *run)
+{
+    return run->state < RUN_STARTING;
 }
 
 void resources_add(struct resources *sum, struct resources more, int sign)

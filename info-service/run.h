@@ -21,6 +21,8 @@ struct job_facts {
     int preemptions;
     bool may_requeue;
     int64_t reservation; /* that it names, or 0 */
+    int64_t parked_at;   /* the site in whose own queue it waits, or 0 */
+    bool lingers;        /* there, while its user has other jobs for room elsewhere */
 };
 
 /* What a job takes of one node. */
@@ -30,6 +32,8 @@ struct share {
 };
 
 enum run_state {
+    RUN_PARKED,   /* it waits in the site's own queue, and is charged only if it fits */
+    RUN_RECALLED, /* the same, and told to come back */
     RUN_STARTING, /* not yet known to run */
     RUN_RUNNING,
     RUN_LEAVING,   /* told to end */
@@ -45,8 +49,9 @@ struct run {
     bool prepaid;       /* it is in a reservation, whose owner is charged for the room */
     int64_t started_at; /* 0: not yet */
     int64_t until;
-    GArray *shares;        /* of struct share */
-    struct resources size; /* what it is charged for; at first the sum of its shares */
+    GArray *shares;          /* of struct share */
+    struct resources size;   /* what it is charged for; at first the sum of its shares */
+    struct request *request; /* counted; NULL unless it is parked or uses the site's counters */
 };
 
 /* The usage of a user's ended jobs under one account: what must outlive the scheduler. */
@@ -72,9 +77,19 @@ struct use {
     int64_t until;
     struct job_id job;       /* for USE_HELD */
     const struct part *part; /* for USE_BOOKED */
+    bool leads;              /* it is the first use of a hold, and stands for the job */
+    GArray *counters;        /* that such a job needs, or NULL. Counted by the site */
 };
 
-enum decision_kind { DECIDE_START, DECIDE_EVICT, DECIDE_SUSPEND, DECIDE_RESUME };
+enum decision_kind {
+    DECIDE_START,
+    DECIDE_EVICT,
+    DECIDE_SUSPEND,
+    DECIDE_RESUME,
+    DECIDE_RECALL,
+};
+
+enum recall_cause { RECALL_FOR_ROOM, RECALL_OUTRANKED, RECALL_UNWELCOME };
 
 /* The victims of a start follow it at once. */
 struct decision {
@@ -86,12 +101,20 @@ struct decision {
     bool preempts;    /* a start that depends on runs giving way */
     bool firm;        /* they must, even if it starts beside them: the free room is reserved */
     const char *part; /* the token of the one that it starts in, until the sites change; or NULL */
+    bool parks;       /* a start that is to wait in the site's queue */
+    enum recall_cause cause;
 };
 
 /* Takes `shares`. */
 struct run *run_new(const struct job_facts *job, enum run_state state, int64_t started_at,
                     int64_t until, GArray *shares);
 void run_free(struct run *run);
+struct run *run_copy(const struct run *run);
+
+/* Has it keep a copy of the request, if it needs one. */
+void run_remember(struct run *run, const struct request *request);
+
+bool run_waits(const struct run *run);
 
 /* `sign` is 1 or -1. */
 void resources_add(struct resources *sum, struct resources more, int sign);

@@ -4,6 +4,11 @@
 const char *const site_state_names[] = {"up",     "draining",    "quarantined",
                                         "paused", "unreachable", NULL};
 
+static void use_clear(void *use)
+{
+    g_clear_pointer(&((struct use *)use)->counters, g_array_unref);
+}
+
 struct site *site_new(int64_t id, const char *name)
 {
     struct site *site = g_new(struct site, 1);
@@ -12,9 +17,11 @@ struct site *site_new(int64_t id, const char *name)
                           .name = g_strdup(name),
                           .nodes = node_array_new(),
                           .runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
-                          .uses = g_array_new(FALSE, FALSE, sizeof(struct use)),
+                          .uses = owning_array_new(sizeof(struct use), use_clear),
                           .node_names = g_ptr_array_new_with_free_func(g_free),
                           .parts = part_array_new(),
+                          .stock = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+                          .deferrals = g_array_new(FALSE, FALSE, sizeof(struct deferral)),
                           .enclaves = g_ptr_array_new_with_free_func((GDestroyNotify)site_free)};
     return site;
 }
@@ -50,6 +57,9 @@ struct site *site_copy(const struct site *site)
     struct site *copy = site_new_like(site);
 
     copy->evict_from = site->evict_from;
+    copy->doubted = site->doubted;
+    g_array_append_vals(copy->stock, site->stock->data, site->stock->len);
+    g_array_append_vals(copy->deferrals, site->deferrals->data, site->deferrals->len);
     copy->part = site->part;
     share_array(&copy->node_names, site->node_names);
     share_array(&copy->parts, site->parts);
@@ -60,13 +70,11 @@ struct site *site_copy(const struct site *site)
         g_ptr_array_add(copy->enclaves, enclave);
     }
     g_array_append_vals(copy->nodes, site->nodes->data, site->nodes->len);
-    g_array_append_vals(copy->uses, site->uses->data, site->uses->len);
-    for (size_t i = 0; i < site->runs->len; i++) {
-        const struct run *run = site->runs->pdata[i];
-
-        g_array_ref(run->shares);
-        g_ptr_array_add(copy->runs, g_memdup2(run, sizeof *run));
-    }
+    for (size_t i = 0; i < site->uses->len; i++)
+        if (g_array_index(site->uses, struct use, i).kind != USE_HELD)
+            g_array_append_val(copy->uses, g_array_index(site->uses, struct use, i));
+    for (size_t i = 0; i < site->runs->len; i++)
+        g_ptr_array_add(copy->runs, run_copy(site->runs->pdata[i]));
     return copy;
 }
 
@@ -82,6 +90,8 @@ void site_free(struct site *site)
     g_array_unref(site->nodes);
     g_ptr_array_unref(site->runs);
     g_array_unref(site->uses);
+    g_array_unref(site->stock);
+    g_array_unref(site->deferrals);
     g_ptr_array_unref(site->node_names);
     g_ptr_array_unref(site->enclaves);
     g_ptr_array_unref(site->parts);

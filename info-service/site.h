@@ -19,6 +19,13 @@ struct site_facts {
     bool drained; /* by an operator */
 };
 
+/* The site has put off a user's job, so for a while they get no more than they had then. */
+struct deferral {
+    int64_t user;
+    int64_t jobs;
+    int64_t until;
+};
+
 struct site {
     int64_t id;
     char *name;
@@ -29,11 +36,15 @@ struct site {
     bool bookable;       /* it is up, or only outside its opening hours */
     int64_t reported_at; /* 0: never */
     int64_t live_attempts;
-    int64_t evict_from; /* nothing is preempted before this, since local work took the last room */
+    int64_t evict_from;  /* nothing is preempted before this, since local work took the last room */
+    int64_t recalled_at; /* when a parked attempt was last taken back; 0: never */
+    bool doubted;        /* it showed room for an attempt, and has started none since */
     struct site_status status;
-    GArray *nodes;   /* of struct node, without names; empty while its size is unknown */
-    GPtrArray *runs; /* of struct run */
-    GArray *uses;    /* of struct use, with the holds last */
+    GArray *nodes;     /* of struct node, without names; empty while its size is unknown */
+    GPtrArray *runs;   /* of struct run */
+    GArray *uses;      /* of struct use, with the holds last */
+    GArray *stock;     /* of int64_t: each counter of its offer, as it would be without the runs */
+    GArray *deferrals; /* of struct deferral */
 
     GPtrArray *node_names; /* as `nodes`. Copies share it, like the next */
     GPtrArray *parts;      /* of struct part: the open ones, by start */
@@ -50,7 +61,7 @@ struct site *site_new(int64_t id, const char *name);
 /* With the site's state and terms, and no nodes. */
 struct site *site_new_like(const struct site *site);
 
-/* With all that scheduling reads. */
+/* With all that scheduling reads, but no holds. */
 struct site *site_copy(const struct site *site);
 void site_free(struct site *site);
 DEFINE_OWNED(site, site_free)

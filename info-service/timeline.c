@@ -2,6 +2,7 @@
  * at its start and at each such beginning inside it. */
 #include "info-service/timeline.h"
 
+#include "info-service/caps.h"
 #include "info-service/ledger.h"
 
 enum { LEAST_OVERRUN_MS = 1000, LATER_STARTS_TRIED = 32 };
@@ -142,10 +143,25 @@ static GArray *nodes_during(const struct probe *probe, int64_t start, int64_t en
     return nodes;
 }
 
+/* A job that preempts reaches the gateway before anything has ended, and must pass the caps then.
+ */
+static bool within_caps(const struct probe *probe, int64_t start, int64_t end)
+{
+    for (int64_t time = probe->wary ? probe->now : start; time < end;
+         time = next_beginning(probe->site, time))
+        if (!caps_admit(probe->site, probe->request, probe->now, time, NULL))
+            return false;
+    return true;
+}
+
 static GArray *fit_at(const struct probe *probe, int64_t start)
 {
-    g_autoptr(GArray) nodes = nodes_during(
-        probe, start, probe->with_future ? start + probe->request->time_s * 1000 : start);
+    const int64_t end = probe->with_future ? start + probe->request->time_s * 1000 : start;
+
+    if (probe->with_future && caps_apply(probe->site, probe->request) &&
+        !within_caps(probe, start, end))
+        return NULL;
+    g_autoptr(GArray) nodes = nodes_during(probe, start, end);
     struct site then = *probe->site;
 
     then.nodes = nodes;
@@ -286,12 +302,18 @@ bool timeline_meets_reservation(const struct site *site, const struct request *r
     return false;
 }
 
-void timeline_hold(struct site *site, struct job_id job, const GArray *shares, int64_t start,
-                   int64_t until)
+void timeline_hold(struct site *site, struct job_id job, const struct request *request,
+                   const GArray *shares, int64_t start)
 {
     for (size_t i = 0; i < shares->len; i++) {
-        const struct use use = {USE_HELD, g_array_index(shares, struct share, i), start, until,
-                                job};
+        const struct use use = {
+            USE_HELD,
+            g_array_index(shares, struct share, i),
+            start,
+            start + request->time_s * 1000,
+            job,
+            .leads = i == 0,
+            .counters = i == 0 && request->counters ? g_array_ref(request->counters) : NULL};
 
         g_array_append_val(site->uses, use);
     }

@@ -54,9 +54,9 @@ bool timeline_meets_reservation(const struct site *site, const struct request *r
 
 int compare_times(const void *a, const void *b);
 
-/* Keeps the shares for a job from `start` until `until`, till the holds are dropped. */
-void timeline_hold(struct site *site, struct job_id job, const GArray *shares, int64_t start,
-                   int64_t until);
+/* Keeps the shares for a job from `start` for its time, till the holds are dropped. */
+void timeline_hold(struct site *site, struct job_id job, const struct request *request,
+                   const GArray *shares, int64_t start);
 void timeline_drop_holds(struct site *site);
 
 /* When something with this limit is expected to end. One that has overrun gets as long again. */

@@ -135,8 +135,9 @@ bool explain_job(struct call *call, GError **error)
         job_not_found(*id, error);
     if (!job)
         return false;
+    const int state = enum_from_name(job_state_names, json_get_text(job, "state"));
     const enum asking asking =
-        g_str_equal(json_get_text(job, "state"), job_state_names[JOB_PENDING])
+        state == JOB_PENDING || state == JOB_DISPATCHED
             ? ask(call, json_pack("{s:s}", "why", job_id_format(*id).text), &forecast, error)
             : ASK_ANSWERED;
 

@@ -1,5 +1,6 @@
 /* Showing sites and their timelines, and draining, resuming and abandoning them. */
 #include "common/log.h"
+#include "info-service/caps.h"
 #include "info-service/timeline.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/waiting.h"
@@ -33,6 +34,13 @@ static json_t *site_to_json(const struct site *site)
                   json_from_time(site->reported_at));
 
     json_object_update_new(json, site_status_to_json(&site->status));
+    for (size_t i = 0; i < site->stock->len; i++) {
+        json_t *counter =
+            json_array_get(json_object_get(json_object_get(json, "offer"), "counters"), i);
+
+        json_object_set_new(counter, "free", json_integer(caps_counter_left(site, i)));
+        json_object_del(counter, "includes");
+    }
     /* The state and its reason say these. */
     json_object_del(json, "draining");
     json_object_del(json, "problem");

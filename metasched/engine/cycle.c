@@ -24,9 +24,38 @@ static int order_jobs(const void *left, const void *right, void *context)
     return job_id_compare(a->facts.id, b->facts.id);
 }
 
+static bool is_deferred(const struct engine *engine, const struct group *group,
+                        const struct seat *seat, struct gs_reason *why)
+{
+    const struct site *site = seat->site;
+    const GArray *deferrals = (site->whole ? site->whole : site)->deferrals;
+
+    for (size_t d = 0; d < deferrals->len; d++) {
+        const struct deferral *deferral = &g_array_index(deferrals, struct deferral, d);
+        int64_t jobs = 0;
+
+        if (deferral->user != group->facts.user || deferral->until <= engine->cycle.now)
+            continue;
+        for (size_t s = 0; s < engine->seats->len; s++) {
+            const struct seat *part = engine->seats->pdata[s];
+
+            for (size_t i = 0; part->id == seat->id && i < part->tenants->len; i++)
+                jobs += ((struct tenant *)part->tenants->pdata[i])->run->job.user == deferral->user;
+        }
+        if (jobs >= deferral->jobs && why)
+            g_snprintf(why->text, sizeof why->text,
+                       _("site \"%s\" has put off a job of this user, and is asked again in %lds"),
+                       site->name, (long)(deferral->until - engine->cycle.now + 999) / 1000);
+        return jobs >= deferral->jobs;
+    }
+    return false;
+}
+
 bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,
                   struct gs_reason *why)
 {
+    if (is_deferred(engine, group, seat, why))
+        return false;
     FOR_EACH_POLICY (engine) {
         if ((*policy)->filter &&
             !(*policy)->filter(&engine->cycle, &group->first, &seat->view, why)) {
@@ -63,8 +92,10 @@ bool seat_serves(const struct seat *seat, const struct group *group)
     return named ? named == seat->reservation.id : group->standing.queue->borrows;
 }
 
-static void find_open_seats(struct engine *engine, struct group *group)
+void cycle_open(struct engine *engine)
 {
+    struct group *group = engine->group;
+
     if (group->able_as_of != engine->changes) {
         group->able_as_of = engine->changes;
         g_ptr_array_set_size(group->able_seats, 0);
@@ -102,6 +133,7 @@ void cycle_decide(struct engine *engine, enum decision_kind kind, const struct s
     decision.firm = decision.preempts &&
                     (part || timeline_meets_reservation(seat->site, &engine->group->request, at));
     decision.part = part ? part->token : NULL;
+    decision.parks = kind == DECIDE_START && run_waits(run);
     g_array_append_val(engine->decisions, decision);
 }
 
@@ -109,9 +141,14 @@ void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64
 {
     const struct group *group = engine->group;
     const bool virtual = engine->clock == CLOCK_VIRTUAL;
-    struct run *run = run_new(&group->facts, virtual ? RUN_RUNNING : RUN_STARTING, virtual ? at : 0,
-                              at + group->first.time_ms, shares);
+    const enum run_state state = virtual ? RUN_RUNNING : shares->len ? RUN_STARTING : RUN_PARKED;
+    struct run *run =
+        run_new(&group->facts, state, virtual ? at : 0, at + group->first.time_ms, shares);
 
+    if (run_waits(run))
+        run->size = (struct resources){group->first.need.cpus, group->first.need.memory_mib,
+                                       group->first.need.gpus};
+    run_remember(run, &group->request);
     run->prepaid = seat->view.reservation != NULL;
     if (run->prepaid)
         run->until = MIN(run->until, seat->reservation.end);
@@ -123,40 +160,59 @@ void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64
     cycle_decide(engine, DECIDE_START, seat, run, at);
 }
 
-/* Sites that rank alike take turns. */
-static void start_if_room(struct engine *engine, const struct group *group)
+/* A doubted site comes last, and sites that rank alike take turns. */
+static bool is_better(const struct seat *seat, double score, const struct seat *best,
+                      double best_score)
 {
+    if (seat->site->doubted != best->site->doubted)
+        return best->site->doubted;
+    return score != best_score ? score > best_score : seat->last_turn < best->last_turn;
+}
+
+struct seat *cycle_choose(struct engine *engine, const struct seat *except, GArray **best_shares)
+{
+    const struct group *group = engine->group;
     const int64_t now = engine->cycle.now;
-    g_autoptr(GArray) best_shares = NULL;
     struct seat *best = NULL;
     double best_score = 0;
 
     for (size_t i = 0; i < engine->open_seats->len; i++) {
         struct seat *seat = engine->open_seats->pdata[i];
 
-        if (seat->view.free.cpus < group->first.need.cpus)
+        if (seat == except || seat->view.free.cpus < group->first.need.cpus)
             continue;
         const double score = rank_seat(engine, seat);
-        const bool better = !best || score > best_score ||
-                            (score == best_score && seat->last_turn < best->last_turn);
-        g_autoptr(GArray) shares =
-            better ? timeline_fit(seat->site, &group->request, now, now) : NULL;
+        g_autoptr(GArray) shares = !best || is_better(seat, score, best, best_score)
+                                       ? timeline_fit(seat->site, &group->request, now, now)
+                                       : NULL;
 
         if (shares && cycle_filter_fit(engine, group, seat, shares, NULL)) {
-            g_clear_pointer(&best_shares, g_array_unref);
-            best_shares = g_steal_pointer(&shares);
+            g_clear_pointer(best_shares, g_array_unref);
+            *best_shares = g_steal_pointer(&shares);
             best = seat;
             best_score = score;
         }
     }
-    if (best)
-        cycle_start(engine, best, g_steal_pointer(&best_shares), now);
+    return best;
+}
+
+void cycle_make_room(struct engine *engine)
+{
+    const GPtrArray *open = engine->open_seats;
+
+    FOR_EACH_POLICY (engine) {
+        if (engine->placed || open->len == 0 ||
+            ((*policy)->make_room &&
+             (*policy)->make_room(&engine->cycle, &engine->group->first,
+                                  (const struct gs_site *const *)open->pdata, open->len)))
+            break;
+    }
 }
 
 static bool place_group(struct group *group, void *context)
 {
     struct engine *engine = context;
-    const GPtrArray *open = engine->open_seats;
+    GArray *shares = NULL;
 
     engine->group = group;
     engine->placed = false;
@@ -164,15 +220,18 @@ static bool place_group(struct group *group, void *context)
     engine->effort++;
     if (engine->observe)
         engine->observe(engine, group, engine->observer);
-    find_open_seats(engine, group);
-    start_if_room(engine, group);
-    FOR_EACH_POLICY (engine) {
-        if (engine->placed || open->len == 0 ||
-            ((*policy)->make_room &&
-             (*policy)->make_room(&engine->cycle, &group->first,
-                                  (const struct gs_site *const *)open->pdata, open->len)))
-            break;
+    parking_note_turn(engine);
+    if (group->facts.parked_at) {
+        parking_visit(engine);
+        return false;
     }
+    cycle_open(engine);
+    struct seat *best = cycle_choose(engine, NULL, &shares);
+
+    if (best)
+        cycle_start(engine, best, shares, engine->cycle.now);
+    else
+        cycle_make_room(engine);
     return engine->placed;
 }
 
@@ -233,6 +292,7 @@ GArray *engine_cycle(struct engine *engine, size_t limit)
         if (!seat->site)
             continue;
         timeline_drop_holds(seat->site);
+        parking_prepare(seat);
         if (seat->suspended && seat->site->state <= SITE_QUARANTINED)
             resume_suspended(engine, seat);
     }

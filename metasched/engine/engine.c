@@ -14,6 +14,7 @@ static void seat_free(void *data)
     struct seat *seat = data;
 
     g_ptr_array_unref(seat->tenants);
+    g_ptr_array_unref(seat->parked);
     if (!seat->view.reservation)
         site_free(seat->site);
     g_free(seat);
@@ -37,6 +38,7 @@ struct engine *engine_new(const struct charter *charter, const struct gs_policy 
                               .open_seats = g_ptr_array_new()};
     engine->queue = queue_new(engine->shares);
     verbs_install(&engine->cycle);
+    parking_install(&engine->cycle);
     return engine;
 }
 
@@ -70,6 +72,7 @@ void tenant_set_state(struct seat *seat, struct tenant *tenant, enum run_state s
     tenant->run->until = tenant->view.until = until;
     tenant->view.running = state == RUN_RUNNING;
     tenant->view.suspended = state == RUN_SUSPENDED;
+    tenant->view.parked = state == RUN_PARKED;
     seat->suspended += tenant->view.suspended;
 }
 
@@ -86,22 +89,32 @@ void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
     *tenant = (struct tenant){
         {run->job.id.number, run->job.id.element, run->job.preemptions, standing.user,
          standing.queue, to_view(size), run->started_at, run->until, run->job.may_requeue,
-         .borrowed = borrowed, .tier = borrowed ? BORROWERS_TIER : standing.queue->tier},
+         .borrowed = borrowed, .tier = borrowed ? BORROWERS_TIER : standing.queue->tier,
+         .priority = run->job.priority},
         run,
         standing,
         {size, uses ? MIN(run->started_at, now) : 0,
-         run->prepaid ? 0 : shares_pledge(engine->shares, &standing, size, MAX(limit_ms, 0)),
+         run->prepaid || run_waits(run)
+             ? 0
+             : shares_pledge(engine->shares, &standing, size, MAX(limit_ms, 0)),
          .exempt = run->job.reservation != 0}};
     tenant_set_state(seat, tenant, run->state, run->until);
     shares_stake(engine->shares, &standing, &tenant->stake, 1, now);
     g_ptr_array_add(seat->tenants, tenant);
     seat->view.lowest_tier = MIN(seat->view.lowest_tier, tenant->view.tier);
+    if (run_waits(run))
+        parking_enlist(engine, seat, tenant);
 }
 
 static void dismiss(struct engine *engine, struct seat *seat, size_t index)
 {
-    const struct tenant *tenant = seat->tenants->pdata[index];
+    struct tenant *tenant = seat->tenants->pdata[index];
+    const struct job_facts *queued = g_ptr_array_remove_fast(seat->parked, tenant)
+                                         ? queue_facts(engine->queue, tenant->run->job.id)
+                                         : NULL;
 
+    if (queued && queued->parked_at == seat->id)
+        queue_remove(engine->queue, queued->id, engine->cycle.now);
     seat->suspended -= tenant->view.suspended;
     shares_stake(engine->shares, &tenant->standing, &tenant->stake, -1, engine->cycle.now);
     g_ptr_array_remove_index_fast(seat->tenants, (guint)index);
@@ -119,7 +132,7 @@ void seat_end_run(struct engine *engine, struct seat *seat, size_t index)
     seat_refresh(seat);
 }
 
-static struct seat *find_seat(const struct engine *engine, int64_t id)
+struct seat *seat_find(const struct engine *engine, int64_t id)
 {
     for (size_t i = 0; i < engine->seats->len; i++) {
         struct seat *seat = engine->seats->pdata[i];
@@ -132,7 +145,7 @@ static struct seat *find_seat(const struct engine *engine, int64_t id)
 
 void engine_remove_site(struct engine *engine, int64_t id)
 {
-    struct seat *own = find_seat(engine, id);
+    struct seat *own = seat_find(engine, id);
 
     engine->changes++;
     for (guint i = engine->seats->len; i-- > 0;) {
@@ -151,7 +164,8 @@ static struct seat *add_seat(struct engine *engine, int64_t id)
 {
     struct seat *seat = g_new(struct seat, 1);
 
-    *seat = (struct seat){.id = id, .tenants = g_ptr_array_new_with_free_func(g_free)};
+    *seat = (struct seat){
+        .id = id, .tenants = g_ptr_array_new_with_free_func(g_free), .parked = g_ptr_array_new()};
     g_ptr_array_add(engine->seats, seat);
     return seat;
 }
@@ -166,6 +180,7 @@ static void occupy_seat(struct engine *engine, struct seat *seat, struct site *s
                                   .total = to_view(site_total(site)),
                                   .can_suspend = site->status.can_suspend,
                                   .lowest_tier = INT_MAX,
+                                  .local_waiting_cpus = site->status.queue.waiting_cpus,
                                   .reservation = part ? &seat->reservation : NULL};
     if (part)
         seat->reservation = (struct gs_reservation){
@@ -180,7 +195,7 @@ static void occupy_seat(struct engine *engine, struct seat *seat, struct site *s
 
 void engine_put_site(struct engine *engine, struct site *site)
 {
-    struct seat *seat = find_seat(engine, site->id);
+    struct seat *seat = seat_find(engine, site->id);
 
     engine_remove_site(engine, site->id);
     occupy_seat(engine, seat ? seat : add_seat(engine, site->id), site);
@@ -190,7 +205,7 @@ void engine_put_site(struct engine *engine, struct site *site)
 
 const struct site *engine_site(const struct engine *engine, int64_t id)
 {
-    const struct seat *seat = find_seat(engine, id);
+    const struct seat *seat = seat_find(engine, id);
 
     return seat ? seat->site : NULL;
 }
@@ -219,7 +234,11 @@ void engine_put_job(struct engine *engine, const struct job_facts *job,
 
 void engine_remove_job(struct engine *engine, struct job_id id)
 {
-    queue_remove(engine->queue, id, engine->cycle.now);
+    const struct job_facts *queued = queue_facts(engine->queue, id);
+
+    /* A parked one comes and goes with its site. */
+    if (queued && !queued->parked_at)
+        queue_remove(engine->queue, id, engine->cycle.now);
 }
 
 struct past_usage engine_charge(struct engine *engine, const struct job_facts *job,

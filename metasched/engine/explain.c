@@ -1,4 +1,5 @@
 /* Putting into words what a cycle finds when it comes to a group. */
+#include "info-service/caps.h"
 #include "info-service/prospects.h"
 #include "info-service/timeline.h"
 #include "metasched/engine/internal.h"
@@ -67,17 +68,28 @@ static enum verdict judge_seat(const struct engine *engine, const struct group *
     if (verdict > VERDICT_LATER)
         return verdict;
     g_autoptr(GArray) shares = timeline_fit(seat->site, &group->request, now, now);
+    g_autofree char *cap = NULL;
+    const bool capped = !caps_admit(seat->site, &group->request, now, now, &cap);
+    const long rivals = seat->view.reservation ? 0 : seat->site->status.queue.waiting_jobs;
     const struct use *obstacle =
-        reason || shares ? NULL : find_obstacle(seat->site, &group->request, now);
+        reason || shares || capped ? NULL : find_obstacle(seat->site, &group->request, now);
 
     if (shares && !cycle_filter_fit(engine, group, seat, shares, why))
         return VERDICT_LATER;
     *earliest = shares ? now : timeline_earliest(seat->site, &group->request, now);
-    if (obstacle)
+    if (capped)
+        g_strlcpy(why->text, cap, sizeof why->text);
+    else if (obstacle)
         explain_obstacle(seat, obstacle, now, why);
     else if (reason && seat->view.reservation)
         g_snprintf(why->text, sizeof why->text, _("in reservation %ld, %s"),
                    (long)seat->reservation.id, reason);
+    else if (!shares && rivals > 0)
+        g_snprintf(why->advice, sizeof why->advice,
+                   ngettext("%ld job of its own users waits too, so expect a later start there",
+                            "%ld jobs of its own users wait too, so expect a later start there",
+                            rivals),
+                   rivals);
     else if (!shares && seat->view.free.cpus > 0)
         g_strlcpy(why->advice, _("a request that fits the free room could start sooner"),
                   sizeof why->advice);

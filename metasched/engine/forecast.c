@@ -1,6 +1,7 @@
 /* A forecast runs between real cycles, so its effort is bounded. Past that it gives no time. */
 #include "metasched/engine/forecast.h"
 
+#include "info-service/ledger.h"
 #include "info-service/timeline.h"
 #include "metasched/engine/internal.h"
 
@@ -18,6 +19,17 @@ void forecast_clear(struct forecast *forecast)
     json_decref(forecast->policies);
 }
 
+/* Parked jobs start wherever there is room first, like all that wait. */
+static struct site *copy_unparked(const struct site *site)
+{
+    struct site *copy = site_copy(site);
+
+    for (guint i = copy->runs->len; i-- > 0;)
+        if (run_waits(copy->runs->pdata[i]))
+            ledger_release(copy, copy->runs->pdata[i]);
+    return copy;
+}
+
 static struct engine *copy_engine(const struct engine *engine)
 {
     const int64_t now = engine->cycle.now;
@@ -30,7 +42,7 @@ static struct engine *copy_engine(const struct engine *engine)
 
         if (!seat->site || seat->view.reservation)
             continue;
-        engine_put_site(copy, site_copy(seat->site));
+        engine_put_site(copy, copy_unparked(seat->site));
         ((struct seat *)copy->seats->pdata[place])->last_turn = seat->last_turn;
     }
     copy->turns = engine->turns;
@@ -78,6 +90,8 @@ static int64_t next_change(const struct engine *engine, const struct seat *seat,
             consider(&next, use->kind == USE_LOCAL ? timeline_end(use->until, now) : use->until,
                      now);
     }
+    for (size_t i = 0; i < seat->site->deferrals->len; i++)
+        consider(&next, g_array_index(seat->site->deferrals, struct deferral, i).until, now);
     return next;
 }
 

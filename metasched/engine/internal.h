@@ -10,6 +10,7 @@ struct tenant {
     struct run *run;
     struct standing standing;
     struct stake stake;
+    bool fresh; /* it was parked in this cycle */
 };
 
 /* A site or an enclave, as policies see it. A site's seat outlives its counters, which each report
@@ -23,6 +24,8 @@ struct seat {
     uint64_t last_turn;
     struct gs_reservation reservation; /* of an enclave */
     bool surveyed;                     /* its parts have been checked for trouble */
+    GPtrArray *parked;                 /* those of its tenants that wait in its queue */
+    bool awaited; /* in this cycle, a job that is not parked holds a start here */
 };
 
 struct engine {
@@ -49,6 +52,7 @@ struct engine {
 };
 
 /* engine.c */
+struct seat *seat_find(const struct engine *engine, int64_t id);
 void seat_refresh(struct seat *seat);
 void seat_admit(struct engine *engine, struct seat *seat, struct run *run);
 void seat_end_run(struct engine *engine, struct seat *seat, size_t index);
@@ -66,8 +70,23 @@ bool cycle_filter_fit(const struct engine *engine, const struct group *group,
 void cycle_decide(struct engine *engine, enum decision_kind kind, const struct seat *seat,
                   const struct run *run, int64_t at);
 
-/* Starts the visited group's first job on `shares`, which it takes. */
+/* Starts the visited group's first job on `shares`, which it takes. Without any, it is parked. */
 void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64_t at);
+
+/* The best open seat, other than `except`, that can start the visited group now; or NULL. */
+struct seat *cycle_choose(struct engine *engine, const struct seat *except, GArray **shares);
+void cycle_open(struct engine *engine);
+void cycle_make_room(struct engine *engine);
+
+/* parking.c */
+void parking_enlist(struct engine *engine, struct seat *seat, struct tenant *tenant);
+void parking_prepare(struct seat *seat);
+void parking_note_turn(struct engine *engine);
+void parking_visit(struct engine *engine);
+void parking_recall(struct engine *engine, struct seat *seat, struct tenant *tenant,
+                    enum recall_cause cause);
+void parking_recall_visited(struct engine *engine);
+void parking_install(struct gs_cycle *cycle);
 
 /* verbs.c: fills in what make_room() can call. */
 void verbs_install(struct gs_cycle *cycle);

@@ -69,6 +69,7 @@ struct gs_job {
     bool may_requeue;
     int preemptions;
     int64_t reservation; /* that it is to run in, or 0 */
+    bool parked;         /* it already waits in a site's own queue */
 };
 
 /* One of Gridspan's jobs at a site. The site's own are never shown. */
@@ -86,6 +87,9 @@ struct gs_run {
     bool suspended; /* or about to be */
     bool borrowed;  /* it runs in room that is reserved for others */
     int tier;       /* its queue's; below any if it has borrowed */
+    int priority;
+    bool parked;    /* it waits in the site's own queue */
+    bool outranked; /* it is parked, and no job of its user has had a turn in this cycle */
 };
 
 /* One window of a reservation. */
@@ -108,6 +112,10 @@ struct gs_site {
     const struct gs_run *const *runs;
     size_t run_count;
     const struct gs_reservation *reservation; /* NULL for a site itself */
+    int64_t local_waiting_cpus;               /* of its own users' jobs */
+    int64_t parking_places;                   /* how many more jobs may wait in its own queue */
+    bool recalling;                           /* a job is on its way back from there */
+    bool unsettled;                           /* one came back within the hour */
 };
 
 /* Sentences for `grid why`, in lower case and without a full stop. */
@@ -134,6 +142,12 @@ struct gs_cycle {
     /* Sends it to the site, and has them give way. A queue that suspends frees only CPUs. */
     bool (*preempt)(struct gs_cycle *cycle, const struct gs_site *site,
                     const struct gs_run *const *victims, size_t count);
+    /* Whether it could wait in the site's own queue, given a place there. */
+    bool (*may_park)(struct gs_cycle *cycle, const struct gs_site *site);
+    /* Sends it there. It comes back as soon as another site can start it. */
+    bool (*park)(struct gs_cycle *cycle, const struct gs_site *site);
+    /* Takes a parked job back, which frees its place for a later cycle. */
+    bool (*recall)(struct gs_cycle *cycle, const struct gs_site *site, const struct gs_run *parked);
 };
 
 struct gs_policy {

@@ -18,7 +18,8 @@ struct lane {
 struct bin {
     struct group group; /* first, so that one converts to the other */
     struct lane *lane;
-    GSequence *entries; /* by priority and age. Owns them */
+    GSequence *entries;   /* by priority and age. Owns them */
+    struct job_id parked; /* its one job, or all zero */
 };
 
 struct entry {
@@ -70,14 +71,16 @@ static guint hash_bin(const void *data)
 {
     const struct bin *bin = data;
 
-    return hash_lane(bin->lane) * 1000003 + request_hash(&bin->group.request);
+    return hash_lane(bin->lane) * 1000003 + hash_id(&bin->parked) +
+           request_hash(&bin->group.request);
 }
 
 static gboolean same_bin(const void *left, const void *right)
 {
     const struct bin *a = left, *b = right;
 
-    return a->lane == b->lane && request_equal(&a->group.request, &b->group.request);
+    return a->lane == b->lane && same_id(&a->parked, &b->parked) &&
+           request_equal(&a->group.request, &b->group.request);
 }
 
 static void lane_free(void *data)
@@ -155,10 +158,13 @@ static struct lane *lane_for(struct queue *queue, const struct job_facts *job)
     return lane;
 }
 
-static struct bin *bin_for(struct queue *queue, struct lane *lane, const struct request *request)
+static struct bin *bin_for(struct queue *queue, struct lane *lane, const struct job_facts *job,
+                           const struct request *request)
 {
     const struct gs_share *user = lane->standing.user;
-    struct bin wanted = {{.request = *request, .standing = lane->standing}, lane};
+    struct bin wanted = {{.request = *request, .standing = lane->standing},
+                         lane,
+                         .parked = job->parked_at ? job->id : (struct job_id){0}};
     struct bin *bin = g_hash_table_lookup(queue->bin_set, &wanted);
 
     if (!bin) {
@@ -197,7 +203,7 @@ static struct entry *add_entry(struct queue *queue, const struct job_facts *job,
         own = g_sequence_new(NULL);
         g_hash_table_insert(queue->by_branch, (void *)branch, own);
     }
-    *entry = (struct entry){*job, 0, false, bin_for(queue, lane, request)};
+    *entry = (struct entry){*job, 0, false, bin_for(queue, lane, job, request)};
     entry->job.reservation = request->reservation;
     entry->in_bin = g_sequence_insert_sorted(entry->bin->entries, entry, compare_entries, NULL);
     entry->by_age = g_sequence_insert_sorted(own, entry, compare_ages, NULL);
@@ -263,7 +269,9 @@ const struct group *queue_find(const struct queue *queue, struct job_id id, size
 
 const struct job_facts *queue_facts(const struct queue *queue, struct job_id id)
 {
-    return &((const struct entry *)g_hash_table_lookup(queue->entries, &id))->job;
+    const struct entry *entry = g_hash_table_lookup(queue->entries, &id);
+
+    return entry ? &entry->job : NULL;
 }
 
 void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t now)
@@ -274,8 +282,13 @@ void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t
 
     g_hash_table_iter_init(&iterator, from->bin_set);
     while (g_hash_table_iter_next(&iterator, (void **)&bin, NULL))
-        for (int i = 0; (size_t)i < most && (entry = entry_at(bin->entries, i)); i++)
-            add_entry(to, &entry->job, &bin->group.request);
+        for (int i = 0; (size_t)i < most && (entry = entry_at(bin->entries, i)); i++) {
+            struct job_facts job = entry->job;
+
+            job.parked_at = 0;
+            job.lingers = false;
+            add_entry(to, &job, &bin->group.request);
+        }
     g_hash_table_iter_init(&iterator, to->entries);
     while (g_hash_table_iter_next(&iterator, NULL, (void **)&entry)) {
         const struct entry *original = g_hash_table_lookup(from->entries, &entry->job.id);
@@ -312,16 +325,20 @@ static void show_first(const struct queue *queue, struct bin *bin)
                                    entry->draining,
                                    entry->job.may_requeue,
                                    entry->job.preemptions,
-                                   group->request.reservation};
+                                   group->request.reservation,
+                                   entry->job.parked_at != 0};
 }
 
 static int compare_bins(const void *left, const void *right, void *data)
 {
     const struct gs_job *a = left, *b = right;
+    const bool a_lingers = ((const struct group *)left)->facts.lingers;
     const struct serving *serving = data;
 
     if (a->priority != b->priority && a->reservation == b->reservation)
         return a->priority > b->priority ? -1 : 1;
+    if (a_lingers != ((const struct group *)right)->facts.lingers)
+        return a_lingers ? 1 : -1;
     return serving->order(a, b, serving->context);
 }
 

@@ -1,5 +1,6 @@
 /* The waiting jobs, in groups of one user, account, queue and request. What blocks the first job
- * of a group blocks the rest, so a cycle's cost follows groups and decisions, not the queue. */
+ * of a group blocks the rest, so a cycle's cost follows groups and decisions, not the queue.
+ * A parked job is a group of its own. */
 #pragma once
 
 #include "metasched/engine/shares.h"
@@ -29,10 +30,10 @@ void queue_remove(struct queue *queue, struct job_id id, int64_t now);
 /* NULL if the job does not wait. `ahead` gets how many of its group go before it. */
 const struct group *queue_find(const struct queue *queue, struct job_id id, size_t *ahead);
 
-/* Of a job that waits. */
+/* NULL if the job does not wait. */
 const struct job_facts *queue_facts(const struct queue *queue, struct job_id id);
 
-/* Copies the first `most` jobs of each group. */
+/* Copies the first `most` jobs of each group, with the parked ones as if they were not. */
 void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t now);
 
 /* Says whether the group's first job was placed, and so leaves. If not, the group is passed over.

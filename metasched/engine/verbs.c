@@ -20,8 +20,9 @@ static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t sta
 
     if (!shares || !cycle_filter_fit((struct engine *)cycle, group, seat, shares, NULL))
         return false;
-    timeline_hold(seat->site, group->facts.id, shares, start, start + group->first.time_ms);
+    timeline_hold(seat->site, group->facts.id, &group->request, shares, start);
     seat->view.holds++;
+    seat->awaited |= !group->facts.parked_at;
     group->draining = group->first.draining || site->free.cpus > 0;
     return true;
 }
@@ -81,6 +82,15 @@ static bool preempt(struct gs_cycle *cycle, const struct gs_site *site,
 
     if (!shares)
         return false;
+    /* It can preempt once it is back. */
+    if (engine->group->facts.parked_at) {
+        g_array_unref(shares);
+        parking_recall_visited(engine);
+        return true;
+    }
+    /* The manager would give them the room first. */
+    for (size_t i = 0; i < seat->parked->len; i++)
+        parking_recall(engine, seat, seat->parked->pdata[i], RECALL_OUTRANKED);
     cycle_start(engine, seat, shares, start);
     for (size_t i = 0; i < count; i++) {
         const struct run *run = tenants[i]->run;

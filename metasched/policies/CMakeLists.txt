@@ -1,5 +1,7 @@
 add_library(policies STATIC
-  ageing.c backfill.c fairshare.c lineup.c orders.c placement.c preempt.c queues.c reservations.c)
+  ageing.c backfill.c busy.c fairshare.c lineup.c orders.c placement.c preempt.c queues.c
+  reservations.c)
 target_link_libraries(policies PUBLIC common PRIVATE ${CMAKE_DL_LIBS})
 unit_test(engine engine policies)
 unit_test(properties engine policies)
+unit_test(booked_room engine policies)

@@ -91,6 +91,7 @@ struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_fo
     add(lineup, orders[tunables->order]);
     add(lineup, placements[tunables->placement]);
     add(lineup, &preempt_policy);
+    add(lineup, &busy_policy);
     add(lineup, &backfill_policy);
     add(lineup, NULL);
     return g_steal_pointer(&lineup);

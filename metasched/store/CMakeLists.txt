@@ -11,7 +11,8 @@ file(CONFIGURE OUTPUT migrations.c
   CONTENT "const char *const migration_scripts[] = {\n@literals@0};\n" @ONLY)
 
 add_library(store STATIC
-  accounts.c actions.c bookings.c charter.c credentials.c dispatch.c feed.c files.c fleet.c
+  accounts.c actions.c bookings.c busy.c
+  charter.c credentials.c dispatch.c feed.c files.c fleet.c
   inbox.c jobs.c lifecycle.c live_settings.c members.c orders.c output.c parts.c questions.c
   queues.c records.c reports.c reservations.c
   schema.c sites.c sql.c store.c submit.c transitions.c victims.c wake.c

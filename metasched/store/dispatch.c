@@ -38,6 +38,7 @@ struct commit {
     int64_t grace_s;
     json_t *attempts; /* to be made */
     json_t *victims;  /* to be marked */
+    json_t *recalled; /* tokens */
 };
 
 static GPtrArray *lock_jobs(struct store *store, const GArray *decisions, GError **error)
@@ -59,7 +60,8 @@ static bool still_stands(const struct commit *commit, const struct decision *dec
         return record->revision == decision->job.revision && record->state == JOB_PENDING &&
                name_if_open(commit->open_sites, decision->site);
     return record->site == decision->site && record->wish == WISH_NONE &&
-           event_is_legal(EVENT_PREEMPT_ASKED, record->state);
+           event_is_legal(decision->kind == DECIDE_RECALL ? EVENT_RECALLED : EVENT_PREEMPT_ASKED,
+                          record->state);
 }
 
 static void begin_attempt(const struct commit *commit, const struct decision *start, size_t victims)
@@ -69,16 +71,20 @@ static void begin_attempt(const struct commit *commit, const struct decision *st
     g_autofree char *token = text_random_hex(TOKEN_LENGTH / 2);
 
     record_apply(record, EVENT_DISPATCHED, site, NULL);
+    if (start->parks)
+        record_apply(record, EVENT_PARKED,
+                     _("it waits in the queue of a full site, and moves if another has room first"),
+                     NULL);
     g_strlcpy(record->token, token, sizeof record->token);
     record->attempts++;
     json_array_append_new(
         commit->attempts,
-        json_pack("{s:s, s:I, s:i, s:i, s:I, s:I, s:I, s:I, s:s*, s:b, s:o*}", "token", token,
+        json_pack("{s:s, s:I, s:i, s:i, s:I, s:I, s:I, s:I, s:s*, s:b, s:b, s:o*}", "token", token,
                   "job_id", (json_int_t)record->id.number, "element", record->id.element, "number",
                   record->attempts, "site_id", (json_int_t)start->site, "cpus",
                   (json_int_t)start->size.cpus, "memory_mib", (json_int_t)start->size.memory_mib,
                   "gpus", (json_int_t)start->size.gpus, "part", start->part, "firm", start->firm,
-                  "patience_s",
+                  "parked", start->parks, "patience_s",
                   start->preempts ? json_integer(commit->grace_s + START_MARGIN_S) : NULL));
     for (const struct decision *victim = start + 1; victim <= start + victims; victim++)
         json_array_append_new(
@@ -92,6 +98,19 @@ static void begin_attempt(const struct commit *commit, const struct decision *st
              record->attempts, victims);
 }
 
+static bool recall(const struct commit *commit, const struct decision *decision)
+{
+    const char *const reasons[] = {
+        [RECALL_FOR_ROOM] =
+            _("it can start sooner another way, so it is taken back from that queue"),
+        [RECALL_OUTRANKED] = _("it gives its place in the site's queue to a job that outranks it"),
+        [RECALL_UNWELCOME] = _("its site is closing, or it would run into a reservation there")};
+    struct record *record = records_find(commit->records, decision->job.id);
+
+    return lifecycle_recall(record, reasons[decision->cause]) &&
+           json_array_append_new(commit->recalled, json_string(record->token)) == 0;
+}
+
 /* A decision with the victims that follow it. */
 static bool carry_out(const struct commit *commit, const struct decision *decision, size_t victims)
 {
@@ -100,6 +119,8 @@ static bool carry_out(const struct commit *commit, const struct decision *decisi
             return false;
     if (decision->kind == DECIDE_RESUME)
         return lifecycle_resume(records_find(commit->records, decision->job.id));
+    if (decision->kind == DECIDE_RECALL)
+        return recall(commit, decision);
     begin_attempt(commit, decision, victims);
     return true;
 }
@@ -119,10 +140,10 @@ static bool write_attempts(struct store *store, const struct commit *commit, GEr
 {
     return sql_run(store, error,
                    "INSERT INTO attempts (token, job_id, element, number, site_id, cpus,"
-                   "  memory_mib, gpus, patience_s, part, firm)"
+                   "  memory_mib, gpus, patience_s, part, firm, parked)"
                    " SELECT * FROM jsonb_to_recordset($1) AS new(token text, job_id bigint,"
                    "  element int, number int, site_id bigint, cpus bigint, memory_mib bigint,"
-                   "  gpus bigint, patience_s bigint, part text, firm boolean)",
+                   "  gpus bigint, patience_s bigint, part text, firm boolean, parked boolean)",
                    "j", commit->attempts) &&
            (json_array_size(commit->victims) == 0 ||
             sql_run(
@@ -130,7 +151,12 @@ static bool write_attempts(struct store *store, const struct commit *commit, GEr
                 "UPDATE attempts a SET yields_to = new.yields_to, grace_s = new.grace_s"
                 " FROM jsonb_to_recordset($1) AS new(token text, yields_to text, grace_s bigint)"
                 " WHERE a.token = new.token",
-                "j", commit->victims));
+                "j", commit->victims)) &&
+           (json_array_size(commit->recalled) == 0 ||
+            sql_run(store, error,
+                    "UPDATE attempts SET recalled_at = now()"
+                    " WHERE token = ANY (ARRAY(SELECT jsonb_array_elements_text($1)))",
+                    "j", commit->recalled));
 }
 
 bool dispatch_commit(struct store *store, const GArray *decisions, int64_t grace_s, GError **error)
@@ -141,7 +167,8 @@ bool dispatch_commit(struct store *store, const GArray *decisions, int64_t grace
     g_autoptr(GArray) undone = g_array_new(FALSE, FALSE, sizeof(struct job_id));
     g_autoptr(json_t) attempts = json_array();
     g_autoptr(json_t) marks = json_array();
-    const struct commit commit = {open_sites, records, grace_s, attempts, marks};
+    g_autoptr(json_t) recalled = json_array();
+    const struct commit commit = {open_sites, records, grace_s, attempts, marks, recalled};
 
     if (!records)
         return false;
@@ -150,10 +177,12 @@ bool dispatch_commit(struct store *store, const GArray *decisions, int64_t grace
 
         victims = count_victims(decisions, i);
         wake_note(store, TOPIC_SITE, decision->site);
-        if (carry_out(&commit, decision, victims))
-            continue;
-        g_array_append_val(undone, decision->job.id);
-        if (!inbox_add_site(store, decision->site, error))
+        const bool stands = carry_out(&commit, decision, victims);
+
+        if (!stands)
+            g_array_append_val(undone, decision->job.id);
+        /* A parked job takes its turns again once the scheduler has read its site. */
+        if ((!stands || decision->parks) && !inbox_add_site(store, decision->site, error))
             return false;
     }
     return write_attempts(store, &commit, error) && records_save(store, records, NULL, error) &&

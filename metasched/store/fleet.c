@@ -6,6 +6,7 @@
 #include "info-service/occupancy.h"
 #include "metasched/store/parts.h"
 #include "metasched/store/sql.h"
+#include "metasched/store/transitions.h"
 
 #define NODE_COLUMNS "state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free"
 
@@ -42,12 +43,25 @@ static bool add_nodes(struct site *site, const json_t *alike, GError **error)
     return true;
 }
 
+static void add_deferrals(struct site *site, const json_t *rows)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const struct deferral deferral = {json_get_int(row, "user_id"), json_get_int(row, "jobs"),
+                                          json_get_int(row, "until")};
+
+        g_array_append_val(site->deferrals, deferral);
+    }
+}
+
 static enum run_state state_of(const json_t *row)
 {
     const bool yields = json_get_text(row, "yields_to") != NULL;
 
     if (row_enum(row, "phase", phase_names) < PHASE_RUNNING)
-        return RUN_STARTING;
+        return !json_get_bool(row, "waits")                          ? RUN_STARTING
+               : row_enum(row, "want", order_want_names) == WANT_RUN ? RUN_PARKED
+                                                                     : RUN_RECALLED;
     if (row_enum(row, "want", order_want_names) == WANT_CANCEL ||
         (yields && json_is_integer(json_object_get(row, "grace_s"))))
         return RUN_LEAVING;
@@ -81,6 +95,8 @@ static bool occupy(struct site *site, const json_t *rows, GError **error)
         if (!request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &attempt->request,
                                error))
             return false;
+        if (attempt->state < RUN_STARTING)
+            request_exclude(&attempt->request, json_object_get(row, "refused_by"));
     }
     occupancy_settle(site, attempts, time_now());
     return true;
@@ -105,6 +121,9 @@ static struct site *site_from_row(const json_t *row, enum fleet_detail detail, G
     site->reported_at = row_time(row, "reported_at");
     site->evict_from = json_get_int(row, "evict_from");
     site->live_attempts = json_get_int(row, "live");
+    site->recalled_at = json_get_int(row, "recalled_at");
+    site->doubted = json_get_bool(row, "doubted");
+    add_deferrals(site, json_object_get(row, "deferrals"));
     for (size_t i = 0; i < json_array_size(nodes); i++)
         if (!add_nodes(site, json_array_get(nodes, i), error))
             return NULL;
@@ -126,7 +145,12 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
     g_autoptr(json_t) rows = sql_rows(
         store, error,
         "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"
-        " report_number, reported_at, to_ms(evict_from) AS evict_from,"
+        " report_number, reported_at, to_ms(evict_from) AS evict_from, doubted,"
+        " (SELECT to_ms(max(recalled_at)) FROM attempts WHERE $2 AND site_id = s.id"
+        "  AND recalled_at IS NOT NULL) AS recalled_at,"
+        " (SELECT json_agg(json_build_object('user_id', user_id, 'jobs', jobs, 'until', "
+        "to_ms(until)))"
+        "  FROM deferrals WHERE site_id = s.id AND until > now()) AS deferrals,"
         " silent OR ($3 > 0 AND heard_at < now() - $3 * interval '1s') AS silent,"
         " parts, (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ", partitions,"
         "   CASE WHEN $2 THEN uses END AS uses, count(*), json_agg(nodes.name ORDER BY nodes.name)"
@@ -136,8 +160,10 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         " (SELECT json_agg(attempt) FROM (SELECT a.token, job_id, element, a.cpus, a.memory_mib,"
         "    a.gpus, part, phase, want, counted, yields_to, grace_s, suspend,"
         "    suspended_at IS NOT NULL AS cpus_freed, job.*,"
+        "    parked AND NOT counted AND wish = 'none' AS waits,"
         "    to_ms(started_at + suspended_for + coalesce(now() - suspended_at, '0')) AS started_at"
         "   FROM attempts a, LATERAL (SELECT user_id, j.account_id, queue_id, request, may_requeue,"
+        "     priority, wish, refused_by, to_ms(e.queued_at) AS queued_at,"
         "     reservation_id, preemptions FROM jobs j JOIN elements e ON e.job_id = j.id"
         "    WHERE j.id = a.job_id AND e.element = a.element OFFSET 0) job"
         "   WHERE $2 AND site_id = s.id AND outcome IS NULL AND phase <> 'exited'"

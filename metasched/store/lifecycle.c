@@ -101,14 +101,13 @@ void lifecycle_yield(struct record *record, struct job_id claimant, bool firm, b
     }
 }
 
-void lifecycle_recall(struct record *record)
+bool lifecycle_recall(struct record *record, const char *reason)
 {
-    if (record->want == WANT_RUN &&
-        record_apply(record, EVENT_RECALLED, _("other work took the room that was made for it"),
-                     NULL)) {
-        record->want = WANT_WITHDRAW;
-        record->reordered = true;
-    }
+    if (record->want != WANT_RUN || !record_apply(record, EVENT_RECALLED, reason, NULL))
+        return false;
+    record->want = WANT_WITHDRAW;
+    record->reordered = true;
+    return true;
 }
 
 static char *explain_vacating(enum wish wish, int64_t reservation)
@@ -156,11 +155,11 @@ bool lifecycle_resume(struct record *record)
     return true;
 }
 
-static bool shows_start(const struct attempt_status *status)
+bool status_shows_start(const struct attempt_status *status)
 {
     if (status->phase != PHASE_ENDED)
         return status->phase >= PHASE_RUNNING;
-    if (status->outcome == OUTCOME_WITHDRAWN || status->outcome == OUTCOME_REFUSED)
+    if (status->outcome >= OUTCOME_WITHDRAWN)
         return false;
     return status->outcome <= OUTCOME_OUT_OF_MEMORY || status->started_at != 0;
 }
@@ -287,7 +286,8 @@ static bool settle(struct record *record, const struct attempt_status *status,
     /* A site that has lost its journal may call unstarted what was seen running. */
     if (record->state != JOB_DISPATCHED || status->outcome <= OUTCOME_LOST)
         return restart(record, status, circumstances, error);
-    record->withdrawals += record->sent && record->want == WANT_RUN;
+    record->withdrawals +=
+        record->sent && record->want == WANT_RUN && status->outcome != OUTCOME_DEFERRED;
     if (status->outcome == OUTCOME_REFUSED || record->withdrawals >= MAX_WITHDRAWALS)
         return take_refusal(record, status, circumstances, error);
     return record_apply(record, EVENT_RETURNED, status->message, error);
@@ -297,9 +297,9 @@ bool lifecycle_observe(struct record *record, const struct attempt_status *statu
                        const struct circumstances *circumstances, GError **error)
 {
     record->phase = MAX(record->phase, status->phase);
-    if (shows_start(status))
+    if (status_shows_start(status))
         record->withdrawals = 0;
-    if (record->state == JOB_DISPATCHED && shows_start(status) &&
+    if (record->state == JOB_DISPATCHED && status_shows_start(status) &&
         !(record_apply(record, EVENT_STARTED, status->nodes, error) && drop_hold(record, error)))
         return false;
     if (status->phase == PHASE_RUNNING && status->suspended != (record->state == JOB_SUSPENDED)) {

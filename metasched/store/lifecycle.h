@@ -13,7 +13,7 @@ bool lifecycle_act(struct record *record, enum action action, GError **error);
 void lifecycle_yield(struct record *record, struct job_id claimant, bool firm, bool suspend);
 
 /* Takes back an attempt that has not started, so that the job can go elsewhere. */
-void lifecycle_recall(struct record *record);
+bool lifecycle_recall(struct record *record, const char *reason);
 
 /* Ends the attempt, since the part that it is in has closed. */
 void lifecycle_vacate(struct record *record, int64_t reservation, enum part_stage stage);
@@ -24,6 +24,8 @@ void lifecycle_strand(struct record *record, int64_t reservation, enum reservati
 
 /* False if it is not suspended, nor about to be. */
 bool lifecycle_resume(struct record *record);
+
+bool status_shows_start(const struct attempt_status *status);
 
 struct circumstances {
     const char *site; /* the name of the attempt's site */

@@ -3,6 +3,7 @@
 
 #include "common/counters.h"
 #include "common/log.h"
+#include "metasched/store/busy.h"
 #include "metasched/store/files.h"
 #include "metasched/store/fleet.h"
 #include "metasched/store/inbox.h"
@@ -101,6 +102,8 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         " UPDATE attempts a SET phase = new.phase, counted = new.counted,"
         " patient_until = CASE WHEN new.phase = 'queued'"
         "  THEN coalesce(patient_until, now() + patience_s * interval '1s') END,"
+        " queued_at = CASE WHEN new.phase = 'queued' AND NOT (new.counted OR parked)"
+        "  AND patience_s IS NULL AND part IS NULL THEN coalesce(queued_at, now()) END,"
         " suspended_at = CASE WHEN new.suspended AND new.phase = 'running'"
         "  THEN coalesce(suspended_at, now()) END,"
         " suspended_for = suspended_for + CASE WHEN new.suspended AND new.phase = 'running' THEN "
@@ -167,7 +170,9 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
     g_autoptr(GPtrArray) records = lock_live(store, site->id, statuses, error);
     g_autoptr(GHashTable) by_token = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(json_t) rows = json_array();
+    g_autoptr(json_t) deferred = json_array();
     g_autoptr(GPtrArray) sites = NULL;
+    bool started = false;
     struct circumstances circumstances = {.site = site->name};
 
     if (!records || !store_inline_chunks(store, site, statuses, error) ||
@@ -183,6 +188,9 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
         struct record *record = records->pdata[i];
         struct attempt_status *status = g_hash_table_lookup(by_token, record->token);
 
+        started |= record->state == JOB_DISPATCHED && status_shows_start(status);
+        if (status->phase == PHASE_ENDED && status->outcome == OUTCOME_DEFERRED)
+            json_array_append_new(deferred, json_integer(record->user));
         if (!resolve_outputs(store, site, status, error) ||
             !lifecycle_observe(record, status, &circumstances, error))
             return false;
@@ -192,6 +200,9 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
                      record->attempts, outcome_names[status->outcome]);
     }
     return save_attempts(store, rows, error) && records_save(store, records, actor, error) &&
+           (!started || site_note_start(store, site->id, error)) &&
+           (json_array_size(deferred) == 0 ||
+            site_note_deferrals(store, site->id, deferred, error)) &&
            victims_advance(store, site->id, error);
 }
 

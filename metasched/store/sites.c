@@ -2,6 +2,7 @@
 #include "metasched/store/sites.h"
 
 #include "common/log.h"
+#include "metasched/store/busy.h"
 #include "metasched/store/fleet.h"
 #include "metasched/store/inbox.h"
 #include "metasched/store/live_settings.h"
@@ -154,5 +155,6 @@ bool sites_sweep(struct store *store, GError **error)
         if (!sweep_site(store, &site, settings.site_timeout_s, error))
             return false;
     }
-    return rows && claimants_sweep(store, error);
+    return rows && claimants_sweep(store, error) &&
+           stalled_sweep(store, settings.start_patience_s, error);
 }

@@ -15,5 +15,5 @@ bool site_abandon(struct store *store, const struct member *site, const struct m
                   GError **error);
 
 /* Marks the sites that have fallen silent, and takes back the attempts that were never sent to a
- * site that is away, or that wait in vain for the room of their victims. */
+ * site that is away, or that wait in vain for the room of their victims. Parks those that stall. */
 bool sites_sweep(struct store *store, GError **error);

@@ -46,6 +46,7 @@ static const struct transition {
     [EVENT_PREEMPT_ASKED] = {"preempt_asked", STARTED, UNCHANGED, true},
     [EVENT_SUSPEND_ASKED] = {"suspend_asked", STARTED, UNCHANGED, true},
     [EVENT_RESUME_ASKED] = {"resume_asked", STARTED, UNCHANGED, false},
+    [EVENT_PARKED] = {"parked", FROM(DISPATCHED), UNCHANGED, true},
     [EVENT_RECALLED] = {"recalled", FROM(DISPATCHED), UNCHANGED, true},
     [EVENT_VACATE_ASKED] = {"vacate_asked", AT_SITE, UNCHANGED, true},
     [EVENT_CANCEL_ASKED] = {"cancel_asked", AT_SITE, UNCHANGED, true},

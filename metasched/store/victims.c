@@ -80,7 +80,7 @@ bool claimants_sweep(struct store *store, GError **error)
     if (!records)
         return false;
     if (g_str_equal(((struct record *)records->pdata[0])->token, json_get_text(row, "token")))
-        lifecycle_recall(records->pdata[0]);
+        lifecycle_recall(records->pdata[0], _("other work took the room that was made for it"));
     return records_save(store, records, NULL, error) &&
            inbox_add_site(store, json_get_int(row, "site_id"), error) &&
            transaction_commit(transaction, error);

@@ -127,6 +127,8 @@ CREATE TABLE sites (
     silent boolean NOT NULL DEFAULT false, -- set by the scheduler, cleared when the site is heard
     status jsonb NOT NULL DEFAULT '{}',
     evict_from timestamptz,
+    started_at timestamptz, -- when it last reported an attempt's start
+    doubted boolean NOT NULL DEFAULT false, -- it showed room, and has started nothing since
     heard_at timestamptz,
     reported_at timestamptz
 ) WITH (fillfactor = 30);
@@ -298,6 +300,11 @@ CREATE TABLE attempts (
     dispatched_at timestamptz NOT NULL DEFAULT now(),
     part text, -- the token of the one that it runs in
 
+    -- It waits in the site's own queue, from the first or since the site failed to start it.
+    parked boolean NOT NULL DEFAULT false,
+    queued_at timestamptz, -- while it is in that queue, and not parked
+    recalled_at timestamptz,
+
     -- What it is charged for.
     cpus bigint NOT NULL DEFAULT 0,
     memory_mib bigint NOT NULL DEFAULT 0,
@@ -346,8 +353,20 @@ CREATE TABLE attempts (
 CREATE UNIQUE INDEX attempts_one_live ON attempts (job_id, element) WHERE outcome IS NULL;
 CREATE INDEX attempts_live_at_site ON attempts (site_id, order_number) WHERE outcome IS NULL;
 CREATE INDEX ON attempts (patient_until) WHERE patient_until IS NOT NULL;
+CREATE INDEX ON attempts (queued_at) WHERE queued_at IS NOT NULL;
+CREATE INDEX ON attempts (site_id, recalled_at) WHERE recalled_at IS NOT NULL;
 CREATE INDEX ON attempts (yields_to) WHERE yields_to IS NOT NULL;
 CREATE INDEX ON attempts (outputs) WHERE outputs IS NOT NULL;
+
+-- A site has put off a job of this user, who gets no more than `jobs` there for a while.
+CREATE TABLE deferrals (
+    site_id bigint NOT NULL REFERENCES sites,
+    user_id bigint NOT NULL,
+    jobs bigint NOT NULL,
+    pause interval NOT NULL,
+    until timestamptz NOT NULL,
+    PRIMARY KEY (site_id, user_id)
+);
 
 -- A followed attempt's output, until its result replaces it. Each piece continues the last.
 CREATE TABLE live_output (
