@@ -120,7 +120,7 @@ def test_waiting_at_a_site_costs_no_share_and_counts_against_the_queues_limits(c
     full.order_for(jobs[0], want="run")
     assert places(centre, jobs) == ["full", None]
     share, = (each for each in centre.admin.get("/v1/shares")["shares"] if each["name"] == "ana")
-    assert share["usage"] == 0
+    assert share["usage_s"] == 0
     other = PlayedSite(centre, "other")
     give_back(full, jobs[0])
     other.order_for(jobs[0], want="run")
