@@ -182,10 +182,13 @@ GString *account_run(const struct account *account, const struct invocation *inv
     if (!invocation->unbudgeted)
         budget_spend(account->budget);
     if (!spawn(invocation->argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, streams, &pid, error) ||
-        !await_exit(pid, invocation, streams, &status, error) ||
-        !check_status(invocation->argv[0], status, out, err, error))
+        !await_exit(pid, invocation, streams, &status, error))
         return NULL;
-    return read_stream(out, OUTPUT_MAX_BYTES);
+    if (invocation->any_status && WIFEXITED(status) && size_of(out) > 0)
+        status = 0;
+    if (!check_status(invocation->argv[0], status, out, err, error))
+        return NULL;
+    return read_stream(invocation->any_status && size_of(out) == 0 ? err : out, OUTPUT_MAX_BYTES);
 }
 
 bool account_start(const struct account *account, const char *const *argv, char *const *environment,

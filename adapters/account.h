@@ -33,6 +33,7 @@ struct invocation {
     const char *input;            /* may be NULL */
     int deadline_s;
     bool unbudgeted; /* it is no call to the manager */
+    bool any_status; /* its stdout is the answer even if it fails, and without any its stderr */
 };
 
 /* Commands wait for their turn in a budget (budget.h). 0: no limit. */

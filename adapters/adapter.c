@@ -2,8 +2,9 @@
 #include "adapters/adapter.h"
 
 /* In the order of detection. */
-static const struct adapter *const adapters[] = {&slurm_adapter, &htcondor_adapter,
-                                                 &gridengine_adapter, &local_adapter};
+static const struct adapter *const adapters[] = {&slurm_adapter,      &htcondor_adapter,
+                                                 &gridengine_adapter, &pbs_adapter,
+                                                 &lsf_adapter,        &local_adapter};
 
 static void clear_local_job(void *item)
 {

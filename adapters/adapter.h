@@ -116,9 +116,10 @@ struct adapter {
     const char *name;
     const char *program; /* one that only this manager has, so not qsub; NULL: it needs none */
     unsigned abilities;
-    const char *limits;   /* sentences for the admin on what it cannot do, marked N_(); or NULL */
-    bool cancel_kills;    /* at once, so the runner must end the job to give it its grace */
-    enum dialect dialect; /* whose variables the manager sets itself */
+    const char *limits;     /* sentences for the admin on what it cannot do, marked N_(); or NULL */
+    bool cancel_kills;      /* at once, so the runner must end the job to give it its grace */
+    enum dialect dialect;   /* whose variables the manager sets itself */
+    bool ends_by_interrupt; /* its first signal to a job that it ends is SIGINT */
     const char *const *job_variables;    /* prefixes of those that it sets for a job */
     const char *const *client_variables; /* those by which its commands find it */
     int quick_poll_ms;                   /* the pause between polls just after a change */
@@ -168,6 +169,8 @@ struct adapter {
 extern const struct adapter gridengine_adapter;
 extern const struct adapter htcondor_adapter;
 extern const struct adapter local_adapter;
+extern const struct adapter lsf_adapter;
+extern const struct adapter pbs_adapter;
 extern const struct adapter slurm_adapter;
 
 const struct adapter *adapter_find(const char *name, GError **error);

@@ -39,6 +39,15 @@ GString *batch_run(const struct manager *manager, GPtrArray *command, const char
     return run_as(manager->account, command, variables, input, error);
 }
 
+GString *batch_hear(const struct manager *manager, GPtrArray *command, const char *const *variables,
+                    GError **error)
+{
+    g_ptr_array_add(command, NULL);
+    const struct invocation invocation = {(const char *const *)command->pdata, variables,
+                                          .deadline_s = BATCH_DEADLINE_S, .any_status = true};
+    return account_run(manager->account, &invocation, error);
+}
+
 GString *batch_ask(const struct manager *manager, const char *const *words, GError **error)
 {
     g_autoptr(GPtrArray) command = batch_command(words[0]);
@@ -89,6 +98,19 @@ char *batch_file(const struct submission *submission, const struct batch_words *
                            runner, folder, words->id, words->run, words->nodes, words->hosts);
 }
 
+char *batch_logging_file(const struct submission *submission, const char *id, const char *run,
+                         const char *hosts)
+{
+    const struct batch_words words = {id, run, "\"$(IFS=,; echo \"${hosts[*]}\")\"",
+                                      "\"${hosts[@]}\""};
+    g_autofree char *log = g_build_filename(submission->folder, submission->log, NULL);
+    g_autofree char *quoted = g_shell_quote(log);
+    g_autofree char *start = batch_file(submission, &words);
+
+    return g_strdup_printf("#!/bin/bash\nexec >>%s 2>&1\nhosts=($(%s))\n%s", quoted, hosts,
+                           strchr(start, '\n') + 1);
+}
+
 GStrv batch_partitions(const struct manager *manager, const struct submission *submission)
 {
     const char *allowed = manager->settings->partition;
@@ -109,7 +131,7 @@ enum submit_result batch_submit(const struct manager *manager, const struct subm
 {
     const struct account *account = submission->as ? submission->as : manager->account;
     g_autoptr(GError) cause = NULL;
-    g_autoptr(GString) output = run_as(account, command, NULL, input, &cause);
+    g_autoptr(GString) output = run_as(account, command, replies->variables, input, &cause);
 
     if (output) {
         *local_id = batch_find(replies->id, output->str);

@@ -18,7 +18,12 @@ void batch_add_all(GPtrArray *command, const char *const *words);
 GString *batch_run(const struct manager *manager, GPtrArray *command, const char *const *variables,
                    const char *input, GError **error);
 
-/* The same for a command of fixed words. */
+/* For a command whose status is no guide: returns its stdout whatever the status. If there is none,
+ * it fails as batch_run() does, or else returns stderr. */
+GString *batch_hear(const struct manager *manager, GPtrArray *command, const char *const *variables,
+                    GError **error);
+
+/* batch_run() for a command of fixed words. */
 GString *batch_ask(const struct manager *manager, const char *const *words, GError **error);
 
 enum owner_form { OWNER_UIDS, OWNER_NAMES };
@@ -42,6 +47,11 @@ struct batch_words {
 
 /* The fixed file that starts the runner in the site's login environment. */
 char *batch_file(const struct submission *submission, const struct batch_words *words);
+
+/* The same for a manager that is not to be given the log's path: the file opens the log itself.
+ * `hosts` is a shell command that prints the job's nodes. */
+char *batch_logging_file(const struct submission *submission, const char *id, const char *run,
+                         const char *hosts);
 
 /* Where the job may wait, the preferred first. Empty: wherever the manager puts it. */
 GStrv batch_partitions(const struct manager *manager, const struct submission *submission);

@@ -109,3 +109,38 @@ void batch_add_partition(struct capacity *capacity, const struct partition *part
     capacity->max_time_s = endless ? 0 : MAX(capacity->max_time_s, partition->max_time_s);
     g_array_append_vals(capacity->partitions, partition, 1);
 }
+
+struct resources *batch_share_of(GArray *hosts, const char *name)
+{
+    for (unsigned i = hosts->len; i-- > 0;)
+        if (g_str_equal(g_array_index(hosts, struct booked_node, i).name, name))
+            return &g_array_index(hosts, struct booked_node, i).amount;
+    const struct booked_node added = {g_strdup(name)};
+    g_array_append_val(hosts, added);
+    return &g_array_index(hosts, struct booked_node, hosts->len - 1).amount;
+}
+
+struct site_reservation batch_window(const char *name, int64_t start, int64_t end,
+                                     const GArray *hosts)
+{
+    GString *names = g_string_new(NULL);
+    int64_t cpus = 0;
+
+    for (unsigned i = 0; i < hosts->len; i++) {
+        const struct booked_node *host = &g_array_index(hosts, struct booked_node, i);
+        g_string_append_printf(names, "%s%s", i ? "," : "", host->name);
+        cpus += host->amount.cpus;
+    }
+    return (struct site_reservation){g_strdup(name), start, end, cpus,
+                                     g_string_free(names, hosts->len == 0)};
+}
+
+void batch_limit_free(struct node *node)
+{
+    const struct resources counted = node->free;
+
+    batch_count_free(node);
+    node->free = (struct resources){MIN(node->free.cpus, counted.cpus),
+                                    MIN(node->free.memory_mib, counted.memory_mib),
+                                    MIN(node->free.gpus, counted.gpus)};
+}

@@ -24,3 +24,14 @@ void batch_count_free(struct node *node);
 
 /* Takes the partition's strings, and raises the site's time limit to cover it. */
 void batch_add_partition(struct capacity *capacity, const struct partition *partition);
+
+/* The amount of the host in an array of struct booked_node, which gains the host if need be. Valid
+ * until the array grows. */
+struct resources *batch_share_of(GArray *hosts, const char *name);
+
+/* A reservation of such an array. The caller owns its strings. */
+struct site_reservation batch_window(const char *name, int64_t start, int64_t end,
+                                     const GArray *hosts);
+
+/* For a manager whose counters leave something out: lowers `free` to what the uses leave. */
+void batch_limit_free(struct node *node);

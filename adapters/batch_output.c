@@ -93,6 +93,28 @@ int64_t batch_seconds(const char *text)
     return seconds;
 }
 
+int64_t batch_month_time(const char *text, int64_t now)
+{
+    static const char months[] = "JanFebMarAprMayJunJulAugSepOctNovDec";
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^([A-Z][a-z]{2}) +(\\d\\d?) (\\d\\d):(\\d\\d):?(\\d{0,2}) ?(\\d{4}|)",
+                             text, G_REGEX_RAW, 0);
+    const char *month = g_strv_length(parts) > 6 ? strstr(months, parts[1]) : NULL;
+    g_autoptr(GDateTime) from = g_date_time_new_from_unix_utc(now / 1000 - 30L * 86400);
+    int at[5] = {0}; /* day, hour, minute, second, year */
+
+    for (size_t i = 0; month && i < G_N_ELEMENTS(at); i++)
+        at[i] = (int)g_ascii_strtoll(parts[i + 2], NULL, 10);
+    for (int later = 0; month && later < 2; later++) {
+        g_autoptr(GDateTime) time =
+            g_date_time_new_utc(at[4] ? at[4] : g_date_time_get_year(from) + later,
+                                (int)(month - months) / 3 + 1, at[0], at[1], at[2], at[3]);
+        if (time && (at[4] || g_date_time_compare(time, from) > 0))
+            return g_date_time_to_unix(time) * 1000;
+    }
+    return 0;
+}
+
 char *batch_find(const char *pattern, const char *text)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);

@@ -35,6 +35,10 @@ bool batch_number(const char *text, int64_t *value);
 /* [[DAYS-]HOURS:]MINUTES:SECONDS or SECONDS. 0 for anything else, such as "infinite". */
 int64_t batch_seconds(const char *text);
 
+/* Such as "Dec  5 17:25[:35][ 2026]" in UTC, and whatever follows. Without a year, the first such
+ * time that is less than a month before `now`. 0 for anything else. */
+int64_t batch_month_time(const char *text, int64_t now);
+
 /* The first group of `pattern`, whose ^ and $ match at each line; or NULL, or 0. */
 char *batch_find(const char *pattern, const char *text);
 int64_t batch_find_number(const char *pattern, const char *text);
@@ -50,6 +54,7 @@ struct submit_replies {
     const char *id;               /* a pattern whose first group is the job's id */
     const char *const *refusals;  /* complaints about the job's request */
     const char *const *deferrals; /* and about a quota, which count first; may be NULL */
+    const char *const *variables; /* with which it says so and does not wait; may be NULL */
 };
 
 /* Any other complaint is taken to be about the site or the moment. */

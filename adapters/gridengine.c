@@ -137,21 +137,9 @@ struct layout *gridengine_layout(const struct manager *manager, GError **error)
 /* qsub would read commas, colons and dollars in a path, so the file opens its log itself. */
 static char *job_file(const struct submission *submission)
 {
-    static const struct batch_words words = {
-        .id = "\"$JOB_ID\"",
-        .run = "\"$((${RESTARTED:-0} > 0))\"",
-        .nodes = "\"$(IFS=,; echo \"${hosts[*]}\")\"",
-        .hosts = "\"${hosts[@]}\"",
-    };
-    g_autofree char *log = g_build_filename(submission->folder, submission->log, NULL);
-    g_autofree char *quoted = g_shell_quote(log);
-    g_autofree char *start = batch_file(submission, &words);
-
-    return g_strdup_printf("#!/bin/bash\n"
-                           "exec >>%s 2>&1\n"
-                           "hosts=($([ \"$PE_HOSTFILE\" ] && awk '!seen[$1]++ { print $1 }'"
-                           " \"$PE_HOSTFILE\" || echo \"$HOSTNAME\"))\n%s",
-                           quoted, strchr(start, '\n') + 1);
+    return batch_logging_file(submission, "\"$JOB_ID\"", "\"$((${RESTARTED:-0} > 0))\"",
+                              "[ \"$PE_HOSTFILE\" ] && awk '!seen[$1]++ { print $1 }'"
+                              " \"$PE_HOSTFILE\" || echo \"$HOSTNAME\"");
 }
 
 /* A reservation has its own queues, and ends its jobs itself. */

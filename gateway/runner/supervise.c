@@ -133,6 +133,8 @@ static void await_event(struct watch *watch, int64_t until_ms)
     /* With every signal blocked, only a stop interrupts the wait. */
     if (signal >= 0 || errno != EINTR)
         watch->elapsed_ms += least(monotonic_ms() - began, wait_ms + LATE_WAKE_MS);
+    if (signal == SIGINT && record_get(&watch->run->job, "ends_by_interrupt"))
+        signal = SIGTERM;
     switch (signal) {
     case SIGTERM:
         if (!watch->terminated)
@@ -182,10 +184,11 @@ static void await_late_termination(struct watch *watch)
     sigset_t pending;
 
     sigpending(&pending);
+    int first = record_get(&watch->run->job, "ends_by_interrupt") ? SIGINT : SIGTERM;
     bool suspect =
-        (WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM) ||
-        (WIFEXITED(status) && WEXITSTATUS(status) == 128 + SIGTERM) ||
-        sigismember(&pending, SIGTERM) || sigismember(&pending, SIGCONT) ||
+        (WIFSIGNALED(status) && WTERMSIG(status) == first) ||
+        (WIFEXITED(status) && WEXITSTATUS(status) == 128 + first) || sigismember(&pending, first) ||
+        sigismember(&pending, SIGCONT) ||
         (watch->continued_ms >= 0 && watch->elapsed_ms - watch->continued_ms < LATE_WAKE_MS);
     while (suspect && !watch->terminated && watch->elapsed_ms < until_ms)
         await_event(watch, until_ms);

@@ -1,7 +1,7 @@
 """What the tests of adapters share: the clusters, and a site on one whose commands can be faked."""
 import shutil
 
-from harness import GridEngine, HTCondor, Slurm, until
+from harness import GridEngine, HTCondor, Lsf, Pbs, Slurm, until
 from site_support import Site
 
 
@@ -25,6 +25,8 @@ CLUSTERS = {
     "slurm": Slurm.conforming,
     "htcondor": HTCondor,
     "gridengine": GridEngine,
+    "pbs": Pbs,
+    "lsf": Lsf,
 }
 
 

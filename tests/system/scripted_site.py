@@ -74,11 +74,13 @@ class ScriptedSite:
         self.gateway = Gateway(lab, "scripted",
                                env={"GRID_TEST_HOOKS": self.hooks.folder, **(env or {})})
         port = self.serve(lab, self.gateway.dir / "identity.pem")
+        variables = cluster.variables if cluster else {}
         self.gateway.config.write_text(
             f"[federation]\nurl = https://127.0.0.1:{port}\nauthority = identity.pem\n"
             "credentials = identity.pem\n[site]\npoll_interval = 1s\nkill_grace = 1s\n"
-            + ("adapter = slurm\n" if cluster else "adapter = local\n[local]\ncpus = 4\n")
-            + f"{settings}\n[environment]\n{cluster.env if cluster else ''}\n"
+            + f"adapter = {cluster.adapter if cluster else 'local'}\n"
+            + ("" if cluster else "[local]\ncpus = 4\n") + f"{settings}\n[environment]\n"
+            + "".join(f"{key}={value}\n" for key, value in variables.items())
             + (stand_in(lab, self.marks, stand_ins) if stand_ins else ""))
         lab.callback(self.gateway.stop)
         lab.callback(self.hooks.clear)

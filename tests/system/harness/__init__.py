@@ -10,8 +10,9 @@ from .lab import Lab
 from .processes import UNPRIVILEGED, Daemon, alive, kill, needs_root, run
 from .scratch import program
 from .slurm import Slurm
+from .standins import Lsf, Pbs
 from .user import User
 
 __all__ = ["FULL", "ROOT", "UNPRIVILEGED", "Centre", "Client", "Daemon", "Federation", "Gateway",
-           "GridEngine", "HTCondor", "Lab", "Reply", "Slurm", "User", "alive", "kill",
+           "GridEngine", "HTCondor", "Lab", "Lsf", "Pbs", "Reply", "Slurm", "User", "alive", "kill",
            "needs_root", "program", "run", "size", "until"]
