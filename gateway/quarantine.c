@@ -27,6 +27,7 @@ struct back_off {
 struct quarantine {
     struct gateway *gateway;
     char *reason;
+    bool fails_jobs; /* the failed probe got as far as the manager, so it may explain a result */
     int64_t resumes; /* -1: not heard yet */
 
     json_t
@@ -68,7 +69,12 @@ static gboolean has_expired(G_GNUC_UNUSED void *user, void *until, G_GNUC_UNUSED
     return *(const int64_t *)until <= g_get_monotonic_time();
 }
 
-/* They are the site's failures if it is quarantined, and else their own. */
+/* A manager that takes no probe, as when it has just died, says nothing about jobs that ran. */
+static char *fault_for_results(const struct quarantine *quarantine)
+{
+    return quarantine->fails_jobs ? g_strdup(quarantine->reason) : NULL;
+}
+
 static void release_results(struct quarantine *quarantine)
 {
     g_autoptr(GList) attempts = g_hash_table_get_values(quarantine->gateway->attempts);
@@ -78,7 +84,7 @@ static void release_results(struct quarantine *quarantine)
         if (!attempt->awaits_probe)
             continue;
         attempt->awaits_probe = false;
-        attempt->site_fault = g_strdup(quarantine->reason);
+        attempt->site_fault = fault_for_results(quarantine);
         if (!quarantine->reason)
             blame_user(quarantine, attempt->order->user);
         gateway_touch(quarantine->gateway, attempt);
@@ -189,6 +195,7 @@ static void take_verdict(struct quarantine *quarantine, const struct attempt *pr
         return;
     g_free(quarantine->reason);
     quarantine->reason = probe_failure(&probe->status);
+    quarantine->fails_jobs = probe->accepted || outcome != OUTCOME_WITHDRAWN;
     g_hash_table_remove_all(quarantine->blamed);
     release_results(quarantine);
     publish(quarantine);
@@ -259,7 +266,7 @@ static void observe_exit(struct quarantine *quarantine, struct attempt *attempt)
     } else if (result->ending == ENDING_BROKEN) {
         quarantine_failed_start(quarantine, attempt, result->message ? result->message : "");
     } else if (failed_quickly(attempt) && quarantine->reason) {
-        attempt->site_fault = g_strdup(quarantine->reason);
+        attempt->site_fault = fault_for_results(quarantine);
     } else if (failed_quickly(attempt) &&
                !g_hash_table_contains(quarantine->blamed, attempt->order->user)) {
         attempt->awaits_probe = true;

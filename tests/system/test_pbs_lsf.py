@@ -92,6 +92,14 @@ def test_a_query_that_prints_nothing_ends_no_job(site, cluster):
 
 
 @on_both
+def test_a_quick_failure_stands_when_the_manager_takes_no_probe(site, cluster):
+    job = site.start(COUNT + READY + GATE + "exit 7")
+    site.fake(cluster.submit_command, "echo Connection refused >&2; exit 1")
+    site.go()
+    assert site.user.finish(job)["exit_code"] == 7 and site.outcomes(job) == ["failed"]
+
+
+@on_both
 def test_tasks_are_spread_as_asked_or_over_the_fewest_nodes(site, cluster):
     job = site.start(READY + GATE, {"nodes": 2, "tasks": 3, "memory_mib": 100})
     until(lambda: site.taken() == [(1 if cluster.adapter == "pbs" else 2, 100, 0), (2, 100, 0)])
