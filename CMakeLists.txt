@@ -45,7 +45,7 @@ function(unit_test name)
     set_target_properties(test_${name} PROPERTIES
       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
     add_test(NAME ${name} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc SKIP_RETURN_CODE 77)
   endif()
 endfunction()
 if(GRIDSPAN_TESTS)
