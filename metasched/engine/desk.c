@@ -83,9 +83,9 @@ static void close_part(struct part *part, enum part_stage stage)
 
 static void close_all(struct desk *desk, enum part_stage stage)
 {
-    FOR_EACH_PART(desk)
-    if (part_is_open(part))
-        close_part(part, stage);
+    FOR_EACH_PART (desk)
+        if (part_is_open(part))
+            close_part(part, stage);
 }
 
 static void confirm_part(const struct desk *desk, struct part *part)
@@ -128,8 +128,8 @@ static size_t count_parts(const struct desk *desk, bool (*is)(const struct part 
 {
     size_t count = 0;
 
-    FOR_EACH_PART(desk)
-    count += is(part);
+    FOR_EACH_PART (desk)
+        count += is(part);
     return count;
 }
 
@@ -165,8 +165,7 @@ static enum answers collect_answers(const struct desk *desk, const struct part *
 {
     enum answers answers = ANSWERS_YES;
 
-    FOR_EACH_PART(desk)
-    {
+    FOR_EACH_PART (desk) {
         if (!is_tentative(part))
             continue;
         *failed = part;
@@ -225,9 +224,9 @@ static void advance_booking(struct desk *desk)
     const enum answers answers = collect_answers(desk, &failed, &cause);
 
     if (answers == ANSWERS_YES) {
-        FOR_EACH_PART(desk)
-        if (part->stage == STAGE_ASKED)
-            confirm_part(desk, part);
+        FOR_EACH_PART (desk)
+            if (part->stage == STAGE_ASKED)
+                confirm_part(desk, part);
         set_state(desk, RESERVATION_CONFIRMED, "confirmed", NULL);
         desk->outcome.next_visit = desk->now;
     }
@@ -270,8 +269,7 @@ static void end_change(struct desk *desk)
     const bool agreed = !reservation->refusal;
     g_autofree char *summary = agreed ? NULL : error_summary(reservation->refusal);
 
-    FOR_EACH_PART(desk)
-    {
+    FOR_EACH_PART (desk) {
         if (part->earlier.nodes)
             conclude(part, agreed);
         if (agreed && part_is_open(part) && !is_kept(&reservation->change, part))
@@ -290,9 +288,9 @@ static void begin_change(struct desk *desk)
     struct reservation *reservation = desk->reservation;
     g_autoptr(GPtrArray) standing = g_ptr_array_new();
 
-    FOR_EACH_PART(desk)
-    if (part_is_open(part) && !only_drops_windows(reservation))
-        g_ptr_array_add(standing, part);
+    FOR_EACH_PART (desk)
+        if (part_is_open(part) && !only_drops_windows(reservation))
+            g_ptr_array_add(standing, part);
     g_autoptr(GArray) allotments =
         plan_change(desk->engine, reservation, standing, &reservation->refusal);
 
@@ -328,9 +326,9 @@ static void advance_change(struct desk *desk)
 /* The other open part for the same want and window: the one that it replaces, or the reverse. */
 static struct part *find_twin(const struct desk *desk, const struct part *of)
 {
-    FOR_EACH_PART(desk)
-    if (part != of && part_is_open(part) && part->want == of->want && part->start == of->start)
-        return part;
+    FOR_EACH_PART (desk)
+        if (part != of && part_is_open(part) && part->want == of->want && part->start == of->start)
+            return part;
     return NULL;
 }
 
@@ -381,8 +379,7 @@ static void begin_mending(struct desk *desk)
     struct reservation *reservation = desk->reservation;
     GPtrArray *moved = part_array_new();
 
-    FOR_EACH_PART(desk)
-    {
+    FOR_EACH_PART (desk) {
         if (part->stage != STAGE_STANDING || !part->trouble)
             continue;
         const struct allotment repair = plan_repair(desk->engine, reservation, part);
@@ -404,8 +401,7 @@ static void judge(struct desk *desk)
     const struct part *first = NULL;
     size_t others = 0;
 
-    FOR_EACH_PART(desk)
-    {
+    FOR_EACH_PART (desk) {
         if (part->stage == STAGE_STANDING && !is_tentative(part))
             diagnose(desk, part);
         if (part->stage == STAGE_STANDING && part->trouble) {
@@ -429,16 +425,16 @@ static void keep_standing(struct desk *desk)
 {
     struct reservation *reservation = desk->reservation;
 
-    FOR_EACH_PART(desk)
-    if (part_is_open(part) &&
-        desk->now >= MAX(part->ordered.until, part->earlier.nodes ? part->earlier.until : 0))
-        close_part(part, STAGE_ENDED);
+    FOR_EACH_PART (desk)
+        if (part_is_open(part) &&
+            desk->now >= MAX(part->ordered.until, part->earlier.nodes ? part->earlier.until : 0))
+            close_part(part, STAGE_ENDED);
     if (reservation->changing)
         advance_change(desk);
     else
-        FOR_EACH_PART(desk)
-    if (is_tentative(part))
-        settle_mend(desk, part);
+        FOR_EACH_PART (desk)
+            if (is_tentative(part))
+                settle_mend(desk, part);
     /* The engine has yet to learn what this step has done. */
     if (count_parts(desk, is_tentative) == 0 && count_parts(desk, is_changed) > 0)
         desk->outcome.next_visit = desk->now;
@@ -464,8 +460,7 @@ static void plan_visit(struct desk *desk)
         visit_by(desk, reservation->retry_at);
     if (reservation->state == RESERVATION_DEGRADED && count_parts(desk, is_tentative) == 0)
         visit_by(desk, MAX(reservation->retry_at, desk->now + 1));
-    FOR_EACH_PART(desk)
-    {
+    FOR_EACH_PART (desk) {
         const int64_t pause = (part->ordered.until - part->start) / CHARGES_PER_WINDOW;
 
         if (part->stage != STAGE_STANDING)
@@ -480,8 +475,8 @@ struct desk_outcome desk_step(struct engine *engine, struct reservation *reserva
 {
     struct desk desk = {engine, reservation, engine->cycle.now};
 
-    FOR_EACH_PART(&desk)
-    charge(&desk, part);
+    FOR_EACH_PART (&desk)
+        charge(&desk, part);
     if (reservation->deleting && !reservation_is_over(reservation)) {
         close_all(&desk, STAGE_DELETED);
         set_state(&desk, RESERVATION_DELETED, "deleted", NULL);

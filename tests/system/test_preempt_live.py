@@ -152,7 +152,7 @@ def test_a_sites_own_jobs_are_never_victims(new_site):
     own = own_job(site, 3)
     ours, = fill(site, 1)
     wide = site.submit("true", cpus(2), queue="urgent")
-    holds(lambda: site.user.job(wide)["state"] == "pending" and not victims(site, [ours]), 1)
+    holds(lambda: not site.user.job(wide)["started_at"] and not victims(site, [ours]), 1)
     site.act("cancel", wide)
     assert site.run("true", queue="urgent")["state"] == "completed"
     assert victims(site, [ours]) == [ours]
@@ -161,13 +161,25 @@ def test_a_sites_own_jobs_are_never_victims(new_site):
 
 
 def test_only_a_short_job_backfills_around_a_wide_one_that_waits_for_the_sites_own(new_site):
-    site = new_site("slurm")
+    site = new_site("slurm", max_waiting=0)
     own = own_job(site, 3, minutes=10)
     wide = site.submit("true", cpus(4))
     long = site.submit("true", {"time_s": 11 * 60})
     assert site.run("true", {"time_s": 9 * 60})["state"] == "completed"
     await_free(site, 1)
     holds(lambda: not site.attempts(wide) and not site.attempts(long), 1)
+    site.slurm.run("scancel", own)
+    assert site.user.finish(wide)["started_at"] < site.user.finish(long)["started_at"]
+
+
+def test_the_same_holds_when_the_wide_one_waits_in_the_sites_queue(new_site):
+    site = new_site("slurm")
+    own = own_job(site, 3, minutes=10)
+    wide = site.submit("true", cpus(4))
+    site.user.await_state(wide, "dispatched")
+    long = site.submit("true", {"time_s": 15 * 60})
+    assert site.run("true", {"time_s": 5 * 60})["state"] == "completed"
+    assert not site.user.job(long)["started_at"]
     site.slurm.run("scancel", own)
     assert site.user.finish(wide)["started_at"] < site.user.finish(long)["started_at"]
 

@@ -11,7 +11,7 @@ from .processes import UNPRIVILEGED, give, kill, run
 SLURM_SITE = ROOT / "tests/lab/slurm-site"
 
 # By default Slurm starts batch jobs every three seconds.
-PROMPT = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0\n"
+PROMPT = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=2\n"
 
 
 class Slurm(Cluster):
