@@ -1,5 +1,6 @@
 add_library(adapters STATIC
-  account.c account_files.c budget.c login.c process.c
+  account.c budget.c login.c process.c own_commands.c own_files.c
+  helper_calls.c helper_pool.c helper_wire.c
   adapter.c hostlist.c local.c
   batch.c batch_capacity.c batch_output.c recall.c xml.c
   gridengine.c gridengine_layout.c gridengine_output.c gridengine_reserve.c gridengine_shape.c

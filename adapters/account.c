@@ -1,24 +1,34 @@
-/* The gateway's own account, and its commands. Their streams are files in memory, not pipes, so a
- * daemon that a command leaves behind holds nothing up. */
+/* Who acts: this process for the gateway's own account, and the helper for a mapped one. */
 #include "adapters/account.h"
 
 #include "adapters/budget.h"
+#include "adapters/helper_calls.h"
+#include "adapters/own_commands.h"
+#include "adapters/process.h"
 #include "common/tree.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pwd.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { OUTPUT_MAX_BYTES = 256 << 20, COMPLAINT_MAX_BYTES = 1000, WAIT_MAX_STEP_US = 50000 };
+enum { PASSWD_BUFFER_BYTES = 16384 };
+
+/* What the gateway's own account and the mapped ones have in common. */
+struct household {
+    struct spool_root spool;
+    GStrv variables;
+    struct budget *budget;
+    struct helpers *helpers; /* or NULL */
+    struct account *own;
+    GMutex lock;
+    GPtrArray *mapped; /* guarded by the lock */
+};
 
 struct account {
-    char *spool;
-    char *mark;
+    struct household *household;
+    uid_t uid;
+    char *name;
     GStrv environment;
-    struct budget *budget;
 };
 
 static GStrv with_variables(GStrv environment, const char *const *variables)
@@ -30,10 +40,11 @@ static GStrv with_variables(GStrv environment, const char *const *variables)
     return environment;
 }
 
-struct account *account_new(const char *spool, char *const *variables)
+/* `entry` may be NULL. */
+static struct account *member_new(struct household *household, uid_t uid,
+                                  const struct passwd *entry)
 {
-    struct account *account = g_new0(struct account, 1);
-    const struct passwd *entry = getpwuid(geteuid());
+    struct account *account = g_new(struct account, 1);
     const char *path = g_getenv("PATH");
     const char *home = g_getenv("HOME");
     struct stat info;
@@ -45,162 +56,285 @@ struct account *account_new(const char *spool, char *const *variables)
         environment = g_environ_setenv(environment, "LOGNAME", entry->pw_name, TRUE);
     }
     /* After `su` it may be another account's. */
-    if (home && stat(home, &info) == 0 && info.st_uid == geteuid())
+    if (home && stat(home, &info) == 0 && info.st_uid == uid)
         environment = g_environ_setenv(environment, "HOME", home, TRUE);
     if (g_getenv("LANG"))
         environment = g_environ_setenv(environment, "LANG", g_getenv("LANG"), TRUE);
-    account->spool = g_strdup(spool);
-    account->budget = budget_new();
-    account->environment = with_variables(environment, (const char *const *)variables);
+    *account =
+        (struct account){household, uid, g_strdup(entry ? entry->pw_name : g_get_user_name()),
+                         with_variables(environment, (const char *const *)household->variables)};
     return account;
+}
+
+static void member_free(void *data)
+{
+    struct account *account = data;
+
+    g_free(account->name);
+    g_strfreev(account->environment);
+    g_free(account);
+}
+
+struct account *account_new(const char *spool, char *const *variables)
+{
+    struct household *household = g_new0(struct household, 1);
+
+    household->spool.path = g_strdup(spool);
+    household->variables = g_strdupv((char **)variables);
+    household->budget = budget_new();
+    household->mapped = g_ptr_array_new_with_free_func(member_free);
+    g_mutex_init(&household->lock);
+    household->own = member_new(household, geteuid(), getpwuid(geteuid()));
+    return household->own;
 }
 
 void account_free(struct account *account)
 {
-    g_free(account->spool);
-    g_free(account->mark);
-    g_strfreev(account->environment);
-    budget_free(account->budget);
-    g_free(account);
+    struct household *household = account->household;
+
+    g_free((char *)household->spool.path);
+    g_free((char *)household->spool.mark);
+    g_strfreev(household->variables);
+    budget_free(household->budget);
+    g_clear_pointer(&household->helpers, helpers_free);
+    g_ptr_array_unref(household->mapped);
+    g_mutex_clear(&household->lock);
+    g_free(household);
+    member_free(account);
 }
 
 void account_expect_mark(struct account *account, const char *mark)
 {
-    g_free(account->mark);
-    account->mark = g_strdup(mark);
+    g_free((char *)account->household->spool.mark);
+    account->household->spool.mark = g_strdup(mark);
+}
+
+static const struct spool_root *root_of(const struct account *account)
+{
+    return &account->household->spool;
 }
 
 const char *account_spool_mark(const struct account *account)
 {
-    return account->mark;
-}
-
-uid_t account_uid(G_GNUC_UNUSED const struct account *account)
-{
-    return geteuid();
+    return root_of(account)->mark;
 }
 
 const char *account_spool(const struct account *account)
 {
-    return account->spool;
+    return root_of(account)->path;
+}
+
+uid_t account_uid(const struct account *account)
+{
+    return account->uid;
+}
+
+const char *account_name(const struct account *account)
+{
+    return account->name;
 }
 
 void account_set_budget(const struct account *account, int64_t calls_per_minute)
 {
-    budget_set(account->budget, calls_per_minute);
+    budget_set(account->household->budget, calls_per_minute);
 }
 
-static void enter_own_session(G_GNUC_UNUSED void *unused)
+void account_use_helper(struct account *own, const char *program)
 {
-    setsid();
+    own->household->helpers = helpers_new(program);
 }
 
-static bool spawn(const char *const *argv, char *const *environment, GSpawnFlags flags,
-                  const int streams[3], pid_t *pid, GError **error)
+bool account_has_helper(const struct account *account)
 {
-    g_autoptr(GError) cause = NULL;
-
-    return g_spawn_async_with_fds("/", (char **)argv, (char **)environment,
-                                  flags | G_SPAWN_SEARCH_PATH_FROM_ENVP, enter_own_session, NULL,
-                                  pid, streams[0], streams[1], streams[2], &cause) ||
-           fail(error, ERR_PROGRAM, "%s", cause->message);
+    return account->household->helpers != NULL;
 }
 
-static size_t size_of(int fd)
+void account_retire_helpers(const struct account *account, int64_t age)
 {
-    struct stat info;
-
-    return fstat(fd, &info) == 0 ? (size_t)info.st_size : 0;
+    if (account_has_helper(account))
+        helpers_retire(account->household->helpers, age);
 }
 
-static GString *read_stream(int fd, size_t limit)
+static bool is_mapped(const struct account *account)
 {
-    GString *text = g_string_set_size(g_string_new(NULL), MIN(size_of(fd), limit));
-    ssize_t got = fd_read_at(fd, text->str, text->len, 0);
-
-    return g_string_truncate(text, MAX(got, 0));
+    return account != account->household->own;
 }
 
-static bool await_exit(pid_t pid, const struct invocation *invocation, const int streams[3],
-                       int *status, GError **error)
+static struct deputy deputy_of(const struct account *account)
 {
-    int64_t began = g_get_monotonic_time();
-
-    for (;;) {
-        pid_t done = waitpid(pid, status, WNOHANG);
-        if (done < 0)
-            return fail_errno(error, _("could not wait for %s"), invocation->argv[0]);
-        int64_t waited = g_get_monotonic_time() - began;
-        bool flooding = size_of(streams[1]) + size_of(streams[2]) > OUTPUT_MAX_BYTES;
-        if (done == 0 && (flooding || waited > invocation->deadline_s * G_TIME_SPAN_SECOND)) {
-            kill(-pid, SIGKILL);
-            waitpid(pid, status, 0);
-            if (!flooding)
-                return fail(error, ERR_TIMED_OUT, _("%s did not answer within %d s"),
-                            invocation->argv[0], invocation->deadline_s);
-        }
-        if (flooding)
-            return fail(error, ERR_TOO_LARGE, _("%s printed too much"), invocation->argv[0]);
-        if (done == pid)
-            return true;
-        g_usleep(CLAMP(waited / 4, 2000, WAIT_MAX_STEP_US));
-    }
+    return (struct deputy){account->household->helpers, account->name, root_of(account)->mark};
 }
 
-/* Some managers complain on stdout. */
-static bool check_status(const char *program, int status, int out, int err, GError **error)
+/* With an `entry`, it adds the account if it is new. */
+static const struct account *find_mapped(struct household *household, uid_t uid,
+                                         const struct passwd *entry)
 {
-    if (status == 0)
-        return true;
-    g_autoptr(GString) text = read_stream(size_of(err) ? err : out, COMPLAINT_MAX_BYTES);
-    const char *said = g_strdelimit(g_strstrip(text->str), "\n", ' ');
-    if (*said)
-        return fail(error, ERR_PROGRAM, _("%s failed: %s"), program, said);
-    if (WIFSIGNALED(status))
-        return fail(error, ERR_PROGRAM, _("%s was killed by signal %d"), program, WTERMSIG(status));
-    return fail(error, ERR_PROGRAM, _("%s failed with status %d"), program, WEXITSTATUS(status));
+    HOLD_LOCK(&household->lock);
+
+    for (unsigned i = 0; i < household->mapped->len; i++)
+        if (account_uid(household->mapped->pdata[i]) == uid)
+            return household->mapped->pdata[i];
+    struct account *account = entry ? member_new(household, uid, entry) : NULL;
+    if (account)
+        g_ptr_array_add(household->mapped, account);
+    return account;
+}
+
+const struct account *account_assume(const struct account *account, const char *name,
+                                     GError **error)
+{
+    const struct deputy deputy = {account->household->helpers, name};
+    char buffer[PASSWD_BUFFER_BYTES];
+    struct passwd entry;
+    struct passwd *found = NULL;
+
+    if (!helper_greet(deputy, error))
+        return NULL;
+    if (getpwnam_r(name, &entry, buffer, sizeof buffer, &found) == 0 && found)
+        return find_mapped(account->household, entry.pw_uid, found);
+    error_set(error, ERR_PROGRAM, _("could not look up the local account \"%s\""), name);
+    return NULL;
+}
+
+const struct account *account_holding(const struct account *account, const char *path,
+                                      GError **error)
+{
+    if (!account_has_helper(account) || is_mapped(account))
+        return account;
+    g_autofree char *top = g_strndup(path, strcspn(path, "/"));
+    char buffer[PASSWD_BUFFER_BYTES];
+    struct passwd entry;
+    struct passwd *found = NULL;
+    uid_t owner = account->uid;
+
+    if (!own_find_owner(root_of(account), top, &owner, error))
+        return NULL;
+    const struct account *known =
+        owner == account->uid ? account : find_mapped(account->household, owner, NULL);
+    if (known)
+        return known;
+    if (getpwuid_r(owner, &entry, buffer, sizeof buffer, &found) == 0 && found)
+        return find_mapped(account->household, owner, found);
+    error_set(error, ERR_FILE, _("%s in the spool belongs to uid %u, which has no account"), top,
+              (unsigned)owner);
+    errno = EIO;
+    return NULL;
+}
+
+GPtrArray *account_and_mapped(const struct account *account)
+{
+    GPtrArray *accounts = g_ptr_array_new();
+    HOLD_LOCK(&account->household->lock);
+
+    g_ptr_array_add(accounts, (void *)account);
+    if (!is_mapped(account))
+        g_ptr_array_extend(accounts, account->household->mapped, NULL, NULL);
+    return accounts;
 }
 
 GString *account_run(const struct account *account, const struct invocation *invocation,
                      GError **error)
 {
-    auto_fd in = memfd_create("stdin", MFD_CLOEXEC);
-    auto_fd out = memfd_create("stdout", MFD_CLOEXEC);
-    auto_fd err = memfd_create("stderr", MFD_CLOEXEC);
-    const int streams[3] = {in, out, err};
-    const char *input = invocation->input ? invocation->input : "";
     g_auto(GStrv) environment =
         with_variables(g_strdupv(account->environment), invocation->variables);
-    pid_t pid;
-    int status;
+    const struct own_command command = {invocation->argv, environment,
+                                        invocation->input ? invocation->input : "",
+                                        invocation->deadline_s, invocation->any_status};
 
-    if (in < 0 || out < 0 || err < 0 || !fd_write_all(in, input, strlen(input)) ||
-        lseek(in, 0, SEEK_SET) != 0) {
-        error_set_errno(error, _("could not run %s"), invocation->argv[0]);
-        return NULL;
-    }
     if (!invocation->unbudgeted)
-        budget_spend(account->budget);
-    if (!spawn(invocation->argv, environment, G_SPAWN_DO_NOT_REAP_CHILD, streams, &pid, error) ||
-        !await_exit(pid, invocation, streams, &status, error))
-        return NULL;
-    if (invocation->any_status && WIFEXITED(status) && size_of(out) > 0)
-        status = 0;
-    if (!check_status(invocation->argv[0], status, out, err, error))
-        return NULL;
-    return read_stream(invocation->any_status && size_of(out) == 0 ? err : out, OUTPUT_MAX_BYTES);
+        budget_spend(account->household->budget);
+    return is_mapped(account) ? helper_run(deputy_of(account), &command, error)
+                              : own_run(&command, error);
 }
 
 bool account_start(const struct account *account, const char *const *argv, char *const *environment,
                    const char *log, pid_t *pid, GError **error)
 {
-    auto_fd output = account_open(account, log, ACCESS_WRITE, error);
+    if (is_mapped(account))
+        return helper_start(deputy_of(account), log, argv, environment, pid, error);
+    auto_fd output = own_open(root_of(account), log, ACCESS_WRITE, error);
 
-    return output >= 0 &&
-           spawn(argv, environment, G_SPAWN_DEFAULT, (int[]){-1, output, output}, pid, error);
+    return output >= 0 && own_start(argv, environment, (int[]){-1, output, output}, pid, error);
 }
 
-void account_signal(G_GNUC_UNUSED const struct account *account, pid_t pid, int signal)
+void account_signal(const struct account *account, pid_t pid, int signal)
 {
-    kill(pid, signal);
+    if (is_mapped(account))
+        helper_signal(deputy_of(account), pid, signal);
+    else
+        kill(pid, signal);
+}
+
+char *account_process_variable(const struct account *account, pid_t pid, const char *name,
+                               GError **error)
+{
+    return is_mapped(account) ? helper_variable(deputy_of(account), pid, name, error)
+                              : process_variable(pid, name);
+}
+
+int account_open(const struct account *account, const char *path, enum access access,
+                 GError **error)
+{
+    const struct account *holder = account_holding(account, path, error);
+
+    if (!holder)
+        return -1;
+    return is_mapped(holder) ? helper_open(deputy_of(holder), path, access, error)
+                             : own_open(root_of(holder), path, access, error);
+}
+
+bool account_set_modified(const struct account *account, const char *path, int64_t seconds,
+                          GError **error)
+{
+    const struct account *holder = account_holding(account, path, error);
+
+    return holder &&
+           (is_mapped(holder) ? helper_set_modified(deputy_of(holder), path, seconds, error)
+                              : own_set_modified(root_of(holder), path, seconds, error));
+}
+
+bool account_make_folder(const struct account *account, const char *path, GError **error)
+{
+    const struct account *holder = account_holding(account, path, error);
+
+    return holder && (is_mapped(holder) ? helper_make_folder(deputy_of(holder), path, error)
+                                        : own_make_folder(root_of(holder), path, error));
+}
+
+bool account_publish(const struct account *account, const char *folder, const char *name,
+                     const char *text, GError **error)
+{
+    const struct account *holder = account_holding(account, folder, error);
+
+    return holder &&
+           (is_mapped(holder) ? helper_publish(deputy_of(holder), folder, name, text, error)
+                              : own_publish(root_of(holder), folder, name, text, error));
+}
+
+bool account_rename(const struct account *account, const char *from, const char *to, GError **error)
+{
+    return own_rename(root_of(account), from, to, error);
+}
+
+bool account_remove(const struct account *account, const char *path, GError **error)
+{
+    const struct account *holder = account_holding(account, path, error);
+
+    return holder && (is_mapped(holder) ? helper_remove(deputy_of(holder), path, error)
+                                        : own_remove(root_of(holder), path, error));
+}
+
+GArray *account_list(const struct account *account, const char *path, size_t limit, GError **error)
+{
+    const struct account *holder = account_holding(account, path, error);
+
+    if (!holder)
+        return NULL;
+    return is_mapped(holder) ? helper_list(deputy_of(holder), path, limit, error)
+                             : own_list(root_of(holder), path, limit, error);
+}
+
+bool account_measure(const struct account *account, struct disk_room *room, GError **error)
+{
+    return own_measure(root_of(account), room, error);
 }

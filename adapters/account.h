@@ -1,14 +1,11 @@
-/* Acting as a job's user: the only way to the spool, and the only way to start a command.
- * Every account is the gateway's own. Safe from any thread.
+/* Acting as a job's user: the only way to the spool, and the only way to start a command. An
+ * account is the gateway's own, or a mapped one, for which the helper acts. Safe from any thread.
  *
- * Paths count from the spool. Jobs can write there, so no link is ever followed. */
+ * Paths count from the spool. Jobs can write there, so no link is ever followed, and whatever lies
+ * in a mapped account's folder is reached as that account, whichever account was asked. */
 #pragma once
 
-#include "common/autoptr.h"
-#include "common/error.h"
-
-#include <stdint.h>
-#include <sys/stat.h>
+#include "adapters/own_files.h"
 
 struct account;
 
@@ -18,12 +15,33 @@ void account_free(struct account *account);
 DEFINE_OWNED(account, account_free)
 
 uid_t account_uid(const struct account *account);
+const char *account_name(const struct account *account);
 const char *account_spool(const struct account *account);
 
 /* From now on a folder without the file `mark` is not the spool, and is neither read nor written.
  * Call it before any other thread has the account. */
 void account_expect_mark(struct account *account, const char *mark);
 const char *account_spool_mark(const struct account *account); /* or NULL */
+
+/* Mapped accounts. They belong to the gateway's own, and last as long. */
+
+/* Call it before any other thread has the account. */
+void account_use_helper(struct account *own, const char *program);
+bool account_has_helper(const struct account *account);
+
+/* Ends the helpers that were started more than `age` microseconds ago, and have nothing to do. */
+void account_retire_helpers(const struct account *account, int64_t age);
+
+/* ERR_FORBIDDEN if there is no such account, or the helper refuses it. */
+const struct account *account_assume(const struct account *account, const char *name,
+                                     GError **error);
+
+/* The owner of the folder at the top of the spool in which `path` lies; or else `account`. */
+const struct account *account_holding(const struct account *account, const char *path,
+                                      GError **error);
+
+/* The account, and with the gateway's own every mapped one that those two have returned. */
+GPtrArray *account_and_mapped(const struct account *account);
 
 /* Commands */
 
@@ -50,17 +68,18 @@ bool account_start(const struct account *account, const char *const *argv, char 
 
 void account_signal(const struct account *account, pid_t pid, int signal);
 
-/* Files. Failures keep errno. */
+/* A variable of one of the account's processes. Empty if it has none, or is not the account's. */
+char *account_process_variable(const struct account *account, pid_t pid, const char *name,
+                               GError **error);
 
-enum access {
-    ACCESS_READ,
-    ACCESS_WRITE,         /* makes the file and its folders if need be, and keeps its contents */
-    ACCESS_WRITE_PROGRAM, /* the same for an executable */
-};
+/* Files. Failures keep errno. */
 
 /* Opens a regular file, or returns -1. */
 int account_open(const struct account *account, const char *path, enum access access,
                  GError **error);
+
+bool account_set_modified(const struct account *account, const char *path, int64_t seconds,
+                          GError **error);
 
 /* Makes `path` a folder that the account can use, whatever is there now. */
 bool account_make_folder(const struct account *account, const char *path, GError **error);
@@ -70,23 +89,13 @@ bool account_make_folder(const struct account *account, const char *path, GError
 bool account_publish(const struct account *account, const char *folder, const char *name,
                      const char *text, GError **error);
 
-/* Both succeed if there is no such file. Removing takes a whole tree. */
+/* Both succeed if there is no such file. Renaming is for the top of the spool, and is done as the
+ * gateway. Removing takes a whole tree. */
 bool account_rename(const struct account *account, const char *from, const char *to,
                     GError **error);
 bool account_remove(const struct account *account, const char *path, GError **error);
 
-struct folder_entry {
-    char *name;
-    struct stat info;
-};
-
 /* An array of struct folder_entry. More than `limit` entries are ERR_TOO_LARGE. */
 GArray *account_list(const struct account *account, const char *path, size_t limit, GError **error);
 
-struct disk_room {
-    int64_t total;
-    int64_t free;
-};
-
-/* In bytes. A file system that does not say has INT64_MAX of both. */
 bool account_measure(const struct account *account, struct disk_room *room, GError **error);

@@ -58,8 +58,18 @@ GString *batch_ask(const struct manager *manager, const char *const *words, GErr
 
 char *batch_owners(const struct manager *manager, enum owner_form form)
 {
-    return form == OWNER_NAMES ? g_strdup(g_get_user_name())
-                               : g_strdup_printf("%u", (unsigned)account_uid(manager->account));
+    g_autoptr(GPtrArray) accounts = account_and_mapped(manager->account);
+    GString *owners = g_string_new(NULL);
+
+    for (unsigned i = 0; i < accounts->len; i++) {
+        if (i > 0)
+            g_string_append_c(owners, ',');
+        if (form == OWNER_NAMES)
+            g_string_append(owners, account_name(accounts->pdata[i]));
+        else
+            g_string_append_printf(owners, "%u", (unsigned)account_uid(accounts->pdata[i]));
+    }
+    return g_string_free(owners, FALSE);
 }
 
 /* A letter's value may follow it at once. */

@@ -18,6 +18,7 @@ enum { STOP_TRIES = 2000, STOP_WAIT_US = 5000 };
 
 struct job {
     char token[TOKEN_LENGTH + 1];
+    const struct account *account;
     struct process runner;
     struct resources taken;
     GStrv gpus;    /* their numbers */
@@ -27,6 +28,8 @@ struct job {
 
 struct waiter {
     char token[TOKEN_LENGTH + 1];
+    const struct account *account;
+    GStrv login; /* borrowed from the machine */
     char *runner;
     char *folder;
     char *log;
@@ -36,9 +39,9 @@ struct waiter {
 
 struct machine {
     struct resources total;
-    GStrv login;
-    GMutex lock;
-    GPtrArray *jobs; /* guarded by the lock, as are the waiters */
+    GMutex lock;        /* guards the rest */
+    GHashTable *logins; /* each account's environment */
+    GPtrArray *jobs;
     GQueue waiters;
 };
 
@@ -59,40 +62,97 @@ static void waiter_free(struct waiter *waiter)
 }
 DEFINE_OWNED(waiter, waiter_free)
 
-static struct job *adopt(const struct manager *manager, pid_t pid)
+/* The token of the folder that it was started for, if it looks like a runner. */
+static char *find_token(const char *spool, pid_t pid)
 {
     g_auto(GStrv) argv = process_strings(pid, "cmdline");
+    g_autofree char *token = g_strv_length(argv) < 2 ? NULL : g_path_get_basename(argv[1]);
+
+    if (!token || !text_is_hex(token, TOKEN_LENGTH))
+        return NULL;
+    g_autofree char *folder = g_build_filename(spool, token, NULL);
+    return g_str_equal(argv[1], folder) ? g_steal_pointer(&token) : NULL;
+}
+
+/* Only the folder's owner can pass for its runner. */
+static bool adopt(const struct manager *manager, pid_t pid, GError **error)
+{
+    struct machine *machine = manager->state;
+    g_autofree char *token = find_token(account_spool(manager->account), pid);
     struct process runner;
 
-    if (g_strv_length(argv) < 2 || !g_str_has_prefix(argv[1], account_spool(manager->account)) ||
-        !process_find(pid, &runner) || !runner.leads_session)
-        return NULL;
-    g_auto(GStrv) environment = process_strings(pid, "environ");
-    const char *value = g_environ_getenv(environment, JOB_VARIABLE);
-    g_auto(GStrv) parts = g_strsplit(value ? value : "", ":", -1);
-    if (g_strv_length(parts) != 4 || !text_is_hex(parts[0], TOKEN_LENGTH))
-        return NULL;
-    g_autofree char *folder = g_build_filename(account_spool(manager->account), parts[0], NULL);
-    if (!g_str_equal(argv[1], folder))
-        return NULL;
+    if (!token || !process_find(pid, &runner) || !runner.leads_session)
+        return true;
+    const struct account *account = account_holding(manager->account, token, error);
+    if (!account || account_uid(account) != process_user(pid))
+        return account != NULL;
+    g_autofree char *value = account_process_variable(account, pid, JOB_VARIABLE, error);
+    if (!value)
+        return false;
+    g_auto(GStrv) parts = g_strsplit(value, ":", -1);
+    if (g_strv_length(parts) != 4 || !g_str_equal(parts[0], token))
+        return true;
 
     struct job *job = g_new0(struct job, 1);
-    g_strlcpy(job->token, parts[0], sizeof job->token);
+    g_strlcpy(job->token, token, sizeof job->token);
+    job->account = account;
     job->runner = runner;
     job->may_stop = job->suspended = runner.stopped;
     job->gpus = g_strsplit(parts[3], ",", -1);
     job->taken = (struct resources){g_ascii_strtoll(parts[1], NULL, 10),
                                     g_ascii_strtoll(parts[2], NULL, 10), g_strv_length(job->gpus)};
-    return job;
+    g_ptr_array_add(machine->jobs, job);
+    return true;
+}
+
+static bool adopt_all(const struct manager *manager, GError **error)
+{
+    const bool mapped = account_has_helper(manager->account);
+    g_autoptr(GArray) pids = process_list(mapped ? ANY_USER : account_uid(manager->account));
+
+    if (mapped && !process_find(1, &(struct process){0}))
+        return fail(error, ERR_UNSUPPORTED,
+                    _("cannot follow other accounts' jobs, since /proc hides their processes"));
+    for (unsigned i = 0; i < pids->len; i++)
+        if (!adopt(manager, g_array_index(pids, pid_t, i), error))
+            return false;
+    return true;
+}
+
+/* With a `captured` one, it keeps that unless another thread was first. */
+static GStrv find_login(struct machine *machine, const struct account *account, GStrv captured)
+{
+    HOLD_LOCK(&machine->lock);
+
+    if (captured && !g_hash_table_contains(machine->logins, account))
+        g_hash_table_insert(machine->logins, (void *)account, g_strdupv(captured));
+    return g_hash_table_lookup(machine->logins, account);
+}
+
+/* Captured once for each account. Borrowed. */
+static GStrv login_of(struct machine *machine, const struct account *account, GError **error)
+{
+    g_auto(GStrv) captured =
+        find_login(machine, account, NULL) ? NULL : login_capture(account, error);
+
+    return find_login(machine, account, captured);
+}
+
+static void local_close(struct manager *manager)
+{
+    struct machine *machine = manager->state;
+
+    g_hash_table_unref(machine->logins);
+    g_ptr_array_unref(machine->jobs);
+    g_queue_clear_full(&machine->waiters, (GDestroyNotify)waiter_free);
+    g_mutex_clear(&machine->lock);
+    g_clear_pointer(&manager->state, g_free);
 }
 
 static bool local_open(struct manager *manager, GError **error)
 {
     struct resources total = manager->settings->capacity;
-    GStrv login = login_capture(manager->account, error);
 
-    if (!login)
-        return false;
     if (!total.cpus)
         total.cpus = g_get_num_processors();
     if (!total.memory_mib)
@@ -101,29 +161,14 @@ static bool local_open(struct manager *manager, GError **error)
 
     struct machine *machine = manager->state = g_new0(struct machine, 1);
     machine->total = total;
-    machine->login = login;
+    machine->logins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_strfreev);
     machine->jobs = g_ptr_array_new_with_free_func(job_free);
     g_mutex_init(&machine->lock);
     manager->can_suspend = true;
-
-    g_autoptr(GArray) pids = process_list(account_uid(manager->account));
-    for (unsigned i = 0; i < pids->len; i++) {
-        struct job *job = adopt(manager, g_array_index(pids, pid_t, i));
-        if (job)
-            g_ptr_array_add(machine->jobs, job);
-    }
-    return true;
-}
-
-static void local_close(struct manager *manager)
-{
-    struct machine *machine = manager->state;
-
-    g_strfreev(machine->login);
-    g_ptr_array_unref(machine->jobs);
-    g_queue_clear_full(&machine->waiters, (GDestroyNotify)waiter_free);
-    g_mutex_clear(&machine->lock);
-    g_free(machine);
+    if (login_of(machine, manager->account, error) && adopt_all(manager, error))
+        return true;
+    local_close(manager);
+    return false;
 }
 
 /* A runner that something else has stopped would keep no time limit, so it is continued. */
@@ -135,7 +180,7 @@ static void look_at_runners(const struct manager *manager)
         struct job *job = machine->jobs->pdata[i];
         bool stopped = process_is_stopped(&job->runner);
         if (stopped && !job->may_stop)
-            account_signal(manager->account, job->runner.pid, SIGCONT);
+            account_signal(job->account, job->runner.pid, SIGCONT);
         job->suspended = job->suspended && stopped;
         if (!process_may_live(&job->runner))
             g_ptr_array_remove_index(machine->jobs, i);
@@ -188,16 +233,17 @@ static struct job *start(const struct manager *manager, const struct waiter *wai
     g_autofree char *value = g_strdup_printf("%s:%" G_GINT64_FORMAT ":%" G_GINT64_FORMAT ":%s",
                                              waiter->token, need.cpus, need.memory_mib, gpu_list);
     g_auto(GStrv) environment =
-        g_environ_setenv(g_strdupv(machine->login), JOB_VARIABLE, value, TRUE);
+        g_environ_setenv(g_strdupv(waiter->login), JOB_VARIABLE, value, TRUE);
     pid_t pid;
 
     if (machine->total.gpus)
         environment = g_environ_setenv(environment, GPU_VARIABLE, gpu_list, TRUE);
-    if (!account_start(manager->account, argv, environment, waiter->log, &pid, error))
+    if (!account_start(waiter->account, argv, environment, waiter->log, &pid, error))
         return NULL;
 
     struct job *job = g_new0(struct job, 1);
     g_strlcpy(job->token, waiter->token, sizeof job->token);
+    job->account = waiter->account;
     job->runner.pid = pid;
     process_find(pid, &job->runner);
     job->taken = need;
@@ -226,8 +272,14 @@ static enum submit_result local_submit(struct manager *manager, const struct sub
     if (request->exclusive)
         need.cpus = machine->total.cpus;
 
+    const struct account *account = submission->as ? submission->as : manager->account;
+    GStrv login = login_of(machine, account, error);
+    if (!login)
+        return SUBMIT_FAILED;
     owned(waiter) waiter = g_new0(struct waiter, 1);
-    *waiter = (struct waiter){.runner = g_strdup(submission->runner),
+    *waiter = (struct waiter){.account = account,
+                              .login = login,
+                              .runner = g_strdup(submission->runner),
                               .folder = g_strdup(submission->folder),
                               .log = g_build_filename(submission->token, submission->log, NULL),
                               .need = need,
@@ -307,9 +359,9 @@ static bool signal_runner(const struct manager *manager, const char *token, int 
     if (job && signal == SIGNAL_SUSPEND)
         job->may_stop = true;
     if (job)
-        account_signal(manager->account, job->runner.pid, signal);
+        account_signal(job->account, job->runner.pid, signal);
     if (job && signal == SIGTERM && process_is_stopped(&job->runner))
-        account_signal(manager->account, job->runner.pid, SIGCONT);
+        account_signal(job->account, job->runner.pid, SIGCONT);
     return job != NULL;
 }
 
@@ -348,7 +400,7 @@ static bool local_resume(struct manager *manager, const char *token, G_GNUC_UNUS
     struct job *job = find_job(machine, token);
 
     if (job && job->suspended && job->taken.cpus <= free_room(machine).cpus) {
-        account_signal(manager->account, job->runner.pid, SIGCONT);
+        account_signal(job->account, job->runner.pid, SIGCONT);
         job->may_stop = job->suspended = false;
     }
     return true;
@@ -368,7 +420,7 @@ static bool remove_waiter(struct machine *machine, const char *token)
     return false;
 }
 
-static bool local_cancel(struct manager *manager, const char *token, G_GNUC_UNUSED GError **error)
+static bool local_cancel(struct manager *manager, const char *token, GError **error)
 {
     if (remove_waiter(manager->state, token) || signal_runner(manager, token, SIGTERM))
         return true;
@@ -376,10 +428,13 @@ static bool local_cancel(struct manager *manager, const char *token, G_GNUC_UNUS
     /* A runner that was killed leaves its job's processes behind. */
     g_autoptr(GArray) pids = process_list(account_uid(manager->account));
     for (unsigned i = 0; i < pids->len; i++) {
-        g_auto(GStrv) environment = process_strings(g_array_index(pids, pid_t, i), "environ");
-        const char *value = g_environ_getenv(environment, JOB_VARIABLE);
-        if (value && g_str_has_prefix(value, token))
-            account_signal(manager->account, g_array_index(pids, pid_t, i), SIGKILL);
+        const pid_t pid = g_array_index(pids, pid_t, i);
+        g_autofree char *value =
+            account_process_variable(manager->account, pid, JOB_VARIABLE, error);
+        if (!value)
+            return false;
+        if (g_str_has_prefix(value, token))
+            account_signal(manager->account, pid, SIGKILL);
     }
     return true;
 }

@@ -1,6 +1,10 @@
 /* Reading /proc. */
 #include "adapters/process.h"
 
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+
 /* Fields of /proc/PID/stat, counted from the one after the name. */
 enum { FIELD_STATE = 0, FIELD_SESSION = 3, FIELD_START = 19 };
 
@@ -19,7 +23,7 @@ static enum lookup look_up(pid_t pid, struct process *process)
     g_autofree char *text = read_file(pid, "stat", NULL);
 
     if (!text)
-        return kill(pid, 0) == 0 ? LOOKUP_FAILED : LOOKUP_GONE;
+        return kill(pid, 0) == 0 || errno == EPERM ? LOOKUP_FAILED : LOOKUP_GONE;
     const char *name_end = strrchr(text, ')');
     if (!name_end)
         return LOOKUP_FAILED;
@@ -54,16 +58,22 @@ bool process_is_stopped(const struct process *process)
     return process_find(process->pid, &now) && now.start == process->start && now.stopped;
 }
 
+uid_t process_user(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d", (int)pid);
+    struct stat info;
+
+    return stat(path, &info) == 0 ? info.st_uid : ANY_USER;
+}
+
 GArray *process_list(uid_t uid)
 {
     GArray *pids = g_array_new(FALSE, FALSE, sizeof(pid_t));
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
 
     for (const char *name; proc && (name = g_dir_read_name(proc));) {
-        g_autofree char *path = g_build_filename("/proc", name, NULL);
         pid_t pid = (pid_t)g_ascii_strtoll(name, NULL, 10);
-        struct stat info;
-        if (pid > 0 && stat(path, &info) == 0 && info.st_uid == uid)
+        if (pid > 0 && (uid == ANY_USER || process_user(pid) == uid))
             g_array_append_val(pids, pid);
     }
     return pids;
@@ -85,4 +95,12 @@ GStrv process_strings(pid_t pid, const char *file)
     g_autofree char *data = read_file(pid, file, &size);
 
     return split_at_nul(data, data ? size : 0);
+}
+
+char *process_variable(pid_t pid, const char *name)
+{
+    g_auto(GStrv) environment = process_strings(pid, "environ");
+    const char *value = g_environ_getenv(environment, name);
+
+    return g_strdup(value ? value : "");
 }

@@ -143,9 +143,8 @@ static bool run_scancel(const struct manager *manager, const char *token,
 {
     g_autoptr(GPtrArray) command = batch_command("scancel");
     g_autofree char *name = batch_job_name(token);
-    g_autofree char *owners = batch_owners(manager, OWNER_UIDS);
 
-    batch_add(command, "--user=%s", owners);
+    batch_add(command, "--user=%u", (unsigned)account_uid(manager->account));
     batch_add(command, "--name=%s", name);
     batch_add_all(command, options);
     g_autoptr(GString) output = slurm_query(manager, command, error);

@@ -12,7 +12,7 @@ set_source_files_properties(embedded.c PROPERTIES
   COMPILE_DEFINITIONS RUNNER_FILE="${runner_file}" OBJECT_DEPENDS ${runner_file})
 
 add_library(gateway STATIC admission.c binding.c eviction.c hours.c quota.c reload.c rules.c
-  spool_size.c stock.c stocktake.c terms.c
+  holders.c mapping.c spool_size.c stock.c stocktake.c terms.c
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
   journal.c lease.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
   spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c watch.c work.c)
@@ -24,6 +24,10 @@ add_dependencies(gateway grid-runner)
 add_executable(grid-gateway background.c commands.c join.c steering.c main.c)
 target_sources(grid-gateway PRIVATE check.c check_job.c check_report.c leave.c window_commands.c)
 target_link_libraries(grid-gateway PRIVATE gateway)
+
+add_executable(grid-account-helper helper/main.c helper/requests.c)
+target_link_libraries(grid-account-helper PRIVATE adapters security)
+target_link_options(grid-account-helper PRIVATE -Wl,-z,relro,-z,now)
 
 unit_test(attempt gateway)
 unit_test(site_files gateway)

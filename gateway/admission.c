@@ -100,6 +100,21 @@ static char *find_deferral(const struct gateway *gateway, const struct request *
     return find_shortage(offer, request, gateway->attempts);
 }
 
+static void choose_account(struct gateway *gateway, struct attempt *attempt)
+{
+    g_autoptr(GError) error = NULL;
+
+    attempt->local_account =
+        mapping_choose(gateway->account_map, gateway->config->dir, attempt->order, &error);
+    if (error)
+        progress_give_back(attempt,
+                           error_code(error) == ERR_FORBIDDEN ? OUTCOME_REFUSED : OUTCOME_DEFERRED,
+                           error->message);
+    else
+        gateway_journal(gateway, attempt,
+                        json_pack("{s:s}", "local_account", attempt->local_account), JOURNAL_LAZY);
+}
+
 bool admission_decide(struct gateway *gateway, struct attempt *attempt)
 {
     if (!terms_are_known(gateway->terms))
@@ -116,6 +131,8 @@ bool admission_decide(struct gateway *gateway, struct attempt *attempt)
         progress_give_back(attempt, OUTCOME_WITHDRAWN, _("the site is draining"));
     else if (deferral)
         progress_give_back(attempt, OUTCOME_DEFERRED, deferral);
+    else if (gateway->account_map)
+        choose_account(gateway, attempt);
     attempt->admitted = !attempt->rejected;
     return true;
 }

@@ -26,6 +26,7 @@ void attempt_free(struct attempt *attempt)
     g_free(attempt->site_fault);
     g_free(attempt->node);
     g_free(attempt->eviction);
+    g_free(attempt->local_account);
     g_free(attempt->sighting.detail);
     g_free(attempt);
 }

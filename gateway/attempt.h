@@ -40,7 +40,8 @@ struct attempt {
     atomic_bool exited;   /* likewise a cancel or a signal, unless it is a sweep */
 
     int64_t arrival;
-    bool admitted; /* the site's rules have let it in */
+    bool admitted;       /* the site's rules have let it in */
+    char *local_account; /* set on admission, so tasks may read it; NULL: the gateway's */
     enum handover handover;
     bool intended;       /* the journal says that it may be submitted */
     bool accepted;       /* the manager took it from this process */

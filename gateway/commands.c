@@ -94,8 +94,9 @@ static json_t *describe_job(const char *token, const json_t *entry)
     const char *phase = json_get_text(entry, "phase");
 
     return json_pack(
-        "{s:s?, s:I, s:s?, s:s?, s:s, s:s?, s:I, s:o, s:s}", "id", json_get_text(order, "job"),
-        "attempt", (json_int_t)json_get_int(order, "attempt"), "user", json_get_text(order, "user"),
+        "{s:s?, s:I, s:s?, s:s?, s:s?, s:s, s:s?, s:I, s:o, s:s}", "id",
+        json_get_text(order, "job"), "attempt", (json_int_t)json_get_int(order, "attempt"), "user",
+        json_get_text(order, "user"), "local_account", json_get_text(entry, "local_account"),
         "name", json_get_text(spec, "name"), "phase", phase ? phase : phase_names[PHASE_PREPARING],
         "local_id", json_get_text(entry, "local_id"), "cpus",
         (json_int_t)json_get_int(request, "cpus"), "started_at",

@@ -67,6 +67,9 @@ static const struct setting table[] = {
      "Input files kept in this folder for later jobs."},
     {"site.runner", KIND_PATH, AT(runner), 0, "/opt/gridspan/runner-aarch64",
      "Another build of the runner, for nodes with another kind of processor."},
+    {"site.account_helper", KIND_PATH, AT(account_helper), 0,
+     "/usr/local/libexec/grid-account-helper",
+     "Runs jobs under the local accounts that root has mapped. At first they run as the gateway."},
     {"local.cpus", KIND_COUNT, AT(manager.capacity.cpus), ABLE_TO_BE_SIZED, "8",
      "At first all of this machine's. May be more.", 1, REQUEST_MAX_CPUS},
     {"local.memory", KIND_SIZE, AT(manager.capacity.memory_mib), ABLE_TO_BE_SIZED, "16G",
@@ -144,6 +147,7 @@ void config_free(struct config *config)
     g_strfreev(config->environment);
     g_free(config->spool);
     g_free(config->runner);
+    g_free(config->account_helper);
 
     g_clear_pointer(&config->rules, rules_free);
     g_free(config);

@@ -13,7 +13,8 @@ struct config {
     struct manager_settings manager;
     GStrv environment;
     char *spool;
-    char *runner; /* NULL: the built-in one */
+    char *runner;         /* NULL: the built-in one */
+    char *account_helper; /* NULL: jobs run under the gateway's account */
     int64_t cache_mib;
     bool native_reservations;
     struct rules *rules; /* NULL once a running gateway has taken them */

@@ -8,6 +8,7 @@
 #define FOLDER_JOURNAL "journal"
 #define FOLDER_PARTS FOLDER_JOURNAL "/parts" /* a journal of its own */
 #define FOLDER_CACHE "cache"
+#define FOLDER_POOL "pool"
 #define FOLDER_LOG "gateway.log"
 #define FOLDER_SPOOL_ID "spool-id"
 #define FOLDER_DRAINING "draining" /* a mark: the admin wants no new work */

@@ -11,6 +11,7 @@
 enum { STOP_STEP_MS = 20 };
 #define FAREWELL_PATIENCE (1500 * G_TIME_SPAN_MILLISECOND)
 #define WORK_PATIENCE (1000 * G_TIME_SPAN_MILLISECOND)
+#define HELPER_LIFETIME G_TIME_SPAN_MINUTE /* so that each soon obeys a changed map */
 
 void gateway_set_trouble(struct gateway *gateway, enum trouble trouble, const char *message)
 {
@@ -227,6 +228,7 @@ static gboolean tick(void *data)
     gateway->hung_up = false;
     terms_refresh(gateway->terms);
     quarantine_tick(gateway->quarantine);
+    account_retire_helpers(gateway->account, HELPER_LIFETIME);
     gateway_commit(gateway);
     gateway_touch_all(gateway);
     if (!gateway->offline) {
@@ -342,6 +344,11 @@ bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
     g_unix_signal_add(SIGHUP, hang_up, &gateway);
 
     owned(account) account = gateway.account = account_new(config->spool, config->environment);
+    owned(account_map) map = config->account_helper ? mapping_load(config, error) : NULL;
+    if (config->account_helper && !map)
+        return false;
+    if (map)
+        account_use_helper(account, config->account_helper);
     owned(cache) cache = cache_new(cache_dir, config->cache_mib << 20);
     gateway.cache = cache;
     owned(quota) quota = quota_new();
@@ -350,7 +357,8 @@ bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
     owned(journal) journal = gateway.journal = journal_open(journal_dir, writing, error);
     owned(journal) parts = gateway.parts_journal =
         journal ? journal_open(parts_dir, writing, error) : NULL;
-    bool bound = parts && binding_establish(account, config->dir, journal, error);
+    bool bound = parts && binding_establish(account, config->dir, journal, error) &&
+                 (!map || mapping_prepare_folders(config, error));
     owned(spool) spool = gateway.spool = bound ? spool_open(account, config->runner, error) : NULL;
     owned(manager) manager = gateway.manager =
         spool ? manager_open(config->adapter, &config->manager, account, error) : NULL;
@@ -360,6 +368,7 @@ bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
 
     log_info(NULL, NULL, "gateway " GRIDSPAN_VERSION " starts, with the adapter %s",
              config->adapter->name);
+    gateway.account_map = g_steal_pointer(&map);
     reload_begin(&gateway, config);
     serve(&gateway, lease);
     reload_end(&gateway);

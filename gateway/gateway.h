@@ -12,6 +12,7 @@
 #include "gateway/config.h"
 #include "gateway/folder.h"
 #include "gateway/journal.h"
+#include "gateway/mapping.h"
 #include "gateway/parts.h"
 #include "gateway/quarantine.h"
 #include "gateway/quota.h"
@@ -40,7 +41,8 @@ struct gateway {
     struct clients *clients;
     struct quota *quota;
 
-    struct rules *rules; /* a reload replaces them */
+    struct rules *rules;             /* a reload replaces them, and the map */
+    struct account_map *account_map; /* NULL: jobs run as the gateway */
     struct journal *journal;
     struct journal *parts_journal;
     struct work *work;

@@ -164,7 +164,7 @@ static bool join(struct options *options, const char *invitation, GError **error
     g_autofree char *sections = config_template(config, values);
     g_autofree char *text = g_strdup_printf(
         "# The Gridspan site \"%s\". After a change, run `grid-gateway reload`.\n"
-        "# Jobs run under the gateway's account: they can read its key and each other's files.\n\n"
+        "# Without `account_helper`, jobs can read the gateway's key and each other's files.\n\n"
         "%s%s",
         enrolment->name, enrolment->settings, sections);
     if (!folder_set_mark(dir, FOLDER_LEFT, false, error) || !settings_write(path, text, error))

@@ -3,6 +3,7 @@
 #include "gateway/gateway.h"
 
 #include "common/units.h"
+#include "gateway/holders.h"
 #include "gateway/runner/hooks.h"
 
 struct manager_task {
@@ -25,6 +26,8 @@ static bool run_submit(struct task *base, GError **error)
     struct manager_task *task = (struct manager_task *)base;
     const struct gateway *gateway = base->gateway;
     g_autofree char *folder = g_build_filename(gateway->config->spool, task->token, NULL);
+    const char *local = task->attempt->local_account;
+    const struct account *as = local ? account_assume(gateway->account, local, error) : NULL;
     const struct submission submission = {.token = task->token,
                                           .runner = spool_runner(gateway->spool),
                                           .folder = folder,
@@ -32,11 +35,16 @@ static bool run_submit(struct task *base, GError **error)
                                           .request = &task->attempt->order->spec->request,
                                           .arrival = task->attempt->arrival,
                                           .reservation = task->reservation,
+                                          .as = as,
                                           .partitions = task->partitions,
                                           .avoided = task->avoided,
                                           .node = task->avoided ? NULL : task->attempt->node,
                                           .account = task->charged};
 
+    if (local && !as) {
+        task->result = SUBMIT_FAILED;
+        return false;
+    }
     hook_pause("before-submit");
     task->skipped = task->attempt->unwanted;
     if (!task->skipped)
@@ -84,9 +92,17 @@ static void finish_submit(struct task *base, const GError *error)
 
 static bool run_sweep(struct task *base, GError **error)
 {
-    struct manager *manager = base->gateway->manager;
+    const char *token = ((struct manager_task *)base)->token;
+    struct manager view;
 
-    return manager->adapter->cancel(manager, ((struct manager_task *)base)->token, error);
+    return holders_view(base->gateway->manager, token, &view, error) &&
+           view.adapter->cancel(&view, token, error);
+}
+
+static bool run_stray(struct task *base, GError **error)
+{
+    return holders_cancel_everywhere(base->gateway->manager, ((struct manager_task *)base)->token,
+                                     error);
 }
 
 /* Under a budget it may have waited for so long that the control file has done its work. */
@@ -116,11 +132,13 @@ static void finish_sweep(struct task *base, const GError *error)
 /* Without the doorbell, the runner reads its control file within seconds. */
 static bool run_ring(struct task *base, GError **error)
 {
-    struct manager *manager = base->gateway->manager;
+    const struct manager_task *task = (struct manager_task *)base;
+    const struct manager *manager = base->gateway->manager;
+    struct manager view;
 
-    return !manager->adapter->signal || ((struct manager_task *)base)->attempt->exited ||
-           manager->adapter->signal(manager, ((struct manager_task *)base)->token, SIGNAL_DOORBELL,
-                                    error);
+    return !manager->adapter->signal || task->attempt->exited ||
+           (holders_view(manager, task->token, &view, error) &&
+            view.adapter->signal(&view, task->token, SIGNAL_DOORBELL, error));
 }
 
 static bool run_suspend(struct task *base, GError **error)
@@ -221,7 +239,7 @@ static void submit(struct gateway *gateway, struct attempt *attempt)
 
 void manager_cancel_stray(struct gateway *gateway, const char *token)
 {
-    add((struct task){run_sweep, finish_command, gateway}, NULL, token);
+    add((struct task){run_stray, finish_command, gateway}, NULL, token);
 }
 
 /* Puts the first cancel off until the runner's grace is over, and by the pause between cancels. */

@@ -1,8 +1,9 @@
 /* Attempts come into being here: from the centre's orders, and from the journal after a restart.
  *
  * An entry of the journal has the first `order` whole, the latest wishes (`want`, `grace_s`,
- * `hurried`, `suspend`, `signals`), `intended` from before any submit, `phase` and `local_id`, the
- * runner's `claim`, `suspended_at` and `suspended_ms`, `eviction`, and at last `outcome`. */
+ * `hurried`, `suspend`, `signals`), `local_account`, `intended` from before any submit, `phase` and
+ * `local_id`, the runner's `claim`, `suspended_at` and `suspended_ms`, `eviction`, and at last
+ * `outcome`. */
 #include "gateway/gateway.h"
 
 #include "common/text.h"
@@ -74,6 +75,8 @@ static void recover(struct gateway *gateway, const char *token, const json_t *en
     if (json_get_text(entry, "want"))
         take_wishes(attempt, entry);
     attempt->hurried |= json_get_bool(entry, "hurried");
+    if (json_get_bool(entry, "intended"))
+        attempt->local_account = g_strdup(json_get_text(entry, "local_account"));
     attempt->eviction = g_strdup(json_get_text(entry, "eviction"));
     if (attempt->eviction)
         progress_give_back(attempt, OUTCOME_WITHDRAWN, attempt->eviction);

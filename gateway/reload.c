@@ -1,4 +1,5 @@
-/* Reading the settings again. A file with any fault is refused whole, and the rules stay. */
+/* Reading the settings and the map of accounts again. A file with any fault is refused whole, and
+ * the rules stay. */
 #include "gateway/gateway.h"
 
 static void take_rules(struct gateway *gateway, struct config *config)
@@ -26,8 +27,10 @@ void reload_settings(struct gateway *gateway)
 
     remember_file(gateway);
     owned(config) config = config_load(gateway->config->dir, &error);
+    struct account_map *map =
+        config && gateway->account_map ? mapping_load(gateway->config, &error) : NULL;
     g_clear_pointer(&gateway->settings_fault, g_free);
-    if (!config) {
+    if (!config || error) {
         gateway->settings_fault = error_summary(error);
         log_warning(NULL, gateway->site, "keeping the old settings: %s", gateway->settings_fault);
         return;
@@ -36,6 +39,9 @@ void reload_settings(struct gateway *gateway)
     g_free(gateway->needs_restart);
     gateway->needs_restart = *fixed ? g_strjoinv(", ", fixed) : NULL;
     take_rules(gateway, config);
+    g_clear_pointer(&gateway->account_map, account_map_free);
+    gateway->account_map = map;
+    account_retire_helpers(gateway->account, 0);
     log_info(NULL, gateway->site, "reloaded the settings");
     if (gateway->needs_restart)
         log_warning(NULL, gateway->site, "only a restart changes %s", gateway->needs_restart);
@@ -49,6 +55,7 @@ void reload_settings(struct gateway *gateway)
 
 void reload_end(struct gateway *gateway)
 {
+    g_clear_pointer(&gateway->account_map, account_map_free);
     g_clear_pointer(&gateway->rules, rules_free);
     g_free(gateway->settings_digest);
     g_free(gateway->settings_fault);

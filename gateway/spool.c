@@ -18,7 +18,7 @@
 
 #define FORMAT_FILE "format"
 
-enum { SPOOL_MIN_FREE = 64 * 1024, RUNNER_HASH_DIGITS = 16, QUOTE_BYTES = 500 };
+enum { SPOOL_MIN_FREE = 64 * 1024, RUNNER_HASH_DIGITS = 16, RUNNER_MODE = 0755, QUOTE_BYTES = 500 };
 #define LATEST_TIME INT64_C(32503680000000) /* the year 3000 */
 
 struct spool {
@@ -107,6 +107,8 @@ static bool check_runner(const struct spool *spool, GError **error)
 
     if (fd < 0 || fstat(fd, &info) != 0 || (size_t)info.st_size != g_bytes_get_size(spool->program))
         return install(spool, spool->runner_name, ACCESS_WRITE_PROGRAM, spool->program, error);
+    if ((info.st_mode & ALLPERMS) != RUNNER_MODE)
+        fchmod(fd, RUNNER_MODE); /* mapped accounts run it, whatever the umask */
     return fstatvfs(fd, &disk) != 0 || !(disk.f_flag & ST_RDONLY) ||
            fail(error, ERR_FILE, _("the spool %s is read-only"), account_spool(spool->account));
 }
@@ -161,7 +163,7 @@ struct spool *spool_open(const struct account *account, const char *runner, GErr
     spool->program = runner ? g_bytes_new_take(program, size) : embedded_runner();
     g_autofree char *hash =
         text_sha256(g_bytes_get_data(spool->program, NULL), g_bytes_get_size(spool->program));
-    spool->runner_name = g_strdup_printf("runner-%.*s", RUNNER_HASH_DIGITS, hash);
+    spool->runner_name = g_strdup_printf(SPOOL_RUNNER_PREFIX "%.*s", RUNNER_HASH_DIGITS, hash);
     spool->runner = g_build_filename(root, spool->runner_name, NULL);
     if (!check_format(spool, error))
         return NULL;
@@ -350,7 +352,7 @@ bool spool_declare_lost(const struct spool *spool, const char *token, struct evi
 
 bool spool_clean(const struct spool *spool, const char *token, GError **error)
 {
-    g_autofree char *aside = g_strconcat(token, ".gone", NULL);
+    g_autofree char *aside = g_strconcat(token, SPOOL_GONE_SUFFIX, NULL);
     g_autofree char *first =
         g_build_filename(aside, hook_set("without-rule-2-removal") ? SPOOL_CLAIM : SPOOL_JOB, NULL);
 

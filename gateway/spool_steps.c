@@ -22,6 +22,7 @@ struct spool_task {
     size_t controls;
     GBytes *control;
 
+    bool account_refused;
     struct evidence evidence;
     struct outputs outputs;
     char *log;
@@ -51,6 +52,21 @@ static bool stage(struct spool_task *task, enum spool_step step, GError **error)
     return done;
 }
 
+/* What is done in the folder later is done as its owner. One that an earlier start of the gateway
+ * left may be another's, and has never been submitted. */
+static bool make_folder(struct spool_task *task, GError **error)
+{
+    const struct account *own = task->task.gateway->account;
+    const char *local = task->attempt->local_account;
+    const struct account *owner = local ? account_assume(own, local, error) : own;
+
+    task->account_refused = !owner && error_code(*error) == ERR_FORBIDDEN;
+    return owner &&
+           (account_holding(own, task->token, NULL) == owner ||
+            account_remove(own, task->token, error)) &&
+           account_make_folder(owner, task->token, error);
+}
+
 static bool run_prepare(struct spool_task *task, GError **error)
 {
     const struct gateway *gateway = task->task.gateway;
@@ -68,8 +84,7 @@ static bool run_prepare(struct spool_task *task, GError **error)
         return true;
 
     /* The control file is there from the start, since NFS remembers that a file was missing. */
-    return account_make_folder(gateway->account, task->token, error) &&
-           account_make_folder(gateway->account, work, error) &&
+    return make_folder(task, error) && account_make_folder(gateway->account, work, error) &&
            (!spec->inputs || spec->request.in_place || stage(task, SPOOL_PREPARE, error)) &&
            (!spec->script || spool_write(gateway->spool, task->token, SPOOL_SCRIPT,
                                          ACCESS_WRITE_PROGRAM, spec->script, error)) &&
@@ -91,7 +106,8 @@ static bool take_prepare(struct gateway *gateway, struct spool_task *task, const
     }
     if (error_is_transient(error))
         return false;
-    const enum outcome outcome = error_code(error) == ERR_TOO_LARGE     ? OUTCOME_REFUSED
+    const enum outcome outcome = error_code(error) == ERR_TOO_LARGE || task->account_refused
+                                     ? OUTCOME_REFUSED
                                  : error_code(error) == ERR_UNPLACEABLE ? OUTCOME_DEFERRED
                                                                         : OUTCOME_WITHDRAWN;
     progress_give_back(task->attempt, outcome, error->message);
@@ -205,8 +221,9 @@ static bool take_clean(struct gateway *gateway, struct spool_task *task, const G
     if (error)
         return false;
     journal_retire(gateway->journal, order->token,
-                   json_pack("{s:s, s:i, s:s?, s:s, s:o}", "job", job_id_format(order->job).text,
-                             "attempt", order->attempt, "user", order->user, "outcome",
+                   json_pack("{s:s, s:i, s:s?, s:s*, s:s, s:o}", "job",
+                             job_id_format(order->job).text, "attempt", order->attempt, "user",
+                             order->user, "local_account", attempt->local_account, "outcome",
                              outcome_names[attempt->status.outcome], "at",
                              json_from_time(time_now())));
     if (gateway->troubles[TROUBLE_SPOOL])

@@ -7,31 +7,24 @@
 
 #include <unistd.h>
 
-static int open_copy(const struct staging *staging, const struct manifest_file *file,
-                     GError **error)
-{
-    g_autofree char *path = g_build_filename(staging->token, SPOOL_WORK, file->path, NULL);
-
-    return account_open(staging->account, path,
-                        file->executable ? ACCESS_WRITE_PROGRAM : ACCESS_WRITE, error);
-}
-
 /* Every write sets the time anew, since chunks come in any order and `make` depends on it. */
 static bool write_part(const struct staging *staging, const struct manifest_file *file,
                        int64_t offset, GBytes *data, GError **error)
 {
-    const struct timespec times[2] = {{.tv_nsec = UTIME_NOW}, {.tv_sec = file->modified}};
-    int fd = open_copy(staging, file, error);
+    g_autofree char *path = g_build_filename(staging->token, SPOOL_WORK, file->path, NULL);
+    int fd = account_open(staging->account, path,
+                          file->executable ? ACCESS_WRITE_PROGRAM : ACCESS_WRITE, error);
 
     if (fd < 0)
         return false;
     bool written =
         !data || (lseek(fd, offset, SEEK_SET) == offset &&
                   fd_write_all(fd, g_bytes_get_data(data, NULL), g_bytes_get_size(data)));
-    if (written && file->modified)
-        futimens(fd, times);
-    return (close(fd) == 0 && written) ||
-           fail_errno(error, _("could not write the input \"%s\""), file->path);
+    if (close(fd) != 0 || !written)
+        return fail_errno(error, _("could not write the input \"%s\""), file->path);
+    if (file->modified)
+        account_set_modified(staging->account, path, file->modified, NULL);
+    return true;
 }
 
 static bool write_chunk(const struct staging *staging, struct chunk_ref chunk, GBytes *data,

@@ -196,6 +196,13 @@ static bool await_reload(const char *dir, GError **error)
     return true;
 }
 
+static bool check_map(const struct config *config, GError **error)
+{
+    owned(account_map) map = config->account_helper ? mapping_load(config, error) : NULL;
+
+    return map || !config->account_helper;
+}
+
 int command_reload(const struct command *command, int argc, char **argv, GError **error)
 {
     g_autofree char *dir = parse(command, argc, argv, NULL, error);
@@ -204,9 +211,10 @@ int command_reload(const struct command *command, int argc, char **argv, GError 
         return COMMAND_FAILED;
     const bool running = lease_tenant(dir).tenancy != TENANCY_NONE;
     owned(config) config = config_load(dir, error);
-    if (!config && running)
+    const bool good = config && check_map(config, error);
+    if (!good && running)
         g_prefix_error(error, _("the gateway keeps its old settings: "));
-    if (!config || (running && !await_reload(dir, error)))
+    if (!good || (running && !await_reload(dir, error)))
         return COMMAND_FAILED;
 
     g_autoptr(json_t) said = folder_read_status(dir);

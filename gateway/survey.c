@@ -6,6 +6,7 @@
 #include "gateway/gateway.h"
 
 #include "common/units.h"
+#include "gateway/holders.h"
 #include "gateway/runner/hooks.h"
 #include "gateway/uses.h"
 
@@ -37,8 +38,10 @@ struct survey_task {
     int64_t began_at;
     bool polls;
     bool asks_queue;
+    GPtrArray *tokens; /* of the attempts that mapped accounts may hold */
 
-    GArray *jobs; /* NULL unless the poll succeeded */
+    GArray *jobs;        /* NULL unless the poll succeeded */
+    GHashTable *unknown; /* those of the tokens about which it proves nothing */
     struct capacity capacity;
     struct local_queue queue;
     GArray *reservations;
@@ -54,7 +57,7 @@ static bool run(struct task *base, GError **error)
     g_autoptr(GArray) jobs = local_job_array_new();
 
     spool_check(base->gateway->spool, &task->spool_error);
-    if (task->polls && !adapter->poll(manager, jobs, error))
+    if (task->polls && !holders_poll(manager, task->tokens, jobs, task->unknown, error))
         return false;
     if (task->polls)
         task->jobs = g_steal_pointer(&jobs);
@@ -223,6 +226,8 @@ static void take_jobs(struct survey *survey, const struct survey_task *task, boo
     }
     for (const GList *item = attempts; item; item = item->next) {
         struct attempt *attempt = item->data;
+        if (g_hash_table_contains(task->unknown, attempt->order->token))
+            continue;
         take_sighting(survey->gateway, attempt,
                       g_hash_table_lookup(by_token, attempt->order->token), task->number,
                       has_counters);
@@ -264,6 +269,8 @@ static void finish(struct task *base, const GError *error)
     report_soon(gateway->reporter);
 
     g_clear_pointer(&task->jobs, g_array_unref);
+    g_hash_table_unref(task->unknown);
+    g_ptr_array_unref(task->tokens);
     g_array_unref(task->capacity.nodes);
     g_array_unref(task->capacity.partitions);
     g_array_unref(task->reservations);
@@ -276,6 +283,20 @@ static void finish(struct task *base, const GError *error)
         survey->pause =
             MIN(survey->pause, MAX(gateway_poll_interval(survey->gateway) / 4, G_TIME_SPAN_SECOND));
     schedule(survey);
+}
+
+static GPtrArray *held_tokens(const struct gateway *gateway)
+{
+    GPtrArray *tokens = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GList) attempts =
+        gateway->account_map ? g_hash_table_get_values(gateway->attempts) : NULL;
+
+    for (const GList *item = attempts; item; item = item->next) {
+        const struct attempt *attempt = item->data;
+        if (attempt->first_poll != NO_POLL && !attempt->finished)
+            g_ptr_array_add(tokens, g_strdup(attempt->order->token));
+    }
+    return tokens;
 }
 
 static gboolean begin(void *data)
@@ -296,6 +317,8 @@ static gboolean begin(void *data)
                                  .began_at = now,
                                  .polls = now < survey->busy_at + LATE_JOB_WINDOW,
                                  .asks_queue = now >= survey->queue_due_at,
+                                 .tokens = held_tokens(gateway),
+                                 .unknown = g_hash_table_new(g_str_hash, g_str_equal),
                                  .capacity.nodes = node_array_new(),
                                  .capacity.partitions = partition_array_new(),
                                  .reservations = site_reservation_array_new()};

@@ -49,6 +49,17 @@ static void add_stock(struct offer *offer, GStrvBuilder *features, const struct 
     }
 }
 
+/* With a map that has no pool, only those whom it names can run. */
+static void offer_to_mapped(struct offer *offer, const struct account_map *map)
+{
+    if (!map || offer->users || offer->accounts || *account_map_pool(map) ||
+        g_strv_length(account_map_users(map)) > SITE_MAX_NAMES ||
+        g_strv_length(account_map_accounts(map)) > SITE_MAX_NAMES)
+        return;
+    offer->users = g_strdupv(account_map_users(map));
+    offer->accounts = g_strdupv(account_map_accounts(map));
+}
+
 static struct offer make_offer(const struct gateway *gateway)
 {
     const struct rules *rules = gateway->rules;
@@ -64,6 +75,7 @@ static struct offer make_offer(const struct gateway *gateway)
         .partitions = rules_offer_partitions(rules, survey_view(gateway->survey)->partitions),
         .counters = site_counter_array_new()};
 
+    offer_to_mapped(&offer, gateway->account_map);
     add_stock(&offer, features, &rules->stock, NULL);
     add_stock(&offer, features, &measured->stock, measured->includes);
     offer.features = g_strv_builder_end(features);

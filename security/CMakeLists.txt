@@ -1,2 +1,2 @@
-add_library(security STATIC authority.c invitation.c membership.c pem.c role.c)
+add_library(security STATIC account_map.c authority.c invitation.c membership.c pem.c role.c)
 target_link_libraries(security PUBLIC common)

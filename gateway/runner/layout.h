@@ -26,6 +26,10 @@
 #define SPOOL_WORK "work"
 #define SPOOL_MANAGER_LOG "manager.log"
 
+/* At the top of the spool: the runners, and a folder that is being removed. */
+#define SPOOL_RUNNER_PREFIX "runner-"
+#define SPOOL_GONE_SUFFIX ".gone"
+
 #define CLAIM_GATEWAY "gateway"
 #define CONTROL_CANCEL "cancel"
 #define CONTROL_PREEMPT "preempt "

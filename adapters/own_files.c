@@ -1,7 +1,7 @@
-/* The spool's files, under the gateway's own account. The spool is opened anew each time, so that
+/* The spool's files, with this process's own rights. The spool is opened anew each time, so that
  * a file system that was mounted again is found again. It is never made here: if it is missing,
  * its storage may be away, and an empty folder in its place would say that no job had started. */
-#include "adapters/account.h"
+#include "adapters/own_files.h"
 
 #include "common/text.h"
 #include "common/tree.h"
@@ -16,46 +16,44 @@ enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC, REMOVE_MA
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 
-static int open_spool(const struct account *account, GError **error)
+static int open_spool(const struct spool_root *spool, GError **error)
 {
-    int root = open(account_spool(account), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const char *mark = account_spool_mark(account);
+    int root = open(spool->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const char *mark = spool->mark;
 
-    if (root >= 0 && (!mark || faccessat(root, mark, F_OK, 0) == 0))
+    if (root >= 0 && (!mark || faccessat(root, mark, F_OK, AT_EACCESS) == 0))
         return root;
     if (root >= 0 && errno == ENOENT)
         error_set(error, ERR_FILE, _("the spool %s is not the one that this gateway has used"),
-                  account_spool(account));
+                  spool->path);
     else
-        error_set_errno(error, _("could not open the spool %s"), account_spool(account));
+        error_set_errno(error, _("could not open the spool %s"), spool->path);
     fd_close(&root);
     errno = ESTALE; /* not to be taken for a missing file */
     return -1;
 }
 
-static int open_parent(const struct account *account, const char *path, enum tree_mode mode,
+static int open_parent(const struct spool_root *spool, const char *path, enum tree_mode mode,
                        const char **leaf, GError **error)
 {
-    auto_fd root = open_spool(account, error);
+    auto_fd root = open_spool(spool, error);
 
     return root < 0 ? -1 : tree_open_parent(root, path, mode, leaf, error);
 }
 
-static int open_folder(const struct account *account, const char *path, GError **error)
+static int open_folder(const struct spool_root *spool, const char *path, GError **error)
 {
-    auto_fd root = open_spool(account, error);
+    auto_fd root = open_spool(spool, error);
 
     return root < 0 ? -1 : tree_open_folder(root, path, TREE_EXISTING, error);
 }
 
-int account_open(const struct account *account, const char *path, enum access access,
-                 GError **error)
+int own_open(const struct spool_root *spool, const char *path, enum access access, GError **error)
 {
     bool reading = access == ACCESS_READ;
     int flags = (reading ? O_RDONLY : O_WRONLY | O_CREAT) | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
     const char *leaf;
-    auto_fd parent =
-        open_parent(account, path, reading ? TREE_EXISTING : TREE_CREATE, &leaf, error);
+    auto_fd parent = open_parent(spool, path, reading ? TREE_EXISTING : TREE_CREATE, &leaf, error);
     struct stat info;
 
     if (parent < 0)
@@ -74,10 +72,43 @@ int account_open(const struct account *account, const char *path, enum access ac
     return fd;
 }
 
-bool account_make_folder(const struct account *account, const char *path, GError **error)
+bool own_set_modified(const struct spool_root *spool, const char *path, int64_t seconds,
+                      GError **error)
+{
+    const struct timespec times[2] = {{.tv_nsec = UTIME_NOW}, {.tv_sec = seconds}};
+    const char *leaf;
+    auto_fd parent = open_parent(spool, path, TREE_EXISTING, &leaf, error);
+
+    return parent >= 0 && (utimensat(parent, leaf, times, AT_SYMLINK_NOFOLLOW) == 0 ||
+                           fail_errno(error, _("could not set the time of %s"), path));
+}
+
+bool own_find_owner(const struct spool_root *spool, const char *name, uid_t *owner, GError **error)
+{
+    auto_fd root = open_spool(spool, error);
+    struct stat info;
+
+    if (root < 0)
+        return false;
+    if (fstatat(root, name, &info, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT || fail_errno(error, _("could not examine %s in the spool"), name);
+    if (S_ISDIR(info.st_mode))
+        *owner = info.st_uid;
+    return true;
+}
+
+bool own_let_watch(const struct spool_root *spool, const char *path, GError **error)
+{
+    auto_fd folder = open_folder(spool, path, error);
+
+    return folder >= 0 && (fchmod(folder, S_IRWXU | S_IRGRP) == 0 ||
+                           fail_errno(error, _("could not set the mode of %s"), path));
+}
+
+bool own_make_folder(const struct spool_root *spool, const char *path, GError **error)
 {
     const char *leaf;
-    auto_fd parent = open_parent(account, path, TREE_CREATE, &leaf, error);
+    auto_fd parent = open_parent(spool, path, TREE_CREATE, &leaf, error);
     struct stat info;
 
     if (parent < 0)
@@ -93,10 +124,10 @@ bool account_make_folder(const struct account *account, const char *path, GError
            fail_errno(error, _("could not make the folder %s in the spool"), path);
 }
 
-bool account_publish(const struct account *account, const char *folder, const char *name,
-                     const char *text, GError **error)
+bool own_publish(const struct spool_root *spool, const char *folder, const char *name,
+                 const char *text, GError **error)
 {
-    auto_fd parent = open_folder(account, folder, error);
+    auto_fd parent = open_folder(spool, folder, error);
     g_autofree char *draft = text_random_hex(16);
 
     if (parent < 0)
@@ -112,12 +143,12 @@ bool account_publish(const struct account *account, const char *folder, const ch
     return done;
 }
 
-bool account_rename(const struct account *account, const char *from, const char *to, GError **error)
+bool own_rename(const struct spool_root *spool, const char *from, const char *to, GError **error)
 {
     const char *old_leaf = NULL;
     const char *new_leaf = NULL;
-    auto_fd source = open_parent(account, from, TREE_EXISTING, &old_leaf, error);
-    auto_fd target = source < 0 ? -1 : open_parent(account, to, TREE_EXISTING, &new_leaf, error);
+    auto_fd source = open_parent(spool, from, TREE_EXISTING, &old_leaf, error);
+    auto_fd target = source < 0 ? -1 : open_parent(spool, to, TREE_EXISTING, &new_leaf, error);
 
     return target >= 0 && (renameat(source, old_leaf, target, new_leaf) == 0 || errno == ENOENT ||
                            fail_errno(error, _("could not rename %s in the spool"), from));
@@ -146,7 +177,7 @@ static bool remove_entry(int parent, const char *name, int depth, struct removal
         return true;
     if (errno != EISDIR && errno != EPERM)
         return false;
-    if (faccessat(parent, name, R_OK | W_OK | X_OK, 0) != 0)
+    if (faccessat(parent, name, R_OK | W_OK | X_OK, AT_EACCESS) != 0)
         fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW);
     if (depth == REMOVE_MAX_DEPTH) {
         g_autofree char *fresh = text_random_hex(16);
@@ -173,11 +204,11 @@ static bool remove_entry(int parent, const char *name, int depth, struct removal
     return unlinkat(parent, name, AT_REMOVEDIR) == 0;
 }
 
-bool account_remove(const struct account *account, const char *path, GError **error)
+bool own_remove(const struct spool_root *spool, const char *path, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     const char *leaf;
-    auto_fd parent = open_parent(account, path, TREE_EXISTING, &leaf, &cause);
+    auto_fd parent = open_parent(spool, path, TREE_EXISTING, &leaf, &cause);
 
     if (parent < 0 && errno == ENOENT)
         return true;
@@ -192,6 +223,11 @@ bool account_remove(const struct account *account, const char *path, GError **er
 static void clear_entry(void *entry)
 {
     g_free(((struct folder_entry *)entry)->name);
+}
+
+GArray *folder_entry_array_new(void)
+{
+    return owning_array_new(sizeof(struct folder_entry), clear_entry);
 }
 
 static bool read_entries(DIR *folder, const char *path, size_t limit, GArray *entries,
@@ -212,9 +248,9 @@ static bool read_entries(DIR *folder, const char *path, size_t limit, GArray *en
     return errno == 0 || fail_errno(error, _("could not list %s"), path);
 }
 
-GArray *account_list(const struct account *account, const char *path, size_t limit, GError **error)
+GArray *own_list(const struct spool_root *spool, const char *path, size_t limit, GError **error)
 {
-    int fd = open_folder(account, path, error);
+    int fd = open_folder(spool, path, error);
 
     if (fd < 0)
         return NULL;
@@ -224,20 +260,19 @@ GArray *account_list(const struct account *account, const char *path, size_t lim
         close(fd);
         return NULL;
     }
-    g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(struct folder_entry));
-    g_array_set_clear_func(entries, clear_entry);
+    g_autoptr(GArray) entries = folder_entry_array_new();
     return read_entries(folder, path, limit, entries, error) ? g_steal_pointer(&entries) : NULL;
 }
 
-bool account_measure(const struct account *account, struct disk_room *room, GError **error)
+bool own_measure(const struct spool_root *spool, struct disk_room *room, GError **error)
 {
-    auto_fd root = open_spool(account, error);
+    auto_fd root = open_spool(spool, error);
     struct statvfs disk;
 
     if (root < 0)
         return false;
     if (fstatvfs(root, &disk) != 0)
-        return fail_errno(error, _("could not open the spool %s"), account_spool(account));
+        return fail_errno(error, _("could not open the spool %s"), spool->path);
     *room = (struct disk_room){INT64_MAX, INT64_MAX};
     if (disk.f_blocks > 0)
         *room = (struct disk_room){(int64_t)(disk.f_blocks * disk.f_frsize),
