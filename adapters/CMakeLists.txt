@@ -10,6 +10,8 @@ add_library(adapters STATIC
   slurm.c slurm_cluster.c slurm_holding.c slurm_output.c slurm_reserve.c slurm_uses.c)
 target_link_libraries(adapters PUBLIC common)
 
+unit_test(gridengine_output adapters)
+unit_test(htcondor_output adapters)
 unit_test(slurm_output adapters)
 unit_test(lsf_output adapters)
 unit_test(pbs_output adapters)

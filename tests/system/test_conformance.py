@@ -76,9 +76,10 @@ def test_each_status_comes_home_and_the_manager_never_reads_the_users_text(new_s
     spool = lab.folder() / "100%j 'sp\"ool', (Cluster): 池"
     site = new_site(f"--spool={spool}")
     text = "%j $(touch $MARKS/run) $(Cluster) 中文\nqueue 9"
+    arrays = "#SBATCH -a 1-2\n#$ -t 1-2\n#PBS -J 1-2\n"
     endings = {"true": (0, None), "exit 99": (99, None), "exit 100": (100, None),
                "kill -SEGV $$": (None, signal.SIGSEGV)}
-    jobs = [site.submit(f'#SBATCH -a 1-2\n#$ -t 1-2\n#PBS -J 1-2\n{COUNT}printf %s "$1$TEXT"; {end}',
+    jobs = [site.submit(f'{arrays}{COUNT}printf %s "$1$TEXT"; {end}',
                         command=["job.sh", text], name=text, env={"TEXT": text}) for end in endings]
     for job, ending in zip(map(site.finish, jobs), endings.values()):
         assert (job["exit_code"], job["signal"], job["stdout"]) == (*ending, text * 2)
