@@ -165,6 +165,21 @@ static bool shape_of_booking(const struct layout *layout, const GArray *nodes, s
     return shape->slots == 1 || shape->environment;
 }
 
+/* A queue need not be on every host, and only a pattern may name an instance that is not there. */
+static char *instance_pattern(const struct layout *layout, const GArray *nodes)
+{
+    GString *pattern = g_string_new("(");
+
+    for (unsigned i = 0; i < layout->queues->len; i++)
+        g_string_append_printf(pattern, "%s%s", i ? "|" : "",
+                               g_array_index(layout->queues, struct cluster_queue, i).name);
+    g_string_append(pattern, ")@(");
+    for (unsigned i = 0; i < nodes->len; i++)
+        g_string_append_printf(pattern, "%s%s", i ? "|" : "",
+                               g_array_index(nodes, struct booked_node, i).name);
+    return g_string_free(g_string_append_c(pattern, ')'), FALSE);
+}
+
 GStrv layout_reservation_options(const struct layout *layout,
                                  const struct native_reservation *reservation, GError **error)
 {
@@ -179,13 +194,6 @@ GStrv layout_reservation_options(const struct layout *layout,
     }
     add_shape(options, layout, &shape);
     add_pair(options, "-u", g_strjoinv(",", (char **)reservation->users));
-
-    GString *instances = g_string_new(NULL);
-    for (unsigned i = 0; i < layout->queues->len; i++)
-        for (unsigned j = 0; j < nodes->len; j++)
-            g_string_append_printf(instances, "%s%s@%s", instances->len ? "," : "",
-                                   g_array_index(layout->queues, struct cluster_queue, i).name,
-                                   g_array_index(nodes, struct booked_node, j).name);
-    add_pair(options, "-q", g_string_free(instances, FALSE));
+    add_pair(options, "-q", instance_pattern(layout, nodes));
     return g_strv_builder_end(options);
 }

@@ -15,6 +15,9 @@ class Machine:
     def queue(self):
         return []
 
+    def hasten_reservations(self):
+        pass
+
     def reset(self):
         pass
 

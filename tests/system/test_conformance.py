@@ -6,12 +6,12 @@ import os
 import re
 import signal
 import time
-from datetime import datetime
 
 import pytest
 
 from cluster_support import CLUSTERS, ClusterSite
 from harness import Gateway, alive, size, until
+from reserve_support import await_reservation, refused, reserve, seconds
 from site_support import COUNT, GATE, READY, holds
 
 BATCH = [name for name in CLUSTERS if name != "local"]
@@ -53,9 +53,22 @@ def site(new_site):
     return new_site()
 
 
+@pytest.fixture
+def book(lab, site, cluster):
+    """Takes the options of `grid reserve`. What is left at the end is deleted."""
+    def make(*args, **options):
+        booking = reserve(site.user, "--site", site.name, *args, **options)
+        lab.callback(site.user.client.request, "DELETE", f"/v1/reservations/{booking['id']}")
+        cluster.hasten_reservations()
+        return booking
+
+    until(lambda: site.seen()["can_reserve"] == ("reserve" in cluster.abilities))
+    return make
+
+
 def ahead(text):
     """The seconds from now to a time of the API's."""
-    return datetime.fromisoformat(text.replace("Z", "+00:00")).timestamp() - time.time()
+    return seconds(text) - time.time()
 
 
 @on_batch
@@ -231,12 +244,75 @@ def test_only_the_allowed_partitions_are_offered_with_their_limits(new_site, clu
     assert site.run("true", {"time_s": 7200})["state"] == "completed"
 
 
+@on_all
+def test_a_bookings_jobs_wait_for_its_start_and_stop_at_its_end_or_deletion(site, cluster, book):
+    native = "reserve" in cluster.abilities
+    brief = book("--cpus", 1, duration="12s")
+    outlasting = site.submit(IDLE, {"reservation": brief["id"], "time_s": None})
+    booking = book("--cpus", 2, "--mem", "1G", "--gpus", 1, start="+3s")
+    part, = booking["parts"]
+    assert part["enforced_by"] == ("site" if native else "federation")
+    assert native or "cannot enforce" in refused(site.user, "--site", site.name, "--cpus", 1,
+                                                 "--insist")
+    inside = {"reservation": booking["id"], "cpus_per_task": part["cpus"], "memory_mib": 1024,
+              "gpus": 1}
+    running = site.start('date +%s.%N; cat "$GRID_NODEFILE"; ' + READY + IDLE, inside)
+    waiting = site.submit(COUNT, inside)
+    site.user.grid("unreserve", booking["id"])
+    assert [site.user.finish(job)["state"] for job in (running, waiting)] == ["cancelled"] * 2
+    began, host = site.finish(running)["stdout"].split()
+    assert float(began) >= seconds(booking["start"]) and not site.mark("runs")
+    assert not native or host == part["nodes"][0]["name"]
+
+    job = site.user.finish(outlasting)
+    assert job["state"] == "timeout" and seconds(job["finished_at"]) >= seconds(brief["end"])
+    until(lambda: not cluster.queue() and not (native and cluster.reservations()))
+
+
 @on_those_with("reserve")
-def test_the_sites_own_reservation_is_reported(site, cluster):
+def test_a_booking_keeps_the_sites_own_jobs_out_until_it_is_deleted(site, cluster, book):
+    booking = book("--cpus", 8, "--insist")
+    cluster.own_job(1)
+    for shape, nodes in ({"tasks": 8}, 2), ({"cpus_per_task": 3}, 1), ({}, 1):
+        job = site.run('cat "$GRID_NODEFILE"', {"reservation": booking["id"], **shape})
+        assert (job["state"], len(job["stdout"].split())) == ("completed", nodes)
+    until(lambda: site.seen()["local_queue"]["waiting_jobs"] == 1)
+    assert not site.seen()["reservations"]
+    site.user.grid("unreserve", booking["id"])
+    until(lambda: site.seen()["local_queue"]["running_jobs"] == 1)
+
+
+@on_those_with("reserve")
+def test_a_changed_booking_outlasts_the_gateway_but_not_the_admin(site, cluster, book):
+    booking = book("--cpus", 2, "--insist", start="+2h")
+    site.hooks.set("after-reserve")
+    change = site.user.popen("reserve", "--change", booking["id"], "--cpus", 6, "--duration", "2h",
+                             "--json")
+    site.hooks.reached("after-reserve")
+    site.gateway.kill()
+    site.hooks.clear()
+    site.gateway.start()
+    changed = json.loads(change.communicate(timeout=60)[0])
+    assert (changed["parts"][0]["cpus"], changed["duration_s"]) == (6, 7200)
+    assert changed["state"] == "confirmed" and len(cluster.reservations()) == 1
+
+    cluster.reset()
+    degraded = await_reservation(site.user.client, booking, "degraded")
+    assert "deleted at the site" in degraded["reason"] and not cluster.reservations()
+
+
+@on_those_with("reserve")
+def test_the_sites_own_reservation_is_reported_and_booked_around(site, cluster, book):
     cluster.own_reservation()
     reservation, = until(lambda: site.seen()["reservations"])
     assert (reservation["name"], reservation["cpus"], reservation["nodes"]) == ("upkeep", 4, "n2")
     assert 3500 < ahead(reservation["start"]) <= 3600 < 5300 < ahead(reservation["end"]) <= 5400
+
+    refused(site.user, "--site", site.name, "--cpus", 5, start="+1h")
+    booking = book("--cpus", 4, "--insist", start="+1h")
+    assert [node["name"] for node in booking["parts"][0]["nodes"]] == ["n1"]
+    site.user.grid("unreserve", booking["id"])
+    until(lambda: list(cluster.reservations()) == ["upkeep"])
 
 
 @on_batch

@@ -248,6 +248,19 @@ TEST(a_reservation_is_read_with_all_that_makes_it_again)
                 "-q all.q@n1,short@n1 -l virtual_free=100M -u eve,bob -pe smp 3");
 }
 
+TEST(a_reservation_names_its_hosts_in_whichever_queues_they_are)
+{
+    owned(layout) layout = layout_with(COMPLEXES, "pairs smp mpi");
+    g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(struct booked_node));
+    const struct booked_node booked[] = {{"n1", {2, 2, 1}}, {"n2", {2, 2, 1}}};
+    const struct native_reservation wanted = {.nodes = g_array_append_vals(nodes, booked, 2),
+                                              .users = (char *[]){"ann", "bob", NULL}};
+    g_auto(GStrv) options = layout_reservation_options(layout, &wanted, NULL);
+
+    assert_text(g_strjoinv(" ", options), "-pe pairs 4 -l virtual_free=1024K -l gpu=2.000000 "
+                                          "-u ann,bob -q (all.q|short)@(n1|n2)");
+}
+
 TEST(qsub_is_understood)
 {
     const struct submit_replies *replies = &gridengine_submit_replies;
@@ -272,6 +285,7 @@ int main(void)
         cmocka_unit_test(what_the_cluster_has_no_means_to_give_is_refused),
         cmocka_unit_test(small_letters_count_in_thousands),
         cmocka_unit_test(a_reservation_is_read_with_all_that_makes_it_again),
+        cmocka_unit_test(a_reservation_names_its_hosts_in_whichever_queues_they_are),
         cmocka_unit_test(qsub_is_understood),
     };
 

@@ -34,6 +34,9 @@ class Cluster:
         """Runs one of the manager's commands, as run() does."""
         return run(*argv, env={**self.variables, **(env or {})}, **options)
 
+    def hasten_reservations(self):
+        """Where the manager begins them only on the minute, spares a test that wait."""
+
     def kill_daemon(self):
         kill(self.pid())
 

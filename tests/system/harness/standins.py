@@ -110,6 +110,11 @@ class Lsf(StandIn):
     def remove(self, job):
         self.run("bkill", job)
 
+    def hasten_reservations(self):
+        for name, (start, *_) in self.reservations().items():
+            if 0 < start - time.time() < 90:
+                self.admin("open", name)
+
     def own_reservation(self):
         self.run("brsvadd", "-N", "upkeep", "-n", 4, "-m", "n2", "-b",
                  ahead("%Y:%m:%d:%H:%M", 3600), "-e", ahead("%Y:%m:%d:%H:%M", 5400),
