@@ -145,7 +145,8 @@ def test_a_dead_login_node_is_replaced_and_a_frozen_gateway_gives_way(lab, new_s
     starts = [lab.daemon("start", *Machine(lab, f"login{number}").argv(
         program("grid-gateway"), "start", "--dir", folder)) for number in (3, 4, 5)]
     assert [(start.wait(), start.output()) for start in starts] == [(0, "")] * 3
-    assert inside(folder) - inside(site.spool) == {status()["pid"]}
+    winner = status()["pid"]  # its commands to Slurm come and go in the folder too
+    until(lambda: inside(folder) - inside(site.spool) == {winner})
     assert os.fstat(journal.fileno()).st_nlink == 0  # where a late write of the old one would go
 
     site.gateway.signal(signal.SIGCONT)
