@@ -120,6 +120,7 @@ struct adapter {
     bool cancel_kills;      /* at once, so the runner must end the job to give it its grace */
     enum dialect dialect;   /* whose variables the manager sets itself */
     bool ends_by_interrupt; /* its first signal to a job that it ends is SIGINT */
+    int overtime_signal;    /* and at its own time limit this one, if another; or 0 */
     const char *const *job_variables;    /* prefixes of those that it sets for a job */
     const char *const *client_variables; /* those by which its commands find it */
     int quick_poll_ms;                   /* the pause between polls just after a change */

@@ -6,6 +6,8 @@
 
 #include "common/units.h"
 
+#include <signal.h>
+
 #define LAYOUT_LIFETIME (2 * G_TIME_SPAN_MINUTE)
 
 enum { IDS_AT_ONCE = 2000 };
@@ -278,9 +280,12 @@ static bool lsf_nodes(struct manager *manager, struct capacity *capacity, GError
         return false;
     g_autoptr(json_t) hosts =
         query(manager, WORDS("bhosts", "-X"), LSF_HOST_FIELDS, NULL, 0, error);
+
+    /* -r spares the long list of those that wait, but leaves out suspended jobs too. */
+    const char *const *listing =
+        WORDS("bjobs", "-u", "all", lsf_has_suspended(hosts) ? NULL : "-r");
     g_autoptr(json_t) running =
-        hosts ? query(manager, WORDS("bjobs", "-r", "-u", "all"), LSF_USE_FIELDS, NULL, 0, error)
-              : NULL;
+        hosts ? query(manager, listing, LSF_USE_FIELDS, NULL, 0, error) : NULL;
     g_autoptr(json_t) tokens = recall_tokens(cluster->recall, ~0U);
     const struct lsf_survey found = {&cluster->layout, hosts, running, tokens, time_now()};
 
@@ -296,6 +301,7 @@ const struct adapter lsf_adapter = {
     .abilities = ABLE_TO_QUEUE,
     .cancel_kills = true,
     .ends_by_interrupt = true,
+    .overtime_signal = SIGUSR2,
     .limits =
         N_("This adapter has been tested on published output and a stand-in, not on a running "
            "LSF. LSF keeps a suspended job's slots, so jobs are evicted instead. Its "

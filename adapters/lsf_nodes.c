@@ -143,6 +143,17 @@ static int64_t count_of(const json_t *record, const char *field)
     return batch_number(lsf_text(record, field), &count) ? count : 0;
 }
 
+bool lsf_has_suspended(const json_t *hosts)
+{
+    const json_t *host;
+    size_t i;
+
+    json_array_foreach (hosts, i, host)
+        if (count_of(host, "SSUSP") || count_of(host, "USUSP"))
+            return true;
+    return false;
+}
+
 static bool add_node(const json_t *host, const struct lsf_layout *layout, const json_t *queues,
                      GArray *nodes, GError **error)
 {

@@ -10,7 +10,7 @@ enum { LSF_TIME_MARGIN_S = 60 };
 #define LSF_JOB_FIELDS "jobid stat user job_name exit_reason pend_reason"
 #define LSF_QUEUED_FIELDS "jobid stat nreq_slot"
 #define LSF_USE_FIELDS "jobid exec_host finish_time effective_resreq gpu_alloc exclusive"
-#define LSF_HOST_FIELDS "host_name status max njobs ngpus ngpus_alloc"
+#define LSF_HOST_FIELDS "host_name status max njobs ssusp ususp ngpus ngpus_alloc"
 #define LSF_QUEUE_FIELDS "queue_name status hosts max_runlimit max_tasklimit"
 
 /* What follows the lines that ask for patience. */
@@ -65,6 +65,9 @@ void lsf_read_parameters(const char *bparams, const char *lim, struct lsf_layout
 
 /* The hosts and groups that a queue names, and apart those that it excludes. Neither has "all". */
 void lsf_queue_hosts(const json_t *queue, GPtrArray *included, GPtrArray *excluded);
+
+/* Whether any of the records of bhosts has a job that is suspended. */
+bool lsf_has_suspended(const json_t *hosts);
 
 struct lsf_survey {
     const struct lsf_layout *layout;

@@ -31,6 +31,7 @@ struct watch {
     int64_t kill_ms;      /* when its grace is over, or NEVER */
     pid_t script;         /* unlike the run's, also after its end */
     bool ended_itself;    /* the first SIGTERM came from the job */
+    bool overtime;        /* the manager's own time limit came first */
     bool preempted;
     bool terminated;
 };
@@ -118,6 +119,14 @@ static void obey_control(struct watch *watch)
     free(text);
 }
 
+/* Whether the manager begins to end a job with this signal. */
+static bool is_ending(const struct watch *watch, int signal)
+{
+    return signal == SIGTERM ||
+           (signal == SIGINT && record_get(&watch->run->job, "ends_by_interrupt")) ||
+           (signal > 0 && signal == record_number(&watch->run->job, "overtime_signal", 0));
+}
+
 /* Handles one signal, waiting for it until `until_ms` at most. */
 static void await_event(struct watch *watch, int64_t until_ms)
 {
@@ -133,12 +142,12 @@ static void await_event(struct watch *watch, int64_t until_ms)
     /* With every signal blocked, only a stop interrupts the wait. */
     if (signal >= 0 || errno != EINTR)
         watch->elapsed_ms += least(monotonic_ms() - began, wait_ms + LATE_WAKE_MS);
-    if (signal == SIGINT && record_get(&watch->run->job, "ends_by_interrupt"))
-        signal = SIGTERM;
-    switch (signal) {
+    switch (is_ending(watch, signal) ? SIGTERM : signal) {
     case SIGTERM:
-        if (!watch->terminated)
+        if (!watch->terminated) {
             watch->ended_itself = sent.si_pid == watch->script || descendants_include(sent.si_pid);
+            watch->overtime = signal == record_number(&watch->run->job, "overtime_signal", 0);
+        }
         terminate(watch);
         break;
     case SIGNAL_SUSPEND:
@@ -184,12 +193,12 @@ static void await_late_termination(struct watch *watch)
     sigset_t pending;
 
     sigpending(&pending);
-    int first = record_get(&watch->run->job, "ends_by_interrupt") ? SIGINT : SIGTERM;
     bool suspect =
-        (WIFSIGNALED(status) && WTERMSIG(status) == first) ||
-        (WIFEXITED(status) && WEXITSTATUS(status) == 128 + first) || sigismember(&pending, first) ||
+        is_ending(watch, WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128) ||
         sigismember(&pending, SIGCONT) ||
         (watch->continued_ms >= 0 && watch->elapsed_ms - watch->continued_ms < LATE_WAKE_MS);
+    for (int signal = 1; signal < SIGRTMIN; signal++)
+        suspect |= is_ending(watch, signal) && sigismember(&pending, signal);
     while (suspect && !watch->terminated && watch->elapsed_ms < until_ms)
         await_event(watch, until_ms);
 }
@@ -236,7 +245,9 @@ static enum ending watch_script(struct watch *watch)
     await_late_termination(watch);
     if (watch->ended_itself)
         snprintf(watch->run->message, MESSAGE_SIZE, "it ended itself, by SIGTERM to its parent");
-    return watch->terminated && !watch->ended_itself ? ENDING_TERMINATED : ENDING_EXITED;
+    if (!watch->terminated || watch->ended_itself)
+        return ENDING_EXITED;
+    return watch->overtime ? ENDING_TIMEOUT : ENDING_TERMINATED;
 }
 
 void supervise(struct run *run)

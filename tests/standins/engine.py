@@ -8,7 +8,7 @@ import pwd
 import signal
 import subprocess
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,6 +45,7 @@ class Cause(enum.Enum):
     ADMIN = enum.auto()
     TIME = enum.auto()
     MEMORY = enum.auto()
+    REQUEUE = enum.auto()
 
 
 @dataclass
@@ -67,6 +68,7 @@ class Job:
     status: int | None = None
     cause: Cause | None = None
     signals: list[tuple[float, int]] = field(default_factory=list)  # that are due, and when
+    back_at: float = 0  # when a requeued job that looks ended waits again
 
     def taken(self) -> Shares:
         return [(node, NODE) for node in dict(self.shares)] if self.exclusive else self.shares
@@ -139,6 +141,8 @@ class Engine:
     """A dialect adds a method for each command. `switches` are what tests turn on; see admin()."""
     queues = {"usual": Queue(), "short": Queue(("n1",), 1800), "closed": Queue(open=False)}
     ending: tuple[int, ...]  # the signals that end a job, two seconds apart
+    overtime: tuple[int, ...] = ()  # those that come before them at the time limit
+    requeue_s = 0  # for which a requeued job looks ended
     suspension_frees: bool
 
     def __init__(self, folder: Path) -> None:
@@ -245,7 +249,8 @@ class Engine:
             job.state = State.ENDED
         elif job.state == State.SUSPENDED:
             self.suspend(job, False)
-        job.signals = [(time.time() + 2 * i, number) for i, number in enumerate(self.ending)]
+        numbers = self.overtime * (cause == Cause.TIME) + self.ending
+        job.signals = [(time.time() + 2 * i, number) for i, number in enumerate(numbers)]
 
     def unreserve(self, reservation: Reservation) -> None:
         del self.reservations[reservation.id]
@@ -266,10 +271,14 @@ class Engine:
             job.status = exit_status(job.pid)
             if job.status is not None:
                 job.state = State.ENDED
+                job.back_at = now + self.requeue_s if job.cause == Cause.REQUEUE else 0
             elif job.signals and job.signals[0][0] <= now:
                 self.signal(job, job.signals.pop(0)[1])
             elif job.time_s and now > job.start + job.time_s:
                 self.end(job, Cause.TIME)
+        for job in [each for each in self.jobs.values() if 0 < each.back_at <= now]:
+            self.jobs[job.id] = replace(job, state=State.WAITING, shares=[], start=0, pid=0,
+                                        status=None, cause=None, signals=[], back_at=0)
         if "forgetful" in self.switches:
             self.forget()
         for job in self.unfinished():
@@ -286,8 +295,10 @@ class Engine:
                 self.switches |= set(names)
             case ["off", *names]:
                 self.switches -= set(names)
-            case ["exceed", limit, job]:
-                self.end(self.jobs[int(job.partition(".")[0])], Cause[limit.upper()])
+            case ["end", cause, job]:
+                self.end(self.jobs[int(job.partition(".")[0])], Cause[cause.upper()])
+            case ["suspend" | "resume" as verb, job]:
+                self.suspend(self.jobs[int(job.partition(".")[0])], verb == "suspend")
             case ["open", name]:
                 next(each for each in self.reservations.values()
                      if each.name == name).start = int(time.time())
@@ -295,11 +306,12 @@ class Engine:
                 self.forget()
             case ["reset"]:
                 self.switches, self.reservations = set(), {}
-                for each in self.unfinished():
+                for each in self.jobs.values():
                     self.end(each, Cause.ADMIN)
-                    each.signals = [(0, signal.SIGKILL)]
+                    each.cause, each.signals, each.back_at = Cause.ADMIN, [(0, signal.SIGKILL)], 0
             case ["jobs"]:
-                return "".join(f"{each.id}\n" for each in self.unfinished())
+                return "".join(f"{each.id}\n" for each in self.jobs.values()
+                               if each.state != State.ENDED or each.back_at)
             case ["reservations"]:
                 return "".join(f"{each.name} {each.start} {each.end} " + ",".join(
                     f"{node}:{total(each.shares, node).cpus}" for node in sorted(dict(each.shares)))

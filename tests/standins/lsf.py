@@ -15,6 +15,7 @@ from engine import (NODE, NODES, Amount, Call, Cause, Engine, Job, Reply, Reserv
 WORDS = {State.WAITING: "PEND", State.HELD: "PSUSP", State.RUNNING: "RUN", State.SUSPENDED: "USUSP"}
 REASONS = {None: "", Cause.OWNER: "TERM_OWNER: job killed by owner",
            Cause.ADMIN: "TERM_ADMIN: job killed by root or an LSF administrator",
+           Cause.REQUEUE: "TERM_REQUEUE_ADMIN: job killed and requeued by an LSF administrator",
            Cause.TIME: "TERM_RUNLIMIT: job killed after reaching LSF run time limit",
            Cause.MEMORY: "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit"}
 GROUPS = {"rack1": ("n1",)}
@@ -46,6 +47,7 @@ def read_chunks(slots: int, requirement: str, gpu: str) -> tuple[list[Amount], b
 
 class Lsf(Engine):
     ending, suspension_frees = (signal.SIGINT, signal.SIGTERM, signal.SIGKILL), False
+    overtime, requeue_s = (signal.SIGUSR2,), 2
 
     def variables(self, job: Job) -> dict[str, str]:
         return {"LSB_JOBID": str(job.id), "LSB_QUEUE": job.queue, "LSB_MCPU_HOSTS": "".join(
@@ -154,6 +156,8 @@ class Lsf(Engine):
                   "closed_Excl" if any(job.exclusive for job in jobs) else
                   "closed_Full" if used.cpus == NODE.cpus else "ok")
         return {"host_name": node, "status": status, "max": NODE.cpus, "njobs": used.cpus,
+                "ssusp": 0, "ususp": sum(total(job.shares, node).cpus for job in jobs
+                                         if job.state == State.SUSPENDED),
                 "ngpus": NODE.gpus, "ngpus_alloc": used.gpus}
 
     def bhosts(self, call: Call) -> str:

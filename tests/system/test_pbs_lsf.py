@@ -50,10 +50,49 @@ def test_a_private_federation_runs_jobs_on_both(lab, clusters):
 
 
 @on_both
-def test_a_job_that_the_manager_ends_for_its_memory_says_so(site, cluster):
-    job = site.start(READY + "sleep 300")
-    cluster.admin("exceed", "memory", site.local_id(job))
-    assert site.user.finish(job)["state"] == "failed" and site.outcomes(job) == ["out_of_memory"]
+def test_a_job_that_the_manager_ends_at_a_limit_says_which(site, cluster):
+    jobs = {limit: site.start(READY + "sleep 300") for limit in ("memory", "time")}
+    for limit, job in jobs.items():
+        cluster.admin("end", limit, site.local_id(job))
+    assert [(site.user.finish(job)["state"], site.outcomes(job)) for job in jobs.values()] == [
+        ("failed", ["out_of_memory"]), ("timeout", ["timeout"])]
+
+
+@on_both
+def test_the_managers_rerun_of_a_requeued_job_runs_nothing(site, cluster):
+    job = site.start(COUNT + f"[ $GRID_ATTEMPT != 1 ] || {{ {READY} sleep 300; }}")
+    local_id = site.local_id(job)
+    site.gateway.kill()  # or it might delete the job before that
+    cluster.admin("end", "requeue", local_id)
+    until(lambda: not cluster.queue())
+    site.gateway.start()
+    assert site.user.finish(job)["state"] == "completed"
+    assert site.outcomes(job) == ["evicted", "completed"] and site.mark("runs") == ["1", "2"]
+
+
+@on_both
+def test_a_job_that_the_site_suspends_keeps_its_memory_until_the_site_resumes_it(site, cluster):
+    job = site.start(READY + GATE, {"cpus_per_task": 2, "memory_mib": 512})
+    cluster.admin("suspend", site.local_id(job))
+    site.go()
+    cluster.own_job(4)  # so that the counters are known to be newer
+    until(lambda: site.taken() == ([(4, 512, 0)] if cluster.adapter == "pbs" else
+                                   [(2, 512, 0), (4, 0, 0)]))
+    await_polls(site, 2)
+    assert site.outcomes(job) == [None]
+    cluster.admin("resume", site.local_id(job))
+    assert site.user.finish(job)["state"] == "completed" and site.outcomes(job) == ["completed"]
+
+
+@pytest.mark.parametrize("adapter, options, words", [
+    ("pbs", "-q short", "violates queue and/or server resource limits"),
+    ("pbs", "-l select=1:ncpus=5", "Can Never Run"),
+    ("lsf", "-q short", "Cannot exceed queue's hard limit")])
+def test_a_job_that_the_manager_will_not_run_is_refused_in_its_words(site, cluster, options, words):
+    site.fake(cluster.submit_command, f'real "$@" {options}')
+    assert words in site.refusal({"time_s": 2 * HOUR})
+    assert site.seen()["state"] == "up" and not site.seen()["reason"]
+    until(lambda: not cluster.queue())
 
 
 @on_both
