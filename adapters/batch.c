@@ -24,6 +24,14 @@ void batch_add_all(GPtrArray *command, const char *const *words)
         g_ptr_array_add(command, g_strdup(*words));
 }
 
+void batch_add_time(GPtrArray *command, const char *option, const char *format, int64_t time)
+{
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(time / 1000);
+
+    g_ptr_array_add(command, g_strdup(option));
+    g_ptr_array_add(command, g_date_time_format(utc, format));
+}
+
 static GString *run_as(const struct account *account, GPtrArray *command,
                        const char *const *variables, const char *input, GError **error)
 {

@@ -14,6 +14,11 @@ GPtrArray *batch_command(const char *program);
 void batch_add(GPtrArray *command, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void batch_add_all(GPtrArray *command, const char *const *words);
 
+#define BATCH_TOUCH_TIME "%Y%m%d%H%M.%S" /* as `touch -t` takes it */
+
+/* Adds an option whose value is a time, in UTC and in a format of g_date_time_format(). */
+void batch_add_time(GPtrArray *command, const char *option, const char *format, int64_t time);
+
 /* Returns stdout. `variables` and `input` may be NULL. */
 GString *batch_run(const struct manager *manager, GPtrArray *command, const char *const *variables,
                    const char *input, GError **error);

@@ -92,14 +92,6 @@ bool gridengine_may_reserve(struct manager *manager, bool *may, GError **error)
     return false;
 }
 
-static void add_time(GPtrArray *command, const char *option, int64_t time)
-{
-    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(time / 1000);
-
-    batch_add_all(command, WORDS(option));
-    g_ptr_array_add(command, g_date_time_format(utc, "%Y%m%d%H%M.%S"));
-}
-
 static enum reserve_result make(const struct manager *manager,
                                 const struct advance_reservation *reservation, GError **error)
 {
@@ -108,8 +100,8 @@ static enum reserve_result make(const struct manager *manager,
 
     batch_add_all(command, WORDS("-N", reservation->window.name, "-A", reservation->account));
     if (reservation->window.start > time_now() + START_MARGIN_MS)
-        add_time(command, "-a", reservation->window.start);
-    add_time(command, "-e", reservation->window.end);
+        batch_add_time(command, "-a", BATCH_TOUCH_TIME, reservation->window.start);
+    batch_add_time(command, "-e", BATCH_TOUCH_TIME, reservation->window.end);
     batch_add_all(command, (const char *const *)reservation->options);
     g_ptr_array_add(command, NULL);
     g_autoptr(GString) output =

@@ -8,6 +8,8 @@
 
 #include "common/units.h"
 
+#define TIME_FORMAT "%Y:%-m:%-d:%-H:%-M"
+
 enum {
     MINUTE_MS = 60 * 1000,
     SHORTEST_MS = 10 * MINUTE_MS,
@@ -86,14 +88,6 @@ bool lsf_may_reserve(struct manager *manager, bool *may, GError **error)
     return false;
 }
 
-static void add_time(GPtrArray *command, const char *option, int64_t time)
-{
-    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(time / 1000);
-
-    batch_add_all(command, WORDS(option));
-    g_ptr_array_add(command, g_date_time_format(utc, "%Y:%-m:%-d:%-H:%-M"));
-}
-
 static void add_slots(GPtrArray *command, const char *host, int64_t slots)
 {
     batch_add(command, "-n");
@@ -130,8 +124,8 @@ static enum reserve_result create(const struct manager *manager,
 
     batch_add_all(command, WORDS("-N", wanted->id, "-u", users));
     add_slots(command, first->name, first->amount.cpus);
-    add_time(command, "-b", wanted->start);
-    add_time(command, "-e", wanted->end);
+    batch_add_time(command, "-b", TIME_FORMAT, wanted->start);
+    batch_add_time(command, "-e", TIME_FORMAT, wanted->end);
     return request(manager, command, error);
 }
 
@@ -165,8 +159,8 @@ static enum reserve_result move_times(const struct manager *manager,
     if (found->start == wanted->start && found->end == wanted->end)
         return RESERVE_DONE;
     if (found->start != wanted->start)
-        add_time(command, "-b", wanted->start);
-    add_time(command, "-e", wanted->end);
+        batch_add_time(command, "-b", TIME_FORMAT, wanted->start);
+    batch_add_time(command, "-e", TIME_FORMAT, wanted->end);
     batch_add_all(command, WORDS(wanted->id));
     return request(manager, command, error);
 }

@@ -81,14 +81,6 @@ bool pbs_may_reserve(struct manager *manager, bool *may, GError **error)
     return server != NULL;
 }
 
-static void add_time(GPtrArray *command, const char *option, int64_t time)
-{
-    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(time / 1000);
-
-    batch_add_all(command, WORDS(option));
-    g_ptr_array_add(command, g_date_time_format(utc, "%Y%m%d%H%M.%S"));
-}
-
 static int64_t earliest(int64_t start)
 {
     return MAX(start, time_now() + START_MARGIN_MS);
@@ -139,8 +131,8 @@ static enum reserve_result make(const struct manager *manager, const struct hold
     batch_add_all(command, WORDS("-I", "-30", "-N", holding->name, "-U", holding->users, "-l",
                                  selection->str, "-l",
                                  holding->exclusive ? "place=free:exclhost" : "place=free"));
-    add_time(command, "-R", earliest(holding->start));
-    add_time(command, "-E", holding->end);
+    batch_add_time(command, "-R", BATCH_TOUCH_TIME, earliest(holding->start));
+    batch_add_time(command, "-E", BATCH_TOUCH_TIME, holding->end);
     return request(manager, command, error);
 }
 
@@ -179,8 +171,8 @@ static enum reserve_result alter(const struct manager *manager, const json_t *ol
 
     batch_add_all(command, WORDS("-I", "30"));
     if (!has_start(old, wanted))
-        add_time(command, "-R", earliest(wanted->start));
-    add_time(command, "-E", wanted->end);
+        batch_add_time(command, "-R", BATCH_TOUCH_TIME, earliest(wanted->start));
+    batch_add_time(command, "-E", BATCH_TOUCH_TIME, wanted->end);
     batch_add_all(command, WORDS(pbs_text(old, "id")));
     return request(manager, command, error);
 }

@@ -199,14 +199,14 @@ class Pbs(Engine):
         assigned = total([share for job in jobs if not job.reservation for share in job.shares] + [
             share for each in reservations if each.active() for share in each.shares], node)
         states = [state for state in ("down", "offline") if f"{state}:{node}" in self.switches]
+        available = resources(NODE) | {"host": node, "Qlist": ",".join(
+            name for name, queue in self.queues.items() if node in queue.nodes)}
         record: Record = {
             "state": ",".join(states) or ("job-exclusive" if any(job.exclusive for job in jobs) else
                                           "job-busy" if assigned.cpus == NODE.cpus else "free"),
             "pcpus": 1, "jobs": [f"{job.id}.head" for job in jobs],
             "resv": ", ".join(f"{each.id}.head" for each in reservations),
-            "resources_available": {**resources(NODE), "host": node, "Qlist": ",".join(
-                name for name, queue in self.queues.items() if node in queue.nodes)},
-            "resources_assigned": resources(assigned)}
+            "resources_available": available, "resources_assigned": resources(assigned)}
         return {key: value for key, value in record.items() if value not in ("", [])}
 
     def pbsnodes(self, call: Call) -> str:

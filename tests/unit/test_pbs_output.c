@@ -261,11 +261,13 @@ TEST(queues_bring_their_limits_and_must_exist)
     auto_capacity unknown = recorded("pbsnodes-idle.json", "qstat-no-jobs.json", "lnog", &error);
 
     assert_refused(&error, "no queue \"lnog\"");
+    assert_int_equal(unknown.nodes->len, 0);
     assert_int_equal(open.partitions->len, 1);
     assert_int_equal(PARTITION(open, 0).max_cpus, 2);
     assert_int_equal(open.max_time_s, 600 - PBS_TIME_MARGIN_S);
     auto_capacity none = recorded("pbsnodes-unknown.json", "qstat-no-jobs.json", NULL, &error);
     assert_refused(&error, "no nodes");
+    assert_int_equal(none.nodes->len, 0);
 }
 
 static json_t *from_json(const char *quoted)
