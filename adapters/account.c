@@ -129,6 +129,11 @@ uid_t account_uid(const struct account *account)
     return account->uid;
 }
 
+char *const *account_environment(const struct account *account)
+{
+    return account->environment;
+}
+
 const char *account_name(const struct account *account)
 {
     return account->name;

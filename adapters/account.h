@@ -17,6 +17,7 @@ DEFINE_OWNED(account, account_free)
 uid_t account_uid(const struct account *account);
 const char *account_name(const struct account *account);
 const char *account_spool(const struct account *account);
+char *const *account_environment(const struct account *account); /* of its commands */
 
 /* From now on a folder without the file `mark` is not the spool, and is neither read nor written.
  * Call it before any other thread has the account. */

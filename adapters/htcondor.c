@@ -92,6 +92,16 @@ static void put_command(GString *description, const struct submission *submissio
     put_text(description, "arguments", arguments->str);
 }
 
+/* Without them a job has no PATH or HOME. They are named, since a pool may forbid getenv = true. */
+static void put_variables(GString *description, const struct account *account)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+
+    for (char *const *variable = account_environment(account); *variable; variable++)
+        g_string_append_printf(names, " %.*s", (int)strcspn(*variable, "="), *variable);
+    put_text(description, "getenv", names->str);
+}
+
 static void put_request(GString *description, const struct request *request)
 {
     struct resources need = batch_node_need(request, 1);
@@ -111,11 +121,11 @@ static void put_request(GString *description, const struct request *request)
 
 static GString *describe(const struct manager *manager, const struct submission *submission)
 {
-    /* Without getenv a job has no PATH or HOME. The account gives its commands little else. */
-    GString *description = g_string_new("getenv = true\nnotification = never\n");
+    GString *description = g_string_new("notification = never\n");
     g_autofree char *name = batch_job_name(submission->token);
     const char *account = batch_account(manager, submission);
 
+    put_variables(description, submission->as ? submission->as : manager->account);
     for (char **option = manager->settings->options; option && *option; option++)
         g_string_append_printf(description, "%s\n", *option);
     g_string_append(description, "universe = vanilla\n"
