@@ -173,13 +173,13 @@ class ScriptedSite:
         until(lambda: self.answers.get(token, {}).get("state") == state)
         return self.answers[token]
 
-    def send(self, script, part=None, user="una", **request):
+    def send(self, script, part=None, user="una", account=None, queue="normal", **request):
         """Orders an attempt at shell text, and returns its token."""
         spec = {"command": ["job.sh"], "script": f"#!/bin/bash\n{script}\n", "name": "job",
                 "env": {"MARKS": str(self.marks)}, "request": {"time_s": 120, **request}}
         return self.put(self.orders, secrets.token_hex(16), {
-            "job": str(self.number), "attempt": 1, "user": user, "queue": "normal", "want": "run",
-            "part": part, "spec": spec})
+            "job": str(self.number), "attempt": 1, "user": user, "queue": queue, "want": "run",
+            "account": account, "part": part, "spec": spec})
 
     def await_phase(self, token, phase, timeout=60):
         until(lambda: self.attempts.get(token, {}).get("phase") in (phase, "ended"), timeout)
