@@ -142,6 +142,21 @@ static char *job_file(const struct submission *submission)
                               " \"$PE_HOSTFILE\" || echo \"$HOSTNAME\"");
 }
 
+/* For -q. Empty: any queue, on any host. Each item of a list has to match something, so the queues
+ * are alternatives in one pattern. */
+static char *queue_instances(const struct submission *submission, char **queues)
+{
+    if (!submission->avoided && !submission->node)
+        return g_strjoinv(",", queues);
+    g_autofree char *any = *queues ? g_strjoinv("|", queues) : g_strdup("*");
+
+    if (!submission->avoided)
+        return g_strdup_printf("(%s)@%s", any, submission->node);
+    g_autofree char *avoided = g_strjoinv("|", (char **)submission->avoided);
+
+    return g_strdup_printf("(%s)@!(%s)", any, avoided);
+}
+
 /* A reservation has its own queues, and ends its jobs itself. */
 static bool add_place(GPtrArray *command, const struct manager *manager,
                       const struct submission *submission, char **queues, GError **error)
@@ -151,7 +166,7 @@ static bool add_place(GPtrArray *command, const struct manager *manager,
         batch_add_all(command, WORDS("-ar", id));
         return id != NULL;
     }
-    g_autofree char *list = g_strjoinv(",", queues);
+    g_autofree char *list = queue_instances(submission, queues);
     if (*list)
         batch_add_all(command, WORDS("-q", list));
 
@@ -254,7 +269,7 @@ static bool gridengine_queue(struct manager *manager, struct local_queue *queue,
 const struct adapter gridengine_adapter = {
     .name = "gridengine",
     .program = "qhost",
-    .abilities = ABLE_TO_QUEUE,
+    .abilities = ABLE_TO_QUEUE | ABLE_TO_PICK_NODES,
     .cancel_kills = true,
     .limits =
         N_("Grid Engine keeps a suspended job's slots, so jobs are evicted instead. It runs a "

@@ -8,7 +8,7 @@
 const struct submit_replies gridengine_submit_replies = {
     .id = "^(\\d+)$",
     .refusals = WORDS("no suitable queues", "longer than duration of the advance reservation"),
-    .deferrals = WORDS("jobs are allowed per"),
+    .deferrals = WORDS("jobs are allowed per", ")@!(" /* its queues have only avoided hosts */),
 };
 
 /* The attribute `state` calls a job in error pending, so only the letters count. A suspended job

@@ -119,11 +119,23 @@ static void put_request(GString *description, const struct request *request)
     put_number(description, "allowed_job_duration", request->time_s + TIME_MARGIN_S);
 }
 
+/* A node is a machine or one of its slots. The admin's own requirements stay. */
+static void require_nodes(GString *description, const char *negation, const char *names)
+{
+    g_string_append_printf(description,
+                           "requirements = ($(requirements:true)) && "
+                           "%s(stringListIMember(TARGET.Machine, \"%s\") || "
+                           "stringListIMember(TARGET.Name, \"%s\"))\n",
+                           negation, names, names);
+}
+
 static GString *describe(const struct manager *manager, const struct submission *submission)
 {
     GString *description = g_string_new("notification = never\n");
     g_autofree char *name = batch_job_name(submission->token);
     const char *account = batch_account(manager, submission);
+    g_autofree char *avoided =
+        submission->avoided ? g_strjoinv(",", (char **)submission->avoided) : NULL;
 
     put_variables(description, submission->as ? submission->as : manager->account);
     for (char **option = manager->settings->options; option && *option; option++)
@@ -134,6 +146,10 @@ static GString *describe(const struct manager *manager, const struct submission 
                                  "want_graceful_removal = true\n");
     if (account)
         put_text(description, "accounting_group", account);
+    if (avoided)
+        require_nodes(description, "!", avoided);
+    if (submission->node)
+        require_nodes(description, "", submission->node);
     put_text(description, "batch_name", name);
     put_text(description, "initialdir", submission->folder);
     put_text(description, "output", submission->log);
@@ -242,7 +258,7 @@ static bool htcondor_queue(struct manager *manager, struct local_queue *queue, G
 const struct adapter htcondor_adapter = {
     .name = "htcondor",
     .program = "condor_submit",
-    .abilities = ABLE_TO_QUEUE,
+    .abilities = ABLE_TO_QUEUE | ABLE_TO_PICK_NODES,
     .limits = N_("HTCondor runs a job on one node, and makes no reservations. It keeps a suspended "
                  "job's slot, so jobs are evicted instead."),
     .job_variables = WORDS("_CONDOR_", "CUDA_VISIBLE_DEVICES"),

@@ -38,6 +38,7 @@ struct attempt {
     struct attempt_status status;
     atomic_bool unwanted; /* a submit that has not begun is to be skipped */
     atomic_bool exited;   /* likewise a cancel or a signal, unless it is a sweep */
+    bool reported_counted;
 
     int64_t arrival;
     bool admitted;       /* the site's rules have let it in */
@@ -76,12 +77,12 @@ struct attempt {
 
     bool manager_busy;
     bool spool_busy;
+    bool hurried; /* a plain cancel followed the one with a grace */
     int failures; /* in the spool */
     int64_t retry_at;
     int64_t look_at;
     int64_t cancelled_at; /* 0: not yet */
     int64_t control_at;   /* when the control file was last written */
-    bool hurried;         /* a plain cancel followed the one with a grace */
     size_t controls_written;
     size_t controls_rung;
 
@@ -103,7 +104,6 @@ struct attempt {
     } follow;
 
     uint64_t version; /* rises with each change of `status` */
-    bool reported_counted;
 };
 
 /* Takes the order. */

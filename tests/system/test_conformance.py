@@ -359,3 +359,13 @@ def test_check_passes_and_a_broken_node_is_quarantined_until_it_is_mended(new_si
     until(lambda: site.json("status")["state"] == "quarantined")
     fault.unlink()
     assert site.user.finish(job)["state"] == "completed" and site.outcomes(job)[0] == "lost"
+
+
+@on_those_with("pick_nodes")
+def test_jobs_keep_off_the_nodes_of_a_maintenance_window(site):
+    first, second = (node["name"] for node in site.seen()["nodes"])
+    for closed, other in (first, second), (second, first):
+        number = site.command("window add", "--start=now", "--end=+1h", f"--nodes={closed}").stdout
+        until(lambda: [each["nodes"] for each in site.seen()["reservations"]] == [closed])
+        assert site.run('cat "$GRID_NODEFILE"')["stdout"] == f"{other}\n"
+        site.command("window remove", number.strip())

@@ -4,15 +4,13 @@ import time
 
 import pytest
 
-from harness import program, run, until
+from harness import until
 from scripted_site import ScriptedSite, seconds
 from site_support import GATE
 
 
 def window(site, verb, *args, **options):
-    gateway = site.gateway
-    return run(program("grid-gateway"), "window", verb, "--dir", gateway.dir, *args,
-               account=gateway.account, env=gateway.env, **options)
+    return site.gateway.command(f"window {verb}", *args, **options)
 
 
 def declare(site, *args):

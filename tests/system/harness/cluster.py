@@ -26,6 +26,7 @@ class Cluster:
       "partitions"   the partition "short" is n1 alone, for at most 30 minutes; `partition` names
                      the usual one
       "quota"        within quota(), a user may have one job
+      "pick_nodes"   a job can be sent to a node, or kept off some
       "reserve"      the gateway's account may reserve. own_reservation() takes all of n2 for 30
                      minutes from an hour on, as "upkeep"; reservations() gives the names of all
     """

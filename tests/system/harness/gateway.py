@@ -15,5 +15,5 @@ class Gateway(Daemon):
 
     def command(self, verb, *args, **options):
         """Runs `grid-gateway VERB`, as run() does."""
-        return run(program("grid-gateway"), verb, "--dir", self.dir, *args, account=self.account,
-                   env=self.env, **options)
+        return run(program("grid-gateway"), *verb.split(), "--dir", self.dir, *args,
+                   account=self.account, env=self.env, **options)

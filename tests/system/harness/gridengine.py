@@ -15,7 +15,7 @@ GRIDENGINE_SITE = ROOT / "tests/lab/gridengine-site"
 
 class GridEngine(Cluster):
     adapter, submit_command, poll_command, partition = "gridengine", "qsub", "qstat", "all.q"
-    abilities = {"multi_node", "partitions", "quota", "reserve"}
+    abilities = {"multi_node", "partitions", "quota", "reserve", "pick_nodes"}
 
     def __init__(self, lab, name):
         if os.geteuid() != 0:

@@ -16,7 +16,7 @@ UNPACKED = "/opt/gridspan-htcondor"  # by ./run
 
 class HTCondor(Cluster):
     adapter, submit_command, poll_command = "htcondor", "condor_submit", "condor_q"
-    abilities = {"warns", "quota"}
+    abilities = {"warns", "quota", "pick_nodes"}
 
     def __init__(self, lab, name):
         if os.geteuid() != 0:

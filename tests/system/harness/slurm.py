@@ -21,7 +21,7 @@ class Slurm(Cluster):
     """
 
     adapter, submit_command, poll_command, partition = "slurm", "sbatch", "squeue", "main"
-    abilities = {"multi_node", "suspend", "warns", "partitions", "reserve"}
+    abilities = {"multi_node", "suspend", "warns", "partitions", "reserve", "pick_nodes"}
 
     @classmethod
     def conforming(cls, lab, name):
@@ -29,16 +29,16 @@ class Slurm(Cluster):
         return cls(lab, name, 2, 4, "MessageTimeout=3\nPartitionName=short Nodes=n1 MaxTime=30\n",
                    UNPRIVILEGED)
 
-    def __init__(self, lab, name, nodes, cpus, settings, account):
+    def __init__(self, lab, name, nodes, cpus, settings, account, daemon_env=None):
         self.name, self.dir = name, give(lab.folder(name, 0o755), account)
         self.conf = self.dir / "slurm.conf"
         self.env, self.variables = f"SLURM_CONF={self.conf}", {"SLURM_CONF": self.conf}
-        self.account = account
+        self.account, self.daemon_env = account, daemon_env
         (self.dir / "local.conf").write_text(PROMPT + settings)
         port = lab.port()
         lab.callback(self.stop)
         script = shutil.copy(SLURM_SITE, self.dir)  # the account may not reach the source
-        run(script, "start", self.dir, name, port, nodes, cpus, account=account)
+        run(script, "start", self.dir, name, port, nodes, cpus, account=account, env=daemon_env)
 
     def pid(self, daemon="slurmctld"):
         """Also of "slurmd-n1" and "munged"."""
@@ -51,7 +51,7 @@ class Slurm(Cluster):
         kill(self.pid(), signal.SIGTERM)
 
     def start_controller(self):
-        self.run("/usr/sbin/slurmctld", "-f", self.conf, account=self.account)
+        self.run("/usr/sbin/slurmctld", "-f", self.conf, account=self.account, env=self.daemon_env)
         until(self.answers)
         until(lambda: "State=UNKNOWN" not in self.run("scontrol", "show", "nodes").stdout)
 
