@@ -29,6 +29,33 @@ static struct request as_request(const struct site *site, struct resources amoun
     return request;
 }
 
+static bool has_room(const struct node *node, struct resources amount)
+{
+    if (node->total.memory_mib == 0)
+        amount.memory_mib = 0;
+    return node->state == NODE_UP && resources_hold(node->free, amount);
+}
+
+/* Fills nodes from the last one, so that the widest jobs fit and a manager sets them aside whole.
+ */
+static void pack(const GArray *nodes, GArray *shares)
+{
+    struct resources *last = &g_array_index(shares, struct share, shares->len - 1).taken;
+    const struct resources one = {.cpus = 1, .memory_mib = last->memory_mib / last->cpus};
+
+    for (size_t i = 0; i + 1 < shares->len; i++) {
+        struct share *share = &g_array_index(shares, struct share, i);
+        struct node rest = g_array_index(nodes, struct node, share->node);
+
+        resources_add(&rest.free, share->taken, -1);
+        while (last->cpus > 1 && has_room(&rest, one)) {
+            resources_add(&rest.free, one, -1);
+            resources_add(last, one, -1);
+            resources_add(&share->taken, one, 1);
+        }
+    }
+}
+
 /* Within a partition that would take one job of that size and length, if there is one. */
 static GArray *fit_amount(const struct site *site, GArray *nodes, struct resources amount,
                           int spread, int64_t time_s)
@@ -44,6 +71,8 @@ static GArray *fit_amount(const struct site *site, GArray *nodes, struct resourc
             request.time_s = time_s;
             shares = fit_request(&then, &request, FIT_NOW);
         }
+    if (shares && !spread && !amount.gpus)
+        pack(nodes, shares);
     return shares;
 }
 
@@ -135,13 +164,6 @@ struct allotment allot_new(const struct site *site, const struct want *want,
 static size_t place_of(GHashTable *places, const char *name)
 {
     return GPOINTER_TO_SIZE(g_hash_table_lookup(places, name)) - 1;
-}
-
-static bool has_room(const struct node *node, struct resources amount)
-{
-    if (node->total.memory_mib == 0)
-        amount.memory_mib = 0;
-    return node->state == NODE_UP && resources_hold(node->free, amount);
 }
 
 bool allot_fits(const struct site *site, const struct allotment *allotment,

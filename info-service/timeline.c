@@ -26,9 +26,11 @@ int64_t timeline_end(int64_t until, int64_t now)
 
 static bool has_ended(const struct probe *probe, int64_t until, int64_t time)
 {
+    const struct outlook *outlook = probe->outlook;
+    const int64_t clear_ms = outlook ? outlook->margin_ms + outlook->leeway_ms : 0;
+
     return (!probe->wary || until > probe->now) &&
-           timeline_end(until, probe->now) + (probe->outlook ? probe->outlook->margin_ms : 0) <=
-               time;
+           timeline_end(until, probe->now) + clear_ms <= time;
 }
 
 static bool run_has_ended(const struct probe *probe, const struct run *run, int64_t time)

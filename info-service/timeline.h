@@ -28,6 +28,7 @@ struct outlook {
     int64_t until;
     int64_t margin_ms;   /* by which jobs must end before it */
     const char *ignored; /* the token of a part that does not count; or NULL */
+    int64_t leeway_ms;   /* by which the site's manager may think that jobs end later */
 };
 
 /* The nodes, each with the least room that it has during the window. */

@@ -8,16 +8,23 @@
 
 enum { STARTS_TRIED = 2000, CLASHES_NAMED = 8, SITES_EXPLAINED = 5, USER_MAX_PARTS = 1000 };
 
+/* A manager refuses a reservation that meets a job's time limit. It counts the last second, may
+ * have started jobs since its report, and rounds limits up by as much as a minute. So each refusal
+ * has the next try keep further from the jobs. */
+static const int64_t leeways_ms[] = {1000, 15000, 75000};
+enum { LAST_LEEWAY = G_N_ELEMENTS(leeways_ms) - 1 };
+
 static const struct want *want_at(const struct booking *booking, size_t index)
 {
     return &g_array_index(booking->wants, struct want, index);
 }
 
 static struct outlook outlook_for(const struct engine *engine, const struct site *site,
-                                  int64_t start, int64_t until)
+                                  int64_t start, int64_t until, int refusals)
 {
-    return (struct outlook){engine->cycle.now, start, until,
-                            allot_margin_ms(site, engine->charter->tunables.margin_s)};
+    return (struct outlook){
+        engine->cycle.now, start, until, allot_margin_ms(site, engine->charter->tunables.margin_s),
+        .leeway_ms = site->status.can_reserve ? leeways_ms[MIN(refusals, LAST_LEEWAY)] : 0};
 }
 
 static bool is_avoided(const struct reservation *reservation, const struct site *site)
@@ -78,14 +85,13 @@ static GPtrArray *find_sites(const struct engine *engine, const struct reservati
     return NULL;
 }
 
-static struct part *fit_part(const struct engine *engine, const struct reservation *reservation,
-                             const struct site *site, size_t want, int64_t start, int64_t until)
+static struct part *fit_part(const struct reservation *reservation, const struct site *site,
+                             size_t want, struct outlook outlook)
 {
-    const struct outlook outlook = outlook_for(engine, site, start, until);
     const struct part part = {.reservation = reservation->id,
                               .site = site->id,
                               .want = (int)want,
-                              .start = start,
+                              .start = outlook.start,
                               .ordered =
                                   allot_new(site, want_at(&reservation->booking, want), &outlook),
                               .revision = 1,
@@ -99,7 +105,14 @@ struct search {
     const struct reservation *reservation;
     GPtrArray *sites; /* for each want, an array of those that might do */
     int64_t length_ms;
+    int refusals;
 };
+
+static struct outlook outlook_at(const struct search *search, const struct site *site,
+                                 int64_t start)
+{
+    return outlook_for(search->engine, site, start, start + search->length_ms, search->refusals);
+}
 
 /* Appends the want's parts for all `count` starts, or nothing. */
 static bool fit_want(const struct search *search, size_t want, const int64_t *starts, size_t count,
@@ -112,9 +125,8 @@ static bool fit_want(const struct search *search, size_t want, const int64_t *st
         struct part *part;
 
         while (parts->len - before < count &&
-               (part = fit_part(search->engine, search->reservation, sites->pdata[s], want,
-                                starts[parts->len - before],
-                                starts[parts->len - before] + search->length_ms)))
+               (part = fit_part(search->reservation, sites->pdata[s], want,
+                                outlook_at(search, sites->pdata[s], starts[parts->len - before]))))
             g_ptr_array_add(parts, part);
         if (parts->len - before == count)
             return true;
@@ -136,15 +148,17 @@ static GPtrArray *fit_all(const struct search *search, const int64_t *starts, si
 /* The parts of one window at the first start from `after` on that works, or NULL. */
 static GPtrArray *fit_earliest(const struct search *search, int64_t after)
 {
-    const struct engine *engine = search->engine;
     g_autoptr(GArray) starts = g_array_append_val(g_array_new(FALSE, FALSE, sizeof after), after);
 
     for (size_t want = 0; want < search->sites->len; want++) {
         const GPtrArray *sites = search->sites->pdata[want];
 
-        for (size_t s = 0; s < sites->len; s++)
-            timeline_openings(sites->pdata[s], engine->cycle.now,
-                              outlook_for(engine, sites->pdata[s], 0, 0).margin_ms, starts);
+        for (size_t s = 0; s < sites->len; s++) {
+            const struct outlook outlook = outlook_at(search, sites->pdata[s], 0);
+
+            timeline_openings(sites->pdata[s], outlook.now, outlook.margin_ms + outlook.leeway_ms,
+                              starts);
+        }
     }
     g_array_sort(starts, compare_times);
     for (size_t i = 0, tried = 0; i < starts->len; i++) {
@@ -174,8 +188,7 @@ static void explain_window(const struct search *search, int64_t start, GString *
         if (fit_want(search, want, &start, 1, fitted))
             continue;
         for (size_t s = 0; s < MIN(sites->len, SITES_EXPLAINED); s++) {
-            const struct outlook outlook =
-                outlook_for(search->engine, sites->pdata[s], start, start + search->length_ms);
+            const struct outlook outlook = outlook_at(search, sites->pdata[s], start);
             g_autofree char *clash = allot_clash(
                 sites->pdata[s], want_at(&search->reservation->booking, want), &outlook);
 
@@ -187,7 +200,9 @@ static void explain_window(const struct search *search, int64_t start, GString *
 static void refuse_window(const struct search *search, int64_t start, GError **error)
 {
     GTimeZone *zone = search->reservation->zone;
-    g_autoptr(GPtrArray) later = fit_earliest(search, MAX(start, search->engine->cycle.now));
+    const struct search wary = {search->engine, search->reservation, search->sites,
+                                search->length_ms, LAST_LEEWAY};
+    g_autoptr(GPtrArray) later = fit_earliest(&wary, MAX(start, search->engine->cycle.now));
     g_autofree char *asked = format_moment(start, zone);
     g_autofree char *offered =
         later ? format_moment(((struct part *)later->pdata[0])->start, zone) : NULL;
@@ -334,8 +349,10 @@ GPtrArray *plan_booking(const struct engine *engine, const struct reservation *r
             return NULL;
         g_ptr_array_add(sites, found);
     }
-    g_autoptr(GPtrArray) parts = fit_booking(
-        &(struct search){engine, reservation, sites, booking->duration_s * 1000}, error);
+    g_autoptr(GPtrArray) parts =
+        fit_booking(&(struct search){engine, reservation, sites, booking->duration_s * 1000,
+                                     reservation->tries},
+                    error);
 
     return parts && check_limits(engine, reservation, parts, NULL, error) ? g_steal_pointer(&parts)
                                                                           : NULL;
@@ -361,7 +378,7 @@ static struct allotment change_part(const struct engine *engine,
         obstacle =
             g_strdup_printf(_("jobs use %ld of its CPUs now"), (long)allot_in_use(site, part).cpus);
     if (!obstacle) {
-        struct outlook outlook = outlook_for(engine, site, part->start, allotment.until);
+        struct outlook outlook = outlook_for(engine, site, part->start, allotment.until, 0);
         const bool same_size = memcmp(&old->amount, &new->amount, sizeof old->amount) == 0;
         /* What it holds needs no second look, even if the site's own users have taken some. */
         struct outlook added = {outlook.now, part_is_lost(part) ? part->start : part->ordered.until,
@@ -412,7 +429,7 @@ struct allotment plan_repair(const struct engine *engine, const struct reservati
     if (!site || !site->bookable || part_is_lost(part))
         return (struct allotment){0};
     return allot_again(site, part, want_at(&reservation->booking, (size_t)part->want),
-                       outlook_for(engine, site, part->start, part->ordered.until));
+                       outlook_for(engine, site, part->start, part->ordered.until, 0));
 }
 
 struct part *plan_move(const struct engine *engine, const struct reservation *reservation,
@@ -426,7 +443,8 @@ struct part *plan_move(const struct engine *engine, const struct reservation *re
 
     for (size_t i = 0; sites && !moved && i < sites->len; i++)
         if (sites->pdata[i] != own)
-            moved = fit_part(engine, reservation, sites->pdata[i], (size_t)part->want, part->start,
-                             part->ordered.until);
+            moved =
+                fit_part(reservation, sites->pdata[i], (size_t)part->want,
+                         outlook_for(engine, sites->pdata[i], part->start, part->ordered.until, 0));
     return moved;
 }

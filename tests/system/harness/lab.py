@@ -58,12 +58,12 @@ class Lab(contextlib.ExitStack):
         self.callback(server.stop)
         return server.start()
 
-    def slurm(self, name="private", nodes=2, cpus=4, settings="", account=None):
+    def slurm(self, name="private", nodes=2, cpus=4, settings="", account=None, daemon_env=None):
         """A cluster of one's own. `settings` are further lines for slurm.conf.
 
         With `account`, that account is its administrator and only user.
         """
-        return Slurm(self, name, nodes, cpus, settings, account)
+        return Slurm(self, name, nodes, cpus, settings, account, daemon_env)
 
     def centre(self, **options):
         return Centre(self, **options)
