@@ -41,8 +41,10 @@ struct attempt {
     bool reported_counted;
 
     int64_t arrival;
-    bool admitted;       /* the site's rules have let it in */
-    char *local_account; /* set on admission, so tasks may read it; NULL: the gateway's */
+    int64_t earliest_start; /* by this machine's clock; 0: unknown */
+    int64_t node_ahead;     /* of this machine's clock, where the claim proves that it is off */
+    bool admitted;          /* the site's rules have let it in */
+    char *local_account;    /* set on admission, so tasks may read it; NULL: the gateway's */
     enum handover handover;
     bool intended;       /* the journal says that it may be submitted */
     bool accepted;       /* the manager took it from this process */

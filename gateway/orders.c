@@ -58,6 +58,7 @@ static void take_wishes(struct attempt *attempt, const json_t *json)
 static void enter(struct gateway *gateway, struct attempt *attempt)
 {
     attempt->arrival = gateway->arrivals++;
+    attempt->earliest_start = attempt->handover == HANDOVER_PAST ? 0 : time_now();
     g_hash_table_insert(gateway->attempts, attempt->order->token, attempt);
     attempt->admitted = attempt->handover != HANDOVER_UNPREPARED;
     if (attempt->handover == HANDOVER_PAST && !attempt->finished) {
@@ -96,6 +97,7 @@ static void recover(struct gateway *gateway, const char *token, const json_t *en
         attempt->status.phase = PHASE_RUNNING;
         attempt->status.nodes = g_strdup(attempt->evidence.claim.nodes);
         attempt->status.started_at = attempt->evidence.claim.started_at;
+        attempt->node_ahead = json_get_int(claim, "node_ahead");
     }
 
     /* Rule 7: its folder may be half gone, and must be neither read nor made again. */

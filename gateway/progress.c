@@ -47,6 +47,17 @@ void progress_await_poll(struct gateway *gateway, struct attempt *attempt)
     survey_hurry(gateway->survey);
 }
 
+/* A start before the attempt came, or in the future, is by a clock that is off. */
+static void take_start_time(struct attempt *attempt, int64_t claimed)
+{
+    int64_t now = time_now();
+    bool possible = claimed && claimed >= attempt->earliest_start - CLOCK_TOLERANCE_MS &&
+                    claimed <= now + CLOCK_TOLERANCE_MS;
+
+    attempt->status.started_at = possible ? claimed : now;
+    attempt->node_ahead = claimed ? claimed - attempt->status.started_at : 0;
+}
+
 static void start(struct gateway *gateway, struct attempt *attempt, struct claim *found)
 {
     struct attempt_status *status = &attempt->status;
@@ -60,13 +71,14 @@ static void start(struct gateway *gateway, struct attempt *attempt, struct claim
         status->local_id = g_strdup(claim->local_id);
     }
     status->nodes = g_strdup(claim->nodes);
-    status->started_at = claim->started_at ? claim->started_at : time_now();
+    take_start_time(attempt, claim->started_at);
 
     /* The job could remove its claim, and would then seem never to have started. */
     gateway_journal(gateway, attempt,
-                    json_pack("{s:{s:s?, s:I, s:s?, s:I}}", "claim", "local_id", claim->local_id,
-                              "run", (json_int_t)claim->run, "nodes", claim->nodes, "started_at",
-                              (json_int_t)status->started_at),
+                    json_pack("{s:{s:s?, s:I, s:s?, s:I, s:I}}", "claim", "local_id",
+                              claim->local_id, "run", (json_int_t)claim->run, "nodes", claim->nodes,
+                              "started_at", (json_int_t)status->started_at, "node_ahead",
+                              (json_int_t)attempt->node_ahead),
                     JOURNAL_LAZY);
 
     /* Rule 4: an earlier poll may have missed the holder only because it was yet to come. */
@@ -87,6 +99,8 @@ void progress_observe(struct gateway *gateway, struct attempt *attempt, struct e
 
     attempt->evidence.result = evidence->result;
     evidence->result.message = NULL;
+    if (evidence->result.finished_at)
+        attempt->evidence.result.finished_at -= attempt->node_ahead;
     attempt->exited_at = g_get_monotonic_time();
     survey_hurry(gateway->survey);
     progress_to(gateway, attempt, PHASE_EXITED);

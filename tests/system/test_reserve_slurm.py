@@ -181,16 +181,14 @@ def test_both_parts_stand_and_then_go_wherever_a_gateway_is_killed(centre, boss,
 
 def test_no_part_stands_when_a_killed_gateway_is_back_too_late(centre, boss, east, west):
     centre.set("reservation.timeout", "3s")
-    wish = {"parts": [{"site": east.name, "cpus": 8}, {"site": west.name, "cpus": 6}],
-            "start": "+1h", "duration_s": 3600}
-    for step in BOOKING_STEPS:
+    for number, step in enumerate(BOOKING_STEPS, 1):
         west.hooks.set(step)
-        with concurrent.futures.ThreadPoolExecutor() as pool:
-            asking = pool.submit(centre.admin.post, "/v1/reservations", wish)
-            kill_at(west, step)
-            booking = await_reservation(centre.admin, asking.result(), "refused")
+        command = boss.popen("reserve", *both(east, west), "--start", "+1h", "--duration", "1h")
+        kill_at(west, step)
+        booking = await_reservation(centre.admin, {"id": number}, "refused")
         until(lambda: natives(east, west) == [[], [6] * (step == "after-reserve")])
         west.gateway.start()
+        assert "did not answer in time" in command.communicate(timeout=60)[1]
         until(lambda: not look(centre.admin, booking)["releasing"])
         assert natives(east, west) == [[], []]
 
@@ -234,7 +232,11 @@ def check_window(site, booking, allowed_s):
     ended = site.finish(lasting)
     assert ended["state"] == "timeout" and len(ended["attempts"]) == 1, told(ended)
     assert 0 <= time.time() - seconds(booking["end"]) < 10
-    assert seconds(ended["started_at"]) == pytest.approx(seconds(booking["start"]), abs=10)
+
+    # The runner is static, so its clock is not faked: it is a node's that differs from the rest.
+    for field, moment in ("started_at", "start"), ("finished_at", "end"):
+        assert seconds(ended[field]) == pytest.approx(seconds(booking[moment]), abs=allowed_s + 1)
+    assert seconds(ended["finished_at"]) - seconds(ended["started_at"]) > 1
 
 
 def test_a_part_that_the_admin_deletes_moves_if_it_may_and_else_is_missed(centre, boss, join,
