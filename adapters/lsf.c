@@ -141,7 +141,7 @@ static enum submit_result lsf_submit(struct manager *manager, const struct submi
     enum submit_result result =
         batch_submit(manager, submission, command, file, &lsf_submit_replies, local_id, error);
     if (result == SUBMIT_ACCEPTED)
-        recall_submitted(lsf_recall(manager), *local_id, submission->token);
+        recall_submitted(lsf_recall(manager), manager, submission, *local_id);
     return result;
 }
 
@@ -166,8 +166,9 @@ static bool look_up(const struct manager *manager, const GPtrArray *ids, GArray 
 
         if (!records || !lsf_read_jobs(records, owners, jobs, error))
             return false;
-        json_array_foreach (records, i, record)
+        json_array_foreach (records, i, record) {
             g_hash_table_remove(open, lsf_text(record, "JOBID"));
+        }
         if (g_hash_table_size(open) == count)
             return fail(error, ERR_PROGRAM, _("bjobs says nothing of the job %s"), (char *)*asked);
     }
@@ -222,8 +223,9 @@ static bool expand(const struct manager *manager, const GPtrArray *names, json_t
     size_t i;
 
     json_object_set_new(queue, key, hosts);
-    json_array_foreach (records, i, record)
+    json_array_foreach (records, i, record) {
         json_object_set_new(hosts, lsf_text(record, "HOST_NAME"), json_true());
+    }
     return records != NULL;
 }
 

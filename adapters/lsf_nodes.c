@@ -242,8 +242,9 @@ bool lsf_read_capacity(const struct lsf_survey *survey, struct capacity *capacit
                     lsf_text(json_array_get(queues, 0), "QUEUE_NAME"));
 
     g_autoptr(GHashTable) index = node_index_new(capacity->nodes);
-    json_array_foreach (survey->running, i, record)
+    json_array_foreach (survey->running, i, record) {
         add_uses(survey, record, index);
+    }
     for (i = 0; i < capacity->nodes->len; i++)
         batch_limit_free(&g_array_index(capacity->nodes, struct node, i));
     capacity->memory_mib_per_cpu = batch_memory_share(capacity->nodes);

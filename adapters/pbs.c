@@ -161,7 +161,7 @@ static enum submit_result pbs_submit(struct manager *manager, const struct submi
     enum submit_result result =
         batch_submit(manager, submission, command, file, &pbs_submit_replies, local_id, error);
     if (result == SUBMIT_ACCEPTED)
-        recall_submitted(pbs_recall(manager), *local_id, submission->token);
+        recall_submitted(pbs_recall(manager), manager, submission, *local_id);
     return result;
 }
 

@@ -4,10 +4,12 @@
 #include "adapters/batch.h"
 
 #define ENDING_LIFETIME (5 * G_TIME_SPAN_MINUTE)
+#define UNWATCHED_LIFETIME G_TIME_SPAN_HOUR /* of a job whose witness no longer polls */
 
 struct known_job {
     struct local_job job;
-    int64_t forget_at; /* once it has ended */
+    const struct account *witness; /* the last to see it. From others it may be hidden */
+    int64_t seen_at;
 };
 
 struct recall {
@@ -57,26 +59,28 @@ static struct local_job copy_job(const struct local_job *job)
     return copy;
 }
 
-static void remember(struct recall *recall, const struct local_job *job)
+static void remember(struct recall *recall, const struct account *witness,
+                     const struct local_job *job)
 {
     struct known_job *known = g_new(struct known_job, 1);
 
-    *known = (struct known_job){copy_job(job), g_get_monotonic_time() + ENDING_LIFETIME};
+    *known = (struct known_job){copy_job(job), witness, g_get_monotonic_time()};
     g_hash_table_replace(recall->jobs, known->job.id, known);
 }
 
-void recall_submitted(struct recall *recall, const char *id, const char *token)
+void recall_submitted(struct recall *recall, const struct manager *manager,
+                      const struct submission *submission, const char *id)
 {
     struct local_job job = {.id = (char *)id, .state = LOCAL_WAITING};
     HOLD_LOCK(&recall->lock);
 
-    g_strlcpy(job.token, token, sizeof job.token);
+    g_strlcpy(job.token, submission->token, sizeof job.token);
     if (id)
-        remember(recall, &job);
+        remember(recall, submission->as ? submission->as : manager->account, &job);
 }
 
 /* Takes in the listing, adds the endings that it lacks, and returns the ids to look up. */
-static GPtrArray *compare(struct recall *recall, GArray *jobs)
+static GPtrArray *compare(struct recall *recall, const struct account *asker, GArray *jobs)
 {
     GPtrArray *missing = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
@@ -85,7 +89,7 @@ static GPtrArray *compare(struct recall *recall, GArray *jobs)
     void *value;
 
     for (unsigned i = 0; i < jobs->len; i++) {
-        remember(recall, &g_array_index(jobs, struct local_job, i));
+        remember(recall, asker, &g_array_index(jobs, struct local_job, i));
         g_hash_table_add(listed, g_array_index(jobs, struct local_job, i).id);
     }
     g_hash_table_iter_init(&iterator, recall->jobs);
@@ -93,13 +97,15 @@ static GPtrArray *compare(struct recall *recall, GArray *jobs)
         const struct known_job *known = value;
         if (g_hash_table_contains(listed, known->job.id))
             continue;
-        if (known->job.state != LOCAL_ENDED) {
+        bool ended = known->job.state == LOCAL_ENDED;
+        if (!ended && known->witness == asker) {
             g_ptr_array_add(missing, g_strdup(known->job.id));
-        } else if (g_get_monotonic_time() < known->forget_at) {
+        } else if (g_get_monotonic_time() >
+                   known->seen_at + (ended ? ENDING_LIFETIME : UNWATCHED_LIFETIME)) {
+            g_hash_table_iter_remove(&iterator);
+        } else if (ended) {
             struct local_job copy = copy_job(&known->job);
             g_array_append_val(jobs, copy);
-        } else {
-            g_hash_table_iter_remove(&iterator);
         }
     }
     return missing;
@@ -108,7 +114,7 @@ static GPtrArray *compare(struct recall *recall, GArray *jobs)
 bool recall_complete(struct recall *recall, const struct manager *manager, job_lookup look_up,
                      GArray *jobs, GError **error)
 {
-    g_autoptr(GPtrArray) missing = compare(recall, jobs);
+    g_autoptr(GPtrArray) missing = compare(recall, manager->account, jobs);
     unsigned first_found = jobs->len;
 
     if (missing->len > 0 && !look_up(manager, missing, jobs, error))
@@ -117,7 +123,7 @@ bool recall_complete(struct recall *recall, const struct manager *manager, job_l
     for (unsigned i = 0; i < missing->len; i++)
         g_hash_table_remove(recall->jobs, missing->pdata[i]);
     for (unsigned i = first_found; i < jobs->len; i++)
-        remember(recall, &g_array_index(jobs, struct local_job, i));
+        remember(recall, manager->account, &g_array_index(jobs, struct local_job, i));
     return true;
 }
 

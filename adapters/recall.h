@@ -13,14 +13,16 @@ DEFINE_OWNED(recall, recall_free)
 /* Jobs */
 
 /* `id` may be NULL. */
-void recall_submitted(struct recall *recall, const char *id, const char *token);
+void recall_submitted(struct recall *recall, const struct manager *manager,
+                      const struct submission *submission, const char *id);
 
 /* Adds those of the jobs that the manager knows. Success proves the others absent. */
 typedef bool (*job_lookup)(const struct manager *manager, const GPtrArray *ids, GArray *jobs,
                            GError **error);
 
-/* Completes a listing. Unfinished jobs that it leaves out are looked up by id. The end of such a
- * one is repeated for some minutes, since any thread's poll may be the one to learn of it. */
+/* Completes a listing. Unfinished jobs that it leaves out are looked up by id, if the manager's
+ * account was the last to see them. The end of such a one is repeated for some minutes, since any
+ * thread's poll may be the one to learn of it. */
 bool recall_complete(struct recall *recall, const struct manager *manager, job_lookup look_up,
                      GArray *jobs, GError **error);
 
