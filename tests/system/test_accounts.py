@@ -1,4 +1,4 @@
-"""Jobs under mapped local accounts, through the real setuid helper, on each real manager."""
+"""Jobs under mapped local accounts, through the real setuid helper, on each manager."""
 import ctypes
 import functools
 import os
@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from harness import UNPRIVILEGED, GridEngine, HTCondor, alive, kill, run, until
+from harness import UNPRIVILEGED, GridEngine, HTCondor, Lsf, Pbs, alive, kill, run, until
 from harness.accounts import Accounts
 from harness.processes import give, inside, popen_options
 from site_support import COUNT, GATE, READY, Site, holds
@@ -172,6 +172,25 @@ def test_a_restarted_gateway_finds_signals_and_evicts_mapped_jobs(site):
     site.gateway.start()
     site.finish(first)
     assert site.outcomes(first) == ["evicted"]
+
+
+@pytest.mark.parametrize("kind", [Pbs, Lsf])
+def test_pbs_and_lsf_are_asked_as_each_jobs_holder(kind, lab, new_mapped_site):
+    """PBS hides the jobs from the gateway, and LSF lists none that runs."""
+    cluster = kind(lab, kind.adapter)
+    lab.callback(cluster.reset)
+    cluster.admin("on", "hidden", "omit")
+    site = new_mapped_site(f"--adapter={kind.adapter}",
+                           *(f"--env={key}={value}" for key, value in cluster.variables.items()))
+    first = site.start(f"id -un; {READY} sleep 300")
+    second = site.of("boris").start(f"id -un; {READY} sleep 300")
+    site.act("cancel", second)
+    assert (site.finish(second)["state"], site.finish(second)["stdout"]) == (
+        "cancelled", "gs-boris\n")
+    local_id, = until(lambda: len(cluster.queue()) == 1 and cluster.queue())
+    cluster.admin("end", "memory", local_id)
+    assert site.of("alma").finish(first)["stdout"] == "gs-alma\n"
+    assert site.outcomes(first) == ["out_of_memory"]
 
 
 def helpers(site, account):
