@@ -110,6 +110,13 @@ def clusters(session_lab):
     return functools.cache(lambda adapter: CLUSTERS[adapter](session_lab, adapter))
 
 
+@pytest.fixture
+def cluster(clusters, adapter, lab):
+    """That of the test's parameter `adapter`, made idle again after the test."""
+    lab.callback(clusters(adapter).reset)
+    return clusters(adapter)
+
+
 @pytest.fixture(scope="session")
 def site_centre(session_lab):
     """One centre and one user for the tests of gateways, which send jobs to sites of their own."""

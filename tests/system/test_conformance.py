@@ -38,12 +38,6 @@ def grid(module_lab):
 
 
 @pytest.fixture
-def cluster(clusters, adapter, lab):
-    lab.callback(clusters(adapter).reset)
-    return clusters(adapter)
-
-
-@pytest.fixture
 def new_site(lab, grid, cluster):
     return lambda *join_args, **options: ClusterSite(lab, *grid, cluster, *join_args, **options)
 

@@ -11,12 +11,6 @@ on_gridengine = pytest.mark.parametrize("adapter", ["gridengine"])
 
 
 @pytest.fixture
-def cluster(clusters, adapter, lab):
-    lab.callback(clusters(adapter).reset)
-    return clusters(adapter)
-
-
-@pytest.fixture
 def new_site(lab, site_centre, cluster):
     return lambda *args, **options: ClusterSite(lab, *site_centre, cluster, *args, **options)
 
@@ -76,10 +70,10 @@ def test_a_job_in_error_is_withdrawn_with_the_cause_and_leaves_the_queue(site, c
 
 @on_gridengine
 def test_a_disabled_host_is_drained_and_only_arusers_reserve(lab, new_site, cluster):
-    for change, undo in (("qmod -d *@n1", "qmod -e *@n1"),
-                         (f"qconf -du {UNPRIVILEGED} arusers", f"qconf -au {UNPRIVILEGED} arusers")):
-        cluster.run(*change.split())
-        lab.callback(cluster.run, *undo.split())
+    cluster.run("qmod", "-d", "*@n1")
+    lab.callback(cluster.run, "qmod", "-e", "*@n1")
+    cluster.run("qconf", "-du", UNPRIVILEGED, "arusers")
+    lab.callback(cluster.run, "qconf", "-au", UNPRIVILEGED, "arusers")
     site = new_site()
     assert [node["state"] for node in site.seen()["nodes"]] == ["drained", "up"]
     booking = reserve(site.user, "--site", site.name, "--cpus", 2)

@@ -15,12 +15,6 @@ on_pbs = pytest.mark.parametrize("adapter", ["pbs"])
 
 
 @pytest.fixture
-def cluster(clusters, adapter, lab):
-    lab.callback(clusters(adapter).reset)
-    return clusters(adapter)
-
-
-@pytest.fixture
 def site(lab, site_centre, cluster):
     return ClusterSite(lab, *site_centre, cluster)
 
