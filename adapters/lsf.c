@@ -76,16 +76,28 @@ static json_t *query(const struct manager *manager, const char *const *words, co
 
 /* Submitting */
 
+static void add_selection(GString *requirement, const struct submission *submission)
+{
+    if (submission->avoided) {
+        g_autofree char *names = g_strjoinv("' && hname!='", (char **)submission->avoided);
+        g_string_append_printf(requirement, "select[hname!='%s'] ", names);
+    } else if (submission->node) {
+        g_string_append_printf(requirement, "select[hname=='%s'] ", submission->node);
+    }
+}
+
 /* Sites differ in the unit and the scope of a bare amount of memory, so both are written out. The
  * limit is that of the whole job, which is safe also where LSF applies it to each process. */
-static void add_request(GPtrArray *command, const struct request *request, int64_t nodes)
+static void add_request(GPtrArray *command, const struct submission *submission, int64_t nodes)
 {
+    const struct request *request = submission->request;
     const int64_t parts = nodes ? nodes : request->tasks;
     const struct resources need = batch_node_need(request, parts);
     g_autoptr(GString) requirement = g_string_new(NULL);
 
     batch_add(command, "-n");
     batch_add(command, "%" G_GINT64_FORMAT, need.cpus * parts);
+    add_selection(requirement, submission);
     if (nodes == 1)
         g_string_append(requirement, "span[hosts=1] ");
     else if (nodes || need.cpus > 1)
@@ -135,8 +147,7 @@ static enum submit_result lsf_submit(struct manager *manager, const struct submi
         g_ptr_array_add(command, batch_job_name(submission->reservation));
     }
     batch_add_all(command, WORDS("-J", name, "-o", "/dev/null"));
-    add_request(command, submission->request,
-                recall_node_count(lsf_recall(manager), submission->request));
+    add_request(command, submission, recall_node_count(lsf_recall(manager), submission->request));
 
     enum submit_result result =
         batch_submit(manager, submission, command, file, &lsf_submit_replies, local_id, error);
@@ -300,7 +311,7 @@ static bool lsf_nodes(struct manager *manager, struct capacity *capacity, GError
 const struct adapter lsf_adapter = {
     .name = "lsf",
     .program = "bqueues", /* Slurm has an imitation of bsub */
-    .abilities = ABLE_TO_QUEUE,
+    .abilities = ABLE_TO_QUEUE | ABLE_TO_PICK_NODES,
     .cancel_kills = true,
     .ends_by_interrupt = true,
     .overtime_signal = SIGUSR2,

@@ -61,6 +61,7 @@ class Job:
     asked: str  # its resources, in the dialect's words
     state: State
     reservation: str = ""
+    nodes: tuple[str, ...] = NODES  # that it may run on
     id: int = 0
     shares: Shares = field(default_factory=list)
     start: float = 0
@@ -204,7 +205,7 @@ class Engine:
         shares: Shares = []
         for chunk in job.chunks:
             fitting = [node for node, left in room.items()
-                       if min(left.less(total(shares, node)).less(chunk)) >= 0
+                       if node in job.nodes and min(left.less(total(shares, node)).less(chunk)) >= 0
                        and not (job.scatter and node in dict(shares))
                        and not (job.exclusive and left.cpus < NODE.cpus)]
             if not fitting:

@@ -30,6 +30,14 @@ def read_time(text: str) -> int:
     return int(time.mktime(time.strptime(text, "%Y:%m:%d:%H:%M")))
 
 
+def read_selection(requirement: str) -> tuple[tuple[str, ...], str]:
+    """The hosts that it allows, and the rest of it."""
+    found = re.match(r"select\[(hname[=!]='\w+'(?: && hname[=!]='\w+')*)\] ?", requirement)
+    terms = re.findall(r"([=!])='(\w+)'", found[1]) if found else []
+    nodes = (node for node in NODES if all((node == name) == (sign == "=") for sign, name in terms))
+    return tuple(nodes), requirement[found.end() if found else 0:]
+
+
 def read_chunks(slots: int, requirement: str, gpu: str) -> tuple[list[Amount], bool, str]:
     """The chunks, whether each has its own host, and the requirement as bjobs shows it."""
     asked = re.fullmatch(r"(?:span\[(hosts=1|ptile=\d+|block=\d+)\] ?)?"
@@ -76,7 +84,8 @@ class Lsf(Engine):
     def bsub(self, call: Call) -> str:
         found, _ = options(call.args, "-H -x", "-J -q -P -U -o -n -R -M -gpu -W")
         slots, time_s = int(last(found, "-n", "1")), int(last(found, "-W", "0")) * 60
-        chunks, scatter, shown = read_chunks(slots, last(found, "-R"), last(found, "-gpu"))
+        nodes, requirement = read_selection(last(found, "-R"))
+        chunks, scatter, shown = read_chunks(slots, requirement, last(found, "-gpu"))
         names, reservation = last(found, "-q", "usual").split(), last(found, "-U")
         if call.uid == 0:
             raise refusal("Root job submission is disabled")
@@ -95,7 +104,7 @@ class Lsf(Engine):
             raise refusal(reached) if call.tries else Reply(124, "the real bsub would wait here")
         number = self.submit(Job(
             last(found, "-J", "sh"), call.uid, call.input, names[0], chunks, scatter, "-x" in found,
-            time_s, shown, State.HELD if "-H" in found else State.WAITING, reservation))
+            time_s, shown, State.HELD if "-H" in found else State.WAITING, reservation, nodes))
         return (f"{self.chatter()}Job <{number}> is submitted to "
                 f"{'' if '-q' in found else 'default '}queue <{names[0]}>.\n")
 

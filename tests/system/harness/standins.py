@@ -95,7 +95,7 @@ class Pbs(StandIn):
 
 class Lsf(StandIn):
     adapter, submit_command, poll_command, id_suffix = "lsf", "bsub", "bjobs", ""
-    abilities = {"multi_node", "warns", "partitions", "quota", "reserve"}
+    abilities = {"multi_node", "warns", "partitions", "quota", "reserve", "pick_nodes"}
     commands = ("bsub bjobs bkill bhosts bqueues bparams lshosts lsadmin brsvadd brsvmod brsvs "
                 "brsvdel")
 
