@@ -92,6 +92,16 @@ static char *explain_needs(const struct offer *offer, const struct request *requ
     return NULL;
 }
 
+int64_t offer_cpus(const struct offer *offer, const struct request *request)
+{
+    const int64_t cpus = request_cpus(request);
+
+    if (!request->exclusive || !offer->node_cpus)
+        return cpus;
+    const int64_t fewest = (cpus + offer->node_cpus - 1) / offer->node_cpus;
+    return MAX(request->nodes, fewest) * offer->node_cpus;
+}
+
 char *offer_refusal(const struct offer *offer, const char *user, const char *account,
                     const struct request *request)
 {
@@ -101,9 +111,9 @@ char *offer_refusal(const struct offer *offer, const char *user, const char *acc
         (names_have(offer->denied_users, user) ||
          (chooses && !names_have(offer->users, user) && !names_have(offer->accounts, account))))
         return g_strdup_printf(_("it takes no jobs of the user \"%s\""), user);
-    if (offer->max_cpus && request_cpus(request) > offer->max_cpus)
+    if (offer->max_cpus && offer_cpus(offer, request) > offer->max_cpus)
         return g_strdup_printf(_("it gives the grid at most %ld CPUs, and the job needs %ld"),
-                               (long)offer->max_cpus, (long)request_cpus(request));
+                               (long)offer->max_cpus, (long)offer_cpus(offer, request));
     return explain_needs(offer, request);
 }
 
@@ -142,12 +152,12 @@ json_t *offer_to_json(const struct offer *offer)
                                 "includes", json_from_strings(c->includes)));
     }
     return json_pack(
-        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "max_waiting",
+        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "max_waiting",
         (json_int_t)offer->max_waiting, "max_jobs", json_from_count(offer->max_jobs), "max_cpus",
-        json_from_count(offer->max_cpus), "users", json_from_strings(offer->users), "accounts",
-        json_from_strings(offer->accounts), "denied_users", json_from_strings(offer->denied_users),
-        "features", json_from_strings(offer->features), "partitions", partitions, "counters",
-        counters);
+        json_from_count(offer->max_cpus), "node_cpus", json_from_count(offer->node_cpus), "users",
+        json_from_strings(offer->users), "accounts", json_from_strings(offer->accounts),
+        "denied_users", json_from_strings(offer->denied_users), "features",
+        json_from_strings(offer->features), "partitions", partitions, "counters", counters);
 }
 
 static bool add_partition(const json_t *json, GArray *partitions, GError **error)
@@ -192,6 +202,7 @@ bool offer_from_json(const json_t *json, struct offer *offer, GError **error)
     offer->max_waiting = reader_int(&in, "max_waiting", 0, INT32_MAX, 0);
     offer->max_jobs = reader_int(&in, "max_jobs", 0, INT64_MAX, 0);
     offer->max_cpus = reader_int(&in, "max_cpus", 0, INT64_MAX, 0);
+    offer->node_cpus = reader_int(&in, "node_cpus", 0, REQUEST_MAX_CPUS, 0);
     offer->users = reader_strings(&in, "users", SITE_MAX_NAMES, NAME_MAX_LENGTH);
     offer->accounts = reader_strings(&in, "accounts", SITE_MAX_NAMES, NAME_MAX_LENGTH);
     offer->denied_users = reader_strings(&in, "denied_users", SITE_MAX_NAMES, NAME_MAX_LENGTH);

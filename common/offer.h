@@ -28,7 +28,8 @@ struct offer {
     int64_t max_waiting; /* attempts that may wait in its own queue. Here 0 means none may */
     int64_t max_jobs;    /* of the grid at once, running or waiting, like the next */
     int64_t max_cpus;
-    GStrv users; /* with `accounts`: if either names any, a job must match one. May be NULL */
+    int64_t node_cpus; /* of its largest node; 0: not known */
+    GStrv users;       /* with `accounts`: if either names any, a job must match one. May be NULL */
     GStrv accounts;
     GStrv denied_users;
     GStrv features;     /* NAME or NAME=VALUE; may be NULL, like the arrays */
@@ -43,6 +44,9 @@ GArray *site_counter_array_new(void);
 /* The copy shares the arrays, which are not to be changed afterwards. */
 void offer_copy(struct offer *to, const struct offer *from);
 void offer_clear(struct offer *offer);
+
+/* What the job counts for against `max_cpus`. An exclusive one may get the largest nodes. */
+int64_t offer_cpus(const struct offer *offer, const struct request *request);
 
 /* Why the site never takes the job, as a clause; or NULL. `account` may be NULL. */
 char *offer_refusal(const struct offer *offer, const char *user, const char *account,

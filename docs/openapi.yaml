@@ -1012,6 +1012,7 @@ components:
         max_waiting: {type: integer, description: Attempts that may wait in its own queue}
         max_jobs: *maybe_number
         max_cpus: *maybe_number
+        node_cpus: {type: integer, nullable: true, description: 'With `max_cpus`: those of its largest node, which is what each node of an exclusive job counts for'}
         users: {type: array, items: {type: string}, description: "If this or `accounts` names any, a job must match one of them"}
         accounts: *texts
         denied_users: *texts

@@ -31,3 +31,4 @@ target_link_options(grid-account-helper PRIVATE -Wl,-z,relro,-z,now)
 
 unit_test(attempt gateway)
 unit_test(site_files gateway)
+unit_test(site_rules gateway)

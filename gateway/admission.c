@@ -26,6 +26,8 @@ static char *find_refusal(const struct gateway *gateway, const struct order *ord
     g_autofree char *longest = format_duration(rules->max_time_s);
     g_auto(GStrv) partitions = rules_partitions(rules, offer, order);
 
+    if (order_is_probe(order))
+        return g_strdup(_("only the gateway itself may order a probe"));
     if (rules->max_time_s && request.time_s > rules->max_time_s)
         return g_strdup_printf(_("the site allows at most %s"), longest);
     if (request.in_place && !is_shared(rules, request.in_place))
@@ -66,12 +68,12 @@ static char *find_shortage(const struct offer *offer, const struct request *requ
         return NULL;
     g_autoptr(GList) attempts = g_hash_table_get_values(all);
     int64_t jobs = 1;
-    int64_t cpus = request_cpus(request);
+    int64_t cpus = offer_cpus(offer, request);
 
     for (const GList *item = attempts; item; item = item->next) {
         const struct attempt *attempt = item->data;
         jobs += takes_room(attempt);
-        cpus += takes_room(attempt) ? request_cpus(&attempt->order->spec->request) : 0;
+        cpus += takes_room(attempt) ? offer_cpus(offer, &attempt->order->spec->request) : 0;
     }
     if (offer->max_jobs && jobs > offer->max_jobs)
         return g_strdup_printf(_("the site's cap of %ld jobs is reached"), (long)offer->max_jobs);

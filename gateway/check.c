@@ -6,6 +6,7 @@
 #include "gateway/check_job.h"
 #include "gateway/check_report.h"
 #include "gateway/folder.h"
+#include "gateway/mapping.h"
 #include "security/membership.h"
 
 #include <unistd.h>
@@ -38,6 +39,18 @@ static void check_account(struct check *check)
         check_note(&check->report, "account", CHECK_WARNING,
                    _("Give the gateway an account of its own, and check as that one."),
                    _("this is root, and so would the grid's jobs be"));
+}
+
+static void check_map(struct check *check)
+{
+    g_autoptr(GError) error = NULL;
+    owned(account_map) map = mapping_load(check->config, &error);
+
+    if (map)
+        pass(check, "map", _("%s is in order, and the helper works"), account_map_path(map));
+    else
+        check_fail(&check->report, "map", error,
+                   _("Have root correct it, or remove `account_helper` from [site]."));
 }
 
 static void check_centre(struct check *check)
@@ -271,6 +284,8 @@ static void check_clocks(struct check *check)
 static void check_site(struct check *check)
 {
     check_account(check);
+    if (check->config->account_helper)
+        check_map(check);
     check_centre(check);
     check_spool(check);
     check_commands(check);

@@ -60,6 +60,17 @@ static void offer_to_mapped(struct offer *offer, const struct account_map *map)
     offer->accounts = g_strdupv(account_map_accounts(map));
 }
 
+static int64_t largest_node(const struct site_view *view)
+{
+    int64_t cpus = 0;
+    const char *name;
+    json_t *node;
+
+    json_object_foreach (view->nodes, name, node)
+        cpus = MAX(cpus, json_get_int(node, "cpus"));
+    return cpus;
+}
+
 static struct offer make_offer(const struct gateway *gateway)
 {
     const struct rules *rules = gateway->rules;
@@ -69,6 +80,7 @@ static struct offer make_offer(const struct gateway *gateway)
         .max_waiting = max_waiting(gateway),
         .max_jobs = rules->max_jobs,
         .max_cpus = rules->max_cpus,
+        .node_cpus = rules->max_cpus ? largest_node(survey_view(gateway->survey)) : 0,
         .users = g_strdupv(rules->users),
         .accounts = g_strdupv(rules->accounts),
         .denied_users = denied_users(gateway),

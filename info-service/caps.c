@@ -81,7 +81,7 @@ bool caps_admit(const struct site *site, const struct request *request, int64_t 
     if (offer->max_jobs && taken.jobs >= offer->max_jobs)
         return refuse(why, _("site \"%s\" has reached its cap of %ld grid jobs"), site->name,
                       (long)offer->max_jobs);
-    if (offer->max_cpus && !site->part && taken.cpus + request_cpus(request) > offer->max_cpus)
+    if (offer->max_cpus && !site->part && taken.cpus + offer_cpus(offer, request) > offer->max_cpus)
         return refuse(why, _("site \"%s\" gives the grid %ld CPUs, and %ld are spoken for"),
                       site->name, (long)offer->max_cpus, (long)taken.cpus);
     for (size_t i = 0; request->counters && i < whole->stock->len; i++) {

@@ -271,7 +271,9 @@ def test_a_gateway_does_not_start_on_an_unsafe_setup(new_mapped_site, lab):
         assert f"{path} must belong to root" in complaint
     accounts.map.write_text(f"[site]\nspool = /elsewhere\n{MAP}")
     assert "names the spool /elsewhere" in site.command("run", status=1).stderr
+    assert "names the spool /elsewhere" in site.command("check", status=1).stdout
     site.write_map(MAP)
+    assert "the helper works" in site.command("check").stdout
     site.configure(account_helper=shutil.copyfile(accounts.helper, lab.folder() / "plain"))
     next(lab.top.glob("*/plain")).chmod(0o755)
     assert "setuid" in site.command("run", status=1).stderr

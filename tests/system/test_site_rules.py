@@ -59,6 +59,9 @@ def test_an_order_past_the_caps_is_refused(lab):
     assert verdict(site, time_s=121) == "refused: the site allows at most 2m"
     assert verdict(site, cpus_per_task=4) == (
         "refused: it gives the grid at most 3 CPUs, and the job needs 4")
+    assert verdict(site, exclusive=True) == (
+        "refused: it gives the grid at most 3 CPUs, and the job needs 4")
+    assert verdict(site, user="_probe") == "refused: only the gateway itself may order a probe"
     running = [site.await_phase(site.send(GATE), "running")["token"]]
     assert verdict(site, cpus_per_task=3) == "deferred: it would pass the site's cap of 3 CPUs"
     assert verdict(site, cpus_per_task=2) == "completed: "
@@ -78,6 +81,17 @@ def test_an_order_past_the_caps_is_refused(lab):
         return sorted(site.attempts.get(token, {}).get("phase", "") for token in flood)
 
     until(lambda: phases() == ["ended"] * 28 + ["running"] * 2)
+
+
+def test_the_centre_keeps_to_the_cap_and_counts_an_exclusive_jobs_whole_node(new_site, cluster):
+    site = new_site("--adapter=slurm", f"--env={cluster.env}", settings={"max_cpus": 5})
+    first = site.start(READY + GATE, {"cpus_per_task": 2})
+    whole = site.submit("true", {"exclusive": True})
+    until(lambda: "gives the grid 5 CPUs" in site.user.grid("why", whole).stdout)
+    site.go()
+    for job in first, whole:
+        site.finish(job)
+        assert site.outcomes(job) == ["completed"]
 
 
 def test_at_closing_time_waiting_jobs_go_back_and_running_ones_go_on(lab):
