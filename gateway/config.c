@@ -369,7 +369,6 @@ static bool add_variable(struct config *config, const char *key, const char *tex
     return config_add_variable(config, variable, error);
 }
 
-/* One that takes any key. */
 static bool read_section(struct config *config, const char *section,
                          bool (*add)(struct config *, const char *, const char *, GError **),
                          GError **error)
@@ -387,6 +386,14 @@ static bool read_section(struct config *config, const char *section,
     return true;
 }
 
+/* Any other empty setting has its default, which for these would let everyone in. */
+static bool check_not_empty(G_GNUC_UNUSED struct config *config, const char *key, const char *text,
+                            GError **error)
+{
+    return *text || !names_have((char *[]){"users", "accounts", NULL}, key) ||
+           fail(error, ERR_INVALID_INPUT, _("it names no one; to let all in, remove the line"));
+}
+
 static bool read_file(struct config *config, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
@@ -399,7 +406,8 @@ static bool read_file(struct config *config, GError **error)
             return false;
         }
     }
-    return read_section(config, "queues", add_route, error) &&
+    return read_section(config, "rules", check_not_empty, error) &&
+           read_section(config, "queues", add_route, error) &&
            read_section(config, "counters", add_counter, error) &&
            read_section(config, "environment", add_variable, error);
 }

@@ -79,7 +79,7 @@ bool stock_read(struct stock *stock, GString *output, const struct stock *fixed,
     if (output->len > OUTPUT_MAX_BYTES || strlen(output->str) != output->len)
         return fail(error, ERR_INVALID_INPUT, _("it printed something other than a short text"));
     text_normalise(output);
-    g_auto(GStrv) lines = g_strsplit(output->str, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit_set(output->str, "\r\n", -1);
 
     for (char **line = lines; *line; line++) {
         if (*g_strstrip(*line) && **line != '#' && !read_line(stock, *line, fixed, error)) {

@@ -155,7 +155,7 @@ def test_a_reload_puts_rules_in_force_and_a_bad_file_leaves_the_old_ones(lab):
     for line, words in [
             ("max_jobs = 0", "max_jobs"), ("max_cpu = 4", '"max_cpus"'),
             ("hours = Mon 9-5", "neither days nor times"), ("time_zone = Mars/Base", "Mars/Base"),
-            ("users = ,", "names"), ("spool_size = 4", "spool_size"),
+            ("users = ,", "names"), ("accounts =", "no one"), ("spool_size = 4", "spool_size"),
             ("[counters]\nmatlab = many", "many"), ("[resources]\nfeatures = a/b", "a/b"),
             ("[queues]\nfast = x", "QUEUE.partition"), ("max_time = 2h", "already set")]:
         site.gateway.config.write_text(good.replace("#more", line))

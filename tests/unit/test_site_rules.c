@@ -85,6 +85,7 @@ TEST(a_scripts_output_is_read_however_it_is_spaced)
 {
     const char *const outputs[] = {
         "feature a=1 b\ncounter scratch 1.5T 4T\ncounter ansys 3\n",
+        "feature a=1 b\rcounter scratch 1.5T 4T\rcounter ansys 3\r",
         "\xef\xbb\xbf"
         "FEATURE a=1\r\n\r\n# b\r\nfeature  b \r\n Counter\tscratch\t1536G\t4t\r\ncounter ansys 3"};
 
