@@ -105,6 +105,18 @@ def test_a_black_holes_jobs_complete_elsewhere(new_site):
     assert "mktemp" in hole.seen()["reason"]
 
 
+def test_grid_admin_ends_a_quarantine_that_no_probe_would(new_site, site_centre):
+    site = new_site(settings={"probe": "false"})
+    job = site.submit('[ "$GRID_ATTEMPT" != 1 ]')
+    until(lambda: site.seen()["state"] == "quarantined" and site.outcomes(job) == ["lost"])
+    site.command("drain")
+    until(lambda: not site.json("jobs"))
+    site_centre[0].add_user("ida", "operator").grid("admin", "site", "resume", site.name)
+    until(lambda: site.seen()["state"] == "draining")
+    site.command("resume")
+    assert site.user.finish(job)["state"] == "completed"
+
+
 def check(site, *args, status=0):
     found = json.loads(site.command("check", "--json", *args, status=status).stdout)
     assert all(each["hint"] for each in found if each["state"] in ("failed", "warning"))
