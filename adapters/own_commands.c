@@ -49,6 +49,22 @@ static GString *read_stream(int fd, size_t limit)
     return g_string_truncate(text, MAX(got, 0));
 }
 
+static char *read_complaint(int fd)
+{
+    GString *text = read_stream(fd, COMPLAINT_MAX_BYTES);
+
+    return g_strdelimit(g_strstrip(g_string_free(text, FALSE)), "\n", ' ');
+}
+
+/* What it has said may be why: sbatch keeps trying while Slurm takes no more jobs. */
+static bool time_out(const char *program, int deadline_s, int err, GError **error)
+{
+    g_autofree char *said = read_complaint(err);
+
+    return fail(error, ERR_TIMED_OUT, _("%s did not answer within %d s%s%s"), program, deadline_s,
+                *said ? ": " : "", said);
+}
+
 static bool await_exit(pid_t pid, const char *program, int deadline_s, const int streams[3],
                        int *status, GError **error)
 {
@@ -64,8 +80,7 @@ static bool await_exit(pid_t pid, const char *program, int deadline_s, const int
             kill(-pid, SIGKILL);
             waitpid(pid, status, 0);
             if (!flooding)
-                return fail(error, ERR_TIMED_OUT, _("%s did not answer within %d s"), program,
-                            deadline_s);
+                return time_out(program, deadline_s, streams[2], error);
         }
         if (flooding)
             return fail(error, ERR_TOO_LARGE, _("%s printed too much"), program);
@@ -80,8 +95,7 @@ static bool check_status(const char *program, int status, int out, int err, GErr
 {
     if (status == 0)
         return true;
-    g_autoptr(GString) text = read_stream(size_of(err) ? err : out, COMPLAINT_MAX_BYTES);
-    const char *said = g_strdelimit(g_strstrip(text->str), "\n", ' ');
+    g_autofree char *said = read_complaint(size_of(err) ? err : out);
     if (*said)
         return fail(error, ERR_PROGRAM, _("%s failed: %s"), program, said);
     if (WIFSIGNALED(status))

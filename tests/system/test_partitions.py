@@ -1,6 +1,7 @@
 """Slurm's partitions and quotas, as a gateway reports them and submits to them."""
 import pytest
 
+from harness import FULL
 from scripted_site import ScriptedSite
 from site_support import GATE
 
@@ -44,3 +45,13 @@ def test_a_local_quota_defers_the_job_and_leaves_the_site_open(lab, cluster):
     site.go()
     assert site.finish(first)["outcome"] == "completed"
     assert not site.status["problem"] and "probe" not in site.gateway.output()
+
+
+if FULL:  # it waits out the deadline of a command
+    def test_a_slurm_that_has_all_the_jobs_that_it_takes_defers_the_next(lab):
+        """The record of the job that tested the cluster fills it, and sbatch keeps trying."""
+        cluster = lab.slurm("crammed", settings="MaxJobCount=2\n")
+        site = ScriptedSite(lab, cluster)
+        end = site.finish(site.send("true"), timeout=120)
+        assert end["outcome"] == "deferred", end
+        assert not site.status["problem"] and "probe" not in site.gateway.output()

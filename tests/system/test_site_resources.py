@@ -76,7 +76,7 @@ def test_while_the_script_fails_only_jobs_that_need_it_wait(lab, script):
     site = measured_site(lab, script, "script_timeout = 3s")
     for text, then, cause in [(good, "echo no server >&2; exit 1", "no server"),
                               ("counter ansys lots", "", 'it printed "counter ansys lots"'),
-                              (good, "sleep 60", "did not answer within 3 s")]:
+                              (good, "echo busy >&2; sleep 60", "did not answer within 3 s: busy")]:
         script(text, then)
         until(lambda: cause in site.gateway.command("status").stdout)
         until(lambda: counters(site) == {"ansys": (0, 5)})
