@@ -253,6 +253,18 @@ def test_a_part_that_the_admin_deletes_moves_if_it_may_and_else_is_missed(centre
     holds(lambda: natives(east, west) == [[], [4]], 2)
 
 
+def test_a_site_that_leaves_keeps_no_reservation_and_the_job_follows_the_booking(
+        centre, boss, join, administered, east):
+    booking = reserve(boss, "--cpus", 4)
+    job = boss.submit("--reservation", booking["id"], "--time", "1m", "--hold", "--", "true")
+    west = join(administered[1])
+    east.command("leave")
+    boss.grid("release", job)
+    done = boss.finish(job)
+    assert (done["state"], done["site"]) == ("completed", west.name)
+    assert natives(east, west) == [[], [4]] and "has left" in told(look(centre.admin, booking))
+
+
 def test_a_drained_node_is_replaced_in_slurm_and_the_owner_changes_the_rest(centre, boss, east):
     def native():
         found, = east.cluster.reservations().values()
