@@ -96,7 +96,7 @@ struct native_reservation {
     int64_t from; /* may have passed */
     int64_t until;
     const GArray *nodes; /* of struct booked_node */
-    char *const *users;  /* the local ones who may run in it */
+    char *const *users;  /* the local ones who may run in it; the first is the gateway */
 };
 
 enum reserve_result {

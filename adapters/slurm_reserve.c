@@ -386,7 +386,7 @@ enum reserve_result slurm_reserve(struct manager *manager,
 
     bool is_new = !native.found.cores && !native.standing_in.cores;
     wanted.users =
-        is_new ? g_strjoinv(",", (char **)reservation->users)
+        is_new ? g_strdup(reservation->users[0]) /* admit_user() adds the others */
                : g_strdup(native.found.cores ? native.found.users : native.standing_in.users);
     G_GNUC_UNUSED g_autoptr(GRWLockWriterLocker) locked =
         is_new ? NULL : g_rw_lock_writer_locker_new(&cluster->reserving);

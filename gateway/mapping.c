@@ -76,6 +76,16 @@ bool mapping_prepare_folders(const struct config *config, GError **error)
            fail_errno(error, _("the spool %s must belong to the gateway"), config->spool);
 }
 
+GStrv mapping_all_accounts(const struct account_map *map)
+{
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+
+    g_strv_builder_add(names, g_get_user_name());
+    for (char **name = map ? account_map_locals(map) : NULL; name && *name; name++)
+        g_strv_builder_add(names, *name);
+    return g_strv_builder_end(names);
+}
+
 /* `account` stays NULL if the user has no lease. */
 static bool read_lease(const char *leases, const char *user, char **account, GError **error)
 {

@@ -36,6 +36,7 @@ struct part_task {
     enum booking_step step;
     json_t *ordered;
     int64_t shift;
+    GStrv users;
     enum reserve_result result;
     bool has_right;
 };
@@ -110,6 +111,7 @@ static void end(struct parts *parts, const struct part_task *task)
     if (booking)
         booking->first_poll = survey_next_poll(parts->gateway->survey);
     json_decref(task->ordered);
+    g_strfreev(task->users);
     parts->busy = false;
     parts_advance(parts);
     if (!parts->busy && *task->token)
@@ -151,8 +153,7 @@ static bool run_reserve(struct task *base, GError **error)
 
     part_order_from_json(task->ordered, &order, NULL);
     const struct native_reservation native = {task->token, order.from + task->shift,
-                                              order.until + task->shift, order.nodes,
-                                              (char *const[]){(char *)g_get_user_name(), NULL}};
+                                              order.until + task->shift, order.nodes, task->users};
     hook_pause("before-reserve");
     task->result = manager->adapter->reserve(manager, &native, error);
     hook_pause("after-reserve");
@@ -228,7 +229,8 @@ static void reserve(struct parts *parts, const struct booking *booking)
         {run_reserve, finish_reserve, parts->gateway},
         .step = step,
         .ordered = json_incref(json_object_get(entry, step == BOOKING_RETIME ? "held" : "order")),
-        .shift = clocks_shift(&parts->gateway->clocks)};
+        .shift = clocks_shift(&parts->gateway->clocks),
+        .users = mapping_all_accounts(parts->gateway->account_map)};
 
     g_strlcpy(task.token, booking->order.token, sizeof task.token);
     begin(parts, &task);

@@ -14,6 +14,7 @@ import pytest
 from harness import UNPRIVILEGED, GridEngine, HTCondor, Lsf, Pbs, alive, kill, run, until
 from harness.accounts import Accounts
 from harness.processes import give, inside, popen_options
+from reserve_support import reserve
 from site_support import COUNT, GATE, READY, Site, holds
 
 MAP = "[users]\nalma = gs-alma\nboris = gs-boris\n"
@@ -42,8 +43,12 @@ def people(site_centre):
 
 @pytest.fixture(scope="module")
 def cluster_of(accounts, module_lab):
-    """Slurm hides each user's jobs from the others, and so from the gateway."""
+    """Slurm hides each user's jobs from the others, and so from the gateway, unless that is its
+    operator."""
+    state = give(module_lab.folder("state", 0o700), UNPRIVILEGED)
+    operated = f"SlurmUser={UNPRIVILEGED}\nStateSaveLocation={state}\n"
     makers = {"slurm": lambda lab, name: lab.slurm(name, settings="PrivateData=jobs\n"),
+              "operated-slurm": lambda lab, name: lab.slurm(name, settings=operated),
               "htcondor": HTCondor, "gridengine": GridEngine}
     return functools.cache(lambda manager: makers[manager](module_lab, "mapped"))
 
@@ -191,6 +196,14 @@ def test_pbs_and_lsf_are_asked_as_each_jobs_holder(kind, lab, new_mapped_site):
     cluster.admin("end", "memory", local_id)
     assert site.of("alma").finish(first)["stdout"] == "gs-alma\n"
     assert site.outcomes(first) == ["out_of_memory"]
+
+
+@pytest.mark.parametrize("site", ["operated-slurm", "gridengine"], indirect=True)
+def test_a_mapped_job_runs_in_a_native_reservation(site):
+    until(lambda: site.seen()["can_reserve"])
+    booking = reserve(site.user, "--site", site.name, "--cpus", 8, "--insist")
+    assert site.run("id -un", {"reservation": booking["id"]})["stdout"] == "gs-alma\n"
+    site.user.grid("unreserve", booking["id"])
 
 
 def helpers(site, account):
