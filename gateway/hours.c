@@ -94,7 +94,7 @@ struct hours *hours_parse(const char *text, GError **error)
 
     for (char **span = spans; read && *span; span++)
         read = read_span(hours, *span, error);
-    if (read && !memchr(hours->open, true, sizeof hours->open))
+    if (read && !memchr(hours->open, 1, sizeof hours->open))
         read = fail(error, ERR_INVALID_INPUT, _("it names no day and no time"));
     if (read)
         return g_steal_pointer(&hours);

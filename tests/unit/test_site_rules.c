@@ -86,8 +86,8 @@ TEST(a_scripts_output_is_read_however_it_is_spaced)
     const char *const outputs[] = {
         "feature a=1 b\ncounter scratch 1.5T 4T\ncounter ansys 3\n",
         "feature a=1 b\rcounter scratch 1.5T 4T\rcounter ansys 3\r",
-        "\xef\xbb\xbf"
-        "FEATURE a=1\r\n\r\n# b\r\nfeature  b \r\n Counter\tscratch\t1536G\t4t\r\ncounter ansys 3"};
+        "\uFEFFFEATURE a=1\r\n\r\n# b\r\nfeature  b\r\ncounter scratch 1.5T 4T\r\ncounter ansys 3",
+        "feature a=1  b \n Counter\tscratch\t1536G\t4t\ncounter ansys 3"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++)
         assert_text(read_stock(outputs[i]), "a=1 b scratch:1572864/4194304 ansys:3/0 ");
