@@ -313,19 +313,21 @@ def test_the_sites_own_reservation_is_reported_and_booked_around(site, cluster, 
 @pytest.mark.parametrize("mishap", ["killed", "frozen"])
 def test_no_job_is_lost_doubled_or_ended_when_the_daemon_is(mishap, site, cluster):
     """Some jobs end meanwhile, some run on through it, and some are being submitted."""
-    def submit(count, gate):
-        return [site.submit(f'echo $GRID_JOB_ID >>"$MARKS/runs"; {gate} exit 7')
+    status = size(0, 7)  # a quick failure waits up to 30 s for a probe, which cannot start
+
+    def submit(count, gate, code=7):
+        return [site.submit(f'echo $GRID_JOB_ID >>"$MARKS/runs"; {gate} exit {code}')
                 for _ in range(count)]
 
     def meanwhile():
         late.extend(submit(size(2, 30), ""))
         site.go()
-        assert [site.user.finish(job)["exit_code"] for job in ending] == [7] * len(ending)
+        assert [site.user.finish(job)["exit_code"] for job in ending] == [status] * len(ending)
         if mishap == "killed" or size(False, True):  # a frozen one is given up on after 20 to 45 s
             until(lambda: site.seen()["reason"], timeout=120)
         holds(lambda: all(site.outcomes(job) == [None] for job in lasting), 1)
 
-    ending, lasting, late = submit(2, GATE), submit(2, GATE.replace("/go", "/end")), []
+    ending, lasting, late = submit(2, GATE, status), submit(2, GATE.replace("/go", "/end")), []
     until(lambda: len(site.mark("runs")) == 4)
     if mishap == "killed":
         cluster.kill_daemon()

@@ -8,7 +8,7 @@ import pytest
 
 from .basics import ROOT, until
 from .cluster import Cluster
-from .processes import UNPRIVILEGED, run
+from .processes import UNPRIVILEGED, alive, run
 
 GRIDENGINE_SITE = ROOT / "tests/lab/gridengine-site"
 
@@ -69,9 +69,10 @@ class GridEngine(Cluster):
         return re.findall(f"<{field}>(.*)</", self.run("qrstat", "-xml", "-u", "*").stdout)
 
     def reset(self):
-        self.start_daemon()
+        if not alive(self.pid()):
+            self.start_daemon()
         if jobs := self.queue():
             self.run("qdel", *jobs, status=None)
-        for reservation in self.reservations("id"):
-            self.run("qrdel", reservation, status=None)
-        until(lambda: not self.queue() and not self.reservations())
+        if reservations := self.reservations("id"):
+            self.run("qrdel", ",".join(reservations), status=None)
+        until(lambda: not (jobs and self.queue() or reservations and self.reservations()))
