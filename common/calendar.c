@@ -8,9 +8,10 @@ enum { DAY_S = 24 * 3600, JULIAN_1970 = 719163 };
 GTimeZone *zone_find(const char *name, GError **error)
 {
     static const char allowed[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/_+-:";
-    /* GLib would also take the path of any file. */
+    /* GLib would also take the path of any file, and UTC+2 as two hours behind. */
     GTimeZone *zone = !name ? g_time_zone_new_local()
-                      : *name && *name != '/' && *name != ':' && !name[strspn(name, allowed)]
+                      : *name && *name != '/' && *name != ':' && !name[strspn(name, allowed)] &&
+                              !g_regex_match_simple("^[A-Za-z]+[+-]\\d", name, 0, 0)
                           ? g_time_zone_new_identifier(name)
                           : NULL;
 
@@ -128,6 +129,18 @@ GArray *calendar_repeat(int64_t first, GTimeZone *zone, const struct repeat_rule
     g_autoptr(GArray) starts = g_array_new(FALSE, FALSE, sizeof(int64_t));
     const uint32_t first_day = day_of(first, zone);
 
+    for (size_t i = 0; i < rule->except->len; i++) {
+        const uint32_t day = g_array_index(rule->except, uint32_t, i);
+
+        if (day < first_day || day > rule->last_day || (day - first_day) % rule->step_days) {
+            g_autoptr(GDateTime) left_out =
+                g_date_time_new_from_unix_utc(((int64_t)day - JULIAN_1970) * DAY_S);
+            g_autofree char *date = g_date_time_format(left_out, "%F");
+
+            error_set(error, ERR_INVALID_INPUT, _("none of its windows starts on %s"), date);
+            return NULL;
+        }
+    }
     for (int64_t days = 0, start = first; first_day + days <= rule->last_day;
          days += rule->step_days) {
         if (is_left_out(rule, (uint32_t)(first_day + days)))

@@ -142,13 +142,14 @@ json_t *site_status_to_json(const struct site_status *status)
                       (json_int_t)r->cpus, "nodes", json_from_text(r->nodes)));
     }
     return json_pack(
-        "{s:b, s:o, s:o, s:o, s:b, s:b, s:o, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}",
+        "{s:b, s:o, s:o, s:o, s:b, s:b, s:o, s:I, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}",
         "can_reserve", status->can_reserve, "closed", json_from_message(status->closed),
         "quarantine", json_from_message(status->quarantine), "offer", offer_to_json(&status->offer),
         "draining", status->draining, "can_suspend", status->can_suspend, "problem",
         json_from_message(status->problem), "memory_mib_per_cpu",
-        (json_int_t)status->memory_mib_per_cpu, "max_time_s", json_from_count(status->max_time_s),
-        "shared_folders", json_from_strings(status->shared_folders), "local_queue", "waiting_jobs",
+        (json_int_t)status->memory_mib_per_cpu, "kill_grace_s", (json_int_t)status->kill_grace_s,
+        "max_time_s", json_from_count(status->max_time_s), "shared_folders",
+        json_from_strings(status->shared_folders), "local_queue", "waiting_jobs",
         (json_int_t)queue->waiting_jobs, "waiting_cpus", (json_int_t)queue->waiting_cpus,
         "running_jobs", (json_int_t)queue->running_jobs, "running_cpus",
         (json_int_t)queue->running_cpus, "reservations", reservations);
@@ -194,6 +195,7 @@ bool site_status_from_json(const json_t *json, struct site_status *status, GErro
     status->quarantine = g_strdup(reader_text(&in, "quarantine", REPORT_MAX_TEXT));
     status->problem = g_strdup(reader_text(&in, "problem", REPORT_MAX_TEXT));
     status->memory_mib_per_cpu = reader_int(&in, "memory_mib_per_cpu", 0, SIZE_MAX_MIB, 0);
+    status->kill_grace_s = reader_int(&in, "kill_grace_s", 0, DURATION_MAX_S, 0);
     status->max_time_s = reader_int(&in, "max_time_s", 0, INT64_MAX, 0);
     status->shared_folders =
         reader_strings(&in, "shared_folders", SITE_MAX_FOLDERS, MANIFEST_MAX_PATH);

@@ -70,6 +70,7 @@ struct site_status {
     char *quarantine; /* how its probe job failed; or NULL */
     char *problem;    /* why it can take no work now, or NULL */
     int64_t memory_mib_per_cpu; /* for jobs that name none; 0: memory is not counted */
+    int64_t kill_grace_s;       /* for which a job may outlast its limit */
     int64_t max_time_s;         /* 0: no limit */
     GStrv shared_folders;       /* where jobs may run in place; may be NULL */
     struct local_queue queue;

@@ -953,6 +953,7 @@ components:
               gpus: {type: integer}
               enforced_by: {type: string, enum: [site, federation]}
               trouble: {type: string, nullable: true, description: What is missing of it}
+              nodes_asked: {type: integer, nullable: true, description: Null if any number will do}
               nodes: &booked_nodes
                 type: array
                 items: {type: object, properties: {name: {type: string}, cpus: {type: integer}, memory_mib: {type: integer}, gpus: {type: integer}}}
@@ -1035,6 +1036,7 @@ components:
         offer: {$ref: "#/components/schemas/Offer"}
         problem: *maybe_text
         memory_mib_per_cpu: {type: integer}
+        kill_grace_s: {type: integer}
         max_time_s: *maybe_number
         shared_folders: *texts
         local_queue: &local_queue
@@ -1059,6 +1061,7 @@ components:
         gpus: {type: integer}
         gpus_free: {type: integer}
         memory_mib_per_cpu: {type: integer}
+        kill_grace_s: {type: integer}
         max_time_s: *maybe_number
         shared_folders: *texts
         can_suspend: {type: boolean}

@@ -86,6 +86,7 @@ static json_t *current_status(const struct gateway *gateway)
         .problem = (char *)gateway_problem(gateway),
         .quarantine = (char *)quarantine_reason(gateway->quarantine),
         .memory_mib_per_cpu = view->memory_mib_per_cpu,
+        .kill_grace_s = gateway->rules->kill_grace_s,
         .max_time_s = least_limit(view->max_time_s, gateway->rules->max_time_s),
         .closed = (char *)terms_closed(gateway->terms),
         .shared_folders = gateway->rules->shared_folders,

@@ -1,15 +1,30 @@
 /* A want is fitted as a job would be: on one node if it can, and else spread by single CPUs. */
 #include "info-service/allot.h"
 
+#include "info-service/caps.h"
 #include "info-service/enclave.h"
 #include "info-service/prospects.h"
 
 /* Where no manager knows of a part, only the time that a job takes to end is allowed for. */
-enum { LEAST_MARGIN_MS = 1000 };
-
 int64_t allot_margin_ms(const struct site *site, int64_t margin_s)
 {
-    return site->status.can_reserve ? margin_s * 1000 : MIN(margin_s * 1000, LEAST_MARGIN_MS);
+    const int64_t needed_s = site->status.can_reserve ? margin_s : site->status.kill_grace_s + 1;
+
+    return MIN(margin_s, needed_s) * 1000;
+}
+
+/* For a site that has no default: the part's jobs may still ask for memory. */
+static int64_t least_memory_per_cpu(const struct site *site)
+{
+    int64_t least = 0;
+
+    for (size_t i = 0; i < site->nodes->len; i++) {
+        const struct resources total = g_array_index(site->nodes, struct node, i).total;
+        const int64_t each = total.memory_mib / MAX(total.cpus, 1);
+
+        least = each && (!least || each < least) ? each : least;
+    }
+    return least;
 }
 
 /* `nodes` may be 0. A manager sets memory and GPUs aside only with whole nodes. */
@@ -23,6 +38,8 @@ static struct request as_request(const struct site *site, struct resources amoun
                               .gpus_per = nodes ? GPUS_PER_NODE : GPUS_PER_JOB};
     const int64_t by_default = amount.cpus * site->status.memory_mib_per_cpu;
 
+    if (!amount.memory_mib && !by_default)
+        amount.memory_mib = amount.cpus * least_memory_per_cpu(site);
     request.memory_mib = (amount.memory_mib + request.tasks - 1) / request.tasks;
     request.exclusive = site->status.can_reserve &&
                         (amount.gpus > 0 || (by_default && amount.memory_mib > by_default));
@@ -155,6 +172,8 @@ static int64_t length_s(const struct outlook *outlook)
 struct allotment allot_new(const struct site *site, const struct want *want,
                            const struct outlook *outlook)
 {
+    if (caps_cpus_left(site, outlook) < want->amount.cpus)
+        return (struct allotment){0};
     g_autoptr(GArray) nodes = timeline_room(site, outlook);
 
     return to_allotment(site, fit_amount(site, nodes, want->amount, want->nodes, length_s(outlook)),
@@ -180,7 +199,7 @@ bool allot_fits(const struct site *site, const struct allotment *allotment,
             !has_room(&g_array_index(nodes, struct node, place), booked->amount))
             return false;
     }
-    return true;
+    return caps_cpus_left(site, outlook) >= allotment_size(allotment).cpus;
 }
 
 /* On the site's nodes that are up. */
@@ -232,6 +251,24 @@ static GArray *fit_own_nodes_first(const struct site *site, const struct part *p
     return shares ? shares : fit_amount(site, nodes, amount, spread, time_s);
 }
 
+/* Memory and GPUs that are wanted beside CPUs which are all in use. */
+static bool top_up(const struct site *site, const GArray *nodes, GArray *kept,
+                   struct resources rest)
+{
+    if (rest.gpus && site->status.can_reserve)
+        return false;
+    for (size_t i = 0; i < kept->len; i++) {
+        struct share *share = &g_array_index(kept, struct share, i);
+        const struct node *node = &g_array_index(nodes, struct node, share->node);
+        const struct resources more = resources_least(rest, node->free);
+
+        resources_add(&share->taken, more, 1);
+        resources_add(&rest, more, -1);
+        rest.memory_mib = node->total.memory_mib ? rest.memory_mib : 0;
+    }
+    return !rest.gpus && !rest.memory_mib;
+}
+
 struct allotment allot_again(const struct site *site, const struct part *part,
                              const struct want *want, struct outlook outlook)
 {
@@ -249,6 +286,9 @@ struct allotment allot_again(const struct site *site, const struct part *part,
         resources_add(&node->free, share->taken, -1);
         resources_add(&rest, resources_least(rest, share->taken), -1);
     }
+    if (caps_cpus_left(site, &outlook) < want->amount.cpus ||
+        (!rest.cpus && !top_up(site, nodes, kept, rest)))
+        return (struct allotment){0};
     g_autoptr(GArray) more =
         rest.cpus ? fit_own_nodes_first(site, part, nodes, rest, kept->len ? 0 : want->nodes,
                                         length_s(&outlook))
@@ -285,6 +325,11 @@ char *allot_clash(const struct site *site, const struct want *want, const struct
     if (room.cpus < want->amount.cpus)
         return g_strdup_printf(_("site \"%s\" has %ld of the %ld CPUs free, because of %s"),
                                site->name, (long)room.cpus, (long)want->amount.cpus, rival);
+    if (caps_cpus_left(site, outlook) < want->amount.cpus)
+        return g_strdup_printf(
+            _("site \"%s\" gives the grid %ld CPUs, and only %ld are left, because of %s"),
+            site->name, (long)site->status.offer.max_cpus, (long)caps_cpus_left(site, outlook),
+            rival);
     if (room.gpus < want->amount.gpus)
         return g_strdup_printf(_("site \"%s\" has %ld of the %ld GPUs free, because of %s"),
                                site->name, (long)room.gpus, (long)want->amount.gpus, rival);
@@ -293,28 +338,36 @@ char *allot_clash(const struct site *site, const struct want *want, const struct
         site->name, rival);
 }
 
-/* One of the site's own that leaves the node too little for the parts that it has then. */
+static bool overlaps(const struct use *use, int64_t from, int64_t until)
+{
+    return use->from < until && from < use->until;
+}
+
+/* The site's own reservations outrank parts, and the older of two parts keeps its room. */
+static bool outranks(const struct use *use, const struct part *part)
+{
+    return use->kind == USE_RESERVED || (use->part && use->part->reservation < part->reservation);
+}
+
+/* A reservation that leaves the node too little for the part, or NULL. */
 static const struct use *find_intruder(const struct site *site, const struct part *part,
-                                       const struct node *node)
+                                       const struct node *node, struct resources amount)
 {
     const struct use *uses = (const void *)site->uses->data, *end = uses + site->uses->len;
 
-    for (const struct use *own = uses; own < end; own++) {
-        const int64_t time = MAX(own->from, part->start);
-        int64_t cpus = 0;
+    for (const struct use *rival = uses; rival < end; rival++) {
+        const int64_t time = MAX(rival->from, part->start);
+        struct node rest = {.total = node->total, .free = node->total};
 
-        if (own->kind != USE_RESERVED ||
-            &g_array_index(site->nodes, struct node, own->share.node) != node ||
-            time >= MIN(own->until, part->ordered.until))
+        if (&g_array_index(site->nodes, struct node, rival->share.node) != node ||
+            !outranks(rival, part) || !overlaps(rival, part->start, part->ordered.until))
             continue;
-        /* The older of two parts keeps its room. */
         for (const struct use *use = uses; use < end; use++)
-            if (use->share.node == own->share.node && use->from <= time && time < use->until &&
-                (use->kind == USE_RESERVED ||
-                 (use->part && use->part->reservation <= part->reservation)))
-                cpus += use->share.taken.cpus;
-        if (cpus > node->total.cpus)
-            return own;
+            if (use->share.node == rival->share.node && overlaps(use, time, time + 1) &&
+                outranks(use, part))
+                resources_add(&rest.free, use->share.taken, -1);
+        if (!has_room(&rest, amount))
+            return rival;
     }
     return NULL;
 }
@@ -322,11 +375,12 @@ static const struct use *find_intruder(const struct site *site, const struct par
 static char *node_trouble(const struct site *site, const struct part *part, const struct node *node,
                           const struct booked_node *booked)
 {
-    if (!node || node->total.cpus < booked->amount.cpus || node->total.gpus < booked->amount.gpus)
+    if (!node ||
+        !has_room(&(struct node){.total = node->total, .free = node->total}, booked->amount))
         return g_strdup_printf(_("node %s is gone or has shrunk"), booked->name);
     if (node->state == NODE_DOWN || node->state == NODE_DRAINED)
         return g_strdup_printf(_("node %s is %s"), booked->name, node_state_names[node->state]);
-    const struct use *intruder = find_intruder(site, part, node);
+    const struct use *intruder = find_intruder(site, part, node, booked->amount);
     g_autofree char *rival = intruder ? use_describe_reservation(site, intruder) : NULL;
 
     return rival ? g_strdup_printf(_("node %s is taken by %s"), booked->name, rival) : NULL;

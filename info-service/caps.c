@@ -1,7 +1,7 @@
 /* An enclave shares its site's counters and its cap on jobs. The cap on CPUs counts whole parts. */
 #include "info-service/caps.h"
 
-#include "info-service/timeline.h"
+#include "info-service/enclave.h"
 
 struct tally {
     int64_t jobs;
@@ -54,6 +54,31 @@ static struct tally promised_at(const struct site *site, const char *counter, in
     return tally;
 }
 
+static bool runs_own_job(const struct site *enclave, int64_t now, int64_t time)
+{
+    for (size_t i = 0; enclave && i < enclave->runs->len; i++) {
+        const struct run *run = enclave->runs->pdata[i];
+
+        if (run->job.reservation && (time <= now || timeline_end(run->until, now) > time))
+            return true;
+    }
+    return false;
+}
+
+/* Each part keeps a place under the cap on jobs, so that its window can open. */
+static int64_t places_kept(const struct site *site, int64_t now, int64_t time)
+{
+    int64_t places = 0;
+
+    for (size_t i = 0; i < site->parts->len; i++) {
+        const struct part *part = site->parts->pdata[i];
+
+        places += !part_is_lost(part) && part->ordered.from <= time && time < part->ordered.until &&
+                  !runs_own_job(enclave_of_part(site, part->token), now, time);
+    }
+    return places;
+}
+
 bool caps_apply(const struct site *site, const struct request *request)
 {
     return site->status.offer.max_jobs || site->status.offer.max_cpus ||
@@ -78,7 +103,11 @@ bool caps_admit(const struct site *site, const struct request *request, int64_t 
     const struct offer *offer = &whole->status.offer;
     const struct tally taken = promised_at(whole, NULL, now, time);
 
-    if (offer->max_jobs && taken.jobs >= offer->max_jobs)
+    /* The gateway would put off the job that is to take the room back. */
+    if (site->part && !request->reservation && (offer->max_jobs || offer->max_cpus))
+        return refuse(why, _("site \"%s\" has caps, so it lends no reserved room"), site->name);
+    if (offer->max_jobs &&
+        taken.jobs + (site->part ? 0 : places_kept(site, now, time)) >= offer->max_jobs)
         return refuse(why, _("site \"%s\" has reached its cap of %ld grid jobs"), site->name,
                       (long)offer->max_jobs);
     if (offer->max_cpus && !site->part && taken.cpus + offer_cpus(offer, request) > offer->max_cpus)
@@ -96,6 +125,36 @@ bool caps_admit(const struct site *site, const struct request *request, int64_t 
                           name, site->name, (long)MAX(left, 0));
     }
     return true;
+}
+
+static int64_t cpus_taken(const struct site *site, const struct outlook *outlook, int64_t time)
+{
+    struct tally tally = {0};
+
+    add_runs(&tally, site, NULL, outlook->now, time - outlook->margin_ms);
+    for (size_t i = 0; i < site->parts->len; i++) {
+        const struct part *part = site->parts->pdata[i];
+
+        if (!part_is_lost(part) && g_strcmp0(part->token, outlook->ignored) != 0 &&
+            part->ordered.from <= time && time < part->ordered.until)
+            tally.cpus += allotment_size(&part->ordered).cpus;
+    }
+    return tally.cpus;
+}
+
+int64_t caps_cpus_left(const struct site *site, const struct outlook *outlook)
+{
+    if (!site->status.offer.max_cpus)
+        return INT64_MAX;
+    int64_t most = cpus_taken(site, outlook, outlook->start);
+
+    for (size_t i = 0; i < site->parts->len; i++) {
+        const int64_t from = ((struct part *)site->parts->pdata[i])->ordered.from;
+
+        if (outlook->start < from && from < outlook->until)
+            most = MAX(most, cpus_taken(site, outlook, from));
+    }
+    return MAX(site->status.offer.max_cpus - most, 0);
 }
 
 int64_t caps_counter_left(const struct site *site, size_t counter)

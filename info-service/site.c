@@ -101,23 +101,23 @@ void site_free(struct site *site)
 void site_judge(struct site *site, const struct site_facts *facts)
 {
     const struct {
-        bool holds;
-        enum site_state state;
         const char *reason;
+        enum site_state state;
+        bool holds;
         bool bookable;
     } conditions[] = {
-        {facts->revoked, SITE_UNREACHABLE, _("its certificates are revoked")},
-        {facts->paused != NULL, SITE_PAUSED, facts->paused},
-        {!facts->joined, SITE_UNREACHABLE, _("its gateway has not connected yet")},
-        {facts->stopping, SITE_UNREACHABLE, _("its gateway was stopped")},
-        {facts->silent, SITE_UNREACHABLE, _("its gateway is silent")},
-        {!facts->current, SITE_UNREACHABLE, _("its gateway has yet to report")},
-        {site->status.quarantine != NULL, SITE_QUARANTINED, site->status.quarantine},
-        {site->status.problem != NULL, SITE_UNREACHABLE, site->status.problem},
-        {facts->drained, SITE_DRAINING, _("an operator drained it")},
-        {site->status.draining, SITE_DRAINING, _("its admin drained it")},
-        {site->status.closed != NULL, SITE_DRAINING, site->status.closed, true},
-        {true, SITE_UP, NULL, true},
+        {_("its certificates are revoked"), SITE_UNREACHABLE, facts->revoked},
+        {facts->paused, SITE_PAUSED, facts->paused != NULL},
+        {_("its gateway has not connected yet"), SITE_UNREACHABLE, !facts->joined},
+        {_("its gateway was stopped"), SITE_UNREACHABLE, facts->stopping},
+        {_("its gateway is silent"), SITE_UNREACHABLE, facts->silent},
+        {_("its gateway has yet to report"), SITE_UNREACHABLE, !facts->current},
+        {site->status.quarantine, SITE_QUARANTINED, site->status.quarantine != NULL},
+        {site->status.problem, SITE_UNREACHABLE, site->status.problem != NULL},
+        {_("an operator drained it"), SITE_DRAINING, facts->drained},
+        {_("its admin drained it"), SITE_DRAINING, site->status.draining},
+        {site->status.closed, SITE_DRAINING, site->status.closed != NULL, true},
+        {NULL, SITE_UP, true, true},
     };
     size_t first = 0;
 

@@ -202,13 +202,15 @@ static GArray *list_ends(const struct site *site, int64_t now)
         g_array_sized_new(FALSE, FALSE, sizeof(int64_t), site->runs->len + site->uses->len);
 
     for (size_t i = 0; i < site->runs->len; i++) {
-        const struct run *run = site->runs->pdata[i];
+        const int64_t end = timeline_end(((struct run *)site->runs->pdata[i])->until, now);
 
-        g_array_append_vals(ends, &(int64_t){timeline_end(run->until, now)}, 1);
+        g_array_append_val(ends, end);
     }
-    for (size_t i = 0; i < site->uses->len; i++)
-        g_array_append_vals(
-            ends, &(int64_t){timeline_end(g_array_index(site->uses, struct use, i).until, now)}, 1);
+    for (size_t i = 0; i < site->uses->len; i++) {
+        const int64_t end = timeline_end(g_array_index(site->uses, struct use, i).until, now);
+
+        g_array_append_val(ends, end);
+    }
     g_array_sort(ends, compare_times);
     return ends;
 }
@@ -250,12 +252,28 @@ GArray *timeline_room(const struct site *site, const struct outlook *outlook)
         MAX(outlook->start, outlook->now), outlook->until);
 }
 
+bool timeline_may_delay(const struct site *site, const struct run *run, int64_t now, int64_t by_ms)
+{
+    const int64_t end = timeline_end(run->until, now);
+    g_autoptr(GArray) nodes =
+        site->parts->len ? timeline_room(site, &(struct outlook){now, end, end + by_ms}) : NULL;
+
+    for (size_t i = 0; nodes && i < run->shares->len; i++) {
+        const struct share *share = &g_array_index(run->shares, struct share, i);
+
+        if (!resources_hold(g_array_index(nodes, struct node, share->node).free, share->taken))
+            return false;
+    }
+    return true;
+}
+
 void timeline_openings(const struct site *site, int64_t now, int64_t margin_ms, GArray *starts)
 {
     for (size_t i = 0; i < site->runs->len; i++) {
         const struct run *run = site->runs->pdata[i];
+        const int64_t start = timeline_end(run->until, now) + margin_ms;
 
-        g_array_append_vals(starts, &(int64_t){timeline_end(run->until, now) + margin_ms}, 1);
+        g_array_append_val(starts, start);
     }
     for (size_t i = 0; i < site->uses->len; i++) {
         const struct use *use = &g_array_index(site->uses, struct use, i);

@@ -34,6 +34,9 @@ struct outlook {
 /* The nodes, each with the least room that it has during the window. */
 GArray *timeline_room(const struct site *site, const struct outlook *outlook);
 
+/* Whether the run could end that much later, and leave the site's parts their room. */
+bool timeline_may_delay(const struct site *site, const struct run *run, int64_t now, int64_t by_ms);
+
 /* Appends to `starts`, an array of int64_t, the moments at which a window gains room. */
 void timeline_openings(const struct site *site, int64_t now, int64_t margin_ms, GArray *starts);
 

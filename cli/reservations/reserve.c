@@ -56,20 +56,31 @@ static json_t *read_part(const char *text, GError **error)
     return NULL;
 }
 
+static const char *const amounts[] = {"cpus", "memory_mib", "gpus"};
+
+static void multiply(json_t *part, int64_t nodes)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++) {
+        json_t *each = json_object_get(part, amounts[i]);
+        int64_t all;
+
+        if (each)
+            json_integer_set(each, __builtin_mul_overflow(json_integer_value(each), nodes, &all)
+                                       ? INT64_MAX
+                                       : all);
+    }
+}
+
 static bool gather_parts(json_t *body, GError **error)
 {
-    static const char *const amounts[] = {"cpus", "memory_mib", "gpus"};
-    const int64_t nodes = MAX(json_get_int(body, "nodes"), 1);
     json_t *parts = json_object_get(body, "parts");
     g_autoptr(json_t) single =
         json_pack("{s:o*, s:o*}", "site", take(body, "site"), "nodes", take(body, "nodes"));
 
-    for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++) {
-        g_autoptr(json_t) each = take(body, amounts[i]);
-
-        if (each)
-            json_object_set_new(single, amounts[i], json_integer(json_integer_value(each) * nodes));
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(amounts); i++)
+        if (json_object_get(body, amounts[i]))
+            json_object_set_new(single, amounts[i], take(body, amounts[i]));
+    multiply(single, MAX(json_get_int(single, "nodes"), 1));
     if (parts && json_object_size(single) > 0)
         return fail(error, ERR_USAGE,
                     _("--part excludes --site, --cpus, --nodes, --mem and --gpus"));
@@ -139,13 +150,15 @@ static json_t *await(struct client *client, json_t *reply, GError **error)
     return g_steal_pointer(&reservation);
 }
 
-/* The same, but a refusal of what was just asked is a failure. */
-static json_t *await_consent(struct client *client, json_t *reply, GError **error)
+/* The same, but a refusal of what was just asked is a failure. A repeated key may find that of a
+ * later change. */
+static json_t *await_consent(struct client *client, json_t *reply, bool books, GError **error)
 {
     g_autoptr(json_t) reservation = await(client, reply, error);
     json_t *refusal = json_object_get(reservation, "refusal");
 
-    if (!json_is_object(refusal))
+    if (!json_is_object(refusal) ||
+        (books && !g_str_equal(json_get_text(reservation, "state"), "refused")))
         return g_steal_pointer(&reservation);
     g_autoptr(json_t) body = json_pack("{s:O}", "error", refusal);
 
@@ -163,21 +176,34 @@ static json_t *book(struct client *client, json_t *body, GError **error)
                ? await_consent(client,
                                client_send(client, "POST", "/v1/reservations", json_incref(body),
                                            REPEAT_SAFE, error),
-                               error)
+                               true, error)
                : NULL;
 }
 
-static json_t *change(struct client *client, const char *id, json_t *body, GError **error)
+/* Amounts are for each node, also if --nodes was given only at the booking. */
+static void keep_node_count(json_t *body, const json_t *before)
+{
+    const json_t *standing = json_object_get(before, "parts");
+    json_t *part = json_array_get(json_object_get(body, "parts"), 0);
+    const int64_t nodes = json_get_int(json_array_get(standing, 0), "nodes_asked");
+
+    if (json_array_size(standing) == 1 && nodes && part && !json_object_get(part, "nodes"))
+        multiply(part, nodes);
+}
+
+static json_t *change(struct client *client, const char *id, json_t *body, bool by_node,
+                      GError **error)
 {
     g_autofree char *path = route("reservations", id, NULL);
-    g_autoptr(json_t) before =
-        json_object_get(body, "extend") ? client_get(client, path, error) : json_null();
+    g_autoptr(json_t) before = client_get(client, path, error);
 
+    if (by_node)
+        keep_node_count(body, before);
     return before && read_duration(body, "extend", json_get_int(before, "duration_s"), error)
                ? await_consent(
                      client,
                      client_send(client, "PATCH", path, json_incref(body), REPEAT_SAFE, error),
-                     error)
+                     false, error)
                : NULL;
 }
 
@@ -221,14 +247,17 @@ int reserve_run(const struct command *command, int argc, char **argv, GError **e
     g_auto(GStrv) arguments = fields_parse(fields, command, argc, argv,
                                            (struct command_syntax){.json = &json}, body, error);
 
+    const bool by_node = !json_object_get(body, "parts");
+
     if (!arguments || !check_usage(body, error) || !gather_parts(body, error) ||
         !read_duration(body, "duration", 0, error))
         return COMMAND_FAILED;
     g_autoptr(json_t) id = take(body, "change");
     owned(client) client = client_open(error);
-    g_autoptr(json_t) reservation = !client ? NULL
-                                    : id    ? change(client, json_string_value(id), body, error)
-                                            : book(client, body, error);
+    g_autoptr(json_t) reservation =
+        !client ? NULL
+        : id    ? change(client, json_string_value(id), body, by_node, error)
+                : book(client, body, error);
 
     if (!reservation)
         return COMMAND_FAILED;
@@ -255,7 +284,7 @@ int unreserve_run(const struct command *command, int argc, char **argv, GError *
         return COMMAND_FAILED;
     g_autofree char *path = route("reservations", arguments[0], NULL);
     g_autoptr(json_t) reservation =
-        json_object_size(body) > 0 ? change(client, arguments[0], body, error)
+        json_object_size(body) > 0 ? change(client, arguments[0], body, false, error)
                                    : client_send(client, "DELETE", path, NULL, REPEAT_SAFE, error);
 
     if (!reservation)

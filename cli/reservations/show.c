@@ -29,7 +29,14 @@ void reservation_warn(const json_t *reservation)
 {
     const json_t *part;
     size_t index;
+    int64_t start, end;
 
+    if (json_get_text(reservation, "end") &&
+        parse_time(json_get_text(reservation, "start"), &start, NULL) &&
+        parse_time(json_get_text(reservation, "end"), &end, NULL) &&
+        end - start < json_get_int(reservation, "duration_s") * 1000)
+        print_note(_("it ends %lds early, so that the next reservation can open on time"),
+                   (long)(json_get_int(reservation, "duration_s") - (end - start) / 1000));
     json_array_foreach (json_object_get(reservation, "parts"), index, part) {
         if (is_unenforced(part))
             print_note(_("site \"%s\" does not enforce it: Gridspan keeps its own jobs clear, but "

@@ -75,13 +75,13 @@ static void terminate(struct watch *watch)
     limit_grace(watch, record_number(&watch->run->job, "grace_s", 0));
 }
 
-/* A script that has ended by itself keeps its result. */
+/* A script that has ended by itself keeps its result. An end that is under way is only hastened. */
 static void preempt(struct watch *watch, int64_t grace_s)
 {
     reap(watch->run);
-    if (!watch->run->script || watch->kill_ms != NEVER || grace_s < 0 || grace_s > INT32_MAX)
+    if (grace_s < 0 || grace_s > INT32_MAX || (!watch->run->script && watch->kill_ms == NEVER))
         return;
-    watch->preempted = true;
+    watch->preempted |= watch->kill_ms == NEVER;
     limit_grace(watch, grace_s);
 }
 

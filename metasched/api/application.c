@@ -43,6 +43,18 @@ static bool find_site(struct store *store, const json_t *part, int64_t *id, GErr
     return found;
 }
 
+/* Each node keeps its amount. */
+static void resize(struct want *want, int nodes)
+{
+    const struct resources old = want->amount;
+
+    if (want->nodes && nodes && nodes != want->nodes)
+        want->amount = (struct resources){MIN(old.cpus / want->nodes * nodes, REQUEST_MAX_CPUS),
+                                          MIN(old.memory_mib / want->nodes * nodes, SIZE_MAX_MIB),
+                                          MIN(old.gpus / want->nodes * nodes, REQUEST_MAX_GPUS)};
+    want->nodes = nodes;
+}
+
 /* What it leaves out stays as it is in `want`. */
 static bool read_want(const json_t *json, struct want *want, GError **error)
 {
@@ -52,10 +64,10 @@ static bool read_want(const json_t *json, struct want *want, GError **error)
     if (!amount->cpus)
         reader_require(&in, "cpus");
     reader_text(&in, "site", NAME_MAX_LENGTH);
+    resize(want, (int)reader_int(&in, "nodes", 0, REQUEST_MAX_NODES, want->nodes));
     amount->cpus = reader_int(&in, "cpus", 1, REQUEST_MAX_CPUS, amount->cpus);
     amount->memory_mib = reader_int(&in, "memory_mib", 0, SIZE_MAX_MIB, amount->memory_mib);
     amount->gpus = reader_int(&in, "gpus", 0, REQUEST_MAX_GPUS, amount->gpus);
-    want->nodes = (int)reader_int(&in, "nodes", 0, REQUEST_MAX_NODES, want->nodes);
     if (want->nodes && (amount->cpus % want->nodes || amount->gpus % want->nodes))
         reader_reject(&in, "nodes", _("is %d, over which the CPUs and GPUs do not divide evenly"),
                       want->nodes);

@@ -117,6 +117,7 @@ static bool remove_member(struct call *call, enum member_kind kind, GError **err
     struct member member;
 
     return member_find(call->store, kind, call->parameter, &member, error) &&
+           (kind == MEMBER_USER || site_check_unbooked(call->store, &member, error)) &&
            member_remove(call->store, &member, error) && logged(call, "removed", &member) &&
            reply_done(call);
 }

@@ -34,18 +34,30 @@ static int default_cpus(const struct terms *terms)
     return (int)MAX(json_get_int(terms->rules, "default_cpus"), 1);
 }
 
+/* A job as long as a whole window starts whenever that is open, and does not wait for the next. */
+static void limit_to_window(const GPtrArray *sites, struct request *request)
+{
+    g_autoptr(GPtrArray) enclaves = places_for(sites, request);
+    struct request whole = *request;
+
+    whole.time_s = longest_within(enclaves);
+    if (whole.time_s > 0 &&
+        (whole.time_s < request->time_s ||
+         (((struct site *)enclaves->pdata[0])->part->repeats && prospects_exist(enclaves, &whole))))
+        request->time_s = whole.time_s;
+}
+
 void terms_fill_defaults(const struct terms *terms, const struct tunables *settings,
                          const GPtrArray *sites, const json_t *given, struct request *request)
 {
     const int64_t memory = json_get_int(terms->rules, "default_memory_mib_per_cpu");
-    g_autoptr(GPtrArray) enclaves = request->reservation ? places_for(sites, request) : NULL;
-    const int64_t window_s = enclaves ? longest_within(enclaves) : 0;
+    const bool timed = request->time_s != 0;
 
     request->user = terms->user;
     request->account = terms->account;
     request->queue = terms->queue;
-    if (!request->time_s)
-        request->time_s = MIN(default_time(terms, settings), window_s ? window_s : INT64_MAX);
+    if (!timed)
+        request->time_s = default_time(terms, settings);
     if (request->tasks == 1 && !json_get_int(given, "cpus_per_task") &&
         !json_get_int(given, "cpus"))
         request->cpus_per_task = default_cpus(terms);
@@ -53,6 +65,8 @@ void terms_fill_defaults(const struct terms *terms, const struct tunables *setti
         request->memory_mib = memory;
         request->memory_per = MEMORY_PER_CPU;
     }
+    if (!timed && request->reservation)
+        limit_to_window(sites, request);
 }
 
 json_t *terms_describe_defaults(const struct terms *terms, const struct tunables *settings)

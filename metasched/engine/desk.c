@@ -11,7 +11,8 @@ enum {
     MOST_TRIES = 3,  /* a site's counters may have been stale */
     RETRY_MS = 1000, /* for its next report to come */
     MEND_AGAIN_MS = 10000,
-    MS_PER_PART = 500, /* added to the time that sites have to answer */
+    MOST_DOUBLINGS = 6, /* of that, one for each refusal */
+    MS_PER_PART = 500,  /* added to the time that sites have to answer */
     CHARGES_PER_WINDOW = 100,
     CHARGE_LEAST_MS = 1000,
     CHARGE_MOST_MS = 60000,
@@ -391,7 +392,8 @@ static void begin_mending(struct desk *desk)
             g_ptr_array_add(moved, elsewhere);
     }
     g_ptr_array_extend_and_steal(reservation->parts, moved);
-    reservation->retry_at = desk->now + MEND_AGAIN_MS;
+    reservation->retry_at =
+        desk->now + (MEND_AGAIN_MS << MIN(json_array_size(reservation->avoided), MOST_DOUBLINGS));
     await_answers(desk);
 }
 

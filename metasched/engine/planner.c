@@ -114,6 +114,32 @@ static struct outlook outlook_at(const struct search *search, const struct site 
     return outlook_for(search->engine, site, start, start + search->length_ms, search->refusals);
 }
 
+/* A window that ends where another begins gives up the other's margin. Says whether it is such. */
+static bool leave_margin(const struct site *site, struct outlook *outlook)
+{
+    const int64_t until = outlook->until;
+
+    for (size_t i = 0; i < site->parts->len; i++) {
+        const struct part *next = site->parts->pdata[i];
+
+        if (next->start >= until && next->ordered.from > (outlook->start + until) / 2)
+            outlook->until = MIN(outlook->until, next->ordered.from);
+    }
+    return outlook->until < until;
+}
+
+static struct part *fit_window(const struct search *search, const struct site *site, size_t want,
+                               int64_t start)
+{
+    struct outlook outlook = outlook_at(search, site, start);
+    struct part *part = fit_part(search->reservation, site, want, outlook);
+
+    return !part && search->reservation->booking.timing == TIMING_FIXED &&
+                   leave_margin(site, &outlook)
+               ? fit_part(search->reservation, site, want, outlook)
+               : part;
+}
+
 /* Appends the want's parts for all `count` starts, or nothing. */
 static bool fit_want(const struct search *search, size_t want, const int64_t *starts, size_t count,
                      GPtrArray *parts)
@@ -125,9 +151,13 @@ static bool fit_want(const struct search *search, size_t want, const int64_t *st
         struct part *part;
 
         while (parts->len - before < count &&
-               (part = fit_part(search->reservation, sites->pdata[s], want,
-                                outlook_at(search, sites->pdata[s], starts[parts->len - before]))))
+               (part = fit_window(search, sites->pdata[s], want, starts[parts->len - before]))) {
+            if (parts->len > before)
+                part->ordered.from =
+                    MAX(part->ordered.from,
+                        ((struct part *)parts->pdata[parts->len - 1])->ordered.until);
             g_ptr_array_add(parts, part);
+        }
         if (parts->len - before == count)
             return true;
         g_ptr_array_set_size(parts, (int)before);
@@ -389,6 +419,8 @@ static struct allotment change_part(const struct engine *engine,
             return allotment;
         }
         allotment = allot_again(site, part, new, outlook);
+        if (!allotment.nodes && leave_margin(site, &outlook) && outlook.until > outlook.now)
+            allotment = allot_again(site, part, new, outlook);
         outlook.ignored = part->token;
         obstacle = allotment.nodes ? NULL : allot_clash(site, new, &outlook);
     }
@@ -432,12 +464,21 @@ struct allotment plan_repair(const struct engine *engine, const struct reservati
                        outlook_for(engine, site, part->start, part->ordered.until, 0));
 }
 
+/* A part that is lost has no enclave, so its jobs count as the site's. */
+static bool has_jobs(const struct site *site, const struct part *part, int64_t now)
+{
+    for (size_t i = 0; part->start <= now && i < site->runs->len; i++)
+        if (((struct run *)site->runs->pdata[i])->job.reservation == part->reservation)
+            return true;
+    return allot_in_use(site, part).cpus > 0;
+}
+
 struct part *plan_move(const struct engine *engine, const struct reservation *reservation,
                        const struct part *part)
 {
     const struct want *want = want_at(&reservation->booking, (size_t)part->want);
     const struct site *own = engine_site(engine, part->site);
-    const bool is_free = !want->site && (!own || allot_in_use(own, part).cpus == 0);
+    const bool is_free = !want->site && (!own || !has_jobs(own, part, engine->cycle.now));
     g_autoptr(GPtrArray) sites = is_free ? find_sites(engine, reservation, want, NULL) : NULL;
     struct part *moved = NULL;
 

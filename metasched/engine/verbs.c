@@ -27,9 +27,15 @@ static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t sta
     return true;
 }
 
-static bool is_suspended_instead(const struct gs_site *site, const struct gs_run *victim)
+/* Not if it would then run into a reservation. */
+static bool is_suspended_instead(const struct gs_cycle *cycle, const struct gs_site *site,
+                                 const struct gs_run *victim)
 {
-    return victim->suspended || (victim->queue->suspends && site->can_suspend);
+    const int64_t pause_ms = cycle->grace_ms + ((const struct engine *)cycle)->group->first.time_ms;
+
+    return (victim->suspended || (victim->queue->suspends && site->can_suspend)) &&
+           timeline_may_delay(((const struct seat *)site)->site,
+                              ((const struct tenant *)victim)->run, cycle->now, pause_ms);
 }
 
 /* Never now, so that runs which are leaving count as gone even without a grace. */
@@ -49,10 +55,10 @@ static GArray *fit_without(const struct gs_cycle *cycle, const struct gs_site *s
         return NULL;
 
     for (size_t i = 0; i < count; i++) {
-        if (!victims[i]->running && !victims[i]->suspended)
-            return NULL;
         yields[i] = (struct yield){((const struct tenant *)victims[i])->run,
-                                   is_suspended_instead(site, victims[i])};
+                                   is_suspended_instead(cycle, site, victims[i])};
+        if (!victims[i]->running && !(victims[i]->suspended && yields[i].cpus_only))
+            return NULL;
     }
     g_autoptr(GArray) shares = timeline_fit_without(seat->site, &engine->group->request, cycle->now,
                                                     after_grace(cycle), yields, count);
@@ -91,13 +97,17 @@ static bool preempt(struct gs_cycle *cycle, const struct gs_site *site,
     /* The manager would give them the room first. */
     for (size_t i = 0; i < seat->parked->len; i++)
         parking_recall(engine, seat, seat->parked->pdata[i], RECALL_OUTRANKED);
+    g_autofree bool *suspends = g_new(bool, count);
+
+    for (size_t i = 0; i < count; i++)
+        suspends[i] = is_suspended_instead(cycle, site, &tenants[i]->view);
     cycle_start(engine, seat, shares, start);
     for (size_t i = 0; i < count; i++) {
         const struct run *run = tenants[i]->run;
 
         if (tenants[i]->view.suspended)
             continue;
-        if (is_suspended_instead(site, &tenants[i]->view)) {
+        if (suspends[i]) {
             tenant_set_state(seat, tenants[i], RUN_SUSPENDED,
                              run->until + start - cycle->now + engine->group->first.time_ms);
             cycle_decide(engine, DECIDE_SUSPEND, seat, run, cycle->now);

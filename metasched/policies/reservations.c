@@ -28,11 +28,11 @@ static bool filter(const struct gs_cycle *cycle, const struct gs_job *job,
     if (!window)
         return true;
     const bool early = cycle->now < window->start;
-    /* In the last window it has nothing to lose by trying. */
+    /* In the last window it has nothing to lose by trying, nor if it asks for a whole one. */
     const bool late =
-        cycle->now >= window->end ||
-        (job->reservation && window->repeats && job->time_ms <= window->end - window->start &&
-         cycle->now + job->time_ms > window->end + LATE_START_MS);
+        cycle->now >= window->end || (job->reservation && window->repeats &&
+                                      job->time_ms + 1000 <= window->end - window->start &&
+                                      cycle->now + job->time_ms > window->end + LATE_START_MS);
 
     if (why && early) {
         g_autofree char *wait = format_duration((window->start - cycle->now + 999) / 1000);
@@ -40,7 +40,7 @@ static bool filter(const struct gs_cycle *cycle, const struct gs_job *job,
         SAY(why->text, _("reservation %ld opens in %s"), (long)window->id, wait);
     } else if (why && late) {
         SAY(why->text, _("too little is left of this window of reservation %ld"), (long)window->id);
-        SAY(why->advice, "%s", _("with a shorter --time it need not wait for the next"));
+        SAY(why->advice, "%s", _("with a shorter --time, or none, it need not wait for the next"));
     }
     return !early && !late && (job->reservation || may_borrow(cycle, job, window));
 }

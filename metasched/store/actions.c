@@ -30,6 +30,8 @@ static json_t *find_lapsed(struct store *store, const struct member *actor, cons
         " JOIN queues q ON q.id = queue_id JOIN members m ON m.id = user_id"
         " LEFT JOIN accounts a ON a.id = j.account_id WHERE " IS_GIVEN
         " AND (q.removed_at IS NOT NULL OR a.removed_at IS NOT NULL OR m.removed_at IS NOT NULL"
+        "  OR EXISTS (SELECT FROM reservations r WHERE r.id = j.reservation_id AND NOT is_over"
+        "   AND NOT may_use(r, m.id))"
         "  OR (NOT $2 AND restricted AND NOT EXISTS (SELECT FROM grants g"
         "   WHERE (g.user_id, g.kind, target_id) = (m.id, 'queue', q.id)))"
         "  OR (NOT $2 AND a.id <> coalesce(m.account_id, 0) AND NOT EXISTS (SELECT FROM grants g"
@@ -44,7 +46,8 @@ static bool check_not_lapsed(const json_t *lapsed, struct job_id id, GError **er
     if (!json_object_get(lapsed, job_id_format(id).text))
         return true;
     error_set(error, ERR_FORBIDDEN,
-              _("cannot requeue job %s: its queue or account is no longer its user's to use"),
+              _("cannot requeue job %s: its queue, account or reservation is no longer its "
+                "user's to use"),
               job_id_format(id).text);
     error_hint(error, _("Submit it anew."));
     return false;

@@ -117,6 +117,20 @@ static json_t *find_stranded(struct store *store, const struct reservation *rese
         "ij", reservation->id, closed);
 }
 
+/* Their grace must not reach into the next window at their site. */
+static bool hasten(struct store *store, const json_t *stranded, GError **error)
+{
+    return sql_run(
+        store, error,
+        "UPDATE attempts a SET grace_s = greatest(gap_s, 1) FROM jsonb_to_recordset($1)"
+        " AS given(token text, stage text), sites s, LATERAL (SELECT"
+        "  floor(extract(epoch FROM min(start) - now())) AS gap_s FROM parts WHERE site_id = s.id"
+        "  AND is_open AND start > now() - interval '5s') next"
+        " WHERE a.token = given.token AND given.stage = 'ended' AND s.id = site_id"
+        " AND gap_s < (status->'kill_grace_s')::bigint",
+        "j", stranded);
+}
+
 static bool end_stranded(struct store *store, const struct reservation *reservation, GError **error)
 {
     g_autoptr(json_t) rows = find_stranded(store, reservation, error);
@@ -134,7 +148,7 @@ static bool end_stranded(struct store *store, const struct reservation *reservat
         else if (g_str_equal(record->token, json_get_text(row, "token")))
             lifecycle_vacate(record, reservation->id, row_enum(row, "stage", part_stage_names));
     }
-    return records && records_save(store, records, NULL, error);
+    return records && hasten(store, rows, error) && records_save(store, records, NULL, error);
 }
 
 bool booking_visit(struct store *store, int64_t id, booking_step step, void *context,

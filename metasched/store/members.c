@@ -170,6 +170,23 @@ static bool check_idle(struct store *store, const struct member *member, GError 
     return false;
 }
 
+bool site_check_unbooked(struct store *store, const struct member *site, GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "SELECT min(reservation_id)::text AS id FROM parts WHERE site_id = $1"
+                " AND NOT released AND answer <> 'lost' AND enforced_by = 'site'",
+                "i", site->id);
+
+    if (!json_get_text(row, "id"))
+        return row != NULL;
+    error_set(error, ERR_WRONG_STATE, _("\"%s\" still holds a part of reservation %s"), site->name,
+              json_get_text(row, "id"));
+    error_hint(error, _("Have its admin run \"grid-gateway leave\", or delete the reservation. If "
+                        "the site is gone for good, an operator can abandon it."));
+    return false;
+}
+
 bool member_remove(struct store *store, const struct member *member, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);

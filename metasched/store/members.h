@@ -27,6 +27,9 @@ bool member_revoke(struct store *store, const struct member *member, GError **er
  */
 bool member_remove(struct store *store, const struct member *member, GError **error);
 
+/* Fails while its manager holds a part, which no one would release after its removal. */
+bool site_check_unbooked(struct store *store, const struct member *site, GError **error);
+
 /* In the form of the API. `name` may be NULL for all. */
 json_t *users_list(struct store *store, const char *name, GError **error);
 

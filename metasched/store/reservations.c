@@ -1,6 +1,7 @@
 /* A wish is written under the reservation's lock, with its event and a row in the inbox. */
 #include "metasched/store/reservations.h"
 
+#include "info-service/run.h"
 #include "metasched/store/charter.h"
 #include "metasched/store/inbox.h"
 #include "metasched/store/jobs.h"
@@ -140,11 +141,21 @@ static bool check_stands(const json_t *row, int64_t id, GError **error)
            fail(error, ERR_WRONG_STATE, _("reservation %ld was deleted"), (long)id);
 }
 
+static bool grows(const struct booking *old, const struct booking *new)
+{
+    for (size_t i = 0; i < old->wants->len; i++)
+        if (!resources_hold(g_array_index(old->wants, struct want, i).amount,
+                            g_array_index(new->wants, struct want, i).amount))
+            return true;
+    return new->duration_s > old->duration_s;
+}
+
 static bool ask_for_change(struct store *store, const struct member *actor, const json_t *row,
                            booking_edit edit, void *context, GError **error)
 {
     const int64_t id = json_get_int(row, "id");
     const json_t *underway = json_object_get(row, "change");
+    auto_booking old = booking_from_json(json_object_get(row, "booking"));
     auto_booking booking = booking_from_json(json_object_get(row, "booking"));
     g_autoptr(json_t) change = edit(&booking, json_get_text(row, "zone"), context, error)
                                    ? booking_to_json(&booking)
@@ -155,7 +166,8 @@ static bool ask_for_change(struct store *store, const struct member *actor, cons
     if (json_is_object(underway))
         return fail(error, ERR_WRONG_STATE, _("another change of reservation %ld is under way"),
                     (long)id);
-    return sql_run(store, error, "UPDATE reservations SET change = $2 WHERE id = $1", "ij", id,
+    return (!grows(&old, &booking) || check_may_book(store, actor, error)) &&
+           sql_run(store, error, "UPDATE reservations SET change = $2 WHERE id = $1", "ij", id,
                    change) &&
            note_wish(store, id, "change_asked", actor, error);
 }
@@ -198,9 +210,7 @@ bool reservation_check_use(struct store *store, int64_t user, int64_t id, GError
 
 #define STANDING "coalesce(earlier, ordered)"
 #define UNTIL "from_ms((" STANDING "->'until')::bigint)"
-#define SHARED(table, ids)                                                                         \
-    " (SELECT coalesce(json_agg(name ORDER BY name), '[]') FROM " table " WHERE r." ids            \
-    " <> '[]' AND r." ids " @> to_jsonb(id) AND removed_at IS NULL) AS " ids
+#define NAMES_IN "(SELECT coalesce(json_agg(name ORDER BY name), '[]') FROM "
 
 /* Its times and parts are those of the open or the next window, or else of the last. $2 is the
  * viewer's limit. */
@@ -212,30 +222,25 @@ bool reservation_check_use(struct store *store, int64_t user, int64_t id, GError
     " state = 'pending' OR change IS NOT NULL OR (deleting AND NOT is_over) AS busy,"              \
     " coalesce(w.start, from_ms((booking->'starts'->0)::bigint)) AS start, w.end,"                 \
     " booking->'duration_s' AS duration_s, booking->'insist' AS insist, zone, repeat,"             \
-    " r.created_at," SHARED("members", "shared_users") "," SHARED(                                 \
-        "accounts",                                                                                \
-        "shared_accounts") ","                                                                     \
-                           " (SELECT coalesce(json_agg(part), '[]') FROM (SELECT s.name AS site, " \
-                           "enforced_by, trouble,"                                                 \
-                           "   " STANDING "->'cpus' AS cpus, " STANDING                            \
-                           "->'memory_mib' AS memory_mib,"                                         \
-                           "   " STANDING "->'gpus' AS gpus, " STANDING "->'nodes' AS nodes"       \
-                           "  FROM parts p JOIN members s ON s.id = site_id WHERE reservation_id " \
-                           "= r.id"                                                                \
-                           "  AND (p.start, p.stage) = (w.start, w.stage) ORDER BY want) part) "   \
-                           "AS parts"                                                              \
-                           " FROM reservations r JOIN members u ON u.id = user_id"                 \
-                           " LEFT JOIN accounts a ON a.id = r.account_id"                          \
-                           " LEFT JOIN LATERAL (SELECT start, " UNTIL " AS end, stage FROM parts"  \
-                           "  WHERE reservation_id = r.id AND stage <> 'dropped'"                  \
-                           "  ORDER BY stage = 'standing' DESC, is_open DESC, stage = state DESC," \
-                           "  CASE WHEN stage = 'ended' THEN -1 ELSE 1 END * to_ms(start) LIMIT "  \
-                           "1) w ON true,"                                                         \
-                           " LATERAL (SELECT EXISTS (SELECT FROM parts JOIN members s ON s.id = "  \
-                           "site_id"                                                               \
-                           "  WHERE reservation_id = r.id AND NOT is_open AND NOT released AND "   \
-                           "s.removed_at IS NULL)"                                                 \
-                           "  AS releasing) closed WHERE ($2::bigint = 0 OR may_use(r, $2))"
+    " r.created_at, " NAMES_IN "members WHERE r.shared_users <> '[]'"                              \
+    "  AND r.shared_users @> to_jsonb(id) AND removed_at IS NULL) AS shared_users,"                \
+    " " NAMES_IN "accounts WHERE r.shared_accounts <> '[]'"                                        \
+    "  AND r.shared_accounts @> to_jsonb(id) AND removed_at IS NULL) AS shared_accounts,"          \
+    " (SELECT coalesce(json_agg(part), '[]') FROM (SELECT s.name AS site, enforced_by, trouble,"   \
+    "   " STANDING "->'cpus' AS cpus, " STANDING "->'memory_mib' AS memory_mib,"                   \
+    "   " STANDING "->'gpus' AS gpus, " STANDING "->'nodes' AS nodes,"                             \
+    "   nullif(booking->'wants'->want->'nodes', '0') AS nodes_asked"                               \
+    "  FROM parts p JOIN members s ON s.id = site_id WHERE reservation_id = r.id"                  \
+    "  AND (p.start, p.stage) = (w.start, w.stage) ORDER BY want) part) AS parts"                  \
+    " FROM reservations r JOIN members u ON u.id = user_id"                                        \
+    " LEFT JOIN accounts a ON a.id = r.account_id"                                                 \
+    " LEFT JOIN LATERAL (SELECT start, " UNTIL " AS end, stage FROM parts"                         \
+    "  WHERE reservation_id = r.id AND stage <> 'dropped'"                                         \
+    "  ORDER BY stage = 'standing' DESC, is_open DESC, stage = state DESC,"                        \
+    "  CASE WHEN stage = 'ended' THEN -1 ELSE 1 END * to_ms(start) LIMIT 1) w ON true,"            \
+    " LATERAL (SELECT EXISTS (SELECT FROM parts JOIN members s ON s.id = site_id"                  \
+    "  WHERE reservation_id = r.id AND NOT is_open AND NOT released AND s.removed_at IS NULL)"     \
+    "  AS releasing) closed WHERE ($2::bigint = 0 OR may_use(r, $2))"
 
 json_t *reservations_list(struct store *store, const struct member *viewer, bool all, int64_t after,
                           int limit, GError **error)

@@ -2,6 +2,7 @@
 import datetime
 
 from harness import until
+from harness.played import PlayedSite
 
 
 def seconds(text):
@@ -10,6 +11,10 @@ def seconds(text):
 
 def iso(timestamp):
     return datetime.datetime.fromtimestamp(timestamp, datetime.timezone.utc).isoformat()
+
+
+def obliging(centre, name, *nodes, **status):
+    return centre.lab.enter_context(PlayedSite(centre, name, *nodes, **status).obliging())
 
 
 def reserve(user, *args, start="now", duration="1h", **options):

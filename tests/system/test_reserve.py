@@ -11,7 +11,8 @@ import pytest
 
 from harness import openapi, until
 from harness.played import PlayedSite, node, submit
-from reserve_support import await_reservation, iso, look, refused, reserve, seconds, told
+from reserve_support import (await_reservation, iso, look, obliging, refused, reserve, seconds,
+                             told)
 
 BERLIN = zoneinfo.ZoneInfo("Europe/Berlin")
 NEXT_YEAR = datetime.date.today().year + 1
@@ -27,10 +28,6 @@ def centre(lab):
 @pytest.fixture
 def boss(centre):
     return centre.add_user("boss", "operator")
-
-
-def obliging(centre, name, *nodes, **status):
-    return centre.lab.enter_context(PlayedSite(centre, name, *nodes, **status).obliging())
 
 
 def last_sunday(month):
@@ -107,6 +104,8 @@ def test_what_makes_no_sense_is_refused_with_its_cause(centre, boss):
             (berlin, {"start": "noon"}, '"noon" is not a time'),
             ([*berlin, "--repeat", "weekly"], {}, "needs a last day"),
             (["--cpus", 1, "--zone", "Mars/Olympus"], {}, "is not a time zone"),
+            (["--cpus", 1, "--zone", "UTC+2"], {}, "is not a time zone"),
+            ([*daily, "--except", "2020-01-01"], {}, "none of its windows starts on 2020-01-01"),
             (["--cpus", 5], {}, 'It needs 5 CPUs; site "a" has 4'),
             (["--cpus", 0], {}, "cpus"),
             (["--cpus", 1, "--site", "b"], {}, 'there is no site "b"'),
@@ -136,6 +135,10 @@ def test_operators_set_who_may_book_how_much_and_how_far_ahead(centre, boss):
     assert "further than 2d ahead" in refused(ana, "--cpus", 1, start="+3d")
     boss.grid("admin", "user", "set", "ana", "--max-reserved-cpu-hours", "6")
     reserve(ana, "--cpus", 2, start="+5h")
+    boss.grid("admin", "user", "set", "ana", "--reserve", "no")
+    assert "may not reserve" in ana.grid("reserve", "--change", first["id"], "--cpus", 3,
+                                         status=1).stderr
+    ana.grid("reserve", "--change", first["id"], "--cpus", 1)
     reserve(boss, "--cpus", 4, start="+300d", duration="30d")
     assert "still has reservation" in boss.grid("admin", "user", "remove", "ana", status=1).stderr
 
@@ -368,7 +371,8 @@ def test_lost_nodes_are_replaced_or_the_state_says_what_is_missing(centre, boss)
     assert mended["parts"][0]["nodes"][0]["name"] == second
     site.report(nodes=[node(second, 2, state="drained")])
     degraded = await_reservation(centre.admin, booking, "degraded")
-    assert f'2 of the 2 CPUs at site "a" are missing: node {second} is drained' in degraded["reason"]
+    missing = f'2 of the 2 CPUs at site "a" are missing: node {second} is drained'
+    assert missing in degraded["reason"]
     site.report(nodes=[node(second, 2)])
     assert "degraded" in told(await_reservation(centre.admin, booking, "confirmed"))
 

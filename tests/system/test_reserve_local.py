@@ -17,13 +17,41 @@ def federation(lab):
 
 def test_under_a_long_backlog_its_job_starts_within_two_seconds_of_the_opening(federation):
     submit(federation.client, size(300, 20000), spec={"command": ["sleep", "1"]}, time_s=3)
-    booking = reserve(federation, "--cpus", 4, start="+10s", duration="1m")
-    job = federation.submit("--reservation", booking["id"], "--cpus", 4, "--", "date", "+%s.%N")
-    assert federation.finish(job)["state"] == "completed"
-    delay = float(federation.grid("logs", job).stdout) - seconds(booking["start"])
+    booking = reserve(federation, "--cpus", 4, start="+20s", duration="1m")
+    delay = opening_delay(federation, booking)
     print(f"started {delay:.3f} s after the opening")
     assert 0 <= delay < 2
     assert len(federation.json("jobs")) > 200
+
+
+def opening_delay(federation, booking):
+    job = federation.submit("--reservation", booking["id"], "--cpus", 4, "--", "date", "+%s.%N")
+    assert federation.finish(job)["state"] == "completed"
+    return float(federation.grid("logs", job).stdout) - seconds(booking["start"])
+
+
+def test_it_opens_on_time_after_a_window_whose_job_ignores_its_end(federation):
+    first = reserve(federation, "--cpus", 4, duration="6s")
+    booking = reserve(federation, "--cpus", 4, start=first["end"], duration="1m")
+    deaf = federation.submit("--reservation", first["id"], "--cpus", 4, "--",
+                             "sh", "-c", "trap '' TERM; sleep 100")
+    assert opening_delay(federation, booking) < 3
+    assert federation.finish(deaf)["state"] == "timeout"
+
+
+def test_a_victim_is_not_suspended_if_it_would_resume_into_the_window(federation):
+    federation.grid("admin", "set", "preempt.min_runtime", "0s")
+    federation.client.post("/v1/queues", {"name": "patient", "tier": -1, "preempt": "suspend"})
+    reserve(federation, "--cpus", 4, start="+1h")
+    for limit, event in ("10m", "suspend_asked"), ("50m", "preempt_asked"):
+        small = ["--mem", "50M", "--cpus", 4]
+        victim = federation.submit("--queue", "patient", *small, "--time", limit, *FOREVER)
+        federation.await_state(victim, "running")
+        federation.finish(federation.submit("--queue", "urgent", *small, "--time", "20m", "--",
+                                            "true"))
+        assert event in told(federation.job(victim))
+        federation.grid("cancel", victim)
+        federation.finish(victim)
 
 
 def test_at_its_end_running_jobs_time_out_and_waiting_ones_are_cancelled(federation):
@@ -63,7 +91,8 @@ def test_unused_room_is_lent_to_scavengers_and_taken_back(federation):
     borrowers = [federation.submit("--queue", "scavenger", "--cpus", 2, *FOREVER) for _ in range(2)]
     for job in borrowers:
         federation.await_state(job, "running")
-    own = federation.submit("--reservation", booking["id"], "--cpus", 2, "--time", "5m", "--", "true")
+    own = federation.submit("--reservation", booking["id"], "--cpus", 2, "--time", "5m",
+                            "--", "true")
     assert federation.finish(own)["state"] == "completed"
     assert sorted(f"gives way to job {own}" in told(federation.job(job))
                   for job in borrowers) == [False, True]

@@ -51,14 +51,15 @@ TEST(a_zone_is_a_name_and_never_a_path)
 static char *repeats(const char *first, int step_days, const char *last, const char *except)
 {
     g_autoptr(GTimeZone) zone = zone_find("Europe/Berlin", NULL);
-    g_autoptr(GArray) left_out = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1);
+    g_autoptr(GArray) left_out =
+        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), except != NULL);
     g_autoptr(GError) error = NULL;
     struct repeat_rule rule = {step_days, 0, left_out};
     int64_t time;
 
     assert_true(parse_moment(first, zone, 0, &time, NULL) &&
                 parse_day(last, &rule.last_day, NULL) &&
-                parse_day(except, &g_array_index(left_out, uint32_t, 0), NULL));
+                (!except || parse_day(except, &g_array_index(left_out, uint32_t, 0), NULL)));
     g_autoptr(GArray) starts = calendar_repeat(time, zone, &rule, &error);
     GString *text = g_string_new(starts ? "" : error->message);
 
@@ -72,15 +73,17 @@ static char *repeats(const char *first, int step_days, const char *last, const c
 
 TEST(a_repeat_keeps_its_local_hour_and_includes_its_last_day)
 {
-    assert_text(repeats("2027-03-22T09:00", 7, "2027-04-05", "2000-01-01"),
+    assert_text(repeats("2027-03-22T09:00", 7, "2027-04-05", NULL),
                 "03-22T09:00:00+01:00 03-29T09:00:00+02:00 04-05T09:00:00+02:00 ");
     assert_text(repeats("2027-03-27T02:30", 1, "2027-03-29", "2027-03-28"),
                 "03-27T02:30:00+01:00 03-29T02:30:00+02:00 ");
-    assert_text(repeats("2027-03-27T02:30", 1, "2027-03-29", "2000-01-01"),
+    assert_text(repeats("2027-03-27T02:30", 1, "2027-03-29", NULL),
                 "2027-03-28T02:30 does not exist in Europe/Berlin, where the clocks go forward");
-    assert_text(repeats("2027-03-27T09:00", 1, "2027-03-26", "2000-01-01"),
+    assert_text(repeats("2027-03-27T09:00", 1, "2027-03-26", NULL),
                 "no day is left between the start and the last day");
-    assert_text(repeats("2027-03-27T09:00", 1, "9999-01-01", "2000-01-01"),
+    assert_text(repeats("2027-03-22T09:00", 7, "2027-04-05", "2027-03-30"),
+                "none of its windows starts on 2027-03-30");
+    assert_text(repeats("2027-03-27T09:00", 1, "9999-01-01", NULL),
                 "a reservation can repeat at most 400 times");
 }
 
