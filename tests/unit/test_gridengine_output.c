@@ -5,6 +5,7 @@
 #define TOKEN "0123456789abcdef0123456789abcdef"
 #define TAG(name, text) "<" #name ">" text "</" #name ">"
 #define LISTING(body) "<?xml version='1.0'?>\n" TAG(job_info, TAG(queue_info, body))
+/* NOLINTBEGIN(bugprone-macro-parentheses): they join string literals */
 #define JOB(owner, letters, count, more)                                                           \
     TAG(job_list, TAG(JB_job_number, "7") TAG(JB_name, "grid-" TOKEN) TAG(JB_owner, owner)         \
                       TAG(state, letters) TAG(slots, #count) more)
@@ -12,6 +13,7 @@
 #define INSTANCE(queue, used, letters, jobs)                                                       \
     "<Queue-List>" TAG(name, queue) TAG(slots_used, #used) TAG(slots_total, "4")                   \
         TAG(state, letters) jobs "</Queue-List>"
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define SLOTS "slots        s    INT    <=   YES YES 1 1000\n"
 #define COMPLEXES                                                                                  \
