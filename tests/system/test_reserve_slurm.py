@@ -12,6 +12,7 @@ from reserve_support import await_reservation, look, refused, reserve, seconds, 
 from site_support import COUNT, GATE, Site, faked_clock, holds
 
 TRUE_TIME = "env -u LD_PRELOAD date +%s.%N"
+ASKEW = [(300, "Asia/Kathmandu"), (-300, "America/St_Johns")]
 BOOKING_STEPS = ["before-journal-parts", "before-reserve", "after-reserve"]
 DELETING_STEPS = ["before-journal-parts", "before-unreserve", "after-unreserve"]
 
@@ -89,7 +90,7 @@ def test_its_jobs_start_on_time_while_slurm_is_kept_full_and_the_grid_has_a_back
     until(lambda: site.seen()["cpus_free"] == 0)
 
     booking = reserve(boss, "--cpus", 6, "--insist", start="earliest", duration="5m")
-    jobs = [site.submit(f"{TRUE_TIME}; sleep 10", inside(booking, cpus_per_task=cpus))
+    jobs = [site.submit(f"{TRUE_TIME}; sleep 2", inside(booking, cpus_per_task=cpus))
             for cpus in (4, 2)]
     for job in jobs:
         boss.finish(job, timeout=300)
@@ -201,7 +202,7 @@ def shared_clock(lab, ahead):
     return {**env, "FAKETIME_SHARED": until(first.output).strip()}
 
 
-@pytest.mark.parametrize("ahead, zone", [(300, "Asia/Kathmandu"), (-300, "America/St_Johns")])
+@pytest.mark.parametrize("ahead, zone", size(ASKEW[:1], ASKEW))
 def test_a_cluster_with_another_clock_and_zone_opens_and_closes_on_time(lab, centre, boss, join,
                                                                         ahead, zone):
     centre.set("reservation.margin", "2s")
@@ -215,7 +216,7 @@ def test_a_cluster_with_another_clock_and_zone_opens_and_closes_on_time(lab, cen
     until(lambda: not cluster.reservations())
 
 
-@pytest.mark.parametrize("ahead", [300, -300])
+@pytest.mark.parametrize("ahead", size([-300], [300, -300]))
 def test_a_local_site_with_another_clock_opens_and_closes_on_time(lab, centre, boss, ahead):
     site = Site(lab, centre, boss, "--cpus=4", start=False)
     site.gateway.env.update(faked_clock(ahead), TZ="Pacific/Chatham")
