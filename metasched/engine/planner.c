@@ -407,7 +407,7 @@ static struct allotment change_part(const struct engine *engine,
         allot_in_use(site, part).cpus > new->amount.cpus)
         obstacle =
             g_strdup_printf(_("jobs use %ld of its CPUs now"), (long)allot_in_use(site, part).cpus);
-    if (!obstacle) {
+    if (site && !obstacle) {
         struct outlook outlook = outlook_for(engine, site, part->start, allotment.until, 0);
         const bool same_size = memcmp(&old->amount, &new->amount, sizeof old->amount) == 0;
         /* What it holds needs no second look, even if the site's own users have taken some. */
