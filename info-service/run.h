@@ -21,6 +21,7 @@ struct job_facts {
     int preemptions;
     bool may_requeue;
     int64_t reservation; /* that it names, or 0 */
+    uint64_t stalled_at; /* sites that showed room and did not start it: bit id % 63 of each */
     int64_t parked_at;   /* the site in whose own queue it waits, or 0 */
     bool lingers;        /* there, while its user has other jobs for room elsewhere */
 };

@@ -24,8 +24,9 @@ static int order_jobs(const void *left, const void *right, void *context)
     return job_id_compare(a->facts.id, b->facts.id);
 }
 
-static bool is_deferred(const struct engine *engine, const struct group *group,
-                        const struct seat *seat, struct gs_reason *why)
+/* The site's latest deferral of the user, if they have as many jobs there as then; or NULL. */
+static const struct deferral *find_deferral(const struct engine *engine, int64_t user,
+                                            const struct seat *seat)
 {
     const struct site *site = seat->site;
     const GArray *deferrals = (site->whole ? site->whole : site)->deferrals;
@@ -34,28 +35,42 @@ static bool is_deferred(const struct engine *engine, const struct group *group,
         const struct deferral *deferral = &g_array_index(deferrals, struct deferral, d);
         int64_t jobs = 0;
 
-        if (deferral->user != group->facts.user || deferral->until <= engine->cycle.now)
+        if (deferral->user != user)
             continue;
         for (size_t s = 0; s < engine->seats->len; s++) {
             const struct seat *part = engine->seats->pdata[s];
 
             for (size_t i = 0; part->id == seat->id && i < part->tenants->len; i++)
-                jobs += ((struct tenant *)part->tenants->pdata[i])->run->job.user == deferral->user;
+                jobs += ((struct tenant *)part->tenants->pdata[i])->run->job.user == user;
         }
-        if (jobs >= deferral->jobs && why)
-            g_snprintf(why->text, sizeof why->text,
-                       _("site \"%s\" has put off a job of this user, and is asked again in %lds"),
-                       site->name, (long)(deferral->until - engine->cycle.now + 999) / 1000);
-        return jobs >= deferral->jobs;
+        if (jobs == deferral->jobs ||
+            (jobs > deferral->jobs && deferral->until > engine->cycle.now))
+            return deferral;
     }
-    return false;
+    return NULL;
+}
+
+bool cycle_distrusts(const struct engine *engine, const struct seat *seat)
+{
+    const struct job_facts *job = &engine->group->facts;
+
+    return seat->site->doubted || job->stalled_at >> seat->id % 63 & 1 ||
+           (job->parked_at && find_deferral(engine, job->user, seat));
 }
 
 bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,
                   struct gs_reason *why)
 {
-    if (is_deferred(engine, group, seat, why))
+    const struct deferral *deferral =
+        seat->id == group->facts.parked_at ? NULL : find_deferral(engine, group->facts.user, seat);
+
+    if (deferral && deferral->until > engine->cycle.now) {
+        if (why)
+            g_snprintf(why->text, sizeof why->text,
+                       _("site \"%s\" has put off a job of this user, and is asked again in %lds"),
+                       seat->view.name, (long)(deferral->until - engine->cycle.now + 999) / 1000);
         return false;
+    }
     FOR_EACH_POLICY (engine) {
         if ((*policy)->filter &&
             !(*policy)->filter(&engine->cycle, &group->first, &seat->view, why)) {
@@ -160,12 +175,12 @@ void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64
     cycle_decide(engine, DECIDE_START, seat, run, at);
 }
 
-/* A doubted site comes last, and sites that rank alike take turns. */
-static bool is_better(const struct seat *seat, double score, const struct seat *best,
-                      double best_score)
+/* A distrusted site comes last, and sites that rank alike take turns. */
+static bool is_better(const struct engine *engine, const struct seat *seat, double score,
+                      const struct seat *best, double best_score)
 {
-    if (seat->site->doubted != best->site->doubted)
-        return best->site->doubted;
+    if (cycle_distrusts(engine, seat) != cycle_distrusts(engine, best))
+        return cycle_distrusts(engine, best);
     return score != best_score ? score > best_score : seat->last_turn < best->last_turn;
 }
 
@@ -182,7 +197,7 @@ struct seat *cycle_choose(struct engine *engine, const struct seat *except, GArr
         if (seat == except || seat->view.free.cpus < group->first.need.cpus)
             continue;
         const double score = rank_seat(engine, seat);
-        g_autoptr(GArray) shares = !best || is_better(seat, score, best, best_score)
+        g_autoptr(GArray) shares = !best || is_better(engine, seat, score, best, best_score)
                                        ? timeline_fit(seat->site, &group->request, now, now)
                                        : NULL;
 

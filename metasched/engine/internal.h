@@ -73,6 +73,9 @@ void cycle_decide(struct engine *engine, enum decision_kind kind, const struct s
 /* Starts the visited group's first job on `shares`, which it takes. Without any, it is parked. */
 void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64_t at);
 
+/* Whether the room that the seat shows may well be kept from the visited job. */
+bool cycle_distrusts(const struct engine *engine, const struct seat *seat);
+
 /* The best open seat, other than `except`, that can start the visited group now; or NULL. */
 struct seat *cycle_choose(struct engine *engine, const struct seat *except, GArray **shares);
 void cycle_open(struct engine *engine);

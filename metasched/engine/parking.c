@@ -115,10 +115,11 @@ void parking_visit(struct engine *engine)
     cycle_open(engine);
     struct seat *other = cycle_choose(engine, home, &shares);
 
-    if (other && !other->site->doubted) {
+    if (other && !cycle_distrusts(engine, other)) {
         timeline_hold(other->site, group->facts.id, &group->request, shares, now);
         parking_recall(engine, home, tenant, RECALL_FOR_ROOM);
-    } else if (!is_welcome(home->site, &group->request, now)) {
+    } else if (!is_welcome(home->site, &group->request, now) ||
+               !cycle_filter(engine, group, home, NULL)) {
         parking_recall(engine, home, tenant, RECALL_UNWELCOME);
     } else if (tenant->run->shares->len == 0) {
         cycle_make_room(engine);
@@ -143,18 +144,43 @@ static bool is_contested(const struct seat *seat)
     return own->waiting_jobs || own->running_jobs || cpus == 0;
 }
 
-static bool may_park(struct gs_cycle *cycle, const struct gs_site *site)
+static bool caps_admit_without(const struct site *site, const struct request *request, int64_t now,
+                               const struct tenant *gone)
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    struct site without = *site;
+
+    for (size_t i = 0; i < site->runs->len; i++)
+        if (site->runs->pdata[i] != gone->run)
+            g_ptr_array_add(runs, site->runs->pdata[i]);
+    without.runs = runs;
+    return caps_admit(&without, request, now, now, NULL);
+}
+
+/* It cannot start there now, but the site would let it wait. */
+static bool is_merely_early(const struct site *site, const struct request *request, int64_t now,
+                            const struct tenant *gone)
+{
+    g_autofree char *reason = NULL;
+    const enum verdict verdict = site_verdict(site, request, &reason);
+
+    if (caps_admit(site, request, now, now, NULL))
+        return verdict == VERDICT_LATER;
+    return gone && verdict <= VERDICT_LATER && caps_admit_without(site, request, now, gone);
+}
+
+static bool may_park(struct gs_cycle *cycle, const struct gs_site *site,
+                     const struct gs_run *instead_of)
 {
     const struct engine *engine = (struct engine *)cycle;
     const struct seat *seat = (const struct seat *)site;
     const struct group *group = engine->group;
-    g_autofree char *reason = NULL;
 
     if (engine->clock == CLOCK_VIRTUAL || engine->placed || group->facts.parked_at ||
         site->reservation || seat->awaited || !is_contested(seat) ||
         !is_welcome(seat->site, &group->request, cycle->now + RECALL_MS) ||
-        !caps_admit(seat->site, &group->request, cycle->now, cycle->now, NULL) ||
-        site_verdict(seat->site, &group->request, &reason) != VERDICT_LATER)
+        !is_merely_early(seat->site, &group->request, cycle->now,
+                         (const struct tenant *)instead_of))
         return false;
     /* Other users get their turn at the places before this one has a second. */
     for (size_t i = 0; i < seat->parked->len; i++)
@@ -170,7 +196,7 @@ static bool park(struct gs_cycle *cycle, const struct gs_site *site)
 {
     struct engine *engine = (struct engine *)cycle;
 
-    if (site->parking_places <= 0 || !may_park(cycle, site))
+    if (site->parking_places <= 0 || !may_park(cycle, site, NULL))
         return false;
     /* Later jobs of this cycle must not take the room that it waits for. */
     if (site->holds == 0)

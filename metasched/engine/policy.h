@@ -142,8 +142,10 @@ struct gs_cycle {
     /* Sends it to the site, and has them give way. A queue that suspends frees only CPUs. */
     bool (*preempt)(struct gs_cycle *cycle, const struct gs_site *site,
                     const struct gs_run *const *victims, size_t count);
-    /* Whether it could wait in the site's own queue, given a place there. */
-    bool (*may_park)(struct gs_cycle *cycle, const struct gs_site *site);
+    /* Whether it could wait in the site's own queue, given a place there. `instead_of` is a parked
+     * job that is imagined gone, or NULL. */
+    bool (*may_park)(struct gs_cycle *cycle, const struct gs_site *site,
+                     const struct gs_run *instead_of);
     /* Sends it there. It comes back as soon as another site can start it. */
     bool (*park)(struct gs_cycle *cycle, const struct gs_site *site);
     /* Takes a parked job back, which frees its place for a later cycle. */

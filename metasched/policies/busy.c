@@ -30,17 +30,19 @@ static bool is_weaker(const struct gs_run *a, const struct gs_run *b)
     return a->priority != b->priority ? a->priority < b->priority : a->id > b->id;
 }
 
+/* For its place, or for what it takes of a cap or a counter. */
 static bool displace(struct gs_cycle *cycle, const struct gs_job *job, const struct gs_site *site)
 {
     const struct gs_run *weakest = NULL;
 
-    for (size_t i = 0; site->parking_places == 0 && i < site->run_count; i++) {
+    for (size_t i = 0; i < site->run_count; i++) {
         const struct gs_run *run = site->runs[i];
 
-        if (run->parked && (!weakest || is_weaker(run, weakest)) && outranks(job, site, run))
+        if (run->parked && (!weakest || is_weaker(run, weakest)) && outranks(job, site, run) &&
+            cycle->may_park(cycle, site, run))
             weakest = run;
     }
-    return weakest && cycle->may_park(cycle, site) && cycle->recall(cycle, site, weakest);
+    return weakest && cycle->recall(cycle, site, weakest);
 }
 
 static double backlog(const struct gs_site *site)
@@ -57,7 +59,7 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
     for (size_t i = 0; !job->parked && i < count; i++) {
         place_coming |= sites[i]->recalling;
         if (sites[i]->parking_places > 0 && (!best || backlog(sites[i]) < backlog(best)) &&
-            cycle->may_park(cycle, sites[i]))
+            cycle->may_park(cycle, sites[i], NULL))
             best = sites[i];
     }
     for (size_t i = 0; !job->parked && !best && !place_coming && i < count; i++)

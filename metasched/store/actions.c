@@ -139,6 +139,8 @@ bool job_modify(struct store *store, const struct member *actor, struct job_id i
     g_autoptr(GPtrArray) records =
         transaction ? apply_to_one(store, actor, id, EVENT_MODIFIED, detail, error) : NULL;
 
+    if (!records && error && error_code(*error) == ERR_WRONG_STATE)
+        error_hint(error, _("If it has not started, \"grid hold\" takes it back from its site."));
     if (records && request)
         json_array_clear(((struct record *)records->pdata[0])->refused_by);
     return records &&

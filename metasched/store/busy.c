@@ -12,8 +12,9 @@ static bool park_stalled(struct store *store, int64_t site, int64_t patience_s, 
     owned(transaction) transaction = transaction_begin(store, error);
     g_autoptr(json_t) rows =
         transaction && sql_run(store, error,
-                               "UPDATE sites SET doubted = coalesce(started_at < now() - $1 *"
-                               " interval '1s', true) WHERE id = $2",
+                               "UPDATE sites SET doubted_until = CASE WHEN started_at > now() - $1 "
+                               "* interval '1s'"
+                               " THEN NULL ELSE now() + $1 * interval '15s' END WHERE id = $2",
                                "ii", patience_s, site)
             ? sql_rows(store, error,
                        "SELECT job_id, element FROM attempts WHERE site_id + 0 = $2 AND " STALLED,
@@ -29,29 +30,49 @@ static bool park_stalled(struct store *store, int64_t site, int64_t patience_s, 
                          NULL);
     return records &&
            sql_run(store, error,
-                   "UPDATE attempts SET parked = true, queued_at = NULL"
-                   " WHERE site_id + 0 = $2 AND " STALLED,
+                   "WITH stalled AS (UPDATE attempts SET parked = true, queued_at = NULL"
+                   "  WHERE site_id + 0 = $2 AND " STALLED " RETURNING job_id, element)"
+                   " UPDATE elements e SET stalled_at = stalled_at | (1::bigint << ($2 % 63)::int)"
+                   " FROM stalled s WHERE (e.job_id, e.element) = (s.job_id, s.element)",
                    "ii", patience_s, site) &&
            records_save(store, records, NULL, error) && inbox_add_site(store, site, error) &&
            transaction_commit(transaction, error);
 }
 
+static bool end_doubt(struct store *store, int64_t site, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+
+    return transaction &&
+           sql_run(store, error, "UPDATE sites SET doubted_until = NULL WHERE id = $1", "i",
+                   site) &&
+           inbox_add_site(store, site, error) && transaction_commit(transaction, error);
+}
+
 bool stalled_sweep(struct store *store, int64_t patience_s, GError **error)
 {
-    g_autoptr(json_t) rows = sql_rows(
-        store, error, "SELECT DISTINCT site_id FROM attempts WHERE " STALLED, "i", patience_s);
+    g_autoptr(json_t) rows =
+        sql_rows(store, error,
+                 "SELECT site_id, true AS stalls FROM attempts WHERE " STALLED
+                 " UNION SELECT id, false FROM sites WHERE doubted_until < now() ORDER BY stalls",
+                 "i", patience_s);
 
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        if (!park_stalled(store, json_get_int(json_array_get(rows, i), "site_id"), patience_s,
-                          error))
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        const int64_t site = json_get_int(row, "site_id");
+
+        if (!(json_get_bool(row, "stalls") ? park_stalled(store, site, patience_s, error)
+                                           : end_doubt(store, site, error)))
             return false;
+    }
     return rows != NULL;
 }
 
 bool site_note_start(struct store *store, int64_t site, GError **error)
 {
     return sql_run(store, error,
-                   "UPDATE sites SET started_at = now(), doubted = false WHERE id = $1", "i", site);
+                   "UPDATE sites SET started_at = now(), doubted_until = NULL WHERE id = $1", "i",
+                   site);
 }
 
 /* The pause doubles each time that the site is asked again in vain. */

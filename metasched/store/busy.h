@@ -4,7 +4,8 @@
 
 #include "metasched/store/store.h"
 
-/* Counts as parked the attempts that have waited in a site's queue for `patience_s`. */
+/* Counts as parked the attempts that have waited in a site's queue for `patience_s`. A site that
+ * has started none meanwhile is doubted, for fifteen times as long at most. */
 bool stalled_sweep(struct store *store, int64_t patience_s, GError **error);
 
 /* These need the site's lock. It has started an attempt. */

@@ -104,7 +104,8 @@ static bool recall(const struct commit *commit, const struct decision *decision)
         [RECALL_FOR_ROOM] =
             _("it can start sooner another way, so it is taken back from that queue"),
         [RECALL_OUTRANKED] = _("it gives its place in the site's queue to a job that outranks it"),
-        [RECALL_UNWELCOME] = _("its site is closing, or it would run into a reservation there")};
+        [RECALL_UNWELCOME] =
+            _("its site is closing or ruled out, or it would run into a reservation there")};
     struct record *record = records_find(commit->records, decision->job.id);
 
     return lifecycle_recall(record, reasons[decision->cause]) &&

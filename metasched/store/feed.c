@@ -9,6 +9,7 @@
 
 #define JOBS_WITH_REQUESTS                                                                         \
     "SELECT job_id, element, user_id, account_id, queue_id, priority, revision, preemptions,"      \
+    " stalled_at,"                                                                                 \
     " may_requeue, to_ms(queued_at) AS queued_at, refused_by,"                                     \
     " CASE WHEN state = 'pending' THEN request END AS request"                                     \
     " FROM elements e JOIN jobs ON id = job_id WHERE "

@@ -21,7 +21,8 @@ struct job_facts job_facts_from_row(const json_t *row)
                               (int)json_get_int(row, "priority"),
                               (int)json_get_int(row, "preemptions"),
                               json_get_bool(row, "may_requeue"),
-                              json_get_int(row, "reservation_id")};
+                              json_get_int(row, "reservation_id"),
+                              (uint64_t)json_get_int(row, "stalled_at")};
 }
 
 static bool add_nodes(struct site *site, const json_t *alike, GError **error)
@@ -145,12 +146,13 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
     g_autoptr(json_t) rows = sql_rows(
         store, error,
         "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"
-        " report_number, reported_at, to_ms(evict_from) AS evict_from, doubted,"
+        " report_number, reported_at, to_ms(evict_from) AS evict_from,"
+        " doubted_until IS NOT NULL AS doubted,"
         " (SELECT to_ms(max(recalled_at)) FROM attempts WHERE $2 AND site_id = s.id"
         "  AND recalled_at IS NOT NULL) AS recalled_at,"
-        " (SELECT json_agg(json_build_object('user_id', user_id, 'jobs', jobs, 'until', "
-        "to_ms(until)))"
-        "  FROM deferrals WHERE site_id = s.id AND until > now()) AS deferrals,"
+        " (SELECT json_agg(recent) FROM (SELECT user_id, jobs, to_ms(until) AS until"
+        "  FROM deferrals WHERE site_id = s.id AND until > now() - interval '1d') recent)"
+        "  AS deferrals,"
         " silent OR ($3 > 0 AND heard_at < now() - $3 * interval '1s') AS silent,"
         " parts, (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ", partitions,"
         "   CASE WHEN $2 THEN uses END AS uses, count(*), json_agg(nodes.name ORDER BY nodes.name)"
@@ -164,7 +166,8 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         "    to_ms(started_at + suspended_for + coalesce(now() - suspended_at, '0')) AS started_at"
         "   FROM attempts a, LATERAL (SELECT user_id, j.account_id, queue_id, request, may_requeue,"
         "     priority, wish, refused_by, to_ms(e.queued_at) AS queued_at,"
-        "     reservation_id, preemptions FROM jobs j JOIN elements e ON e.job_id = j.id"
+        "     reservation_id, preemptions, stalled_at"
+        "    FROM jobs j JOIN elements e ON e.job_id = j.id"
         "    WHERE j.id = a.job_id AND e.element = a.element OFFSET 0) job"
         "   WHERE $2 AND site_id = s.id AND outcome IS NULL AND phase <> 'exited'"
         "   ORDER BY dispatched_at, job_id, element) attempt) AS attempts"

@@ -160,6 +160,69 @@ def test_a_site_that_shows_room_but_starts_nothing_loses_the_job_and_is_tried_la
     other.order_for(submit(centre.admin), want="run")
 
 
+def test_a_job_does_not_return_to_a_site_that_starts_only_others(centre):
+    centre.set("site.start_patience", "1s")
+    stuck = PlayedSite(centre, "stuck")
+    first = submit(centre.admin)
+    stuck.report(attempts=[stuck.status_of(first, "queued")])
+    idle = PlayedSite(centre, "idle", node(cpus=64))
+    stuck.order_for(first, want="withdraw")
+    stuck.end(submit(centre.admin, sites=["stuck"]))
+    give_back(stuck, first)
+    idle.order_for(first, want="run")
+
+
+def test_the_doubt_about_a_site_passes(centre):
+    once, full = PlayedSite(centre, "once"), full_site(centre, "full")
+    centre.sql("UPDATE sites SET doubted_until = now() + '1h'")
+    centre.admin.post("/v1/sites/once/drain")
+    number = submit(centre.admin)
+    full.order_for(number, want="run")
+    centre.admin.post("/v1/sites/once/resume")
+    assert places(centre, [number]) == ["full"] and "recalled" not in told(job(centre, number))
+    centre.sql("UPDATE sites SET doubted_until = now()")
+    give_back(full, number)
+    once.order_for(number, want="run")
+
+
+def test_a_quota_elsewhere_recalls_a_job_only_once(centre):
+    full = full_site(centre, "full", 1)
+    number = submit(centre.admin)
+    full.order_for(number, want="run")
+    quota = PlayedSite(centre, "quota")
+    give_back(full, number)
+    quota.end(number, "deferred")
+    full.order_for(number, want="run")
+    quota.order_for(submit(centre.admin, sites=["quota"], spec={"queue": "scavenger"}))
+    assert told(job(centre, number)).count("recalled") == 1
+
+
+@pytest.mark.parametrize("offer", [{"max_waiting": 1}, {"max_waiting": 9, "max_jobs": 2}])
+def test_a_higher_tier_gets_past_parked_jobs_when_the_site_tightens_its_terms(centre, offer):
+    full = full_site(centre, "full", 2)
+    jobs = submit(centre.admin, 2, spec={"queue": "scavenger"})
+    full.order_for(jobs[1], want="run")
+    full.report(status={**full.status, "offer": offer})
+    urgent = submit(centre.admin, spec={"queue": "urgent"})
+    for number in reversed(jobs[1 if "max_jobs" in offer else 0:]):
+        give_back(full, number)
+    full.order_for(urgent, want="run")
+
+
+def test_a_parked_job_can_be_held_and_leaves_a_site_that_its_queue_has_lost(centre):
+    full, _ = full_site(centre, "full"), full_site(centre, "other", 0)
+    held, other = submit(centre.admin, 2)
+    full.order_for(other, want="run")
+    refusal = centre.admin.request("PATCH", f"/v1/jobs/{held}", {"priority": 5})
+    assert "grid hold" in refusal.json["error"]["hint"]
+    centre.add_user("boss", "operator").grid("hold", held)
+    give_back(full, held)
+    assert centre.admin.call("PATCH", f"/v1/jobs/{held}", {"priority": 5})["state"] == "held"
+    centre.admin.call("PATCH", "/v1/queues/normal", {"sites": ["other"]})
+    give_back(full, other)
+    assert places(centre, [other]) == [None]
+
+
 def test_a_local_quota_makes_that_user_wait_and_fails_nothing(centre):
     site = PlayedSite(centre, "quota")
     ana, bo = member(centre, "ana"), member(centre, "bo")

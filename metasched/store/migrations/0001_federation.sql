@@ -128,7 +128,7 @@ CREATE TABLE sites (
     status jsonb NOT NULL DEFAULT '{}',
     evict_from timestamptz,
     started_at timestamptz, -- when it last reported an attempt's start
-    doubted boolean NOT NULL DEFAULT false, -- it showed room, and has started nothing since
+    doubted_until timestamptz, -- it showed room, and has started nothing since
     heard_at timestamptz,
     reported_at timestamptz
 ) WITH (fillfactor = 30);
@@ -283,6 +283,7 @@ CREATE TABLE elements (
     restarts integer NOT NULL DEFAULT 0,
     withdrawals integer NOT NULL DEFAULT 0, -- in a row, that the centre did not order
     preemptions integer NOT NULL DEFAULT 0,
+    stalled_at bigint NOT NULL DEFAULT 0, -- sites that failed to start it: bit id % 63 of each
     queued_at timestamptz NOT NULL DEFAULT now(), -- its age counts from here
     refused_by jsonb NOT NULL DEFAULT '[]', -- names of sites
     finished_at timestamptz,
