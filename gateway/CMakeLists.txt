@@ -4,7 +4,7 @@ endif()
 
 # Static, so that compute nodes need nothing installed. The gateway carries a copy.
 add_executable(grid-runner runner/descendants.c runner/files.c runner/hooks.c runner/launch.c
-  runner/main.c runner/record.c runner/signals.c runner/supervise.c)
+  runner/main.c runner/record.c runner/scratch.c runner/signals.c runner/supervise.c)
 target_link_options(grid-runner PRIVATE -static -s -Wl,--gc-sections)
 set(runner_file ${CMAKE_CURRENT_BINARY_DIR}/grid-runner)
 set_target_properties(grid-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -90,10 +90,24 @@ static char *find_shortage(const struct offer *offer, const struct request *requ
     return NULL;
 }
 
+/* While the script fails, only the features in the settings are sure. */
+static char *find_lack(const struct gateway *gateway, const struct request *request)
+{
+    struct offer sure = *terms_offer(gateway->terms);
+    const GPtrArray *fixed = gateway->rules->stock.features;
+    g_autofree char **features = g_new0(char *, fixed->len + 1);
+
+    for (unsigned i = 0; i < fixed->len; i++)
+        features[i] = fixed->pdata[i];
+    if (stocktake_latest(gateway->stocktake)->problem)
+        sure.features = features;
+    return offer_refusal(&sure, NULL, NULL, request);
+}
+
 static char *find_deferral(const struct gateway *gateway, const struct request *request)
 {
     const struct offer *offer = terms_offer(gateway->terms);
-    g_autofree char *lack = offer_refusal(offer, NULL, NULL, request);
+    g_autofree char *lack = find_lack(gateway, request);
 
     if (terms_closed(gateway->terms))
         return g_strdup(terms_closed(gateway->terms));
@@ -150,8 +164,9 @@ void admission_review(struct gateway *gateway)
 
     for (const GList *item = attempts; item; item = item->next) {
         struct attempt *attempt = item->data;
-        g_autofree char *refusal =
-            may_yet_start(attempt) ? find_refusal(gateway, attempt->order) : NULL;
+        g_autofree char *refusal = may_yet_start(attempt) && !attempt->disowned
+                                       ? find_refusal(gateway, attempt->order)
+                                       : NULL;
         if (refusal)
             progress_give_back(attempt, OUTCOME_REFUSED, refusal);
     }

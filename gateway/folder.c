@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define FOLDER_STATUS "status.json"
+#define FOLDER_STOCK "resources.last"
 
 char *folder_resolve(const char *option)
 {
@@ -100,4 +101,22 @@ json_t *folder_read_status(const char *dir)
     json_t *status = json_load_file(path, 0, NULL);
 
     return status ? status : json_object();
+}
+
+void folder_write_stock(const char *dir, const char *output)
+{
+    g_autofree char *path = g_build_filename(dir, FOLDER_STOCK, NULL);
+    g_autoptr(GString) before = folder_read_stock(dir);
+
+    if (!g_str_equal(before->str, output))
+        g_file_set_contents(path, output, -1, NULL);
+}
+
+GString *folder_read_stock(const char *dir)
+{
+    g_autofree char *path = g_build_filename(dir, FOLDER_STOCK, NULL);
+    g_autofree char *text = NULL;
+
+    g_file_get_contents(path, &text, NULL, NULL);
+    return g_string_new(text);
 }

@@ -40,3 +40,7 @@ char *folder_settings_digest(const char *dir);
 /* What the running gateway last said of itself. Writing is best effort, and reading never NULL. */
 void folder_write_status(const char *dir, const json_t *status);
 json_t *folder_read_status(const char *dir);
+
+/* The last good output of the site's script for features and counters; empty if there is none. */
+void folder_write_stock(const char *dir, const char *output);
+GString *folder_read_stock(const char *dir);

@@ -24,6 +24,13 @@ struct back_off {
     int64_t until;
 };
 
+/* A probe has passed, so a user's quick failures are taken for their own. */
+struct blame {
+    int64_t until;
+    int64_t failures; /* since that probe */
+    int64_t patience; /* the one that brings the next; it doubles each time */
+};
+
 struct quarantine {
     struct gateway *gateway;
     char *reason;
@@ -36,7 +43,7 @@ struct quarantine {
     char probe[TOKEN_LENGTH + 1]; /* or empty */
     int64_t probed_at;
     struct back_off retry;
-    GHashTable *blamed; /* user to the time until which their failures are taken for their own */
+    GHashTable *blamed; /* user to struct blame */
 
     char *failed_start; /* why the site pauses; or NULL */
     struct back_off pause;
@@ -59,14 +66,32 @@ static void publish(const struct quarantine *quarantine)
 
 static void blame_user(struct quarantine *quarantine, const char *user)
 {
-    int64_t until = g_get_monotonic_time() + BLAME_LIFETIME;
+    struct blame *blame = g_hash_table_lookup(quarantine->blamed, user);
 
-    g_hash_table_insert(quarantine->blamed, g_strdup(user), g_memdup2(&until, sizeof until));
+    if (!blame) {
+        blame = g_memdup2(&(struct blame){.patience = 2}, sizeof *blame);
+        g_hash_table_insert(quarantine->blamed, g_strdup(user), blame);
+    }
+    blame->until = g_get_monotonic_time() + BLAME_LIFETIME;
 }
 
-static gboolean has_expired(G_GNUC_UNUSED void *user, void *until, G_GNUC_UNUSED void *unused)
+/* Counts a quick failure. One during a suspicion costs no further probe. */
+static bool deserves_probe(struct quarantine *quarantine, const char *user)
 {
-    return *(const int64_t *)until <= g_get_monotonic_time();
+    struct blame *blame = g_hash_table_lookup(quarantine->blamed, user);
+
+    if (!blame || quarantine->lead)
+        return true;
+    if (++blame->failures < blame->patience)
+        return false;
+    blame->failures = 0;
+    blame->patience *= 2;
+    return true;
+}
+
+static gboolean has_expired(G_GNUC_UNUSED void *user, void *blame, G_GNUC_UNUSED void *unused)
+{
+    return ((const struct blame *)blame)->until <= g_get_monotonic_time();
 }
 
 /* A manager that takes no probe, as when it has just died, says nothing about jobs that ran. */
@@ -185,6 +210,8 @@ static void take_verdict(struct quarantine *quarantine, const struct attempt *pr
                     outcome == OUTCOME_EVICTED || outcome >= OUTCOME_REFUSED ||
                     (outcome == OUTCOME_WITHDRAWN && !probe->site_fault);
 
+    if (outcome == OUTCOME_COMPLETED)
+        g_clear_pointer(&quarantine->failed_start, g_free);
     if (outcome == OUTCOME_COMPLETED || (hindered && !quarantine->reason)) {
         lift(quarantine);
         return;
@@ -267,8 +294,7 @@ static void observe_exit(struct quarantine *quarantine, struct attempt *attempt)
         quarantine_failed_start(quarantine, attempt, result->message ? result->message : "");
     } else if (failed_quickly(attempt) && quarantine->reason) {
         attempt->site_fault = fault_for_results(quarantine);
-    } else if (failed_quickly(attempt) &&
-               !g_hash_table_contains(quarantine->blamed, attempt->order->user)) {
+    } else if (failed_quickly(attempt) && deserves_probe(quarantine, attempt->order->user)) {
         attempt->awaits_probe = true;
         suspect(quarantine, attempt);
     }

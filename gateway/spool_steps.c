@@ -92,6 +92,20 @@ static bool run_prepare(struct spool_task *task, GError **error)
            spool_write(gateway->spool, task->token, SPOOL_JOB, ACCESS_WRITE, description, error);
 }
 
+/* Only `withdrawn` is held against the site. */
+static enum outcome outcome_for(const GError *error)
+{
+    switch (error_code(error)) {
+    case ERR_TOO_LARGE:
+    case ERR_INVALID_INPUT:
+        return OUTCOME_REFUSED;
+    case ERR_UNPLACEABLE:
+        return OUTCOME_DEFERRED;
+    default:
+        return OUTCOME_WITHDRAWN;
+    }
+}
+
 static bool take_prepare(struct gateway *gateway, struct spool_task *task, const GError *error)
 {
     if (!error && task->evidence.claim.holder != CLAIMANT_NONE) {
@@ -106,10 +120,7 @@ static bool take_prepare(struct gateway *gateway, struct spool_task *task, const
     }
     if (error_is_transient(error))
         return false;
-    const enum outcome outcome = error_code(error) == ERR_TOO_LARGE || task->account_refused
-                                     ? OUTCOME_REFUSED
-                                 : error_code(error) == ERR_UNPLACEABLE ? OUTCOME_DEFERRED
-                                                                        : OUTCOME_WITHDRAWN;
+    const enum outcome outcome = task->account_refused ? OUTCOME_REFUSED : outcome_for(error);
     progress_give_back(task->attempt, outcome, error->message);
     if (outcome == OUTCOME_WITHDRAWN)
         quarantine_failed_start(gateway->quarantine, task->attempt, error->message);

@@ -5,7 +5,30 @@
 #include "common/units.h"
 #include "gateway/runner/layout.h"
 
+#include <errno.h>
 #include <unistd.h>
+
+/* In the spool it stands behind "TOKEN/work/". */
+enum { INPUT_MAX_PATH = MANIFEST_MAX_PATH - TOKEN_LENGTH - sizeof SPOOL_WORK - 1 };
+
+/* Marks a failure that comes of the input's own name or size, and so would recur. Returns false. */
+static bool judge_failure(const struct manifest_file *file, GError **error)
+{
+    /* The last three are of names that only this file system takes for the same. */
+    static const int causes[] = {ENAMETOOLONG, EINVAL, EILSEQ, EFBIG,
+                                 EMLINK,       EEXIST, EISDIR, ENOTDIR};
+    const int cause = errno;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(causes); i++) {
+        if (cause != causes[i])
+            continue;
+        g_clear_error(error);
+        return fail(error, ERR_INVALID_INPUT, _("the site cannot store the input \"%.200s\": %s"),
+                    file->path,
+                    g_strerror(strlen(file->path) > INPUT_MAX_PATH ? ENAMETOOLONG : cause));
+    }
+    return false;
+}
 
 /* Every write sets the time anew, since chunks come in any order and `make` depends on it. */
 static bool write_part(const struct staging *staging, const struct manifest_file *file,
@@ -16,12 +39,14 @@ static bool write_part(const struct staging *staging, const struct manifest_file
                           file->executable ? ACCESS_WRITE_PROGRAM : ACCESS_WRITE, error);
 
     if (fd < 0)
-        return false;
+        return judge_failure(file, error);
     bool written =
         !data || (lseek(fd, offset, SEEK_SET) == offset &&
                   fd_write_all(fd, g_bytes_get_data(data, NULL), g_bytes_get_size(data)));
-    if (close(fd) != 0 || !written)
-        return fail_errno(error, _("could not write the input \"%s\""), file->path);
+    if (close(fd) != 0 || !written) {
+        error_set_errno(error, _("could not write the input \"%s\""), file->path);
+        return judge_failure(file, error);
+    }
     if (file->modified)
         account_set_modified(staging->account, path, file->modified, NULL);
     return true;
@@ -48,7 +73,7 @@ static bool copy_cached(const struct staging *staging, const struct manifest_fil
         return true;
     if (file->kind == FILE_FOLDER) {
         g_autofree char *path = g_build_filename(staging->token, SPOOL_WORK, file->path, NULL);
-        return account_make_folder(staging->account, path, error);
+        return account_make_folder(staging->account, path, error) || judge_failure(file, error);
     }
     if (file->size == 0)
         return write_part(staging, file, 0, NULL, error);
@@ -75,6 +100,11 @@ static bool check_size(const struct staging *staging, const struct manifest *inp
     if (manifest_bytes(inputs) >= room.total)
         return fail(error, ERR_TOO_LARGE, _("its inputs take %s, and the site's spool holds %s"),
                     needed, total);
+    if (manifest_bytes(inputs) > room.free) {
+        g_autofree char *left = format_bytes(room.free);
+        return fail(error, ERR_UNPLACEABLE, _("its inputs take %s, and the spool has %s free"),
+                    needed, left);
+    }
     return quota_reserve(staging->quota, staging->token, manifest_bytes(inputs),
                          staging->spool_bytes) ||
            fail(error, ERR_UNPLACEABLE,

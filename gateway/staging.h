@@ -17,8 +17,8 @@ struct staging {
     int64_t spool_bytes; /* the size that the rules allow; 0: any */
 };
 
-/* Safe to repeat. ERR_TOO_LARGE means that the spool could never hold the inputs, and
- * ERR_UNPLACEABLE that its size does not allow them now. */
+/* Safe to repeat. ERR_TOO_LARGE and ERR_INVALID_INPUT mean that the spool could never hold the
+ * inputs, and ERR_UNPLACEABLE that it has no room for them now. */
 bool stage_in(const struct staging *staging, GError **error);
 
 struct outputs {

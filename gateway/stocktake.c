@@ -1,5 +1,5 @@
-/* Running the site's script for its features and counters. While it fails, its features are not
- * offered and its counters have nothing free, so jobs that need them wait. */
+/* Running the site's script for its features and counters. While it fails, what it last printed is
+ * offered with nothing free, so that the centre lets jobs wait and does not give them up. */
 #include "gateway/gateway.h"
 
 #include "common/units.h"
@@ -46,6 +46,15 @@ static void set_problem(struct stocktake *stocktake, const GError *error)
     stocktake->latest.problem = problem;
 }
 
+/* What it printed before the gateway was restarted. */
+static void recall(struct stocktake *stocktake)
+{
+    const struct gateway *gateway = stocktake->gateway;
+    g_autoptr(GString) output = folder_read_stock(gateway->config->dir);
+
+    stock_read(&stocktake->latest.stock, output, &gateway->rules->stock, NULL);
+}
+
 static void take(struct stocktake *stocktake, struct stocktake_task *task, const GError *error)
 {
     const struct rules *rules = stocktake->gateway->rules;
@@ -59,9 +68,11 @@ static void take(struct stocktake *stocktake, struct stocktake_task *task, const
         stock_clear(&latest->stock);
         latest->stock = stock;
         latest->includes = g_steal_pointer(&task->includes);
+        folder_write_stock(stocktake->gateway->config->dir, task->output->str);
     } else {
         stock_clear(&stock);
-        g_ptr_array_set_size(latest->stock.features, 0);
+        if (!latest->ready)
+            recall(stocktake);
         for (unsigned i = 0; i < latest->stock.counters->len; i++)
             g_array_index(latest->stock.counters, struct site_counter, i).free = 0;
     }

@@ -128,8 +128,10 @@ void terms_refresh(struct terms *terms)
         log_info(NULL, gateway->site, "open again");
     if (after_hours)
         admission_close(gateway, after_hours);
-    if (known && !terms->known)
+    if (known && !terms->known) {
+        admission_review(gateway); /* the journal's attempts came in under earlier rules */
         gateway_touch_all(gateway);
+    }
     terms->known = known;
     report_soon(gateway->reporter);
 }

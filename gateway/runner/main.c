@@ -3,8 +3,8 @@
  *     runner FOLDER LOCAL_ID RUN NODES [HOST]...
  *
  * An empty LOCAL_ID stands for its process id. It runs the script only if it wins the start claim,
- * never makes a folder, and exits 0 whatever the script does, since some managers act on the
- * status. The rules that it cites are those of docs/architecture.md. */
+ * never makes a folder in the spool, and exits 0 whatever the script does, since some managers act
+ * on the status. The rules that it cites are those of docs/architecture.md. */
 #include "gateway/runner/hooks.h"
 #include "gateway/runner/runner.h"
 
@@ -148,6 +148,7 @@ static bool termination_is_pending(void)
 static void run_attempt(struct run *run, const struct identity *self, char *const *argv)
 {
     static const char room[RESULT_ROOM];
+    struct scratch scratch = {0};
     size_t size = 0;
     char *job = hook_set("without-rule-2-reading")
                     ? file_read(run->folder, SPOOL_JOB, SPOOL_MAX_JOB, &size)
@@ -166,13 +167,16 @@ static void run_attempt(struct run *run, const struct identity *self, char *cons
 
     /* Set aside now, in case the job fills the spool. */
     file_write(run->folder, self->draft, room, sizeof room);
+    scratch_make(&scratch, argv[ARG_HOSTS] && argv[ARG_HOSTS + 1]);
     if (!record_parse(job, size, &run->job)) {
         run->ending = ENDING_BROKEN;
         snprintf(run->message, sizeof run->message, "this runner cannot read the description");
     } else if (launch(run, argv + ARG_HOSTS)) {
         supervise(run);
     }
+    scratch_mend_site(&scratch);
     publish_result(run, self);
+    scratch_remove(&scratch);
     free(job);
 }
 

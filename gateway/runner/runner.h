@@ -4,6 +4,7 @@
 #include "gateway/runner/layout.h"
 #include "gateway/runner/record.h"
 
+#include <limits.h>
 #include <sys/types.h>
 
 enum { MESSAGE_SIZE = 1024 };
@@ -31,6 +32,21 @@ bool file_write(int folder, const char *name, const char *text, size_t size);
 /* Starts the script, or explains in `run` why not. A command that cannot be executed counts as
  * started, and exits as it would in a shell. */
 bool launch(struct run *run, char *const *hosts);
+
+/* scratch.c */
+
+struct scratch {
+    const char *site; /* its TMPDIR; NULL if the attempt has no folder there */
+    mode_t site_mode;
+    char own[PATH_MAX];
+};
+
+/* Sets TMPDIR for a job on one node. Start with zeros. */
+void scratch_make(struct scratch *scratch, bool spans_nodes);
+
+/* Puts back the site's TMPDIR, if the job has removed it. */
+void scratch_mend_site(const struct scratch *scratch);
+void scratch_remove(const struct scratch *scratch);
 
 /* supervise.c */
 

@@ -1,5 +1,6 @@
 """A site that fails jobs for reasons of its own: quarantine, and `grid-gateway check`."""
 import json
+import shutil
 import signal
 
 import pytest
@@ -31,7 +32,7 @@ def test_broken_scripts_fail_and_never_quarantine_a_site(lab):
     for token in [site.send(script) for script in scripts]:
         assert site.finish(token)["outcome"] == "failed"
         assert not site.status["quarantine"] and not site.status["problem"]
-    assert probes(site) == 1 and len(site.attempts) == len(scripts)
+    assert 1 <= probes(site) <= 5 and len(site.attempts) == len(scripts)
     until(lambda: not json.loads(site.gateway.command("jobs", "--json").stdout))
 
 
@@ -53,6 +54,73 @@ def test_what_the_site_fails_is_lost_and_a_later_probe_ends_the_quarantine(lab):
     (site.marks / "broken").unlink()
     until(lambda: not site.status["quarantine"] and not site.status["problem"])
     assert site.finish(site.send(NEEDY))["outcome"] == "completed"
+
+
+def test_a_site_that_breaks_just_after_a_passed_probe_is_found_out(lab):
+    site = fragile(lab)
+    for expected in 1, 1, 2, 2, 2, 2, 3:
+        assert site.finish(site.send("exit 3"))["outcome"] == "failed"
+        assert probes(site) == expected
+    (site.marks / "broken").touch()
+    ends = [site.finish(token)["outcome"] for token in [site.send(NEEDY) for _ in range(30)]]
+    assert ends.count("failed") <= 7 and "lost" in ends and site.status["quarantine"]
+
+
+@pytest.mark.parametrize("kind", [{"size": 0, "chunks": []}, {"kind": "folder"}],
+                         ids=["file", "folder"])
+def test_an_input_that_cannot_be_stored_is_held_against_its_job_alone(new_site, kind):
+    site = new_site()
+    path = "/".join(["d" * 200] * 19) + "/" + "f" * 180
+    inputs = site.user.client.post("/v1/filesets", {"files": [{"path": path, **kind}]})
+    job = site.submit("true", inputs=inputs["id"])
+    assert site.user.finish(job)["state"] == "failed" and site.outcomes(job) == ["refused"]
+    assert site.attempt(job)["message"].endswith("File name too long")
+    assert site.seen()["state"] == "up" and "job=probe" not in site.gateway.output()
+
+
+def test_a_passed_probe_ends_the_pause(lab, slurm):
+    """The pause would have grown to 64 s."""
+    site = ScriptedSite(lab, slurm, stand_ins={
+        "sbatch": '[[ "$*" != *--exclusive* ]] || exit 1; exec /usr/bin/sbatch "$@"'})
+    for passed in range(1, 8):
+        assert site.finish(site.send("true", exclusive=True))["outcome"] == "withdrawn"
+        until(lambda: site.gateway.output().count("job=probe site=scripted completed") == passed)
+        until(lambda: not site.status["problem"], 10)
+
+
+def with_tmpdir(lab, cluster=None):
+    site = ScriptedSite(lab, cluster, start=False)
+    shared = site.marks / "shared"
+    shared.mkdir()
+    shutil.chown(shared, site.gateway.dir.stat().st_uid)
+    with site.gateway.config.open("a") as config:
+        config.write(f"TMPDIR={shared}\n")
+    site.gateway.start().await_ready(lambda: site.nodes)
+    return site, shared
+
+
+def tidy(site, user, command, **request):
+    script = f'[[ $TMPDIR = "$MARKS"/shared* ]] && cd "$TMPDIR" && {command} && exit 7'
+    end = site.finish(site.send(script, user=user, **request))
+    return end["outcome"], end["exit_code"], site.status["quarantine"]
+
+
+def test_a_script_that_tidies_its_tmpdir_harms_no_other(lab):
+    site, shared = with_tmpdir(lab)
+    (shared / "kept").touch()
+    for number, command in enumerate([
+            'rmdir "$TMPDIR"', 'rm -rf "$TMPDIR"', 'chmod 0 "$TMPDIR"',
+            'mkdir -p a/b && ln -s "$MARKS/shared" a/b/link && chmod 500 a/b a']):
+        assert tidy(site, f"user{number}", command) == ("failed", 7, None)
+        until(lambda: [each.name for each in shared.iterdir()] == ["kept"])
+
+
+def test_the_sites_tmpdir_is_put_back_after_a_job_on_several_nodes(lab, slurm):
+    site, shared = with_tmpdir(lab, slurm)
+    mode = shared.stat().st_mode
+    assert tidy(site, "una", 'rm -r "$TMPDIR" && [ ! -e "$MARKS/shared" ]',
+                nodes=2, tasks=2) == ("failed", 7, None)
+    assert shared.stat().st_mode == mode
 
 
 def test_a_drained_site_runs_no_probe_and_an_operator_can_end_its_quarantine(lab):

@@ -80,9 +80,16 @@ def test_while_the_script_fails_only_jobs_that_need_it_wait(lab, script):
         script(text, then)
         until(lambda: cause in site.gateway.command("status").stdout)
         until(lambda: counters(site) == {"ansys": (0, 5)})
+        assert site.status["offer"]["features"] == ["fixed", "gromacs=2024"]
         assert verdict(site, features=["gromacs"]).startswith("deferred")
         assert verdict(site, counters={"ansys": 1}).startswith("deferred")
         assert verdict(site, features=["fixed"]) == "completed: "
+    script("", "exit 1")
+    site.gateway.stop()
+    site.status = {}
+    site.gateway.start().await_ready(lambda: site.status)
+    assert site.status["offer"]["features"] == ["fixed", "gromacs=2024"]
+    assert counters(site) == {"ansys": (0, 5)}
     script(good)
     until(lambda: counters(site) == {"ansys": (4, 5)})
     assert verdict(site, features=["gromacs=2024"], counters={"ansys": 4}) == "completed: "

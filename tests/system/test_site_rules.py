@@ -174,6 +174,20 @@ def test_a_reload_puts_rules_in_force_and_a_bad_file_leaves_the_old_ones(lab):
     assert verdict(site, time_s=600) == "completed: "
 
 
+def test_rules_that_changed_while_the_gateway_was_stopped_reach_waiting_jobs(lab, cluster):
+    site = ScriptedSite(lab, cluster, "[rules]\n#more")
+    running = site.send(GATE, user="eve", nodes=2, tasks=2, exclusive=True)
+    site.await_phase(running, "running")
+    denied, allowed = [site.await_phase(site.send(COUNT, user=user), "queued")["token"]
+                       for user in ("eve", "ada")]
+    rewrite(site, "#more", "denied_users = eve")
+    site.gateway.restart()
+    end = site.finish(denied)
+    assert (end["outcome"], end["message"]) == ("refused", 'it takes no jobs of the user "eve"')
+    site.go()
+    assert {site.finish(token)["outcome"] for token in (running, allowed)} == {"completed"}
+
+
 def test_one_users_jobs_are_evicted_and_kept_out_until_resume(lab):
     site = ScriptedSite(lab)
     kept = site.await_phase(site.send(GATE), "running")["token"]
