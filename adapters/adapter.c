@@ -12,6 +12,12 @@ static void clear_local_job(void *item)
 
     g_free(job->id);
     g_free(job->detail);
+    g_free(job->owner);
+}
+
+bool local_job_is_of(const struct local_job *job, const struct account *account)
+{
+    return !job->owner || g_str_equal(job->owner, account_name(account));
 }
 
 GArray *local_job_array_new(void)

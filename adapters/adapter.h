@@ -64,10 +64,14 @@ struct local_job {
     enum local_limit limit;
     bool cancelled; /* by someone's command, and not by the manager's own choice */
     char *detail;   /* its state in the manager's words; or NULL */
+    char *owner;    /* its local account. NULL only where no user can make or name a job */
 };
 
 /* An array of struct local_job that frees the strings. */
 GArray *local_job_array_new(void);
+
+/* A token is no secret, so any mapped account can name a job of its own after another's attempt. */
+bool local_job_is_of(const struct local_job *job, const struct account *account);
 
 void node_add_use(struct node *node, const struct node_use *use);
 

@@ -178,14 +178,15 @@ static bool act_on(const struct manager *manager, const struct local_job *job,
 bool batch_act(struct manager *manager, const char *token, const struct batch_action *action,
                GError **error)
 {
+    const struct account *holder = account_holding(manager->account, token, error);
     g_autoptr(GArray) jobs = local_job_array_new();
 
-    if (!manager->adapter->poll(manager, jobs, error))
+    if (!holder || !manager->adapter->poll(manager, jobs, error))
         return false;
     for (unsigned i = 0; i < jobs->len; i++) {
         const struct local_job *job = &g_array_index(jobs, struct local_job, i);
         if (g_str_equal(job->token, token) && (action->states & IN_STATE(job->state)) &&
-            !act_on(manager, job, action, error))
+            local_job_is_of(job, holder) && !act_on(manager, job, action, error))
             return false;
     }
     return true;

@@ -81,6 +81,6 @@ struct batch_action {
     const char *const *harmless; /* complaints that mean that nothing is left to do; or NULL */
 };
 
-/* Polls, and runs the command for each job that bears the token. */
+/* Polls, and runs the command for each job that bears the token and is its holder's. */
 bool batch_act(struct manager *manager, const char *token, const struct batch_action *action,
                GError **error);

@@ -71,6 +71,7 @@ bool gridengine_read_jobs(const char *text, const char *owners, GArray *jobs, GE
             .state = job_state(letters),
             .cancelled = strchr(letters, 'd') != NULL,
             .detail = g_strdup(letters),
+            .owner = g_strdup(element_child_text(listed->pdata[i], "JB_owner")),
         };
         g_strlcpy(job.token, token, sizeof job.token);
         g_array_append_val(jobs, job);

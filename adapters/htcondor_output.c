@@ -142,6 +142,7 @@ bool htcondor_read_jobs(const char *text, const struct grid_jobs *grid, GArray *
             .limit = job_limit(ad),
             .cancelled = number_of(ad, "JobStatus") == REMOVED,
             .detail = job_detail(ad),
+            .owner = g_strdup(text_of(ad, "Owner")),
         };
         g_strlcpy(job.token, token, sizeof job.token);
         g_array_append_val(jobs, job);

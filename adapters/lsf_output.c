@@ -78,6 +78,7 @@ static struct local_job read_job(const json_t *record)
     struct local_job job = {.id = g_strdup(lsf_text(record, "JOBID")), .state = job_state(record)};
     const char *reason = lsf_text(record, job.state == LOCAL_ENDED ? "EXIT_REASON" : "PEND_REASON");
 
+    job.owner = g_strdup(lsf_text(record, "USER"));
     job.detail = *reason ? g_strdup_printf("%s (%s)", state, reason) : g_strdup(state);
     job.limit = batch_mentions(reason, WORDS("TERM_RUNLIMIT", "TERM_CPULIMIT")) ? LIMIT_TIME
                 : batch_mentions(reason, WORDS("TERM_MEMLIMIT", "TERM_SWAP"))   ? LIMIT_MEMORY

@@ -168,27 +168,46 @@ static enum submit_result pbs_submit(struct manager *manager, const struct submi
 /* Jobs */
 
 /* qstat leaves out in silence the jobs that it does not know, unless that is all of them. */
+static bool describe_some(const struct manager *manager, const char *const *options,
+                          void *const *ids, unsigned count, json_t *records, GError **error)
+{
+    g_autoptr(GPtrArray) command = batch_command("qstat");
+    g_autoptr(GError) cause = NULL;
+
+    batch_add_all(command, WORDS("-E", "-f", "-w"));
+    batch_add_all(command, options);
+    for (unsigned i = 0; i < count; i++)
+        batch_add_all(command, WORDS(ids[i]));
+    g_autoptr(GString) output = batch_hear(manager, command, WORDS("TZ=UTC"), &cause);
+    g_autoptr(json_t) some = output ? pbs_read_records(output->str, "Jobs", &cause) : NULL;
+    if (!some && !batch_mentions(cause->message, WORDS("Unknown Job Id", "Job has finished",
+                                                       "not configured to maintain job"))) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    pbs_add_records(records, some);
+    return true;
+}
+
 static json_t *describe(const struct manager *manager, const char *const *options,
                         const GPtrArray *ids, GError **error)
 {
     g_autoptr(json_t) records = json_object();
 
-    for (unsigned first = 0; first < ids->len; first += IDS_AT_ONCE) {
-        g_autoptr(GPtrArray) command = batch_command("qstat");
-        g_autoptr(GError) cause = NULL;
-
-        batch_add_all(command, WORDS("-E", "-f", "-w"));
-        batch_add_all(command, options);
-        for (unsigned i = first; i < MIN(first + IDS_AT_ONCE, ids->len); i++)
-            batch_add_all(command, WORDS(ids->pdata[i]));
-        g_autoptr(GString) output = batch_hear(manager, command, WORDS("TZ=UTC"), &cause);
-        g_autoptr(json_t) some = output ? pbs_read_records(output->str, "Jobs", &cause) : NULL;
-        if (!some && !batch_mentions(cause->message, WORDS("Unknown Job Id", "Job has finished",
-                                                           "not configured to maintain job"))) {
-            g_propagate_error(error, g_steal_pointer(&cause));
+    for (unsigned first = 0; first < ids->len; first += IDS_AT_ONCE)
+        if (!describe_some(manager, options, ids->pdata + first, MIN(IDS_AT_ONCE, ids->len - first),
+                           records, error))
             return NULL;
-        }
-        json_object_update(records, some);
+    for (unsigned i = 0; i < ids->len; i++) {
+        const char *id = ids->pdata[i];
+        if (!pbs_is_repeated(json_object_get(records, id)))
+            continue;
+        g_autoptr(json_t) alone = json_object();
+        if (!describe_some(manager, options, ids->pdata + i, 1, alone, error))
+            return NULL;
+        json_object_del(records, id);
+        if (json_object_get(alone, id))
+            json_object_set(records, id, json_object_get(alone, id));
     }
     return g_steal_pointer(&records);
 }

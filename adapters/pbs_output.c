@@ -3,6 +3,7 @@
 #include "adapters/pbs_output.h"
 
 #define ID_PATTERN "\\d+(?:\\[\\d*\\])?(?:\\.[\\w.:@-]+)?"
+#define REPEATED "(repeated)"
 
 /* Records */
 
@@ -62,6 +63,32 @@ static json_t *read_json(const char *text, const char *section, GError **error)
     return records;
 }
 
+/* Takes `record`. */
+static void add_record(json_t *records, const char *id, json_t *record)
+{
+    json_t *first = json_object_get(records, id);
+
+    if (first)
+        json_object_set_new(first, REPEATED, json_true());
+    else
+        json_object_set(records, id, record);
+    json_decref(record);
+}
+
+void pbs_add_records(json_t *records, json_t *more)
+{
+    const char *id;
+    json_t *record;
+
+    json_object_foreach (more, id, record)
+        add_record(records, id, json_incref(record));
+}
+
+bool pbs_is_repeated(const json_t *record)
+{
+    return json_object_get(record, REPEATED) != NULL;
+}
+
 /* A value may hold line ends, so within a record any other line belongs to the value before it, and
  * the first value of a key stands. */
 static json_t *read_text(const char *text, GError **error)
@@ -77,8 +104,7 @@ static json_t *read_text(const char *text, GError **error)
         char *equals = strstr(line, " = ");
         if (g_str_has_prefix(line, "Job Id: ") || g_str_has_prefix(line, "Resv ID: ")) {
             const char *id = g_strstrip(strchr(line, ':') + 1);
-            if (!json_object_get(records, id))
-                json_object_set_new(records, id, json_object());
+            add_record(records, id, json_object());
             record = json_object_get(records, id);
         } else if (!record && *line) {
             batch_misread(line, error);
@@ -221,8 +247,10 @@ static struct local_job read_job(const char *id, const json_t *record)
     const char *state = pbs_text(record, "job_state");
     const char *comment = pbs_text(record, "comment");
     const char *status = pbs_text(record, "Exit_status");
+    const char *owner = pbs_text(record, "Job_Owner");
     struct local_job job = {.id = g_strdup(id), .state = job_state(record)};
 
+    job.owner = g_strndup(owner, strcspn(owner, "@"));
     job.detail = *comment ? g_strdup_printf("%s (%s)", state, comment) : g_strdup(state);
     if (job.state != LOCAL_ENDED)
         return job;

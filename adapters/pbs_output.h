@@ -12,6 +12,12 @@ enum { PBS_TIME_MARGIN_S = 60 };
 /* From the JSON of `-F json`, where `section` is such as "nodes", or from the text of `-f`. */
 json_t *pbs_read_records(const char *text, const char *section, GError **error);
 
+void pbs_add_records(json_t *records, json_t *more);
+
+/* Whether its id came twice. One of the two was then text in another job's variable, and only
+ * asking for the job by itself tells which. */
+bool pbs_is_repeated(const json_t *record);
+
 /* "" if there is no such attribute. */
 const char *pbs_text(const json_t *record, const char *key);
 

@@ -25,6 +25,7 @@ static void known_job_free(void *item)
 
     g_free(known->job.id);
     g_free(known->job.detail);
+    g_free(known->job.owner);
     g_free(known);
 }
 
@@ -56,6 +57,7 @@ static struct local_job copy_job(const struct local_job *job)
 
     copy.id = g_strdup(job->id);
     copy.detail = g_strdup(job->detail);
+    copy.owner = g_strdup(job->owner);
     return copy;
 }
 

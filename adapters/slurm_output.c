@@ -5,9 +5,9 @@
 #include "adapters/batch.h"
 #include "common/text.h"
 
-enum { JOB_ID, JOB_STATE, JOB_RESTARTS, JOB_REASON, JOB_NAME, JOB_FOLDER, JOB_COLUMNS };
+enum { JOB_ID, JOB_STATE, JOB_RESTARTS, JOB_REASON, JOB_NAME, JOB_FOLDER, JOB_USER, JOB_COLUMNS };
 const char *const slurm_job_columns[] = {"JobID", "State",   "RestartCnt", "Reason",
-                                         "Name",  "WorkDir", NULL};
+                                         "Name",  "WorkDir", "UserName",   NULL};
 
 enum {
     ROW_NODE,
@@ -77,6 +77,7 @@ static bool read_job(char *const *fields, void *context)
         return true;
     g_strlcpy(job.token, token, sizeof job.token);
     job.id = g_strdup(fields[JOB_ID]);
+    job.owner = g_strdup(fields[JOB_USER]);
     job.limit = g_str_equal(state, "TIMEOUT")         ? LIMIT_TIME
                 : g_str_equal(state, "OUT_OF_MEMORY") ? LIMIT_MEMORY
                                                       : LIMIT_NONE;

@@ -58,6 +58,18 @@ static void poll_as(struct manager view, GHashTable *unseen, GArray *jobs, GHash
     }
 }
 
+/* Another account's job must neither stand in for an attempt's own, nor keep its holder from being
+ * asked. */
+static void drop_namesakes(GHashTable *holders, GArray *jobs)
+{
+    for (unsigned i = jobs->len; i-- > 0;) {
+        const struct local_job *job = &g_array_index(jobs, struct local_job, i);
+        const struct account *holder = g_hash_table_lookup(holders, job->token);
+        if (holder && !local_job_is_of(job, holder))
+            g_array_remove_index(jobs, i);
+    }
+}
+
 bool holders_poll(struct manager *manager, const GPtrArray *tokens, GArray *jobs,
                   GHashTable *unknown, GError **error)
 {
@@ -73,6 +85,7 @@ bool holders_poll(struct manager *manager, const GPtrArray *tokens, GArray *jobs
     }
     if (!manager->adapter->poll(manager, jobs, error))
         return false;
+    drop_namesakes(unseen, jobs);
     for (unsigned i = 0; i < jobs->len; i++)
         g_hash_table_remove(unseen, g_array_index(jobs, struct local_job, i).token);
     for (unsigned i = 0; i < tokens->len; i++) {

@@ -5,13 +5,46 @@
 #include "common/text.h"
 #include "gateway/folder.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { SPOOL_MODE = 0775, FOLDER_MODE = 0700 };
 
+static bool is_trusted(uid_t owner)
+{
+    return owner == 0 || owner == geteuid();
+}
+
+static bool refuse_changeable(const char *path, GError **error)
+{
+    error_set(error, ERR_INVALID_SETTINGS,
+              _("whoever can change %s could replace the spool, and run as any mapped account"),
+              path);
+    error_hint(error, _("Give it to root, and make it sticky or writable by root alone."));
+    return false;
+}
+
+/* Every account runs the spool's runner. What is away is checked by the start that finds it. */
+static bool check_above(const char *path, GError **error)
+{
+    g_autofree char *above = g_path_get_dirname(path);
+    struct stat info;
+
+    if (g_str_equal(path, above))
+        return true;
+    if (lstat(path, &info) == 0 && S_ISLNK(info.st_mode) && !is_trusted(info.st_uid))
+        return refuse_changeable(path, error);
+    if (stat(above, &info) == 0 &&
+        (!is_trusted(info.st_uid) ||
+         ((info.st_mode & (S_IWGRP | S_IWOTH)) && !(info.st_mode & S_ISVTX))))
+        return refuse_changeable(above, error);
+    return check_above(above, error);
+}
+
 static bool check_spool(const struct account_map *map, const struct config *config, GError **error)
 {
     g_autofree char *inside = g_strconcat(config->dir, "/", NULL);
+    g_autofree char *real = realpath(config->spool, NULL);
 
     if (g_str_has_prefix(config->spool, inside)) {
         error_set(error, ERR_INVALID_SETTINGS,
@@ -19,6 +52,8 @@ static bool check_spool(const struct account_map *map, const struct config *conf
         error_hint(error, _("Set `spool` to a folder outside the gateway's own."));
         return false;
     }
+    if (!check_above(config->spool, error) || (real && !check_above(real, error)))
+        return false;
     return g_str_equal(account_map_spool(map), config->spool) ||
            fail(error, ERR_INVALID_SETTINGS, _("%s names the spool %s, and the gateway's is %s"),
                 account_map_path(map), account_map_spool(map), config->spool);
@@ -86,16 +121,19 @@ GStrv mapping_all_accounts(const struct account_map *map)
     return g_strv_builder_end(names);
 }
 
-/* `account` stays NULL if the user has no lease. */
-static bool read_lease(const char *leases, const char *user, char **account, GError **error)
+/* A line for each account that the user has had: one that leaves the pool may come back. */
+static GStrv read_lease(const char *leases, const char *user, GError **error)
 {
     g_autofree char *path = g_build_filename(leases, user, NULL);
+    g_autofree char *text = NULL;
     g_autoptr(GError) cause = NULL;
 
-    if (g_file_get_contents(path, account, NULL, &cause))
-        g_strstrip(*account);
-    return !cause || g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
-           fail(error, ERR_FILE, "%s", cause->message);
+    if (g_file_get_contents(path, &text, NULL, &cause))
+        return g_strsplit_set(g_strstrip(text), " \t\r\n", -1);
+    if (g_error_matches(cause, G_FILE_ERROR, G_FILE_ERROR_NOENT))
+        return g_new0(char *, 1);
+    error_set(error, ERR_FILE, "%s", cause->message);
+    return NULL;
 }
 
 static GHashTable *read_leased(const char *leases, GError **error)
@@ -108,16 +146,16 @@ static GHashTable *read_leased(const char *leases, GError **error)
     }
     g_autoptr(GDir) users = g_dir_open(leases, 0, error);
     for (const char *user; users && (user = g_dir_read_name(users));) {
-        char *account = NULL;
-        if (!read_lease(leases, user, &account, error))
+        g_auto(GStrv) had = read_lease(leases, user, error);
+        if (!had)
             return NULL;
-        if (account)
-            g_hash_table_add(leased, account);
+        for (char **account = had; *account; account++)
+            g_hash_table_add(leased, g_strdup(*account));
     }
     return users ? g_steal_pointer(&leased) : NULL;
 }
 
-static char *take_lease(GStrv pool, const char *leases, const char *user, GError **error)
+static char *take_lease(GStrv pool, const char *leases, const char *user, GStrv had, GError **error)
 {
     g_autoptr(GHashTable) leased = read_leased(leases, error);
     g_autofree char *path = g_build_filename(leases, user, NULL);
@@ -131,8 +169,9 @@ static char *take_lease(GStrv pool, const char *leases, const char *user, GError
                   user);
         return NULL;
     }
-    g_autofree char *line = g_strconcat(*pool, "\n", NULL);
-    return settings_write(path, line, error) ? g_strdup(*pool) : NULL;
+    g_autofree char *earlier = g_strjoinv("\n", had);
+    g_autofree char *lines = g_strconcat(*pool, "\n", earlier, *had ? "\n" : "", NULL);
+    return settings_write(path, lines, error) ? g_strdup(*pool) : NULL;
 }
 
 char *mapping_choose(const struct account_map *map, const char *dir, const struct order *order,
@@ -140,7 +179,6 @@ char *mapping_choose(const struct account_map *map, const char *dir, const struc
 {
     const char *named = account_map_find(map, order->user, order->account);
     g_autofree char *leases = g_build_filename(dir, FOLDER_POOL, NULL);
-    g_autofree char *leased = NULL;
     GStrv pool = account_map_pool(map);
 
     if (named)
@@ -150,8 +188,9 @@ char *mapping_choose(const struct account_map *map, const char *dir, const struc
                   order->user);
         return NULL;
     }
-    if (!read_lease(leases, order->user, &leased, error))
-        return NULL;
-    return names_have(pool, leased) ? g_steal_pointer(&leased)
-                                    : take_lease(pool, leases, order->user, error);
+    g_auto(GStrv) had = read_lease(leases, order->user, error);
+    for (char **account = had; had && *account; account++)
+        if (names_have(pool, *account))
+            return g_strdup(*account);
+    return had ? take_lease(pool, leases, order->user, had, error) : NULL;
 }

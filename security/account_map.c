@@ -8,6 +8,7 @@
 #include <pwd.h>
 #include <stdint.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define MAP_FOLDER "/etc/gridspan/accounts"
 #define SPOOL "site.spool"
@@ -232,7 +233,11 @@ static const char *find_objection(const struct account_map *map,
         return _("it is a system account");
     if (is_in_group(account, 0))
         return _("it is in root's group");
-    return is_in_group(account, map->gateway_group) ? _("it is in the gateway's group") : NULL;
+
+    /* The spool is open to the group that the gateway runs with, which may not be its usual one. */
+    return is_in_group(account, map->gateway_group) || is_in_group(account, getgid())
+               ? _("it is in the gateway's group")
+               : NULL;
 }
 
 bool account_map_admit(const struct account_map *map, const char *name,

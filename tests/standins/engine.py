@@ -62,6 +62,7 @@ class Job:
     state: State
     reservation: str = ""
     nodes: tuple[str, ...] = NODES  # that it may run on
+    variables: str = ""  # as its owner wrote them
     id: int = 0
     shares: Shares = field(default_factory=list)
     start: float = 0

@@ -80,7 +80,7 @@ class Pbs(Engine):
     # Jobs
 
     def qsub(self, call: Call) -> str:
-        found, _ = options(call.args, "-h", "-N -q -A -l -m -S -j -o")
+        found, _ = options(call.args, "-h", "-N -q -A -l -m -S -j -o -v")
         shares, asked = read_resources(call, found.get("-l", []))
         queue, time_s = last(found, "-q", "usual"), int(asked.get("walltime", 0))
         place = asked.get("place", "free").split(":")
@@ -105,7 +105,7 @@ class Pbs(Engine):
             last(found, "-N", "STDIN"), call.uid, call.input, queue,
             [amount for _, amount in shares], "scatter" in place, "exclhost" in place, time_s,
             asked["select"], State.HELD if "-h" in found else State.WAITING,
-            queue if reservation else ""))
+            queue if reservation else "", variables=last(found, "-v", "")))
 
     def comment(self, job: Job) -> str:
         if job.cause in (Cause.OWNER, Cause.ADMIN):
@@ -125,7 +125,7 @@ class Pbs(Engine):
             + ":exclhost" * job.exclusive,
             "Resource_List.select": job.asked, "Resource_List.walltime": clock(job.time_s),
             "stime": time.ctime(job.start) if job.start else "",
-            "Variable_List": "HALF=.5,BASH_FUNC_module%%=() {  eval x;\n}",
+            "Variable_List": "HALF=.5,BASH_FUNC_module%%=() {  eval x;\n}" + job.variables,
             "comment": self.comment(job), "Exit_status": "" if job.status is None else status}
 
     def visible(self, call: Call) -> dict[str, Job]:

@@ -84,14 +84,17 @@ def new_mapped_site(lab, site_centre, people, accounts):
     return make
 
 
+def site_on(cluster, lab, new_mapped_site):
+    lab.callback(cluster.reset)
+    return new_mapped_site(f"--adapter={cluster.adapter}",
+                           *(f"--env={key}={value}" for key, value in cluster.variables.items()))
+
+
 @pytest.fixture(params=["local", "slurm", "htcondor", "gridengine"])
 def site(request, lab, new_mapped_site, cluster_of):
     if request.param == "local":
         return new_mapped_site()
-    cluster = cluster_of(request.param)
-    lab.callback(cluster.reset)
-    return new_mapped_site(f"--adapter={cluster.adapter}",
-                           *(f"--env={key}={value}" for key, value in cluster.variables.items()))
+    return site_on(cluster_of(request.param), lab, new_mapped_site)
 
 
 def test_a_job_and_its_files_belong_to_the_mapped_account(site, folder):
@@ -183,10 +186,8 @@ def test_a_restarted_gateway_finds_signals_and_evicts_mapped_jobs(site):
 def test_pbs_and_lsf_are_asked_as_each_jobs_holder(kind, lab, new_mapped_site):
     """PBS hides the jobs from the gateway, and LSF lists none that runs."""
     cluster = kind(lab, kind.adapter)
-    lab.callback(cluster.reset)
     cluster.admin("on", "hidden", "omit")
-    site = new_mapped_site(f"--adapter={kind.adapter}",
-                           *(f"--env={key}={value}" for key, value in cluster.variables.items()))
+    site = site_on(cluster, lab, new_mapped_site)
     first = site.start(f"id -un; {READY} sleep 300")
     second = site.of("boris").start(f"id -un; {READY} sleep 300")
     site.act("cancel", second)
@@ -196,6 +197,57 @@ def test_pbs_and_lsf_are_asked_as_each_jobs_holder(kind, lab, new_mapped_site):
     cluster.admin("end", "memory", local_id)
     assert site.of("alma").finish(first)["stdout"] == "gs-alma\n"
     assert site.outcomes(first) == ["out_of_memory"]
+
+
+def held_job_of_boris(pbs, *options):
+    return pbs.run("qsub", "-h", *options, input="true", account="gs-boris").stdout.strip()
+
+
+def test_a_namesake_of_another_account_does_not_end_a_hidden_job(lab, new_mapped_site):
+    cluster = Pbs(lab, "pbs")
+    cluster.admin("on", "hidden")
+    site = site_on(cluster, lab, new_mapped_site)
+    job = site.start(READY + GATE)
+    namesake = held_job_of_boris(cluster, "-N", f"grid-{site.folder(job).name}")
+    second = site.of("boris").start(READY + GATE)
+    holds(lambda: site.of("alma").outcomes(job) == [None], 2)
+    cluster.run("qdel", namesake, account="gs-boris")
+    holds(lambda: site.outcomes(job) == [None], 3)
+    site.go()
+    assert [site.finish(job)["state"], site.of("boris").finish(second)["state"]] == [
+        "completed"] * 2
+
+
+@pytest.mark.parametrize("site", ["operated-slurm"], indirect=True)
+def test_a_namesake_of_another_account_does_not_stand_in_for_a_job(site, cluster_of):
+    slurm = cluster_of("operated-slurm")
+    site.of("boris").run("true")
+    site.of("alma").hooks.set("runner-before-claim")
+    job = site.submit("true")
+    site.hooks.reached("runner-before-claim")
+    real, = slurm.queue()
+    slurm.sbatch("--begin=now+600", f"--job-name=grid-{site.folder(job).name}", account="gs-boris")
+    slurm.run("scancel", "--signal=KILL", real)
+    until(lambda: site.outcomes(job)[0] == "withdrawn")
+
+
+def test_a_variable_of_one_pbs_job_cannot_end_another(lab, new_mapped_site):
+    cluster = Pbs(lab, "pbs")
+    site = site_on(cluster, lab, new_mapped_site)
+    site.of("boris").run("true")
+    site.of("alma").hooks.set("before-submit")
+    job = site.submit(READY + GATE)
+    site.hooks.reached("before-submit")
+    held_job_of_boris(cluster, "-v", "X=\nJob Id: 3.head\n"
+                      f"    Job_Name = grid-{site.folder(job).name}\n"
+                      "    Job_Owner = gs-alma@head\n    job_state = F")
+    site.hooks.clear()
+    site.user.await_state(job, "running")
+    assert "3.head" in cluster.queue()
+    holds(lambda: site.outcomes(job) == [None], 3)
+    site.go()
+    site.finish(job)
+    assert site.outcomes(job) == ["completed"]
 
 
 @pytest.mark.parametrize("site", ["operated-slurm", "gridengine"], indirect=True)
@@ -249,6 +301,15 @@ def test_a_pool_gives_each_user_one_account_for_good(new_mapped_site, site_centr
     assert account_of("emil") == "gs-pool1"
 
 
+def test_an_account_that_returns_to_the_pool_is_still_its_first_users(new_mapped_site):
+    site = new_mapped_site(mapping="[pool]\naccounts = gs-pool1")
+    for pool, user, account in [("gs-pool1", "cora", "gs-pool1"), ("gs-pool2", "cora", "gs-pool2"),
+                                ("gs-pool1 gs-pool2 gs-team", "dev", "gs-team")]:
+        site.write_map(f"[pool]\naccounts = {pool}")
+        site.command("reload")
+        assert site.of(user).run("id -un")["stdout"] == f"{account}\n"
+
+
 def test_the_map_reloads_and_a_bad_one_is_refused_by_line(new_mapped_site, site_centre):
     site = new_mapped_site()
     for line, words in [
@@ -294,19 +355,34 @@ def test_a_gateway_does_not_start_on_an_unsafe_setup(new_mapped_site, lab):
     assert "outside the gateway's own" in site.command("run", status=1).stderr
 
 
+def test_a_gateway_refuses_a_spool_that_another_could_replace(new_mapped_site, lab):
+    site = new_mapped_site(start=False)
+    for owner, mode in ("root", 0o777), ("gs-boris", 0o755):
+        above = give(lab.folder("above", mode), owner)
+        (above / "spool").mkdir()
+        link = lab.folder("safe", 0o755) / "spool"
+        link.symlink_to(give(above / "spool", UNPRIVILEGED))
+        for site.spool in above / "spool", link:
+            site.configure(spool=site.spool)
+            site.write_map(MAP)
+            assert f"whoever can change {above} " in site.command("check", status=1).stdout
+
+
 def test_the_helper_checks_for_itself_whom_it_becomes(accounts):
-    def greeting(name):
+    def greeting(name, **options):
         ours, theirs = socket.socketpair()
         with ours, theirs:
             ours.shutdown(socket.SHUT_WR)
             status = subprocess.run([accounts.helper, name], stdin=theirs, timeout=60,
-                                    **popen_options(UNPRIVILEGED, {})).returncode
+                                    **{**popen_options(UNPRIVILEGED, {}), **options}).returncode
             return status, ours.recv(4096).decode(errors="replace")
 
     unfit = ["root", "gs-daemon", UNPRIVILEGED, "gs-wheel", "gs-insider"]
     accounts.map.write_text("[site]\nspool = /nowhere\n[pool]\naccounts = gs-alma "
                             + " ".join(unfit))
     assert greeting("gs-alma")[0] == 0
+    status, said = greeting("gs-alma", group=52100, extra_groups=[accounts.gateway_group])
+    assert status == 1 and "the gateway's group" in said
     for name, words in [("gs-boris", "does not name"), *((n, "no job may run") for n in unfit)]:
         status, said = greeting(name)
         assert status == 1 and words in said

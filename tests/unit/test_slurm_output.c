@@ -17,12 +17,13 @@ static GArray *read_jobs(const char *rows, GError **error)
 
 static struct local_job job_in(const char *state, const char *reason)
 {
-    g_autofree char *row = g_strdup_printf("7~%s~1~%s~" NAME "~/tmp~\n", state, reason);
+    g_autofree char *row = g_strdup_printf("7~%s~1~%s~" NAME "~/tmp~ada~\n", state, reason);
     g_autoptr(GArray) jobs = read_jobs(row, NULL);
     struct local_job job = g_array_index(jobs, struct local_job, 0);
 
     assert_string_equal(job.token, TOKEN);
     assert_string_equal(job.id, "7");
+    assert_string_equal(job.owner, "ada");
     assert_int_equal(job.run, 1);
     return (struct local_job){.state = job.state, .limit = job.limit};
 }
@@ -62,10 +63,11 @@ TEST(a_job_that_would_wait_forever_is_stuck)
 
 TEST(a_name_cannot_pose_as_a_row)
 {
-    g_autoptr(GArray) jobs = read_jobs("9~RUNNING~0~None~x\n7|FAILED|0|None|" NAME "|~/~\n"
-                                       "8_[1-9]~PENDING~0~None~" NAME "0~/spool/" TOKEN "/work~\n"
-                                       "3~RUNNING~0~None~renamed~/spool/" TOKEN "~\n",
-                                       NULL);
+    g_autoptr(GArray) jobs =
+        read_jobs("9~RUNNING~0~None~x\n7|FAILED|0|None|" NAME "|~/~ada~\n"
+                  "8_[1-9]~PENDING~0~None~" NAME "0~/spool/" TOKEN "/work~ada~\n"
+                  "3~RUNNING~0~None~renamed~/spool/" TOKEN "~ada~\n",
+                  NULL);
 
     assert_int_equal(jobs->len, 1);
     assert_string_equal(g_array_index(jobs, struct local_job, 0).id, "3");
@@ -73,7 +75,7 @@ TEST(a_name_cannot_pose_as_a_row)
 
 TEST(output_that_is_cut_or_strange_proves_nothing)
 {
-    const char *whole = "7~RUNNING~0~None~" NAME "~/~\n";
+    const char *whole = "7~RUNNING~0~None~" NAME "~/~ada~\n";
     GError *error = NULL;
 
     for (size_t length = 1; length < strlen(whole); length++) {
@@ -81,7 +83,7 @@ TEST(output_that_is_cut_or_strange_proves_nothing)
         assert_null(read_jobs(part, &error));
         assert_refused(&error, "could not understand");
     }
-    assert_null(read_jobs("CLUSTER: south\n7~RUNNING~0~None~" NAME "~/~\n", &error));
+    assert_null(read_jobs("CLUSTER: south\n7~RUNNING~0~None~" NAME "~/~ada~\n", &error));
     assert_refused(&error, "CLUSTER: south");
 }
 
