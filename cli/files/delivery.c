@@ -160,8 +160,7 @@ static void plan(struct delivery *delivery, const json_t *job, const char *folde
             continue;
 
         g_autofree char *path = g_strconcat(prefix, file->path, NULL);
-        const struct target empty = {.is_folder = true},
-                            whole = {.parts = {file}, .part_count = 1};
+        const struct target empty = {.is_folder = true}, whole = {.parts = {file}, .part_count = 1};
 
         consider(delivery, path, file->kind == FILE_FOLDER ? empty : whole);
         files++;

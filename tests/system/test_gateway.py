@@ -36,8 +36,9 @@ def test_a_join_that_is_refused_does_not_spend_the_invitation(lab, site_centre):
     invitation = site_centre[0].invite_site("patient")
     gateway = Gateway(lab, "patient")
     for option, status, words in [
-            ("--cpus=0", 2, "--cpus"), ("--memory=4", 2, "--memory"), ("--adapter=torque", 2, "slurm"),
-            ("--env=A", 1, "NAME=VALUE"), ("--env=A=b\n[site]", 1, "control character"),
+            ("--cpus=0", 2, "--cpus"), ("--memory=4", 2, "--memory"),
+            ("--adapter=torque", 2, "slurm"), ("--env=A", 1, "NAME=VALUE"),
+            ("--env=A=b\n[site]", 1, "control character"),
             ("--spool=/proc/spool", 1, "/proc/spool"), ("--partition=p", 2, "does not apply")]:
         assert words in gateway.command("join", invitation, "--gpus=0", option,
                                         status=status).stderr
