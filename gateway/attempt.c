@@ -33,8 +33,9 @@ void attempt_free(struct attempt *attempt)
 
 struct job_id_text attempt_label(const struct attempt *attempt)
 {
-    return order_is_probe(attempt->order) ? (struct job_id_text){"probe"}
-                                          : job_id_format(attempt->order->job);
+    if (order_is_probe(attempt->order))
+        return (struct job_id_text){"probe"};
+    return job_id_format(attempt->order->job);
 }
 
 bool attempt_is_preempted(const struct attempt *attempt)
