@@ -6,7 +6,7 @@ add_library(cli STATIC
   reservations/reserve.c reservations/show.c reservations/timeline.c
   script/dialect.c script/script.c script/slurm.c script/slurm_options.c script/slurm_readers.c
   script/slurm_values.c
-  submit/attend.c submit/batch.c submit/modify.c submit/options.c submit/overrides.c
+  submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
   submit/submission.c submit/submit.c)
 target_link_libraries(cli PUBLIC common security)
 

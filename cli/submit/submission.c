@@ -184,6 +184,13 @@ static bool append(struct submission *submission, const struct spec *spec, struc
     return false;
 }
 
+static bool complete(const struct submission *submission, struct spec *spec, GError **error)
+{
+    if (!spec->submit_dir && g_utf8_validate(submission->here, -1, NULL))
+        spec->submit_dir = g_strdup(submission->here);
+    return spec_check(spec, error);
+}
+
 bool submission_add(struct submission *submission, const struct work *work,
                     const struct options *options, GError **error)
 {
@@ -197,12 +204,28 @@ bool submission_add(struct submission *submission, const struct work *work,
     g_strfreev(spec->command);
     spec->command = g_strdupv((char **)work->words);
     spec->key = key_of(submission, work, options);
-    if (g_utf8_validate(submission->here, -1, NULL))
-        spec->submit_dir = g_strdup(submission->here);
-
-    return spec_check(spec, error) &&
+    return complete(submission, spec, error) &&
            choose_inputs(submission->stage, work, options, &entry, error) &&
            append(submission, spec, entry, error);
+}
+
+bool submission_add_spec(struct submission *submission, struct spec *spec,
+                         const struct spec_extras *extras, GError **error)
+{
+    struct entry entry = {.states_cpus = extras->states_cpus};
+
+    if (!spec->key)
+        spec->key = g_strdup(submission->key);
+    if (!complete(submission, spec, error))
+        return false;
+    if (extras->whole_folder || extras->paths) {
+        entry.inputs = extras->whole_folder
+                           ? stage_whole_folder(submission->stage, error)
+                           : stage_paths(submission->stage, extras->paths, NULL, error);
+        if (!entry.inputs)
+            return false;
+    }
+    return append(submission, spec, entry, error);
 }
 
 static bool attach_inputs(struct submission *submission, GError **error)

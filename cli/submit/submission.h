@@ -25,6 +25,18 @@ DEFINE_OWNED(submission, submission_free)
 bool submission_add(struct submission *submission, const struct work *work,
                     const struct options *options, GError **error);
 
+/* What a spec does not say. */
+struct spec_extras {
+    char *const *paths; /* to send, below the current folder; or NULL */
+    bool whole_folder;  /* sends the current folder instead */
+    bool states_cpus;   /* else a job of one task gets its queue's default */
+};
+
+/* The same for a lone job whose spec is built. Fills in its key and submit folder if they are
+ * NULL, and keeps no reference to it. */
+bool submission_add_spec(struct submission *submission, struct spec *spec,
+                         const struct spec_extras *extras, GError **error);
+
 /* Returns the centre's reply. If one job is at fault, error_index() is its position. */
 json_t *submission_send(struct submission *submission, enum submission_mode mode, GError **error);
 
