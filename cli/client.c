@@ -93,9 +93,9 @@ static bool read_patience(int *seconds, GError **error)
     return true;
 }
 
-struct client *client_open(GError **error)
+struct settings *client_load_settings(GError **error)
 {
-    static const char *const known[] = {MEMBERSHIP_SETTINGS, NULL};
+    static const char *const known[] = {MEMBERSHIP_SETTINGS, "storage.*", NULL};
     g_autofree char *path = client_settings_path();
 
     if (access(path, F_OK) != 0 && errno == ENOENT) {
@@ -104,10 +104,15 @@ struct client *client_open(GError **error)
         error_hint(error, _("Run `grid login INVITATION`, or name your settings in GRID_CONFIG."));
         return NULL;
     }
+    return settings_load(path, known, error);
+}
 
+struct client *client_open(GError **error)
+{
     owned(client) client = g_new0(struct client, 1);
+
     g_mutex_init(&client->lock);
-    client->settings = settings_load(path, known, error);
+    client->settings = client_load_settings(error);
     if (!client->settings || !read_patience(&client->patience, error) || !reconnect(client, error))
         return NULL;
     client_renew(client);

@@ -14,6 +14,8 @@ struct client;
 /* $GRID_CONFIG, or the default under XDG_CONFIG_HOME. */
 char *client_settings_path(void);
 
+struct settings *client_load_settings(GError **error);
+
 /* Sends nothing, unless the certificate is due for renewal. */
 struct client *client_open(GError **error);
 void client_free(struct client *client);

@@ -2,6 +2,7 @@
 #include "common/request.h"
 
 #include "common/manifest.h"
+#include "common/storage.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -18,6 +19,9 @@ void request_copy(struct request *to, const struct request *from)
     to->exclude_sites = g_strdupv(from->exclude_sites);
     to->features = g_strdupv(from->features);
     to->counters = from->counters ? g_array_ref(from->counters) : NULL;
+    to->licences = from->licences ? g_array_ref(from->licences) : NULL;
+    to->datasets = g_strdupv(from->datasets);
+    to->storage = g_strdupv(from->storage);
 }
 
 void request_clear(struct request *request)
@@ -27,38 +31,91 @@ void request_clear(struct request *request)
     g_strfreev(request->exclude_sites);
     g_strfreev(request->features);
     g_clear_pointer(&request->counters, g_array_unref);
+    g_clear_pointer(&request->licences, g_array_unref);
+    g_strfreev(request->datasets);
+    g_strfreev(request->storage);
     *request = REQUEST_INIT;
 }
 
-static size_t count_needs(const struct request *request)
+size_t needs_count(const GArray *needs)
 {
-    return request->counters ? request->counters->len : 0;
+    return needs ? needs->len : 0;
 }
 
-static const struct counter_need *need_at(const struct request *request, size_t index)
+const struct counter_need *needs_at(const GArray *needs, size_t index)
 {
-    return &g_array_index(request->counters, struct counter_need, index);
+    return &g_array_index(needs, struct counter_need, index);
+}
+
+static int64_t needs_find(const GArray *needs, const char *name)
+{
+    for (size_t i = 0; i < needs_count(needs); i++)
+        if (g_ascii_strcasecmp(needs_at(needs, i)->name, name) == 0)
+            return needs_at(needs, i)->amount;
+    return 0;
+}
+
+/* Makes a new array, since copies of the request share the old one. */
+static void needs_set(GArray **needs, const char *name, int64_t amount)
+{
+    GArray *changed = g_array_new(FALSE, FALSE, sizeof(struct counter_need));
+    struct counter_need need = {.amount = amount};
+
+    g_strlcpy(need.name, name, sizeof need.name);
+    for (size_t i = 0; i < needs_count(*needs); i++)
+        if (g_ascii_strcasecmp(needs_at(*needs, i)->name, name) != 0)
+            g_array_append_vals(changed, needs_at(*needs, i), 1);
+    g_clear_pointer(needs, g_array_unref);
+    *needs = g_array_append_val(changed, need);
+}
+
+static bool needs_equal(const GArray *a, const GArray *b)
+{
+    for (size_t i = 0; i < needs_count(a); i++)
+        if (needs_find(b, needs_at(a, i)->name) != needs_at(a, i)->amount)
+            return false;
+    return needs_count(a) == needs_count(b);
 }
 
 int64_t request_counter(const struct request *request, const char *name)
 {
-    for (size_t i = 0; i < count_needs(request); i++)
-        if (g_ascii_strcasecmp(need_at(request, i)->name, name) == 0)
-            return need_at(request, i)->amount;
-    return 0;
+    return needs_find(request->counters, name);
 }
 
 void request_set_counter(struct request *request, const char *name, int64_t amount)
 {
-    GArray *counters = g_array_new(FALSE, FALSE, sizeof(struct counter_need));
-    struct counter_need need = {.amount = amount};
+    needs_set(&request->counters, name, amount);
+}
 
-    g_strlcpy(need.name, name, sizeof need.name);
-    for (size_t i = 0; i < count_needs(request); i++)
-        if (g_ascii_strcasecmp(need_at(request, i)->name, name) != 0)
-            g_array_append_vals(counters, need_at(request, i), 1);
-    g_clear_pointer(&request->counters, g_array_unref);
-    request->counters = g_array_append_val(counters, need);
+int64_t request_licence(const struct request *request, const char *name)
+{
+    return needs_find(request->licences, name);
+}
+
+void request_set_licence(struct request *request, const char *name, int64_t count)
+{
+    g_autofree char *lower = g_ascii_strdown(name, -1);
+
+    needs_set(&request->licences, lower, count);
+}
+
+bool request_add_licences(struct request *request, const char *text, GError **error)
+{
+    g_auto(GStrv) items = g_strsplit(text, ",", REQUEST_MAX_NEEDS + 1);
+
+    if (g_strv_length(items) > REQUEST_MAX_NEEDS)
+        return fail(error, ERR_TOO_LARGE, _("a job can ask for at most %d kinds of licence"),
+                    REQUEST_MAX_NEEDS);
+    for (char **item = items; *item; item++) {
+        g_auto(GStrv) halves = g_strsplit_set(g_strstrip(*item), ":*=", 2);
+        int64_t count = 1;
+
+        if (!text_check_name(halves[0] ? halves[0] : "", error) ||
+            (halves[1] && !parse_integer(halves[1], 1, LICENCE_MAX_COUNT, &count, error)))
+            return false;
+        request_set_licence(request, halves[0], request_licence(request, halves[0]) + count);
+    }
+    return true;
 }
 
 bool parse_counter_amount(const char *text, int64_t *amount, GError **error)
@@ -100,9 +157,9 @@ bool request_equal(const struct request *a, const struct request *b)
            a->time_s == b->time_s && a->exclusive == b->exclusive &&
            g_strcmp0(a->in_place, b->in_place) == 0 && same_names(a->sites, b->sites) &&
            same_names(a->exclude_sites, b->exclude_sites) && a->reservation == b->reservation &&
-           same_names(a->features, b->features) && count_needs(a) == count_needs(b) &&
-           (count_needs(a) == 0 || memcmp(need_at(a, 0), need_at(b, 0),
-                                          count_needs(a) * sizeof(struct counter_need)) == 0);
+           same_names(a->features, b->features) && needs_equal(a->counters, b->counters) &&
+           needs_equal(a->licences, b->licences) && same_names(a->datasets, b->datasets) &&
+           same_names(a->storage, b->storage);
 }
 
 int64_t request_cpus(const struct request *request)
@@ -172,20 +229,47 @@ static bool check_folder(const char *folder, GError **error)
     return folder[1] == '\0' || manifest_check_path(folder + 1, error);
 }
 
+/* A path that climbed out of its storage would name a folder that the site does not share. */
+static bool check_storage(const struct request *r, GError **error)
+{
+    if (!names_empty(r->storage) && !r->in_place)
+        return fail(error, ERR_INVALID_INPUT,
+                    _("the job names a storage, but no folder to run in"));
+    for (char **place = r->storage; place && *place; place++) {
+        g_auto(GStrv) halves = g_strsplit(*place, "=", 2);
+
+        if (!text_check_name(halves[0], error) ||
+            (*halves[1] && !manifest_check_path(halves[1], error)))
+            return false;
+    }
+    return !r->in_place || check_folder(r->in_place, error);
+}
+
+static bool check_amounts(const GArray *needs, int64_t max, GError **error)
+{
+    for (size_t i = 0; i < needs_count(needs); i++)
+        if (!check_range(needs_at(needs, i)->name, needs_at(needs, i)->amount, 1, max, error))
+            return false;
+    return true;
+}
+
 static bool check_needs(const struct request *r, GError **error)
 {
-    if (count_needs(r) > REQUEST_MAX_NEEDS ||
-        (r->features && g_strv_length(r->features) > REQUEST_MAX_NEEDS))
+    if (MAX(needs_count(r->counters), needs_count(r->licences)) > REQUEST_MAX_NEEDS ||
+        (r->features && g_strv_length(r->features) > REQUEST_MAX_NEEDS) ||
+        (r->datasets && g_strv_length(r->datasets) > REQUEST_MAX_NEEDS))
         return fail(error, ERR_TOO_LARGE,
-                    _("a job can ask for at most %d features and %d counters"), REQUEST_MAX_NEEDS,
+                    _("a job can ask for at most %d each of features, counters, licences and "
+                      "datasets"),
                     REQUEST_MAX_NEEDS);
     for (char **feature = r->features; feature && *feature; feature++)
         if (!feature_check(*feature, error))
             return false;
-    for (size_t i = 0; i < count_needs(r); i++)
-        if (!check_range(need_at(r, i)->name, need_at(r, i)->amount, 1, COUNTER_MAX, error))
+    for (char **dataset = r->datasets; dataset && *dataset; dataset++)
+        if (!text_check_name(*dataset, error))
             return false;
-    return true;
+    return check_amounts(r->counters, COUNTER_MAX, error) &&
+           check_amounts(r->licences, LICENCE_MAX_COUNT, error);
 }
 
 bool request_check(const struct request *r, GError **error)
@@ -203,7 +287,7 @@ bool request_check(const struct request *r, GError **error)
                     r->nodes, r->gpus);
     if (r->memory_mib && r->memory_per == MEMORY_PER_GPU && !r->gpus)
         return fail(error, ERR_INVALID_INPUT, _("the job asks for memory per GPU, but for no GPU"));
-    return (!r->in_place || check_folder(r->in_place, error)) && check_sites(r->sites, error) &&
+    return check_storage(r, error) && check_sites(r->sites, error) &&
            check_sites(r->exclude_sites, error);
 }
 
@@ -232,9 +316,18 @@ char *request_describe(const struct request *r)
         g_string_append(text, _(", whole nodes"));
     for (char **feature = r->features; feature && *feature; feature++)
         g_string_append_printf(text, ", %s", *feature);
-    for (size_t i = 0; i < count_needs(r); i++)
-        g_string_append_printf(text, _(", %ld of %s"), (long)need_at(r, i)->amount,
-                               need_at(r, i)->name);
+    for (size_t i = 0; i < needs_count(r->counters); i++)
+        g_string_append_printf(text, _(", %ld of %s"), (long)needs_at(r->counters, i)->amount,
+                               needs_at(r->counters, i)->name);
+    for (size_t i = 0; i < needs_count(r->licences); i++) {
+        const struct counter_need *need = needs_at(r->licences, i);
+
+        g_string_append_printf(text,
+                               ngettext(", %ld %s licence", ", %ld %s licences", need->amount),
+                               (long)need->amount, need->name);
+    }
+    for (char **dataset = r->datasets; dataset && *dataset; dataset++)
+        g_string_append_printf(text, _(", dataset %s"), *dataset);
     if (r->time_s) {
         g_autofree char *time = format_duration(r->time_s);
 
@@ -243,14 +336,21 @@ char *request_describe(const struct request *r)
     return g_string_free(text, FALSE);
 }
 
+static json_t *needs_to_json(const GArray *needs)
+{
+    json_t *json = json_object();
+
+    for (size_t i = 0; i < needs_count(needs); i++)
+        json_object_set_new(json, needs_at(needs, i)->name,
+                            json_integer(needs_at(needs, i)->amount));
+    return json;
+}
+
 json_t *request_to_json(const struct request *r)
 {
-    json_t *counters = json_object();
-
-    for (size_t i = 0; i < count_needs(r); i++)
-        json_object_set_new(counters, need_at(r, i)->name, json_integer(need_at(r, i)->amount));
     return json_pack(
-        "{s:o, s:i, s:o, s:i, s:I, s:o, s:s, s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o}",
+        "{s:o, s:i, s:o, s:i, s:I, s:o, s:s, s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o,"
+        " s:o, s:o, s:o}",
         "nodes", json_from_count(r->nodes), "tasks", r->tasks, "tasks_per_node",
         json_from_count(r->tasks_per_node), "cpus_per_task", r->cpus_per_task, "cpus",
         (json_int_t)request_cpus(r), "memory_mib", json_from_count(r->memory_mib), "memory_per",
@@ -259,20 +359,22 @@ json_t *request_to_json(const struct request *r)
         r->exclusive, "in_place", json_from_text(r->in_place), "sites", json_from_strings(r->sites),
         "exclude_sites", json_from_strings(r->exclude_sites), "reservation",
         json_from_id(r->reservation), "features", json_from_strings(r->features), "counters",
-        counters);
+        needs_to_json(r->counters), "licences", needs_to_json(r->licences), "datasets",
+        json_from_strings(r->datasets), "storage", storage_to_json(r->storage));
 }
 
-static void read_counters(struct reader *in, struct request *request)
+static void read_needs(struct reader *in, const char *field, struct request *request,
+                       void (*set)(struct request *, const char *, int64_t))
 {
-    json_t *counters = reader_object(in, "counters"), *amount;
+    json_t *needs = reader_object(in, field), *amount;
     const char *name;
 
-    json_object_foreach (counters, name, amount)
+    json_object_foreach (needs, name, amount)
         if (json_is_integer(amount) && text_check_name(name, NULL) &&
-            json_object_size(counters) <= REQUEST_MAX_NEEDS)
-            request_set_counter(request, name, json_integer_value(amount));
+            json_object_size(needs) <= REQUEST_MAX_NEEDS)
+            set(request, name, json_integer_value(amount));
         else
-            reader_reject(in, "counters", _("must have at most %d names, each with a whole number"),
+            reader_reject(in, field, _("must have at most %d names, each with a whole number"),
                           REQUEST_MAX_NEEDS);
 }
 
@@ -303,6 +405,9 @@ bool request_from_json(const json_t *json, enum unknown_fields unknown, struct r
     r->exclude_sites = reader_strings(&in, "exclude_sites", REQUEST_MAX_SITES, NAME_MAX_LENGTH);
     r->reservation = reader_id(&in, "reservation");
     r->features = reader_strings(&in, "features", REQUEST_MAX_NEEDS, FEATURE_MAX_BYTES);
-    read_counters(&in, r);
+    read_needs(&in, "counters", r, request_set_counter);
+    read_needs(&in, "licences", r, request_set_licence);
+    r->datasets = reader_strings(&in, "datasets", REQUEST_MAX_NEEDS, NAME_MAX_LENGTH);
+    r->storage = storage_from_json(&in, "storage");
     return reader_end(&in, unknown) && request_check(r, error);
 }

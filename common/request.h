@@ -9,13 +9,15 @@ enum {
     REQUEST_MAX_CPUS = 10000000,
     REQUEST_MAX_GPUS = 100000,
     REQUEST_MAX_SITES = 1000,
-    REQUEST_MAX_NEEDS = 32, /* features, and likewise counters */
+    REQUEST_MAX_NEEDS = 32, /* features, and likewise counters, licences and datasets */
     FEATURE_MAX_BYTES = 255,
 };
 
+enum { LICENCE_MAX_COUNT = 1000000000 };
+
 #define COUNTER_MAX (INT64_C(1) << 40)
 
-/* How much a job uses up of one of a site's own counters. Sizes are in MiB. */
+/* How much a job uses up of a licence, or of one of a site's own counters. Sizes are in MiB. */
 struct counter_need {
     char name[NAME_MAX_LENGTH + 1];
     int64_t amount;
@@ -35,12 +37,15 @@ struct request {
     enum gpu_scope gpus_per;
     int64_t time_s; /* 0: the centre fills in the default */
     bool exclusive; /* takes its nodes whole */
-    char *in_place; /* the absolute folder to run in, which the site must share; or NULL */
+    char *in_place; /* the folder to run in, as the submitter sees it; or NULL */
+    GStrv storage;  /* NAME=PATH: where that folder lies within each storage that has it */
     GStrv sites;    /* NULL or empty: any */
     GStrv exclude_sites;
     int64_t reservation; /* its id, or 0 */
     GStrv features;      /* NAME or NAME=VALUE, which the site must have; may be NULL */
     GArray *counters;    /* of struct counter_need; may be NULL. Copies share it */
+    GArray *licences;    /* of the federation's; like `counters`, with names in lower case */
+    GStrv datasets;      /* which the site must have; may be NULL */
 
     /* Whose it is, for sites' rules. Borrowed, NULL where unknown, and not part of its JSON. */
     const char *user;
@@ -57,6 +62,17 @@ void request_clear(struct request *request);
 /* In place of any need of that name. */
 void request_set_counter(struct request *request, const char *name, int64_t amount);
 int64_t request_counter(const struct request *request, const char *name); /* 0: it needs none */
+
+/* The same for the federation's licences. */
+void request_set_licence(struct request *request, const char *name, int64_t count);
+int64_t request_licence(const struct request *request, const char *name);
+
+/* Adds what `text` lists as NAME[:COUNT],... to the licences that the request has. */
+bool request_add_licences(struct request *request, const char *text, GError **error);
+
+/* For `counters` and `licences`, which may be NULL. */
+size_t needs_count(const GArray *needs);
+const struct counter_need *needs_at(const GArray *needs, size_t index);
 
 /* A count, or a size in MiB. */
 bool parse_counter_amount(const char *text, int64_t *amount, GError **error);

@@ -829,12 +829,15 @@ components:
         gpus_per: {type: string, enum: [node, task, job], default: node}
         time_s: *maybe_number
         exclusive: {type: boolean}
-        in_place: {type: string, nullable: true, description: The absolute folder to run in}
+        in_place: {type: string, nullable: true, description: "The absolute folder to run in, as the submitter sees it"}
+        storage: {type: object, additionalProperties: {type: string}, description: "For each storage that has that folder, its relative path there. The site must share one"}
         sites: *texts
         exclude_sites: *texts
         reservation: {type: string, nullable: true, description: The id of the one to run in}
         features: {type: array, items: {type: string}, description: "NAME or NAME=VALUE, which the site must have"}
         counters: {type: object, additionalProperties: {type: integer}, description: "What it uses up of the site's own counters. Sizes are in MiB"}
+        licences: {type: object, additionalProperties: {type: integer}, description: "How many it holds of the federation's licences"}
+        datasets: {type: array, items: {type: string}, description: Which the site must have}
     Spec:
       type: object
       required: [command]

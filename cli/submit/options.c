@@ -42,7 +42,12 @@ static const struct option_info table[OPT_COUNT] = {
     [OPT_FEATURE] = {"feature", "feature", KIND_LIST, FOR_BOTH, "NAME[=VALUE],...",
                      N_("Run only at sites that have this"), override_features},
     [OPT_COUNTER] = {"counter", "counter", KIND_LIST, FOR_BOTH, "NAME=AMOUNT,...",
-                     N_("Use this much of a site's counter, such as licences"), override_counters},
+                     N_("Use this much of a site's counter, such as scratch space"),
+                     override_counters},
+    [OPT_LICENCE] = {"licence", "licence", KIND_LIST, FOR_BOTH, "NAME[:N],...",
+                     N_("Hold this many of `grid licences` while it runs"), override_licences},
+    [OPT_DATASET] = {"dataset", "dataset", KIND_LIST, FOR_BOTH, "NAME,...",
+                     N_("Run only where this one of `grid datasets` lies"), override_datasets},
     [OPT_RESERVATION] = {"reservation", "reservation", KIND_SINGLE, FOR_BOTH, "ID",
                          N_("Run in this reservation"), override_reservation},
     [OPT_PRIORITY] = {"priority", "priority", KIND_SINGLE, FOR_BOTH, "N",
@@ -93,6 +98,11 @@ GArray *options_entries(struct options *options, enum option_use use, const GOpt
 
         if (info->uses & use)
             g_array_append_val(entries, entry);
+        if (i == OPT_LICENCE) {
+            entry.long_name = "license";
+            entry.description = N_("The same");
+            g_array_append_val(entries, entry);
+        }
     }
     for (; more && more->long_name; more++)
         g_array_append_vals(entries, more, 1);
@@ -128,7 +138,8 @@ static bool add_words(GStrvBuilder *words, enum option option, json_t *value)
         }
         return true;
     }
-    if (json_is_object(value) && (option == OPT_ENV || option == OPT_COUNTER)) {
+    if (json_is_object(value) &&
+        (option == OPT_ENV || option == OPT_COUNTER || option == OPT_LICENCE)) {
         json_object_foreach (value, name, item) {
             if (!add_word(words, name, item))
                 return false;
@@ -143,6 +154,8 @@ static GStrv read_values(struct reader *reader, enum option option, char **defau
     const struct option_info *info = &table[option];
     json_t *value = info->uses & FOR_SUBMIT ? reader_any(reader, info->field) : NULL;
 
+    if (!value && option == OPT_LICENCE)
+        value = reader_any(reader, "license");
     if (!value)
         return g_strdupv(defaults);
 

@@ -3,6 +3,7 @@
 #include "cli/submit/overrides.h"
 
 #include "cli/script/script.h"
+#include "cli/storage.h"
 #include "common/command.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -152,6 +153,20 @@ bool override_counters(struct spec *spec, char *const *values, GError **error)
     return true;
 }
 
+bool override_licences(struct spec *spec, char *const *values, GError **error)
+{
+    g_clear_pointer(&spec->request.licences, g_array_unref);
+    for (; *values; values++)
+        if (!request_add_licences(&spec->request, *values, error))
+            return false;
+    return true;
+}
+
+bool override_datasets(struct spec *spec, char *const *values, GError **error)
+{
+    return read_list(&spec->request.datasets, values, text_check_name, error);
+}
+
 /* An empty value takes the job out of its reservation. */
 bool override_reservation(struct spec *spec, char *const *values, GError **error)
 {
@@ -272,10 +287,7 @@ bool override_stage_out(struct spec *spec, char *const *values, GError **error)
 
 bool override_in_place(struct spec *spec, G_GNUC_UNUSED char *const *values, GError **error)
 {
-    /* Sites know their shared folders by their real names. */
-    g_free(spec->request.in_place);
-    spec->request.in_place = realpath(".", NULL);
-    return spec->request.in_place || fail_errno(error, _("cannot find the current folder"));
+    return storage_run_in(&spec->request, ".", error);
 }
 
 bool override_hold(struct spec *spec, G_GNUC_UNUSED char *const *values,
