@@ -13,6 +13,8 @@ struct spec *spec_new(void)
 
     spec->request = REQUEST_INIT;
     spec->requeue = true;
+    spec->dependencies = dependencies_new();
+    spec->parent_inputs = dependencies_new();
     spec->command = g_new0(char *, 1);
     spec->env = g_new0(char *, 1);
     spec->stage_out = g_new0(char *, 1);
@@ -28,6 +30,9 @@ void spec_free(struct spec *spec)
     g_free(spec->queue);
     g_free(spec->account);
     request_clear(&spec->request);
+    indices_free(spec->array);
+    g_array_unref(spec->dependencies);
+    g_array_unref(spec->parent_inputs);
     g_strfreev(spec->command);
     g_bytes_unref(spec->script);
     g_strfreev(spec->env);
@@ -108,6 +113,17 @@ static bool check_globs(char *const *globs, GError **error)
     return true;
 }
 
+static bool check_flow(const struct spec *spec, GError **error)
+{
+    if (spec->retries < 0 || spec->retries > SPEC_MAX_RETRIES)
+        return fail(error, ERR_INVALID_INPUT, _("the retries must be from 0 to %d"),
+                    SPEC_MAX_RETRIES);
+    if (spec->array_limit && !spec->array)
+        return fail(error, ERR_INVALID_INPUT, _("only an array can have an array limit"));
+    return dependencies_check(spec->dependencies, error) &&
+           dependencies_check(spec->parent_inputs, error);
+}
+
 bool spec_check(const struct spec *spec, GError **error)
 {
     if (spec->name && !spec->name[0])
@@ -128,7 +144,8 @@ bool spec_check(const struct spec *spec, GError **error)
            check_text(_("the name for stdout"), spec->stdout_name, MANIFEST_MAX_PATH, error) &&
            check_text(_("the name for stderr"), spec->stderr_name, MANIFEST_MAX_PATH, error) &&
            check_command(spec, error) && check_variables(spec->env, error) &&
-           check_globs(spec->stage_out, error) && request_check(&spec->request, error);
+           check_globs(spec->stage_out, error) && check_flow(spec, error) &&
+           request_check(&spec->request, error);
 }
 
 static json_t *env_to_json(char *const *env)
@@ -154,6 +171,20 @@ static void add_script(json_t *json, GBytes *script)
         json_object_set_new(json, "script_base64", json_from_data(data, size));
 }
 
+static void add_flow(json_t *json, const struct spec *spec)
+{
+    g_autofree char *indices = spec->array ? indices_format(spec->array) : NULL;
+
+    if (indices)
+        json_object_set_new(json, "array", json_string(indices));
+    if (spec->array_limit)
+        json_object_set_new(json, "array_limit", json_integer(spec->array_limit));
+    if (spec->retries)
+        json_object_set_new(json, "retries", json_integer(spec->retries));
+    dependencies_write(json, LIST_DEPENDENCIES, spec->dependencies);
+    dependencies_write(json, LIST_PARENT_INPUTS, spec->parent_inputs);
+}
+
 json_t *spec_to_json(const struct spec *spec)
 {
     json_t *json = json_pack(
@@ -167,6 +198,7 @@ json_t *spec_to_json(const struct spec *spec)
 
     json_object_update_new(
         json, json_pack("{s:s*, s:s*}", "queue", spec->queue, "account", spec->account));
+    add_flow(json, spec);
     if (spec->script)
         add_script(json, spec->script);
     if (spec->warning_signal) {
@@ -202,6 +234,20 @@ static GBytes *read_script(struct reader *in)
     return bytes || !text ? bytes : g_bytes_new(text, strlen(text));
 }
 
+static void read_flow(struct reader *in, enum unknown_fields unknown, struct spec *spec)
+{
+    const char *indices = reader_text(in, "array", INDICES_MAX_TEXT);
+    g_autoptr(GError) fault = NULL;
+
+    spec->array = indices ? indices_parse(indices, &fault) : NULL;
+    if (fault)
+        reader_reject(in, "array", _("is no list of indices: %s"), fault->message);
+    spec->array_limit = (int)reader_int(in, "array_limit", 0, G_MAXINT, 0);
+    spec->retries = (int)reader_int(in, "retries", 0, SPEC_MAX_RETRIES, 0);
+    spec->dependencies = dependencies_read(in, LIST_DEPENDENCIES, unknown);
+    spec->parent_inputs = dependencies_read(in, LIST_PARENT_INPUTS, unknown);
+}
+
 struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GError **error)
 {
     owned(spec) spec = g_new0(struct spec, 1);
@@ -216,6 +262,7 @@ struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GEr
     spec->hold = reader_bool(&in, "hold", false);
     spec->requeue = reader_bool(&in, "requeue", true);
     spec->command = reader_strings(&in, "command", SPEC_MAX_ARGUMENTS, SPEC_MAX_STRING_BYTES);
+    read_flow(&in, unknown, spec);
     spec->script = read_script(&in);
     spec->dialect = reader_enum(&in, "dialect", dialect_names, DIALECT_NONE);
     spec->env = read_env(&in);

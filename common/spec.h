@@ -1,7 +1,9 @@
 /* A job as it is submitted: what to run, with which files, and its request. */
 #pragma once
 
+#include "common/array.h"
 #include "common/autoptr.h"
+#include "common/dependency.h"
 #include "common/request.h"
 
 enum {
@@ -14,6 +16,7 @@ enum {
     SPEC_MAX_KEY_BYTES = 256,
     SPEC_MAX_GLOBS = 1000,
     SPEC_MAX_PRIORITY = 1000000000,
+    SPEC_MAX_RETRIES = 100,
     BATCH_MAX_JOBS = 100000,
 };
 
@@ -30,6 +33,12 @@ struct spec {
     int priority;
     bool hold;
     bool requeue; /* may restart after a failure that is not its own */
+    int retries;  /* how often it runs again after a failure of its own */
+
+    struct indices *array; /* NULL: it is no array */
+    int array_limit;       /* the most elements at sites at once; 0: no limit */
+    GArray *dependencies;  /* of struct job_dependency */
+    GArray *parent_inputs; /* likewise: the jobs whose results it is given */
 
     GStrv command;  /* with a script: the script's name, then its arguments */
     GBytes *script; /* or NULL */
