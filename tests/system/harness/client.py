@@ -1,8 +1,10 @@
 """An HTTPS client that shows the centre whichever certificate a test chooses."""
+import contextlib
 import dataclasses
 import http.client
 import json
 import ssl
+import threading
 from urllib.parse import urlsplit
 
 from cryptography import x509
@@ -39,16 +41,27 @@ class Reply:
         """The error's code, or None."""
         return None if self.status == 200 else self.json["error"]["code"]
 
+    def success(self, what):
+        assert self.status == 200, f"{what}: {self}"
+        return self.json
+
+
+def exchange(connection, method, path, body=None, headers=None):
+    connection.request(method, path, body, headers or {})
+    response = connection.getresponse()
+    return Reply(response.status, response.headers, response.read())
+
 
 class Client:
     """`credentials` is a file with a key and its certificate; without it the caller is nobody.
 
-    Without `authority` (PEM text) the server is not verified. Each request has its own connection,
-    so threads can share a client.
+    Without `authority` (PEM text) the server is not verified. Threads can share a client.
+    Each request has its own connection, but for get(): polling would be mostly handshakes.
     """
 
     def __init__(self, url, authority=None, credentials=None):
         self.url, self.authority, self.credentials = url, authority, credentials
+        self.kept = threading.local()
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if authority:
             self.context.load_verify_locations(cadata=authority)
@@ -68,22 +81,19 @@ class Client:
         if body is not None:
             headers.setdefault("Content-Type", "application/json")
             body = body if isinstance(body, bytes) else json.dumps(body).encode()
-        connection = self.connect()
-        try:
-            connection.request(method, path, body, headers)
-            response = connection.getresponse()
-            return Reply(response.status, response.headers, response.read())
-        finally:
-            connection.close()
+        with contextlib.closing(self.connect()) as connection:
+            return exchange(connection, method, path, body, headers)
 
     def call(self, method, path, body=None):
         """Asserts success and returns the reply's JSON."""
-        reply = self.request(method, path, body)
-        assert reply.status == 200, f"{method} {path}: {reply}"
-        return reply.json
+        return self.request(method, path, body).success(f"{method} {path}")
 
     def get(self, path):
-        return self.call("GET", path)
+        if hasattr(self.kept, "connection"):
+            with contextlib.suppress(OSError, http.client.HTTPException):  # the server closed it
+                return exchange(self.kept.connection, "GET", path).success(f"GET {path}")
+        self.kept.connection = self.connect()
+        return exchange(self.kept.connection, "GET", path).success(f"GET {path}")
 
     def post(self, path, body=None):
         return self.call("POST", path, body)

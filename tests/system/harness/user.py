@@ -1,4 +1,5 @@
 """Someone who runs `grid`."""
+import functools
 import json
 import subprocess
 
@@ -6,6 +7,11 @@ from .basics import until
 from .client import Client
 from .processes import popen_options, run, words
 from .scratch import program
+
+
+@functools.lru_cache(maxsize=8)
+def recent_client(url, authority, credentials, _contents):
+    return Client(url, authority, credentials)
 
 
 class User:
@@ -41,8 +47,9 @@ class User:
     @property
     def client(self):
         """The API, with this user's certificate."""
-        return Client(self.url, self.config.with_suffix(".authority.pem").read_text(),
-                      self.config.with_suffix(".pem"))
+        credentials = self.config.with_suffix(".pem")
+        return recent_client(self.url, self.config.with_suffix(".authority.pem").read_text(),
+                             credentials, credentials.read_bytes())
 
     def job(self, job_id):
         return self.client.get(f"/v1/jobs/{job_id}")
