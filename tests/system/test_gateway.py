@@ -22,13 +22,15 @@ def connections(site):
 
 def test_join_finds_the_manager_and_writes_commented_settings(lab, site_centre):
     centre, _ = site_centre
+    conf = lab.folder() / "slurm.conf"
+    conf.touch()  # Slurm's commands wait a minute for one that is absent
     for name, path, adapter in ("cluster", "/usr/bin", "slurm"), ("desk", "/nowhere", "local"):
-        gateway = Gateway(lab, name, env={"PATH": path, "SLURM_CONF": "/etc/other.conf"})
+        gateway = Gateway(lab, name, env={"PATH": path, "SLURM_CONF": conf})
         joined = json.loads(gateway.command("join", centre.invite_site(name), "--json").stdout)
         assert (joined["site"], joined["adapter"]) == (name, adapter)
         text = gateway.config.read_text()
         assert f"\nadapter = {adapter}\n" in text and "\n#max_time = " in text
-        assert ("SLURM_CONF=/etc/other.conf" in text) == (adapter == "slurm")
+        assert (f"SLURM_CONF={conf}" in text) == (adapter == "slurm")
         assert (gateway.dir / "gateway.pem").stat().st_mode & 0o077 == 0
 
 
