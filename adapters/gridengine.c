@@ -274,6 +274,7 @@ const struct adapter gridengine_adapter = {
     .limits =
         N_("Grid Engine keeps a suspended job's slots, so jobs are evicted instead. It runs a "
            "job of several CPUs only in a parallel environment of that shape."),
+    .dialect = DIALECT_SGE,
     .job_variables =
         WORDS("SGE_", "JOB_ID", "NSLOTS", "NHOSTS", "PE_HOSTFILE", "CUDA_VISIBLE_DEVICES"),
     .client_variables = WORDS("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT", "SGE_EXECD_PORT"),

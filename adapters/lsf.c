@@ -319,6 +319,7 @@ const struct adapter lsf_adapter = {
         N_("This adapter has been tested on published output and a stand-in, not on a running "
            "LSF. LSF keeps a suspended job's slots, so jobs are evicted instead. Its "
            "reservations hold slots alone, for ten minutes at least."),
+    .dialect = DIALECT_LSF,
     .job_variables = WORDS("LSB_", "LSF_", "LS_", "CUDA_VISIBLE_DEVICES"),
     .client_variables = WORDS("LSF_ENVDIR", "LSF_SERVERDIR", "LSF_BINDIR", "LSF_LIBDIR"),
     .quick_poll_ms = 500,

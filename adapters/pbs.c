@@ -364,6 +364,7 @@ const struct adapter pbs_adapter = {
     .limits = N_("This adapter has been tested on recorded output and a stand-in, not on a running "
                  "PBS. A job waits in one queue only, and cannot be kept off single nodes. The "
                  "nodes of a reservation cannot change while it has jobs."),
+    .dialect = DIALECT_PBS,
     .job_variables = WORDS("PBS_", "NCPUS", "CUDA_VISIBLE_DEVICES"),
     .client_variables = WORDS("PBS_CONF_FILE", "PBS_SERVER", "PBS_DEFAULT", "PBS_EXEC"),
     .quick_poll_ms = 500,

@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "common/units.h"
 
-const char *const dialect_names[] = {"none", "slurm", NULL};
+const char *const dialect_names[] = {"none", "slurm", "pbs", "lsf", "sge", NULL};
 
 struct spec *spec_new(void)
 {
@@ -17,6 +17,7 @@ struct spec *spec_new(void)
     spec->parent_inputs = dependencies_new();
     spec->command = g_new0(char *, 1);
     spec->env = g_new0(char *, 1);
+    spec->setup = g_new0(char *, 1);
     spec->stage_out = g_new0(char *, 1);
     return spec;
 }
@@ -36,6 +37,8 @@ void spec_free(struct spec *spec)
     g_strfreev(spec->command);
     g_bytes_unref(spec->script);
     g_strfreev(spec->env);
+    g_free(spec->shell);
+    g_strfreev(spec->setup);
     g_free(spec->inputs);
     g_strfreev(spec->stage_out);
     g_free(spec->submit_dir);
@@ -113,6 +116,30 @@ static bool check_globs(char *const *globs, GError **error)
     return true;
 }
 
+const char *setup_line_for(const char *entry, const char *site)
+{
+    const char *whom = g_str_has_prefix(entry, "*:") ? "*" : site;
+
+    return g_str_has_prefix(entry, whom) && entry[strlen(whom)] == ':' ? entry + strlen(whom) + 1
+                                                                       : NULL;
+}
+
+static bool check_setup(char *const *entries, GError **error)
+{
+    if (g_strv_length((char **)entries) > SPEC_MAX_SETUP_LINES)
+        return fail(error, ERR_TOO_LARGE, _("a job can have at most %d set-up lines"),
+                    SPEC_MAX_SETUP_LINES);
+    for (; *entries; entries++) {
+        g_autofree char *site = g_strndup(*entries, strcspn(*entries, ":"));
+
+        if (!check_text(_("a set-up line"), *entries, SPEC_MAX_SETUP_BYTES, error))
+            return false;
+        if (!strchr(*entries, ':') || (!g_str_equal(site, "*") && !text_check_name(site, NULL)))
+            return fail(error, ERR_INVALID_INPUT, _("\"%.100s\" is not SITE:LINE"), *entries);
+    }
+    return true;
+}
+
 static bool check_flow(const struct spec *spec, GError **error)
 {
     if (spec->retries < 0 || spec->retries > SPEC_MAX_RETRIES)
@@ -143,9 +170,10 @@ bool spec_check(const struct spec *spec, GError **error)
            check_text(_("the submit folder"), spec->submit_dir, MANIFEST_MAX_PATH, error) &&
            check_text(_("the name for stdout"), spec->stdout_name, MANIFEST_MAX_PATH, error) &&
            check_text(_("the name for stderr"), spec->stderr_name, MANIFEST_MAX_PATH, error) &&
-           check_command(spec, error) && check_variables(spec->env, error) &&
-           check_globs(spec->stage_out, error) && check_flow(spec, error) &&
-           request_check(&spec->request, error);
+           check_text(_("the shell"), spec->shell, MANIFEST_MAX_PATH, error) &&
+           check_setup(spec->setup, error) && check_command(spec, error) &&
+           check_variables(spec->env, error) && check_globs(spec->stage_out, error) &&
+           check_flow(spec, error) && request_check(&spec->request, error);
 }
 
 static json_t *env_to_json(char *const *env)
@@ -185,6 +213,18 @@ static void add_flow(json_t *json, const struct spec *spec)
     dependencies_write(json, LIST_PARENT_INPUTS, spec->parent_inputs);
 }
 
+static void add_manner(json_t *json, const struct spec *spec)
+{
+    if (spec->shell)
+        json_object_set_new(json, "shell", json_string(spec->shell));
+    if (*spec->setup)
+        json_object_set_new(json, "setup", json_from_strings(spec->setup));
+    if (spec->ranks_per_node)
+        json_object_set_new(json, "ranks_per_node", json_integer(spec->ranks_per_node));
+    if (spec->append_output)
+        json_object_set_new(json, "append_output", json_true());
+}
+
 json_t *spec_to_json(const struct spec *spec)
 {
     json_t *json = json_pack(
@@ -199,6 +239,7 @@ json_t *spec_to_json(const struct spec *spec)
     json_object_update_new(
         json, json_pack("{s:s*, s:s*}", "queue", spec->queue, "account", spec->account));
     add_flow(json, spec);
+    add_manner(json, spec);
     if (spec->script)
         add_script(json, spec->script);
     if (spec->warning_signal) {
@@ -265,6 +306,10 @@ struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GEr
     read_flow(&in, unknown, spec);
     spec->script = read_script(&in);
     spec->dialect = reader_enum(&in, "dialect", dialect_names, DIALECT_NONE);
+    spec->shell = g_strdup(reader_text(&in, "shell", MANIFEST_MAX_PATH));
+    spec->setup = reader_strings(&in, "setup", SPEC_MAX_SETUP_LINES, SPEC_MAX_SETUP_BYTES);
+    spec->ranks_per_node = (int)reader_int(&in, "ranks_per_node", 0, REQUEST_MAX_NODES, 0);
+    spec->append_output = reader_bool(&in, "append_output", false);
     spec->env = read_env(&in);
     spec->warning_signal = reader_signal(&in, "warning_signal");
     spec->warning_s = reader_int(&in, "warning_s", 0, DURATION_MAX_S, 0);

@@ -14,6 +14,8 @@ enum {
     SPEC_MAX_STRINGS_BYTES = 1 << 20,       /* all arguments and variables together */
     SPEC_MAX_NAME_BYTES = 1024,
     SPEC_MAX_KEY_BYTES = 256,
+    SPEC_MAX_SETUP_LINES = 200,
+    SPEC_MAX_SETUP_BYTES = 4096, /* of one */
     SPEC_MAX_GLOBS = 1000,
     SPEC_MAX_PRIORITY = 1000000000,
     SPEC_MAX_RETRIES = 100,
@@ -21,7 +23,7 @@ enum {
 };
 
 /* Whose variables the job expects to see. */
-enum dialect { DIALECT_NONE, DIALECT_SLURM };
+enum dialect { DIALECT_NONE, DIALECT_SLURM, DIALECT_PBS, DIALECT_LSF, DIALECT_SGE };
 extern const char *const dialect_names[];
 
 struct spec {
@@ -43,6 +45,9 @@ struct spec {
     GStrv command;  /* with a script: the script's name, then its arguments */
     GBytes *script; /* or NULL */
     enum dialect dialect;
+    char *shell;        /* runs the script, whatever its first line says; or NULL */
+    GStrv setup;        /* SITE:LINE, to run before the command there; the site "*" is every one */
+    int ranks_per_node; /* lines for each node in a PBS node file; 0: one for each task */
     GStrv env;          /* NAME=VALUE */
     int warning_signal; /* sent `warning_s` seconds before the time limit; or 0 */
     int64_t warning_s;
@@ -52,6 +57,7 @@ struct spec {
     char *submit_dir;  /* where `fetch` puts the results; or NULL */
     char *stdout_name; /* patterns as in the script's -o and -e; or NULL */
     char *stderr_name;
+    bool append_output; /* a job in place adds to those files */
 };
 
 /* Lists start empty, never NULL. */
@@ -61,6 +67,9 @@ DEFINE_OWNED(spec, spec_free)
 
 /* Refuses text that is not UTF-8, bad variable names, paths that climb, and passed limits. */
 bool spec_check(const struct spec *spec, GError **error);
+
+/* The line in an entry of a spec's `setup`, if that is for the site; or else NULL. */
+const char *setup_line_for(const char *entry, const char *site);
 
 json_t *spec_to_json(const struct spec *spec);
 struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GError **error);

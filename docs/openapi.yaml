@@ -853,7 +853,11 @@ components:
         command: {type: array, items: {type: string}, description: With a script its name and arguments}
         script: {type: string}
         script_base64: {type: string, format: byte, description: For a script that is not UTF-8}
-        dialect: {type: string, enum: [none, slurm]}
+        dialect: {type: string, enum: [none, slurm, pbs, lsf, sge]}
+        shell: {type: string, description: "Runs the script, whatever its first line says"}
+        setup: {type: array, items: {type: string}, description: "SITE:LINE, to run first at that site; the site * is every one"}
+        ranks_per_node: {type: integer, description: "Lines for each node in a PBS node file, if not one for each task"}
+        append_output: {type: boolean, description: "A job in place adds to the files named for its streams"}
         env: {type: object, additionalProperties: {type: string}}
         warning_signal: {type: string, description: Sent `warning_s` seconds before the time limit}
         warning_s: {type: integer}

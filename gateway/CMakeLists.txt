@@ -4,7 +4,8 @@ endif()
 
 # Static, so that compute nodes need nothing installed. The gateway carries a copy.
 add_executable(grid-runner runner/descendants.c runner/files.c runner/hooks.c runner/launch.c
-  runner/main.c runner/record.c runner/scratch.c runner/signals.c runner/supervise.c)
+  runner/main.c runner/record.c runner/scratch.c runner/signals.c runner/supervise.c
+  runner/environment.c runner/hosts.c runner/setup.c runner/streams.c)
 target_link_options(grid-runner PRIVATE -static -s -Wl,--gc-sections)
 set(runner_file ${CMAKE_CURRENT_BINARY_DIR}/grid-runner)
 set_target_properties(grid-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -15,7 +16,7 @@ add_library(gateway STATIC admission.c binding.c eviction.c hours.c quota.c relo
   holders.c mapping.c spool_size.c stock.c stocktake.c terms.c
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
   journal.c lease.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
-  spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c watch.c work.c)
+  spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c variables.c watch.c work.c)
 target_sources(gateway PRIVATE booking.c clocks.c part_rules.c parts.c probe.c quarantine.c
   window_guard.c windows.c)
 target_link_libraries(gateway PUBLIC adapters security)

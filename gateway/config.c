@@ -130,6 +130,7 @@ struct config *config_new(const char *dir)
     config->dir = g_strdup(dir);
     config->adapter = &local_adapter;
     config->environment = g_new0(char *, 1);
+    config->setup = g_new0(char *, 1);
     config->spool = g_build_filename(dir, "spool", NULL);
     config->cache_mib = 1024;
     config->native_reservations = true;
@@ -145,6 +146,7 @@ void config_free(struct config *config)
     g_free(config->manager.account);
     g_strfreev(config->manager.options);
     g_strfreev(config->environment);
+    g_strfreev(config->setup);
     g_free(config->spool);
     g_free(config->runner);
     g_free(config->account_helper);
@@ -369,6 +371,18 @@ static bool add_variable(struct config *config, const char *key, const char *tex
     return config_add_variable(config, variable, error);
 }
 
+/* The key is only a label. */
+static bool add_setup(struct config *config, G_GNUC_UNUSED const char *key, const char *text,
+                      GError **error)
+{
+    const guint count = g_strv_length(config->setup);
+
+    config->setup = g_renew(char *, config->setup, count + 2);
+    config->setup[count] = g_strdup(text);
+    config->setup[count + 1] = NULL;
+    return check_plain(text, error);
+}
+
 static bool read_section(struct config *config, const char *section,
                          bool (*add)(struct config *, const char *, const char *, GError **),
                          GError **error)
@@ -409,13 +423,14 @@ static bool read_file(struct config *config, GError **error)
     return read_section(config, "rules", check_not_empty, error) &&
            read_section(config, "queues", add_route, error) &&
            read_section(config, "counters", add_counter, error) &&
+           read_section(config, "setup", add_setup, error) &&
            read_section(config, "environment", add_variable, error);
 }
 
 struct config *config_load(const char *dir, GError **error)
 {
     static const char *const others[] = {MEMBERSHIP_SETTINGS, "queues.*", "counters.*",
-                                         "environment.*", NULL};
+                                         "environment.*",     "setup.*",  NULL};
     const char *known[G_N_ELEMENTS(table) + G_N_ELEMENTS(others)];
     g_autofree char *path = g_build_filename(dir, FOLDER_SETTINGS, NULL);
     owned(config) config = config_new(dir);
@@ -444,6 +459,8 @@ GStrv config_differences(const struct config *running, const struct config *read
     if (!g_strv_equal((const char *const *)running->environment,
                       (const char *const *)read->environment))
         g_strv_builder_add(names, "[environment]");
+    if (!g_strv_equal((const char *const *)running->setup, (const char *const *)read->setup))
+        g_strv_builder_add(names, "[setup]");
     return g_strv_builder_end(names);
 }
 
@@ -473,6 +490,10 @@ char *config_template(const struct config *config, GHashTable *values)
                         "\n[queues]\n"
                         "# Where the jobs of one of the grid's queues go, and what is charged.\n"
                         "#scavenger.partition = spare\n#scavenger.account = grid-spare\n");
+    g_string_append(text,
+                    "\n[setup]\n"
+                    "# Lines that bash runs before every job, in this order, under any labels.\n"
+                    "#compilers = module load gcc/12\n");
     g_string_append(text, "\n[environment]\n"
                           "# Variables for the manager's commands. Jobs inherit them.\n");
     for (char **variable = config->environment; *variable; variable++)

@@ -12,6 +12,7 @@ struct config {
     const struct adapter *adapter;
     struct manager_settings manager;
     GStrv environment;
+    GStrv setup; /* shell lines that run before every job */
     char *spool;
     char *runner;         /* NULL: the built-in one */
     char *account_helper; /* NULL: jobs run under the gateway's account */

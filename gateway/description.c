@@ -1,89 +1,67 @@
-/* Users' text goes into a record and from there to exec(), so no shell ever reads it. */
+/* Users' text goes into a record and from there to exec(), so no shell reads any but the
+ * set-up lines, which are written for one. */
 #include "gateway/description.h"
 
-#include "adapters/batch_capacity.h"
+#include "common/stream_name.h"
 #include "common/units.h"
+#include "gateway/probe.h"
 #include "gateway/runner/layout.h"
-#include "gateway/runner/record.h"
+#include "gateway/variables.h"
 
 #include <stdlib.h>
 
-static void set_text(struct record_writer *writer, const char *name, const char *value)
-{
-    g_autofree char *variable = g_strconcat(name, "=", value, NULL);
-
-    record_put(writer, "set", variable);
-}
-
-static void set_number(struct record_writer *writer, const char *name, int64_t value)
-{
-    g_autofree char *text = g_strdup_printf("%" G_GINT64_FORMAT, value);
-
-    set_text(writer, name, text);
-}
-
-static void set_all(struct record_writer *writer, const char *const *names, int64_t value)
-{
-    for (; *names; names++)
-        set_number(writer, *names, value);
-}
-
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
-/* What Slurm itself would set. Only the runner knows the job's hosts. */
-static void imitate_slurm(struct record_writer *writer, const struct order *order)
-{
-    const struct request *request = &order->spec->request;
-    const int64_t nodes = MAX(request->nodes, 1);
-    const struct resources each = batch_node_need(request, nodes);
-
-    set_all(writer, NAMES("SLURM_JOB_ID", "SLURM_JOBID"), order->job.number);
-    set_all(writer, NAMES("SLURM_NTASKS", "SLURM_NPROCS"), request->tasks);
-    set_number(writer, "SLURM_TASKS_PER_NODE", (request->tasks + nodes - 1) / nodes);
-    set_all(writer, NAMES("SLURM_CPUS_ON_NODE", "SLURM_JOB_CPUS_PER_NODE"), each.cpus);
-    set_all(writer, NAMES("SLURM_PROCID", "SLURM_LOCALID", "SLURM_NODEID"), 0);
-    set_number(writer, "SLURM_CPUS_PER_TASK", request->cpus_per_task);
-    record_put(writer, "host_count", "SLURM_NNODES");
-    record_put(writer, "host_count", "SLURM_JOB_NUM_NODES");
-    record_put(writer, "host_list", "SLURM_JOB_NODELIST");
-    record_put(writer, "host_list", "SLURM_NODELIST");
-    record_put(writer, "first_host", "SLURMD_NODENAME");
-    if (request->tasks_per_node)
-        set_number(writer, "SLURM_NTASKS_PER_NODE", request->tasks_per_node);
-    if (request->gpus)
-        set_number(writer, "SLURM_GPUS_ON_NODE", each.gpus);
-    if (request->memory_mib && request->memory_per != MEMORY_PER_GPU)
-        set_number(writer,
-                   request->memory_per == MEMORY_PER_CPU ? "SLURM_MEM_PER_CPU"
-                                                         : "SLURM_MEM_PER_NODE",
-                   request->memory_mib);
-}
-
-static void put_variables(struct record_writer *writer, const struct order *order,
-                          const struct config *config, const char *site, const char *folder)
+/* As in Slurm, stderr goes to the file of stdout unless it has one of its own. */
+static void put_streams(struct record_writer *writer, const struct order *order)
 {
     const struct spec *spec = order->spec;
-    g_autofree char *nodes = g_build_filename(config->spool, order->token, SPOOL_NODES, NULL);
+    g_autofree char *id = g_strdup(job_id_format(order->job).text);
+    const struct stream_facts facts = {spec->dialect, id, spec->name, order->user, NODE_MARK};
+    const char *const keys[] = {SPOOL_STDOUT, SPOOL_STDERR};
+    const char *const patterns[] = {spec->stdout_name,
+                                    spec->stderr_name ? spec->stderr_name : spec->stdout_name};
 
-    for (const char *const *prefix = config->adapter->job_variables; *prefix; prefix++)
-        record_put(writer, "keep", *prefix);
-    for (char **variable = spec->env; *variable; variable++)
-        record_put(writer, "env", *variable);
-    set_text(writer, "PWD", folder);
-    set_text(writer, "GRID_JOB_ID", job_id_format(order->job).text);
-    set_text(writer, "GRID_SITE", site);
-    set_number(writer, "GRID_ATTEMPT", order->attempt);
-    set_number(writer, "GRID_CPUS", request_cpus(&spec->request));
-    set_text(writer, "GRID_NODEFILE", nodes);
-    if (order->job.element != NO_ELEMENT)
-        set_number(writer, "GRID_ARRAY_INDEX", order->job.element);
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        g_autofree char *name = patterns[i] ? stream_name_expand(patterns[i], &facts) : NULL;
 
-    if (spec->dialect == DIALECT_SLURM || config->adapter->dialect == DIALECT_SLURM) {
-        set_text(writer, "SLURM_SUBMIT_DIR", folder);
-        set_text(writer, "SLURM_JOB_NAME", spec->name ? spec->name : "");
-        if (config->adapter->dialect != DIALECT_SLURM)
-            imitate_slurm(writer, order);
+        if (g_strcmp0(name, STREAM_DISCARDED) != 0)
+            record_put(writer, keys[i], name);
     }
+    record_put(writer, "append", spec->append_output ? "1" : NULL);
+}
+
+/* A probe judges the nodes, so the site's lines are left out of it, but not out of a check. */
+static void put_setup(struct record_writer *writer, const struct order *order,
+                      const struct config *config, const char *site)
+{
+    for (char **line = config->setup; *line && !(*site && order_is_probe(order)); line++)
+        record_put(writer, "setup", *line);
+    for (char **entry = order->spec->setup; *entry; entry++)
+        record_put(writer, "setup", setup_line_for(*entry, site));
+}
+
+/* Its profile may reset the PATH, and with it the way to srun. */
+static bool starts_login_shell(GBytes *script)
+{
+    g_autoptr(GRegex) login =
+        g_regex_new("^#![^\n]*bash +(-[a-z]*l|--login)", G_REGEX_RAW, 0, NULL);
+    gsize size;
+    const char *text = g_bytes_get_data(script, &size);
+
+    return size && g_regex_match_full(login, text, (gssize)size, 0, 0, NULL, NULL);
+}
+
+static void put_command(struct record_writer *writer, const struct order *order,
+                        const struct config *config)
+{
+    const struct spec *spec = order->spec;
+    g_autofree char *script = g_build_filename(config->spool, order->token, SPOOL_SCRIPT, NULL);
+
+    if (spec->script) {
+        record_put(writer, spec->shell ? "arg" : "script", spec->shell ? spec->shell : "1");
+        record_put(writer, "login_shell", starts_login_shell(spec->script) ? "1" : NULL);
+    }
+    for (size_t i = 0; spec->command[i]; i++)
+        record_put(writer, "arg", i == 0 && spec->script ? script : spec->command[i]);
 }
 
 GBytes *description_make(const struct order *order, const struct config *config, const char *site,
@@ -91,7 +69,6 @@ GBytes *description_make(const struct order *order, const struct config *config,
 {
     const struct spec *spec = order->spec;
     g_autofree char *work = g_build_filename(config->spool, order->token, SPOOL_WORK, NULL);
-    g_autofree char *script = g_build_filename(config->spool, order->token, SPOOL_SCRIPT, NULL);
     const char *folder = spec->request.in_place ? spec->request.in_place : work;
     struct record_writer writer;
 
@@ -106,10 +83,15 @@ GBytes *description_make(const struct order *order, const struct config *config,
         record_put(&writer, "warning_signal", signal_name(spec->warning_signal));
         record_put_number(&writer, "warning_s", spec->warning_s);
     }
-    record_put(&writer, "script", spec->script ? "1" : NULL);
-    for (size_t i = 0; spec->command[i]; i++)
-        record_put(&writer, "arg", i == 0 && spec->script ? script : spec->command[i]);
-    put_variables(&writer, order, config, site, folder);
+    record_put(&writer, "manager", dialect_names[config->adapter->dialect]);
+    record_put_number(&writer, "tasks", spec->request.tasks);
+    record_put_number(&writer, "cpus_per_task", spec->request.cpus_per_task);
+    record_put_number(&writer, "ranks_per_node", spec->ranks_per_node);
+    if (spec->request.in_place)
+        put_streams(&writer, order);
+    put_setup(&writer, order, config, site);
+    put_command(&writer, order, config);
+    variables_describe(&writer, order, config, site, folder);
     record_end(&writer);
     return g_bytes_new_with_free_func(writer.text, writer.size, free, writer.text);
 }

@@ -1,12 +1,8 @@
-/* Slurm's file name patterns. */
+/* Where `fetch` puts the copies of a job's streams. */
 #include "cli/files/output_name.h"
 
-#include "common/job.h"
-
-enum { MAX_WIDTH = 10 };
-
-/* What Slurm writes for %a outside an array. */
-static const char no_element[] = "4294967294";
+#include "cli/paths.h"
+#include "common/stream_name.h"
 
 static char *first_node(const json_t *job)
 {
@@ -28,61 +24,28 @@ static char *first_node(const json_t *job)
     return g_string_free(name, false);
 }
 
-static char *value_of(char letter, const json_t *job)
+static enum dialect dialect_of(const json_t *spec)
 {
-    const char *id = json_get_text(job, "id");
-    const char *element = strchr(id, '_');
-
-    switch (letter) {
-    case 'j':
-    case 'J':
-        return g_strdup(id);
-    case 'A':
-        return g_strndup(id, strcspn(id, "_"));
-    case 'a':
-        return g_strdup(element ? element + 1 : no_element);
-    case 'n':
-    case 't':
-        return g_strdup("0");
-    case 's':
-        return g_strdup("batch");
-    case 'N':
-        return first_node(job);
-    case 'u':
-        return g_strdup(json_get_text(job, "user"));
-    case 'x':
-        return g_strdup(json_get_text(job, "name"));
-    default:
-        return NULL;
-    }
+    for (enum dialect dialect = 0; dialect_names[dialect]; dialect++)
+        if (g_strcmp0(dialect_names[dialect], json_get_text(spec, "dialect")) == 0)
+            return dialect;
+    return DIALECT_NONE;
 }
 
 char *output_name_expand(const char *pattern, const json_t *job)
 {
-    GString *name = g_string_new(NULL);
-    bool literal = strchr(pattern, '\\');
+    const json_t *spec = json_object_get(job, "spec");
+    g_autofree char *node = first_node(job);
+    const struct stream_facts facts = {dialect_of(spec), json_get_text(job, "id"),
+                                       json_get_text(job, "name"), json_get_text(job, "user"),
+                                       node};
+    const char *folder = json_get_text(spec, "submit_dir");
 
-    for (const char *at = pattern; *at; at++) {
-        if (*at == '\\')
-            continue;
-        if (literal || *at != '%' || at[1] == '%') {
-            g_string_append_c(name, *at);
-            at += !literal && *at == '%';
-            continue;
-        }
+    if (g_str_equal(pattern, STREAM_DISCARDED) ||
+        json_get_text(json_object_get(job, "request"), "in_place"))
+        return g_strdup(STREAM_DISCARDED);
 
-        const char *letter = at + 1 + strspn(at + 1, "0123456789");
-        g_autofree char *value = value_of(*letter, job);
-        if (!value) {
-            g_string_append_c(name, *at);
-            continue;
-        }
-
-        guint64 width = strchr("jJAant", *letter) ? g_ascii_strtoull(at + 1, NULL, 10) : 0;
-        for (size_t length = strlen(value); length < MIN(width, MAX_WIDTH); length++)
-            g_string_append_c(name, '0');
-        g_string_append(name, g_strdelimit(value, "/", '_'));
-        at = letter;
-    }
-    return g_string_free(name, false);
+    g_autofree char *below = path_below(folder ? folder : "/nowhere", pattern);
+    g_autofree char *last = g_path_get_basename(pattern);
+    return stream_name_expand(below ? below : last, &facts);
 }

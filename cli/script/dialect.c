@@ -108,11 +108,13 @@ bool directive_read_array(struct script *script, const char *text, GError **erro
     return true;
 }
 
-char *directive_output_name(const char *name, bool *moved)
+const char *directive_remark_on_output(const char *name)
 {
     g_autofree char *here = g_get_current_dir();
-    char *relative = g_str_equal(name, "/dev/null") ? g_strdup(name) : path_below(here, name);
+    g_autofree char *relative = path_below(here, name);
 
-    *moved = !relative;
-    return relative ? relative : g_path_get_basename(name);
+    return relative || g_str_equal(name, "/dev/null")
+               ? NULL
+               : _("unless the job runs in place, the file is fetched with the job's others, not "
+                   "to that folder");
 }

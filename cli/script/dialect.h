@@ -17,6 +17,5 @@ GStrv directive_words(const char *text, GError **error);
 /* Reads "a,a-b,a-b:step%limit" into the script. */
 bool directive_read_array(struct script *script, const char *text, GError **error);
 
-/* Makes a name for stdout or stderr relative. `*moved` says that it lay outside the current
- * folder, so that only its last part is kept. */
-char *directive_output_name(const char *name, bool *moved);
+/* What there is to say of a name for stdout or stderr; or NULL. */
+const char *directive_remark_on_output(const char *name);

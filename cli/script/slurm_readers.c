@@ -161,12 +161,8 @@ bool sbatch_chdir(struct slurm_header *header, const char *value, G_GNUC_UNUSED 
 
 static bool read_output(struct slurm_header *header, char **field, const char *value)
 {
-    bool moved;
-
-    replace(field, directive_output_name(value, &moved));
-    if (moved)
-        header->remark = _("the file is fetched with the job's others, not to that folder");
-    return true;
+    header->remark = directive_remark_on_output(value);
+    return replace(field, g_strdup(value));
 }
 
 bool sbatch_output(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)

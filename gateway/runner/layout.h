@@ -3,14 +3,18 @@
  * job      Record by the gateway. `arg`...: the command. `script`: present if arg 0 is a script.
  *          `folder`: where to run. `env`...: the user's variables, which leave alone those that
  *          are set and begin with a `keep`.... `set`...: variables that override both.
- *          `host_count`..., `host_list`..., `first_host`...: variables to set from the job's hosts.
- *          `time_s`, `grace_s`, `warning_signal`, `warning_s`.
- * claim    Record, by hard link. `holder`: CLAIM_GATEWAY, or a runner's random value, with its
- *          `local_id`, `run` (how often the manager restarted that job), `nodes`, `started_at`.
- * control  Lines by the gateway, only ever added to: a signal's name, CONTROL_PREEMPT with the
- *          seconds of grace, or CONTROL_CANCEL.
- * result   Record by the runner, by hard link. `ending`, `exit_code` or `signal`, `message`,
- *          `finished_at`, `peak_memory_kib`, `cpu_ms`, `spool_full`. The gateway's is empty. */
+ *          `correct`...: values for the manager's own variables, which come before all those.
+ *          The keys of the table in hosts.c: variables to set from the job's hosts, with `manager`,
+ *          `tasks`, `cpus_per_task` and `ranks_per_node`. `hide`...: prefixes of the variables that
+ *          a job on one node does not see, but for the names in `spare`.... `needs_tmpdir`.
+ *          `setup`...: shell lines to run first. `login_shell`: the script starts one.
+ *          `stdout`, `stderr`: files for the streams, in which NODE_MARK is the first host;
+ * `append`. `time_s`, `grace_s`, `warning_signal`, `warning_s`. claim    Record, by hard link.
+ * `holder`: CLAIM_GATEWAY, or a runner's random value, with its `local_id`, `run` (how often the
+ * manager restarted that job), `nodes`, `started_at`. control  Lines by the gateway, only ever
+ * added to: a signal's name, CONTROL_PREEMPT with the seconds of grace, or CONTROL_CANCEL. result
+ * Record by the runner, by hard link. `ending`, `exit_code` or `signal`, `message`, `finished_at`,
+ * `peak_memory_kib`, `cpu_ms`, `spool_full`. The gateway's is empty. */
 #pragma once
 
 #include <signal.h>
@@ -23,6 +27,9 @@
 #define SPOOL_STDOUT "stdout"
 #define SPOOL_STDERR "stderr"
 #define SPOOL_NODES "nodes"
+#define SPOOL_SHARES "shares" /* a line for each host: its name and its tasks */
+#define SPOOL_SETUP_FAILURE "setup-failure"
+#define SPOOL_BIN "bin"
 #define SPOOL_WORK "work"
 #define SPOOL_MANAGER_LOG "manager.log"
 
@@ -30,6 +37,7 @@
 #define SPOOL_RUNNER_PREFIX "runner-"
 #define SPOOL_GONE_SUFFIX ".gone"
 
+#define NODE_MARK "\001"
 #define CLAIM_GATEWAY "gateway"
 #define CONTROL_CANCEL "cancel"
 #define CONTROL_PREEMPT "preempt "

@@ -167,12 +167,17 @@ static void run_attempt(struct run *run, const struct identity *self, char *cons
 
     /* Set aside now, in case the job fills the spool. */
     file_write(run->folder, self->draft, room, sizeof room);
+    bool readable = record_parse(job, size, &run->job);
+    if (readable && record_get(&run->job, "needs_tmpdir"))
+        setenv("TMPDIR", "/tmp", 0);
     scratch_make(&scratch, argv[ARG_HOSTS] && argv[ARG_HOSTS + 1]);
-    if (!record_parse(job, size, &run->job)) {
+    if (!readable) {
         run->ending = ENDING_BROKEN;
         snprintf(run->message, sizeof run->message, "this runner cannot read the description");
     } else if (launch(run, argv + ARG_HOSTS)) {
         supervise(run);
+        streams_mirror(run, true);
+        setup_explain(run);
     }
     scratch_mend_site(&scratch);
     publish_result(run, self);
@@ -194,7 +199,8 @@ int main(int argc, char **argv)
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
 
-    struct run run = {.folder = open(argv[ARG_FOLDER], O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+    struct run run = {.folder = open(argv[ARG_FOLDER], O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                      .path = argv[ARG_FOLDER]};
     if (run.folder < 0)
         complain("open the attempt's folder");
     else if (draw_identity(&self, argv[ARG_LOCAL_ID]))

@@ -9,9 +9,31 @@
 
 enum { MESSAGE_SIZE = 1024 };
 
+struct host {
+    const char *name;
+    int tasks;
+};
+
+struct hosts {
+    struct host *items; /* the script runs on the first */
+    int count;
+    int cpus_per_task;
+};
+
+/* A file of the user's that takes a stream, and is copied to the spool for `grid logs`. */
+struct mirror {
+    bool active;
+    int from;
+    int to;
+    off_t done;
+};
+
 struct run {
     int folder;
+    const char *path; /* the folder's */
     struct record job;
+    struct hosts hosts;
+    struct mirror mirrors[2];
 
     pid_t script; /* 0 once it has been reaped */
     int status;   /* as from wait() */
@@ -26,6 +48,47 @@ char *file_read(int folder, const char *name, size_t limit, size_t *size);
 
 /* Overwrites in place, so that room which the file has is used again. */
 bool file_write(int folder, const char *name, const char *text, size_t size);
+
+/* As asprintf(), and aborts when memory runs out. */
+char *format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* hosts.c */
+
+/* Finds out how the manager has spread the tasks over the hosts, and writes that in the spool. */
+bool hosts_survey(struct run *run, char *const *names);
+
+/* Sets the variables and writes the node files that the description asks for. */
+bool hosts_export(const struct run *run);
+
+/* environment.c */
+
+/* Makes this process's environment the job's. */
+bool environment_enter(const struct run *run);
+
+/* Puts back the site manager's own variables, for one of its commands. */
+void environment_unhide(void);
+
+/* streams.c */
+
+struct streams {
+    int fds[3];
+    char *refused; /* the user's file that could not be opened, with the cause; or NULL */
+    int cause;
+};
+
+/* Fails only for a fault of the spool's. */
+bool streams_open(struct run *run, struct streams *streams);
+
+/* Copies a bounded part of what is new in the user's files, or all of it. */
+void streams_mirror(struct run *run, bool all);
+
+/* setup.c */
+
+/* The command that runs the set-up lines and then `words`. */
+char **setup_wrap(const struct run *run, char *const *words);
+
+/* After the script's end, puts a failure of those lines in the run's message. */
+void setup_explain(struct run *run);
 
 /* launch.c */
 

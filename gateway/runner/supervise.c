@@ -12,6 +12,7 @@
 enum {
     CONTROL_POLL_MS = 5000, /* behind the doorbell, which a manager that is down cannot ring */
     QUICK_CONTROL_POLL_MS = 1000, /* where the manager has none */
+    MIRROR_POLL_MS = 500,
     LATE_WAKE_MS = 1000,
     MANAGER_LAG_MS = 300,
     STRAGGLER_MS = 100,
@@ -131,11 +132,14 @@ static bool is_ending(const struct watch *watch, int signal)
 static void await_event(struct watch *watch, int64_t until_ms)
 {
     int64_t wait_ms = least(until_ms, watch->control_ms + watch->poll_ms) - watch->elapsed_ms;
+    if (watch->run->mirrors[0].active || watch->run->mirrors[1].active)
+        wait_ms = least(wait_ms, MIRROR_POLL_MS);
     struct timespec timeout = {wait_ms / 1000, wait_ms % 1000 * 1000000};
     int64_t began = monotonic_ms();
     siginfo_t sent;
     sigset_t all;
 
+    streams_mirror(watch->run, false);
     sigfillset(&all);
     int signal = sigtimedwait(&all, &sent, &timeout);
 

@@ -184,8 +184,8 @@ static void other_directives_reach_the_spec(G_GNUC_UNUSED void **state)
     assert_int_equal(spec->warning_signal, SIGUSR1);
     assert_int_equal(spec->warning_s, 90);
     assert_string_equal(script->folder, "run");
-    assert_string_equal(spec->stdout_name, "logs/%j.out");
-    assert_string_equal(spec->stderr_name, "e.txt");
+    assert_string_equal(spec->stdout_name, "./logs/%j.out");
+    assert_string_equal(spec->stderr_name, "/home/me/e.txt");
     assert_string_equal(env, "A=b PASSED=on");
     assert_int_equal(script->notes->len, 1);
 }
