@@ -1,6 +1,6 @@
 add_library(cli STATIC
   actions.c browse.c client.c fields.c forecast.c inspect.c jobs.c login.c notes.c output.c paths.c
-  progress.c query.c queues.c results.c shares.c show.c sites.c storage.c view.c why.c
+  places.c progress.c query.c queues.c results.c shares.c show.c sites.c storage.c view.c why.c
   admin/admin.c admin/collection.c admin/live_settings.c admin/queues.c admin/users.c
   files/delivery.c files/ignore.c files/listing.c files/output_name.c files/stage.c files/target.c
   reservations/reserve.c reservations/show.c reservations/timeline.c

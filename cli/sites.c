@@ -114,9 +114,19 @@ static char *describe_partition(const json_t *partition)
     return g_string_free(text, FALSE);
 }
 
+static char *describe_dataset(const json_t *dataset)
+{
+    const int64_t mib = json_get_int(dataset, "size_mib");
+    g_autofree char *size = format_memory(mib);
+
+    return g_strdup_printf(mib ? _("%s in %s; %s") : _("%s in %s"), json_get_text(dataset, "name"),
+                           json_get_text(dataset, "folder"), size);
+}
+
 static void add_offer(struct table *fields, const json_t *offer)
 {
     const json_t *item;
+    const char *name;
     size_t index;
 
     view_field_take(fields, _("Most grid jobs"), describe_cap(offer, "max_jobs"));
@@ -127,6 +137,13 @@ static void add_offer(struct table *fields, const json_t *offer)
     view_field_take(fields, _("Features"), view_list(json_object_get(offer, "features")));
     json_array_foreach (json_object_get(offer, "counters"), index, item) {
         view_field_take(fields, _("Counter"), describe_counter(item));
+    }
+    json_object_foreach (json_object_get(offer, "storage"), name, item) {
+        view_field_take(fields, _("Shared storage"),
+                        g_strdup_printf(_("%s at %s"), name, json_string_value(item)));
+    }
+    json_array_foreach (json_object_get(offer, "datasets"), index, item) {
+        view_field_take(fields, _("Dataset"), describe_dataset(item));
     }
     json_array_foreach (json_object_get(offer, "partitions"), index, item) {
         view_field_take(fields, _("Partition"), describe_partition(item));
@@ -148,8 +165,6 @@ static void print_site(const json_t *site)
     view_field(fields, _("Reason"), json_get_text(site, "reason"));
     view_field_take(fields, _("Memory for each CPU"), memory ? format_size(memory) : NULL);
     view_field_take(fields, _("Longest job"), limit ? format_duration(limit) : NULL);
-    view_field_take(fields, _("Shared folders"),
-                    view_list(json_object_get(site, "shared_folders")));
     view_field(fields, _("Enforces reservations"),
                json_get_bool(site, "can_reserve") ? _("yes") : _("no"));
     add_offer(fields, json_object_get(site, "offer"));

@@ -5,11 +5,10 @@
 #include "cli/paths.h"
 #include "common/storage.h"
 
-static GStrv read_mounts(GError **error)
+GStrv storage_client_mounts(GError **error)
 {
     owned(settings) settings = client_load_settings(error);
-    GStrv mounts =
-        settings ? storage_read_section(settings, "storage", STORAGE_MAX_NAMES - 1, error) : NULL;
+    GStrv mounts = settings ? storage_read_mounts(settings, error) : NULL;
     g_autofree char *machine = storage_machine_name();
 
     return mounts ? g_environ_setenv(mounts, machine, "/", true) : NULL;
@@ -22,7 +21,7 @@ bool storage_run_in(struct request *request, const char *folder, GError **error)
     if (!real)
         return fail_errno(error, _("cannot run in %s"), folder);
 
-    g_auto(GStrv) mounts = read_mounts(error);
+    g_auto(GStrv) mounts = storage_client_mounts(error);
 
     if (!mounts)
         return false;

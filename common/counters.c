@@ -5,7 +5,7 @@
 #include "common/protocol.h"
 #include "common/units.h"
 
-enum { SITE_MAX_FOLDERS = 1000, NODE_LIST_MAX_BYTES = 1 << 20 };
+enum { NODE_LIST_MAX_BYTES = 1 << 20 };
 
 const char *const node_state_names[] = {"up", "drained", "reserved", "down", NULL};
 
@@ -121,7 +121,6 @@ void site_status_clear(struct site_status *status)
     g_free(status->closed);
     g_free(status->quarantine);
     offer_clear(&status->offer);
-    g_strfreev(status->shared_folders);
     g_clear_pointer(&status->reservations, g_array_unref);
     *status = (struct site_status){0};
 }
@@ -142,14 +141,13 @@ json_t *site_status_to_json(const struct site_status *status)
                       (json_int_t)r->cpus, "nodes", json_from_text(r->nodes)));
     }
     return json_pack(
-        "{s:b, s:o, s:o, s:o, s:b, s:b, s:o, s:I, s:I, s:o, s:o, s:{s:I, s:I, s:I, s:I}, s:o}",
+        "{s:b, s:o, s:o, s:o, s:b, s:b, s:o, s:I, s:I, s:o, s:{s:I, s:I, s:I, s:I}, s:o}",
         "can_reserve", status->can_reserve, "closed", json_from_message(status->closed),
         "quarantine", json_from_message(status->quarantine), "offer", offer_to_json(&status->offer),
         "draining", status->draining, "can_suspend", status->can_suspend, "problem",
         json_from_message(status->problem), "memory_mib_per_cpu",
         (json_int_t)status->memory_mib_per_cpu, "kill_grace_s", (json_int_t)status->kill_grace_s,
-        "max_time_s", json_from_count(status->max_time_s), "shared_folders",
-        json_from_strings(status->shared_folders), "local_queue", "waiting_jobs",
+        "max_time_s", json_from_count(status->max_time_s), "local_queue", "waiting_jobs",
         (json_int_t)queue->waiting_jobs, "waiting_cpus", (json_int_t)queue->waiting_cpus,
         "running_jobs", (json_int_t)queue->running_jobs, "running_cpus",
         (json_int_t)queue->running_cpus, "reservations", reservations);
@@ -197,8 +195,6 @@ bool site_status_from_json(const json_t *json, struct site_status *status, GErro
     status->memory_mib_per_cpu = reader_int(&in, "memory_mib_per_cpu", 0, SIZE_MAX_MIB, 0);
     status->kill_grace_s = reader_int(&in, "kill_grace_s", 0, DURATION_MAX_S, 0);
     status->max_time_s = reader_int(&in, "max_time_s", 0, INT64_MAX, 0);
-    status->shared_folders =
-        reader_strings(&in, "shared_folders", SITE_MAX_FOLDERS, MANIFEST_MAX_PATH);
     if (!reader_end(&in, UNKNOWN_IGNORED) || !offer_from_json(offer, &status->offer, error) ||
         (queue && !queue_from_json(queue, &status->queue, error)))
         return false;

@@ -72,7 +72,6 @@ struct site_status {
     int64_t memory_mib_per_cpu; /* for jobs that name none; 0: memory is not counted */
     int64_t kill_grace_s;       /* for which a job may outlast its limit */
     int64_t max_time_s;         /* 0: no limit */
-    GStrv shared_folders;       /* where jobs may run in place; may be NULL */
     struct local_queue queue;
     struct offer offer;
     GArray *reservations; /* of struct site_reservation; may be NULL */

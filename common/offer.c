@@ -2,6 +2,7 @@
 #include "common/offer.h"
 
 #include "common/protocol.h"
+#include "common/storage.h"
 #include "common/text.h"
 
 static void partition_clear(void *data)
@@ -40,6 +41,8 @@ void offer_copy(struct offer *to, const struct offer *from)
     to->features = g_strdupv(from->features);
     to->partitions = from->partitions ? g_array_ref(from->partitions) : NULL;
     to->counters = from->counters ? g_array_ref(from->counters) : NULL;
+    to->datasets = from->datasets ? g_array_ref(from->datasets) : NULL;
+    to->storage = g_strdupv(from->storage);
 }
 
 void offer_clear(struct offer *offer)
@@ -50,6 +53,8 @@ void offer_clear(struct offer *offer)
     g_strfreev(offer->features);
     g_clear_pointer(&offer->partitions, g_array_unref);
     g_clear_pointer(&offer->counters, g_array_unref);
+    g_clear_pointer(&offer->datasets, g_array_unref);
+    g_strfreev(offer->storage);
     *offer = (struct offer){0};
 }
 
@@ -79,8 +84,11 @@ static char *explain_needs(const struct offer *offer, const struct request *requ
     for (char **feature = request->features; feature && *feature; feature++)
         if (!has_feature(offer, *feature))
             return g_strdup_printf(_("it lacks the feature \"%s\""), *feature);
-    for (size_t i = 0; request->counters && i < request->counters->len; i++) {
-        const struct counter_need *need = &g_array_index(request->counters, struct counter_need, i);
+    for (char **dataset = request->datasets; dataset && *dataset; dataset++)
+        if (!datasets_find(offer->datasets, *dataset))
+            return g_strdup_printf(_("it lacks the dataset \"%s\""), *dataset);
+    for (size_t i = 0; i < needs_count(request->counters); i++) {
+        const struct counter_need *need = needs_at(request->counters, i);
         const struct site_counter *counter = offer_find_counter(offer, need->name);
 
         if (!counter)
@@ -152,12 +160,13 @@ json_t *offer_to_json(const struct offer *offer)
                                 "includes", json_from_strings(c->includes)));
     }
     return json_pack(
-        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "max_waiting",
+        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "max_waiting",
         (json_int_t)offer->max_waiting, "max_jobs", json_from_count(offer->max_jobs), "max_cpus",
         json_from_count(offer->max_cpus), "node_cpus", json_from_count(offer->node_cpus), "users",
         json_from_strings(offer->users), "accounts", json_from_strings(offer->accounts),
         "denied_users", json_from_strings(offer->denied_users), "features",
-        json_from_strings(offer->features), "partitions", partitions, "counters", counters);
+        json_from_strings(offer->features), "partitions", partitions, "counters", counters,
+        "datasets", datasets_to_json(offer->datasets), "storage", storage_to_json(offer->storage));
 }
 
 static bool add_partition(const json_t *json, GArray *partitions, GError **error)
@@ -198,6 +207,7 @@ bool offer_from_json(const json_t *json, struct offer *offer, GError **error)
     struct reader in = reader_begin(json, error);
     const json_t *partitions = reader_array(&in, "partitions", SITE_MAX_PARTITIONS);
     const json_t *counters = reader_array(&in, "counters", SITE_MAX_NAMES);
+    const json_t *datasets = reader_array(&in, "datasets", SITE_MAX_DATASETS);
 
     offer->max_waiting = reader_int(&in, "max_waiting", 0, INT32_MAX, 0);
     offer->max_jobs = reader_int(&in, "max_jobs", 0, INT64_MAX, 0);
@@ -209,7 +219,10 @@ bool offer_from_json(const json_t *json, struct offer *offer, GError **error)
     offer->features = reader_strings(&in, "features", SITE_MAX_NAMES, FEATURE_MAX_BYTES);
     offer->partitions = partition_array_new();
     offer->counters = site_counter_array_new();
-    bool read = reader_end(&in, UNKNOWN_IGNORED);
+    offer->datasets = dataset_array_new();
+    offer->storage = storage_from_json(&in, "storage");
+    bool read =
+        reader_end(&in, UNKNOWN_IGNORED) && datasets_from_json(datasets, offer->datasets, error);
 
     for (size_t i = 0; read && i < json_array_size(partitions); i++)
         read = add_partition(json_array_get(partitions, i), offer->partitions, error);

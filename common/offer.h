@@ -2,6 +2,7 @@
  * in vain; the gateway enforces them. In every limit, 0 means none. */
 #pragma once
 
+#include "common/dataset.h"
 #include "common/request.h"
 
 enum { SITE_MAX_PARTITIONS = 63, SITE_MAX_NAMES = 10000 };
@@ -35,6 +36,8 @@ struct offer {
     GStrv features;     /* NAME or NAME=VALUE; may be NULL, like the arrays */
     GArray *partitions; /* of struct partition */
     GArray *counters;   /* of struct site_counter */
+    GArray *datasets;   /* of struct dataset */
+    GStrv storage;      /* NAME=FOLDER: where jobs may run in place; may be NULL */
 };
 
 /* Arrays that free their strings. */

@@ -22,40 +22,50 @@ bool storage_is_machine(const char *name)
     return g_str_has_prefix(name, "machine@");
 }
 
-static bool add_mount(GStrv *mounts, const char *key, const char *path, GError **error)
+char *storage_parse_folder(const char *text, GError **error)
 {
-    g_autofree char *name = g_ascii_strcasecmp(key, STORAGE_OF_MACHINE) == 0
-                                ? storage_machine_name()
-                                : g_ascii_strdown(key, -1);
+    if (text[0] != '/' || strpbrk(text, "\\$") || strstr(text, " #") || strstr(text, "\t#")) {
+        error_set(error, ERR_INVALID_INPUT, _("cannot use \"%.200s\" as an absolute path"), text);
+        error_hint(error, _("Write it out in full: no ~, $, quotes, backslash or comment."));
+        return NULL;
+    }
+    g_autofree char *folder = g_canonicalize_filename(text + strspn(text, "/"), "/");
 
-    if (!text_check_name(key, error))
-        return false;
-    if (g_environ_getenv(*mounts, name))
-        return fail(error, ERR_INVALID_INPUT, _("the name is there twice"));
-    if (path[0] != '/')
-        return fail(error, ERR_INVALID_INPUT, _("\"%.200s\" is not an absolute path"), path);
-    if (strstr(path, " #") || strstr(path, "\t#"))
-        return fail(error, ERR_INVALID_INPUT, _("a comment must stand on a line of its own"));
-
-    g_autofree char *folder = g_canonicalize_filename(path + strspn(path, "/"), "/");
-
-    *mounts = g_environ_setenv(*mounts, name, folder, true);
-    return folder[1] == '\0' || manifest_check_path(folder + 1, error);
+    return folder[1] == '\0' || manifest_check_path(folder + 1, error) ? g_steal_pointer(&folder)
+                                                                       : NULL;
 }
 
-GStrv storage_read_section(const struct settings *settings, const char *section, size_t max_names,
-                           GError **error)
+bool storage_add_mount(GStrv *mounts, const char *name, const char *folder, GError **error)
 {
-    g_auto(GStrv) lines = settings_section(settings, section);
+    g_autofree char *known_as = g_ascii_strcasecmp(name, STORAGE_OF_MACHINE) == 0
+                                    ? storage_machine_name()
+                                    : g_ascii_strdown(name, -1);
+    g_autofree char *plain =
+        text_check_name(name, error) ? storage_parse_folder(folder, error) : NULL;
+
+    if (!plain)
+        return false;
+    if (storage_is_machine(known_as) && !g_str_equal(plain, "/"))
+        return fail(error, ERR_INVALID_INPUT, _("a machine's own folders are mounted at /"));
+    if (g_environ_getenv(*mounts, known_as))
+        return fail(error, ERR_INVALID_INPUT, _("the name is there twice"));
+    /* A client adds one for its machine. */
+    if (*mounts && g_strv_length(*mounts) == STORAGE_MAX_NAMES - 1)
+        return fail(error, ERR_TOO_LARGE, _("there may be at most %d"), STORAGE_MAX_NAMES - 1);
+    *mounts = g_environ_setenv(*mounts, known_as, plain, true);
+    return true;
+}
+
+GStrv storage_read_mounts(const struct settings *settings, GError **error)
+{
+    g_auto(GStrv) lines = settings_section(settings, "storage");
     g_auto(GStrv) mounts = g_new0(char *, 1);
 
-    for (size_t i = 0; lines[i]; i++) {
-        g_auto(GStrv) halves = g_strsplit(lines[i], "=", 2);
-        g_autofree char *setting = g_strconcat(section, ".", halves[0], NULL);
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) halves = g_strsplit(*line, "=", 2);
+        g_autofree char *setting = g_strconcat("storage.", halves[0], NULL);
 
-        if (i == max_names)
-            error_set(error, ERR_TOO_LARGE, _("there may be at most %zu"), max_names);
-        if (i == max_names || !add_mount(&mounts, halves[0], halves[1], error)) {
+        if (!storage_add_mount(&mounts, halves[0], halves[1], error)) {
             settings_blame(settings, setting, error);
             return NULL;
         }
@@ -84,7 +94,7 @@ GStrv storage_from_json(struct reader *in, const char *field)
     json_object_foreach (json, name, path) {
         g_autofree char *lower = g_ascii_strdown(name, -1);
 
-        if (json_is_string(path) && json_string_length(path) <= MANIFEST_MAX_PATH &&
+        if (json_is_string(path) && json_string_length(path) <= MANIFEST_MAX_PATH + 1 &&
             text_check_name(name, NULL) && json_object_size(json) <= STORAGE_MAX_NAMES)
             list = g_environ_setenv(list, lower, json_string_value(path), true);
         else

@@ -15,9 +15,14 @@ enum { STORAGE_MAX_NAMES = 100 };
 char *storage_machine_name(void);
 bool storage_is_machine(const char *name);
 
-/* NAME=PATH for each key of a section such as [storage]. NULL for a faulty name or path. */
-GStrv storage_read_section(const struct settings *settings, const char *section, size_t max_names,
-                           GError **error);
+/* An absolute path as an admin or a user writes it in settings, made plain. */
+char *storage_parse_folder(const char *text, GError **error);
+
+/* Adds to a list of mounts, which may be NULL. */
+bool storage_add_mount(GStrv *mounts, const char *name, const char *folder, GError **error);
+
+/* NAME=PATH for each key of [storage]. NULL for a faulty name or path. */
+GStrv storage_read_mounts(const struct settings *settings, GError **error);
 
 /* As an object of paths. */
 json_t *storage_to_json(char *const *list);

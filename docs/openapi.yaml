@@ -1025,6 +1025,11 @@ components:
         accounts: *texts
         denied_users: *texts
         features: *texts
+        storage: {type: object, additionalProperties: {type: string}, description: "The folder of each storage that submitters mount too, by name"}
+        datasets:
+          type: array
+          description: Those whose folders are there
+          items: {type: object, required: [name, folder], properties: {name: {type: string}, folder: {type: string}, size_mib: *maybe_number}}
         partitions:
           type: array
           maxItems: 63
@@ -1045,7 +1050,6 @@ components:
         memory_mib_per_cpu: {type: integer}
         kill_grace_s: {type: integer}
         max_time_s: *maybe_number
-        shared_folders: *texts
         local_queue: &local_queue
           type: object
           properties: {waiting_jobs: {type: integer}, waiting_cpus: {type: integer}, running_jobs: {type: integer}, running_cpus: {type: integer}}
@@ -1070,7 +1074,6 @@ components:
         memory_mib_per_cpu: {type: integer}
         kill_grace_s: {type: integer}
         max_time_s: *maybe_number
-        shared_folders: *texts
         can_suspend: {type: boolean}
         can_reserve: {type: boolean}
         offer: {$ref: "#/components/schemas/Offer"}

@@ -2,35 +2,26 @@
  * what it cannot take now is deferred. */
 #include "gateway/gateway.h"
 
+#include "common/storage.h"
 #include "common/text.h"
 #include "common/units.h"
 
-static bool is_shared(const struct rules *rules, const char *folder)
-{
-    g_autofree char *plain = g_canonicalize_filename(folder, "/");
-
-    for (char **shared = rules->shared_folders; shared && *shared; shared++) {
-        size_t length = g_str_equal(*shared, "/") ? 0 : strlen(*shared);
-        if (strncmp(plain, *shared, length) == 0 && (!plain[length] || plain[length] == '/'))
-            return true;
-    }
-    return false;
-}
-
-/* Its features and counters are left out while the script fails, since the site may have them. */
+/* Its features and counters are left out while the script fails, since the site may have them.
+ * Likewise, a dataset that is declared may come back. */
 static char *find_refusal(const struct gateway *gateway, const struct order *order)
 {
     const struct rules *rules = gateway->rules;
-    const struct offer *offer = terms_offer(gateway->terms);
+    struct offer offer = *terms_offer(gateway->terms);
     struct request request = order->spec->request;
     g_autofree char *longest = format_duration(rules->max_time_s);
-    g_auto(GStrv) partitions = rules_partitions(rules, offer, order);
+    g_auto(GStrv) partitions = rules_partitions(rules, &offer, order);
+    g_autofree char *folder = storage_find_folder(rules->places.storage, request.storage);
 
     if (order_is_probe(order))
         return g_strdup(_("only the gateway itself may order a probe"));
     if (rules->max_time_s && request.time_s > rules->max_time_s)
         return g_strdup_printf(_("the site allows at most %s"), longest);
-    if (request.in_place && !is_shared(rules, request.in_place))
+    if (request.in_place && !folder)
         return g_strdup_printf(_("the site does not share the folder %s"), request.in_place);
     if (partitions && !*partitions)
         return g_strdup_printf(
@@ -39,7 +30,8 @@ static char *find_refusal(const struct gateway *gateway, const struct order *ord
         request.features = NULL;
         request.counters = NULL;
     }
-    return offer_refusal(offer, order->user, order->account, &request);
+    offer.datasets = rules->places.datasets;
+    return offer_refusal(&offer, order->user, order->account, &request);
 }
 
 static bool takes_room(const struct attempt *attempt)
@@ -111,6 +103,9 @@ static char *find_deferral(const struct gateway *gateway, const struct request *
 
     if (terms_closed(gateway->terms))
         return g_strdup(terms_closed(gateway->terms));
+    for (char **dataset = request->datasets; dataset && *dataset; dataset++)
+        if (!datasets_find(offer->datasets, *dataset))
+            return g_strdup_printf(_("the folder of the dataset \"%s\" is missing"), *dataset);
     if (lack)
         return g_strdup_printf(_("%s while its script fails"), lack);
     return find_shortage(offer, request, gateway->attempts);
@@ -150,6 +145,7 @@ bool admission_decide(struct gateway *gateway, struct attempt *attempt)
     else if (gateway->account_map)
         choose_account(gateway, attempt);
     attempt->admitted = !attempt->rejected;
+    places_localise(&gateway->rules->places, order->spec);
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "gateway/check_job.h"
 #include "gateway/check_report.h"
 #include "gateway/folder.h"
+#include "gateway/inventory.h"
 #include "gateway/mapping.h"
 #include "security/membership.h"
 
@@ -104,6 +105,37 @@ static void check_spool(struct check *check)
     }
     pass(check, "spool", _("%s has room and hard links"), check->config->spool);
     check->spool = g_steal_pointer(&spool);
+}
+
+static void check_datasets(struct check *check)
+{
+    const GArray *datasets = check->config->rules->places.datasets;
+
+    for (size_t i = 0; datasets && i < datasets->len; i++) {
+        const struct dataset *dataset = &g_array_index(datasets, struct dataset, i);
+        g_autoptr(GError) error = NULL;
+
+        if (inventory_check(dataset, &error))
+            pass(check, "dataset", _("\"%s\" lies in %s"), dataset->name, dataset->folder);
+        else
+            check_fail(&check->report, "dataset", error,
+                       _("Mount it, or correct its line in [datasets]."));
+    }
+}
+
+/* Only the nodes need it, so it is offered all the same. */
+static void check_storage(struct check *check)
+{
+    for (char **mount = check->config->rules->places.storage; mount && *mount; mount++) {
+        const char *folder = strchr(*mount, '=') + 1;
+
+        if (g_file_test(folder, G_FILE_TEST_IS_DIR))
+            pass(check, "storage", _("%s is there"), folder);
+        else
+            check_note(&check->report, "storage", CHECK_WARNING,
+                       _("If the nodes lack it too, correct its line in [storage]."),
+                       _("this machine has no folder %s"), folder);
+    }
 }
 
 static bool ask_everything(struct manager *manager, struct capacity *capacity, GError **error)
@@ -288,6 +320,8 @@ static void check_site(struct check *check)
         check_map(check);
     check_centre(check);
     check_spool(check);
+    check_storage(check);
+    check_datasets(check);
     check_commands(check);
     if (check->manager) {
         check_nodes(check);

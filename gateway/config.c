@@ -3,6 +3,7 @@
 
 #include "adapters/budget.h"
 #include "common/calendar.h"
+#include "common/storage.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "gateway/folder.h"
@@ -16,7 +17,6 @@ enum kind {
     KIND_DURATION,
     KIND_TEXT,
     KIND_PATH,
-    KIND_PATHS,
     KIND_WORDS,
     KIND_MEMBERS,
     KIND_FEATURES,
@@ -53,8 +53,6 @@ static const struct setting table[] = {
     {"site.adapter", KIND_ADAPTER, AT(adapter), 0, "local", "The manager that runs the jobs."},
     {"site.spool", KIND_PATH, AT(spool), 0, "spool",
      "Where jobs run. Every node must see it under this path, and it must allow hard links."},
-    {"site.shared_folders", KIND_PATHS, LIVE(shared_folders), 0, "/home; /project",
-     "Folders that submitters mount too, where jobs may run in place. At first none."},
     {"site.memory_per_cpu", KIND_SIZE, AT(manager.memory_mib_per_cpu), 0, "2G",
      "For jobs that name no memory. At first the manager's default, or an equal share.", 1},
     {"site.kill_grace", KIND_DURATION, LIVE(kill_grace_s), 0, "10s",
@@ -194,23 +192,6 @@ static bool parse_path(const char *dir, const char *text, char **path, GError **
     return true;
 }
 
-static bool parse_paths(const char *text, GStrv *paths, GError **error)
-{
-    g_auto(GStrv) items = g_strsplit_set(text, ";,", -1);
-    size_t count = 0;
-
-    *paths = g_new0(char *, g_strv_length(items) + 1);
-    for (char **item = items; *item; item++) {
-        if (!*g_strstrip(*item))
-            continue;
-        if (!parse_path("/", *item, &(*paths)[count++], error))
-            return false;
-        if (!g_path_is_absolute(*item))
-            return fail(error, ERR_INVALID_INPUT, _("\"%s\" is not an absolute path"), *item);
-    }
-    return true;
-}
-
 /* Names, with nothing but commas between them. */
 static bool parse_names(const char *text, char **names, GError **error)
 {
@@ -286,8 +267,6 @@ static bool apply(struct config *config, const struct setting *setting, const ch
         return parse_names(text, field, error);
     case KIND_PATH:
         return parse_path(config->dir, text, field, error);
-    case KIND_PATHS:
-        return parse_paths(text, field, error);
     case KIND_WORDS:
         return g_shell_parse_argv(text, NULL, field, error);
     case KIND_MEMBERS:
@@ -364,6 +343,16 @@ static bool add_counter(struct config *config, const char *key, const char *text
     return stock_add_counter(&config->rules->stock, key, text, text, error);
 }
 
+static bool add_storage(struct config *config, const char *key, const char *text, GError **error)
+{
+    return storage_add_mount(&config->rules->places.storage, key, text, error);
+}
+
+static bool add_dataset(struct config *config, const char *key, const char *text, GError **error)
+{
+    return places_add_dataset(&config->rules->places, key, text, error);
+}
+
 static bool add_variable(struct config *config, const char *key, const char *text, GError **error)
 {
     g_autofree char *variable = g_strconcat(key, "=", text, NULL);
@@ -424,13 +413,16 @@ static bool read_file(struct config *config, GError **error)
            read_section(config, "queues", add_route, error) &&
            read_section(config, "counters", add_counter, error) &&
            read_section(config, "setup", add_setup, error) &&
+           read_section(config, "storage", add_storage, error) &&
+           read_section(config, "datasets", add_dataset, error) &&
            read_section(config, "environment", add_variable, error);
 }
 
 struct config *config_load(const char *dir, GError **error)
 {
-    static const char *const others[] = {MEMBERSHIP_SETTINGS, "queues.*", "counters.*",
-                                         "environment.*",     "setup.*",  NULL};
+    static const char *const others[] = {MEMBERSHIP_SETTINGS, "queues.*",   "counters.*",
+                                         "storage.*",         "datasets.*", "environment.*",
+                                         "setup.*",           NULL};
     const char *known[G_N_ELEMENTS(table) + G_N_ELEMENTS(others)];
     g_autofree char *path = g_build_filename(dir, FOLDER_SETTINGS, NULL);
     owned(config) config = config_new(dir);
@@ -482,6 +474,7 @@ char *config_template(const struct config *config, GHashTable *values)
                                setting->name + section + 1, value ? value : setting->example);
         previous = setting->name;
     }
+    places_template(&config->rules->places, text);
     g_string_append(text, "\n[counters]\n"
                           "# Fixed amounts of what jobs use up, and ask for with --counter.\n"
                           "#matlab = 10\n#scratch = 2T\n");

@@ -233,6 +233,7 @@ static gboolean tick(void *data)
     gateway_touch_all(gateway);
     if (!gateway->offline) {
         stocktake_tick(gateway->stocktake);
+        inventory_tick(gateway->inventory);
         spool_size_tick(gateway);
         read_windows(gateway);
         parts_advance(gateway->parts);
@@ -289,6 +290,7 @@ static void serve(struct gateway *gateway, struct lease *lease)
     gateway->watch = watch_new(gateway);
     gateway->survey = survey_new(gateway);
     gateway->stocktake = stocktake_new(gateway);
+    gateway->inventory = inventory_new(gateway);
     gateway->terms = terms_new(gateway);
     gateway->parts = parts_new(gateway);
     gateway->quarantine = quarantine_new(gateway);
@@ -313,6 +315,7 @@ static void serve(struct gateway *gateway, struct lease *lease)
     quarantine_free(gateway->quarantine);
     g_array_unref(gateway->windows);
     terms_free(gateway->terms);
+    inventory_free(gateway->inventory);
     stocktake_free(gateway->stocktake);
     g_strfreev(gateway->evicted);
     survey_free(gateway->survey);

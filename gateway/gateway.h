@@ -11,6 +11,7 @@
 #include "gateway/clocks.h"
 #include "gateway/config.h"
 #include "gateway/folder.h"
+#include "gateway/inventory.h"
 #include "gateway/journal.h"
 #include "gateway/mapping.h"
 #include "gateway/parts.h"
@@ -50,6 +51,7 @@ struct gateway {
     struct reporter *reporter;
     struct survey *survey;
     struct stocktake *stocktake;
+    struct inventory *inventory;
     struct terms *terms;
     struct watch *watch;
     struct parts *parts;

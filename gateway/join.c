@@ -1,6 +1,7 @@
 /* `grid-gateway join`. Everything that can be checked is checked before the invitation is spent. */
 #include "gateway/commands.h"
 
+#include "common/storage.h"
 #include "gateway/config.h"
 #include "gateway/folder.h"
 #include "gateway/spool.h"
@@ -9,7 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { ADAPTER, SPOOL, SHARED, CPUS, MEMORY, GPUS, PARTITION, ACCOUNT, CHOICES };
+enum { ADAPTER, SPOOL, CPUS, MEMORY, GPUS, PARTITION, ACCOUNT, CHOICES };
 
 static const struct {
     const char *option;
@@ -17,7 +18,6 @@ static const struct {
 } choices[CHOICES] = {
     [ADAPTER] = {"adapter", "site.adapter"},
     [SPOOL] = {"spool", "site.spool"},
-    [SHARED] = {"shared-folder", "site.shared_folders"},
     [CPUS] = {"cpus", "local.cpus"},
     [MEMORY] = {"memory", "local.memory"},
     [GPUS] = {"gpus", "local.gpus"},
@@ -28,7 +28,7 @@ static const struct {
 struct options {
     char *dir;
     char *texts[CHOICES];
-    GStrv shared_folders;
+    GStrv storage;
     GStrv variables;
     struct detour detour;
     bool json;
@@ -39,7 +39,7 @@ static void options_clear(struct options *options)
     g_free(options->dir);
     for (size_t i = 0; i < CHOICES; i++)
         g_free(options->texts[i]);
-    g_strfreev(options->shared_folders);
+    g_strfreev(options->storage);
     g_strfreev(options->variables);
     detour_clear(&options->detour);
 }
@@ -57,8 +57,8 @@ static GStrv parse(const struct command *command, int argc, char **argv, struct 
                N_("local, slurm, htcondor, gridengine, pbs or lsf (default: the one found here)"),
                "NAME"),
         CHOICE(SPOOL, N_("Where jobs run; every node must see it (default: DIR/spool)"), "DIR"),
-        {choices[SHARED].option, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->shared_folders,
-         N_("A folder that submitters mount too; may be repeated"), "DIR"},
+        {"storage", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->storage,
+         N_("Storage that submitters mount too; may be repeated"), "NAME=DIR"},
         {"env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->variables,
          N_("A variable for the manager's commands; may be repeated"), "KEY=VALUE"},
         CHOICE(CPUS, N_("For local: the CPUs to offer (default: all)"), "N"),
@@ -95,6 +95,19 @@ static bool remember_environment(struct config *config, GError **error)
     return true;
 }
 
+static bool add_storage(struct config *config, const char *mount, GError **error)
+{
+    g_auto(GStrv) halves = g_strsplit(mount, "=", 2);
+
+    if (!strchr(mount, '='))
+        return fail(error, ERR_USAGE, _("--storage: \"%s\" is not NAME=DIR"), mount);
+    if (storage_add_mount(&config->rules->places.storage, halves[0], halves[1], error))
+        return true;
+    g_prefix_error(error, "--storage: ");
+    error_recode(error, ERR_USAGE);
+    return false;
+}
+
 static bool choose(struct config *config, struct options *options, GHashTable *values,
                    GError **error)
 {
@@ -108,10 +121,9 @@ static bool choose(struct config *config, struct options *options, GHashTable *v
         texts[ADAPTER] =
             g_strdup((sized ? &local_adapter : adapter_detect(config->environment))->name);
     make_absolute(&texts[SPOOL]);
-    for (char **folder = options->shared_folders; folder && *folder; folder++)
-        make_absolute(folder);
-    if (options->shared_folders)
-        texts[SHARED] = g_strjoinv("; ", options->shared_folders);
+    for (char **mount = options->storage; mount && *mount; mount++)
+        if (!add_storage(config, *mount, error))
+            return false;
 
     for (size_t i = 0; i < CHOICES; i++) {
         if (texts[i] && !config_set(config, choices[i].setting, texts[i], error)) {

@@ -57,6 +57,7 @@ static void take_wishes(struct attempt *attempt, const json_t *json)
 
 static void enter(struct gateway *gateway, struct attempt *attempt)
 {
+    places_localise(&gateway->rules->places, attempt->order->spec);
     attempt->arrival = gateway->arrivals++;
     attempt->earliest_start = attempt->handover == HANDOVER_PAST ? 0 : time_now();
     g_hash_table_insert(gateway->attempts, attempt->order->token, attempt);

@@ -89,7 +89,6 @@ static json_t *current_status(const struct gateway *gateway)
         .kill_grace_s = gateway->rules->kill_grace_s,
         .max_time_s = least_limit(view->max_time_s, gateway->rules->max_time_s),
         .closed = (char *)terms_closed(gateway->terms),
-        .shared_folders = gateway->rules->shared_folders,
         .queue = view->queue,
         .offer = *terms_offer(gateway->terms),
         .reservations = view->reservations};

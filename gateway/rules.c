@@ -33,7 +33,7 @@ void rules_free(struct rules *rules)
     g_strfreev(rules->users);
     g_strfreev(rules->accounts);
     g_strfreev(rules->denied_users);
-    g_strfreev(rules->shared_folders);
+    places_clear(&rules->places);
     g_free(rules->hours);
     g_time_zone_unref(rules->zone);
     g_array_unref(rules->routes);

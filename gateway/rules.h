@@ -4,6 +4,7 @@
 
 #include "common/counters.h"
 #include "gateway/hours.h"
+#include "gateway/places.h"
 #include "gateway/stock.h"
 
 /* Where the jobs of one of the grid's queues go. */
@@ -17,7 +18,7 @@ struct rules {
     GStrv users; /* lists may be NULL */
     GStrv accounts;
     GStrv denied_users;
-    GStrv shared_folders;
+    struct places places;
     int64_t max_waiting; /* -1: the default */
     int64_t max_jobs;
     int64_t max_cpus;

@@ -85,6 +85,8 @@ static struct offer make_offer(const struct gateway *gateway)
         .accounts = g_strdupv(rules->accounts),
         .denied_users = denied_users(gateway),
         .partitions = rules_offer_partitions(rules, survey_view(gateway->survey)->partitions),
+        .datasets = inventory_datasets(gateway->inventory),
+        .storage = g_strdupv(rules->places.storage),
         .counters = site_counter_array_new()};
 
     offer_to_mapped(&offer, gateway->account_map);

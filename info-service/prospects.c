@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "info-service/whereabouts.h"
 
 enum { SITES_EXPLAINED = 10, PARTITIONS_EXPLAINED = 4, CLOCK_JITTER_MS = 3000 };
 
@@ -17,20 +18,6 @@ static bool is_wanted(const struct site *site, const struct request *request)
 static bool allows_time(const struct site *site, const struct request *request)
 {
     return !site->status.max_time_s || request->time_s <= site->status.max_time_s;
-}
-
-static bool shares_folder(const struct site *site, const struct request *request)
-{
-    if (!request->in_place)
-        return true;
-    for (char **shared = site->status.shared_folders; shared && *shared; shared++) {
-        const size_t length = strlen(*shared) - g_str_has_suffix(*shared, "/");
-
-        if (strncmp(request->in_place, *shared, length) == 0 &&
-            (request->in_place[length] == '/' || request->in_place[length] == '\0'))
-            return true;
-    }
-    return false;
 }
 
 static bool fits(const struct site *site, const struct request *request, enum fit_against against)
@@ -54,7 +41,7 @@ bool site_can_take(const struct site *site, const struct request *request)
     g_autofree char *refusal = explain_rules(site, request);
 
     return site->state == SITE_UP && !refusal && is_wanted(site, request) &&
-           allows_time(site, request) && shares_folder(site, request) &&
+           allows_time(site, request) && whereabouts_shares_folder(site, request) &&
            fits(site, request, FIT_EVER);
 }
 
@@ -161,7 +148,7 @@ static char *explain_never(const struct site *site, const struct request *reques
         return g_strdup_printf(_("it needs %s; site \"%s\" allows at most %s"), needed, site->name,
                                most);
     }
-    if (!shares_folder(site, request))
+    if (!whereabouts_shares_folder(site, request))
         return g_strdup_printf(_("it runs in place in \"%s\", which site \"%s\" does not share"),
                                request->in_place, site->name);
     char *refusal = explain_rules(site, request);
@@ -274,6 +261,8 @@ static bool check_possible(const GPtrArray *sites, const struct request *request
             g_string_append_printf(detail, "%s%c%s.", detail->len ? " " : "",
                                    g_ascii_toupper(never[0]), never + 1);
     }
+    if (!whereabouts_check(sites, request, error))
+        return false;
     error_set(error, ERR_UNPLACEABLE, _("cannot place the job on any site"));
     if (wanted) {
         error_detail(error, "%s", detail->str);

@@ -39,7 +39,6 @@ struct site *site_new_like(const struct site *site)
         .max_time_s = status->max_time_s,
         .can_suspend = status->can_suspend,
         .can_reserve = status->can_reserve,
-        .shared_folders = g_strdupv(status->shared_folders),
         .queue = status->queue,
         .reservations = status->reservations ? g_array_ref(status->reservations) : NULL};
     offer_copy(&like->status.offer, &status->offer);

@@ -4,6 +4,7 @@
 #include "cli/files/stage.h"
 #include "cli/paths.h"
 #include "cli/script/script.h"
+#include "cli/storage.h"
 #include "common/command.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -93,9 +94,7 @@ static bool enter_folder(const struct script *script, struct request *request, G
         error_hint(error, _("Submit it from that folder, or with --in-place if sites share it."));
         return false;
     }
-    g_free(request->in_place);
-    request->in_place = realpath(script->folder, NULL);
-    return request->in_place || fail_errno(error, _("cannot run in %s"), script->folder);
+    return storage_run_in(request, script->folder, error);
 }
 
 static struct spec *spec_of_script(struct submission *submission, const char *path,

@@ -4,6 +4,7 @@
 
 #include "cli/up/part.h"
 #include "common/command.h"
+#include "common/storage.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -77,7 +78,7 @@ static bool run_join(const struct site *site, const char *invitation, GError **e
     g_ptr_array_add(argv, g_strdup(site->layout->gateway));
     g_ptr_array_add(argv, g_strdup("join"));
     g_ptr_array_add(argv, g_strdup(invitation));
-    g_ptr_array_add(argv, g_strdup("--shared-folder=/"));
+    g_ptr_array_add(argv, g_strdup("--storage=" STORAGE_OF_MACHINE "=/"));
     g_ptr_array_add(argv, g_strconcat("--dir=", site->dir, NULL));
     g_ptr_array_add(argv, g_strconcat("--adapter=", site->plan->adapter, NULL));
     if (site->plan->cpus)

@@ -56,7 +56,7 @@ def test_bad_settings_are_refused_by_line(new_site):
             ("[local]\ngpu = 2", '"gpus"'), ("[local]\nmemory = 4", "local.memory"),
             ("[local]\ngpus = 99999999999999999999", "local.gpus"), ("just words", "expected"),
             ("[rules]\nmax_time = 0s", "more than 0"), ("[site]\nspool = ~/spool", "in full"),
-            ("[site]\nshared_folders = data", "absolute"), ("[local]\ncpus = 1", "already set"),
+            ("[storage]\nhome = data", "absolute"), ("[local]\ncpus = 1", "already set"),
             ("[manager]\naccount = a", "does not apply"), ("9LIVES = x", "NAME=VALUE")]:
         site.gateway.config.write_text(text := f"{good}{line}\n")
         complaint = site.command("run", status=1).stderr
@@ -233,14 +233,16 @@ def test_formats_of_another_release_are_refused(site):
 
 
 def test_the_sites_limits_hold_whatever_the_centre_orders(new_site, folder):
-    site = new_site("--cpus=4", f"--shared-folder={folder}")
+    site = new_site("--cpus=4", f"--storage=home={folder}")
     site.gateway.kill()  # the centre goes on with what it last heard
     jobs = {"at most 1m": site.submit("true", {"time_s": 61}),
-            "does not share": site.submit("true", {"time_s": 60, "in_place": str(folder)}),
+            "does not share": site.submit("true", {"time_s": 60, "in_place": str(folder),
+                                                   "storage": {"home": ""}}),
             "larger than": site.submit("true", {"time_s": 60, "cpus_per_task": 2})}
     for job in jobs.values():
         site.attempt(job)
-    site.configure(max_time="1m", shared_folders=f"{folder}-other", cpus=1)
+    site.configure(max_time="1m", cpus=1)
+    site.gateway.config.write_text(site.gateway.config.read_text().replace("\nhome =", "\nother ="))
     site.gateway.start()
     for words, job in jobs.items():
         until(lambda: site.outcomes(job) == ["refused"])

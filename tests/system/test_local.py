@@ -25,7 +25,7 @@ def shared_site(module_lab, site_centre):
         f'echo noise; echo once >>{home}/logins; export FROM_PROFILE=yes\n'
         'module() { echo "loading $2"; }; export -f module\n')
     return Site(module_lab, *site_centre, "--cpus=8", "--gpus=3", f"--env=HOME={home}",
-                f"--shared-folder={home}"), home
+                f"--storage=home={home}"), home
 
 
 @pytest.fixture
@@ -241,10 +241,11 @@ def test_a_job_that_spoils_its_folder_is_lost_and_harms_no_other(site, script):
 def test_a_job_runs_in_place_and_its_files_stay_there(site, shared_site, lab):
     place = shared_site[1] / "project"
     place.mkdir()
-    job = site.run("pwd; touch made", {"in_place": str(give(place, UNPRIVILEGED))})
+    job = site.run("pwd; touch made", {"in_place": str(give(place, UNPRIVILEGED)),
+                                       "storage": {"home": "project"}})
     assert job["stdout"] == f"{place}\n" and fetched(site, job, lab) == {}
     assert (place / "made").exists()
-    job = site.run("true", {"in_place": f"{place}/missing"})
+    job = site.run("true", {"in_place": f"{place}/missing", "storage": {"home": "project/missing"}})
     assert f"cannot enter the folder {place}/missing" in job["reason"]
 
 

@@ -52,14 +52,15 @@ def test_rule_1_a_gateway_knows_its_own_claim_after_a_crash(site, kept):
 
 @pytest.mark.parametrize("left_out", [None, "reading", "removal"])
 def test_rule_2_a_runner_that_wins_the_claim_during_clean_up_runs_nothing(new_site, left_out):
-    site = new_site("--cpus=1", "--shared-folder=/")
+    site = new_site("--cpus=1", "--storage=all=/")
     leave_out(site, not left_out, f"2-{left_out}")
     site.hooks.set("before-submit")
     site.hooks.set("clean-after-first-removal")
     # A command that runs in place needs nothing of the folder but the description.
     job = site.user.client.post("/v1/jobs", {"jobs": [{
         "command": ["sh", "-c", "echo ran >>runs"],
-        "request": {"sites": [site.name], "in_place": str(site.marks)}}]})["jobs"][0]["id"]
+        "request": {"sites": [site.name], "in_place": str(site.marks),
+                    "storage": {"all": str(site.marks)[1:]}}}]})["jobs"][0]["id"]
     site.hooks.reached("before-submit")
     site.hooks.set("runner-before-claim")
     late = start_again(site, job, "late")

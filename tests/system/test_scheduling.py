@@ -94,7 +94,7 @@ def test_what_no_site_could_ever_run_is_refused_with_the_numbers(centre):
     assert "no site yet" in centre.admin.request(
         "POST", "/v1/jobs", {"jobs": [{"command": ["true"]}]}).json["error"]["detail"]
     PlayedSite(centre, "north", *(node(n, cpus=16, memory_mib=4096, gpus=8) for n in "ab"),
-               max_time_s=7200, shared_folders=["/data"])
+               max_time_s=7200, offer={"storage": {"data": "/data"}})
     centre.invite_site("invited")
     for request, detail in [
         ({"gpus": 16}, 'It needs 16 GPUs per node; site "north" offers at most 8.'),
@@ -104,8 +104,7 @@ def test_what_no_site_could_ever_run_is_refused_with_the_numbers(centre):
         ({"memory_mib": 4097},
          'It needs 4097M of memory per node; site "north" offers at most 4G.'),
         ({"time_s": 10800}, 'It needs 3h; site "north" allows at most 2h.'),
-        ({"in_place": "/database"}, 'It runs in place in "/database", which site "north" does not '
-                                    'share.'),
+        ({"in_place": "/data"}, 'Site "north" has "data" at /data.'),
         ({"exclude_sites": ["north"]}, "Every site is ruled out for it."),
         ({"sites": ["nort"]}, None),
     ]:
