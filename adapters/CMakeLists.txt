@@ -1,7 +1,7 @@
 add_library(adapters STATIC
   account.c budget.c login.c process.c own_commands.c own_files.c
   helper_calls.c helper_pool.c helper_wire.c
-  adapter.c hostlist.c local.c
+  adapter.c local.c
   batch.c batch_capacity.c batch_output.c recall.c xml.c
   gridengine.c gridengine_layout.c gridengine_output.c gridengine_reserve.c gridengine_shape.c
   htcondor.c htcondor_output.c

@@ -5,6 +5,7 @@
 #include "adapters/helper_calls.h"
 #include "adapters/own_commands.h"
 #include "adapters/process.h"
+#include "common/front_ends.h"
 #include "common/tree.h"
 
 #include <errno.h>
@@ -60,9 +61,12 @@ static struct account *member_new(struct household *household, uid_t uid,
         environment = g_environ_setenv(environment, "HOME", home, TRUE);
     if (g_getenv("LANG"))
         environment = g_environ_setenv(environment, "LANG", g_getenv("LANG"), TRUE);
+    environment = with_variables(environment, (const char *const *)household->variables);
+
+    g_autofree char *safe = front_ends_demote(g_environ_getenv(environment, "PATH"));
     *account =
         (struct account){household, uid, g_strdup(entry ? entry->pw_name : g_get_user_name()),
-                         with_variables(environment, (const char *const *)household->variables)};
+                         g_environ_setenv(environment, "PATH", safe, TRUE)};
     return account;
 }
 

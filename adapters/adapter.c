@@ -1,6 +1,8 @@
 /* The list of adapters. */
 #include "adapters/adapter.h"
 
+#include "common/front_ends.h"
+
 /* In the order of detection. */
 static const struct adapter *const adapters[] = {&slurm_adapter,      &htcondor_adapter,
                                                  &gridengine_adapter, &pbs_adapter,
@@ -62,14 +64,9 @@ const struct adapter *adapter_find(const char *name, GError **error)
 
 static bool is_on_path(const struct adapter *adapter, const char *path)
 {
-    g_auto(GStrv) folders = g_strsplit(path ? path : "", ":", -1);
+    g_autofree char *found = adapter->program ? front_ends_bypass(adapter->program, path) : NULL;
 
-    for (char **folder = folders; adapter->program && *folder; folder++) {
-        g_autofree char *file = g_build_filename(*folder, adapter->program, NULL);
-        if (g_file_test(file, G_FILE_TEST_IS_EXECUTABLE))
-            return true;
-    }
-    return !adapter->program;
+    return found || !adapter->program;
 }
 
 bool adapter_is_installed(const struct adapter *adapter, char *const *variables)

@@ -2,6 +2,7 @@
  * nothing up. */
 #include "adapters/own_commands.h"
 
+#include "common/front_ends.h"
 #include "common/tree.h"
 
 #include <sys/mman.h>
@@ -28,6 +29,14 @@ static bool spawn(const char *const *argv, char *const *environment, GSpawnFlags
 {
     g_autoptr(GError) cause = NULL;
 
+    /* The front ends are last on an account's PATH, so they would run only for lack of Slurm. */
+    if (front_ends_include(argv[0])) {
+        g_autofree char *real =
+            front_ends_bypass(argv[0], g_environ_getenv((char **)environment, "PATH"));
+
+        if (!real)
+            return fail(error, ERR_PROGRAM, _("cannot find Slurm's own %s on the PATH"), argv[0]);
+    }
     return g_spawn_async_with_fds("/", (char **)argv, (char **)environment,
                                   flags | G_SPAWN_SEARCH_PATH_FROM_ENVP, prepare_child, NULL, pid,
                                   streams[0], streams[1], streams[2], &cause) ||

@@ -3,7 +3,7 @@
 #include "adapters/slurm_holding.h"
 
 #include "adapters/batch_output.h"
-#include "adapters/hostlist.h"
+#include "common/hostlist.h"
 
 enum { SHAPE_NODE, SHAPE_CPUS, SHAPE_SOCKETS, SHAPE_CORES, SHAPE_COLUMNS };
 const char *const holding_node_columns[] = {"NodeList", "CPUs", "Sockets", "Cores", NULL};

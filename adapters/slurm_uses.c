@@ -1,7 +1,7 @@
 /* Reading what Slurm's jobs take of each node. Slurm gives only a job's sums. */
 #include "adapters/batch.h"
-#include "adapters/hostlist.h"
 #include "adapters/slurm_output.h"
+#include "common/hostlist.h"
 
 enum {
     USE_STATE,

@@ -51,6 +51,8 @@ paths:
                 properties:
                   name: {type: string}
                   role: {type: string, enum: [user, operator, site]}
+                  account: {type: string, nullable: true, description: A user's own}
+                  accounts: {type: array, items: {type: string}, description: "Granted, besides their own"}
                   url: {type: string}
                   certificate_expires_at: &time {type: string, format: date-time, nullable: true}
                   time: {type: string, format: date-time, description: The centre's clock}

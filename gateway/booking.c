@@ -2,7 +2,7 @@
  * `held` with its `shift`. */
 #include "gateway/booking.h"
 
-#include "adapters/hostlist.h"
+#include "common/hostlist.h"
 
 /* Managers keep whole seconds, and a replacement may begin a few seconds late. */
 enum { SLACK_MS = 5000 };

@@ -7,7 +7,7 @@
  * after a restart is found out again. */
 #include "gateway/quarantine.h"
 
-#include "adapters/hostlist.h"
+#include "common/hostlist.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "gateway/gateway.h"

@@ -1,7 +1,7 @@
 /* Completing the nodes' uses. */
 #include "gateway/uses.h"
 
-#include "adapters/hostlist.h"
+#include "common/hostlist.h"
 #include "gateway/attempt.h"
 #include "gateway/windows.h"
 

@@ -2,8 +2,8 @@
  * so readers need no lock. */
 #include "gateway/windows.h"
 
-#include "adapters/hostlist.h"
 #include "common/autoptr.h"
+#include "common/hostlist.h"
 #include "common/protocol.h"
 #include "common/settings.h"
 #include "common/tree.h"

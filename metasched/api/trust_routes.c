@@ -5,6 +5,7 @@
 #include "metasched/api/invite.h"
 #include "metasched/store/credentials.h"
 #include "metasched/store/live_settings.h"
+#include "metasched/store/members.h"
 
 enum { TEXT_MAX_BYTES = 8192 };
 
@@ -87,10 +88,18 @@ bool renew(struct call *call, GError **error)
            reply_certificate(call, certificate->pem, "has renewed a certificate");
 }
 
-bool whoami(struct call *call, G_GNUC_UNUSED GError **error)
+bool whoami(struct call *call, GError **error)
 {
-    return reply(call,
-                 json_pack("{s:s, s:s, s:s, s:o, s:o}", "name", call->caller.name, "role",
+    g_autoptr(json_t) users = call->caller.kind == MEMBER_USER
+                                  ? users_list(call->store, call->caller.name, error)
+                                  : json_array();
+    const json_t *user = json_array_get(users, 0);
+
+    return users &&
+           reply(call,
+                 json_pack("{s:O*, s:O*, s:s, s:s, s:s, s:o, s:o}", "account",
+                           json_object_get(user, "account"), "accounts",
+                           json_object_get(user, "accounts"), "name", call->caller.name, "role",
                            role_name(role_of(&call->caller)), "url", call->centre->url,
                            "certificate_expires_at", json_from_time(call->certificate->expires_at),
                            "time", json_from_time(time_now())));

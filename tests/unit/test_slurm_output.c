@@ -1,6 +1,6 @@
 /* Reading Slurm's output. The rows have the forms that Slurm 22.05 prints. */
-#include "adapters/hostlist.h"
 #include "adapters/slurm_output.h"
+#include "common/hostlist.h"
 #include "tests/unit/check.h"
 
 #define TOKEN "0123456789abcdef0123456789abcdef"

@@ -5,3 +5,6 @@
 
 /* The names, in order. Empty if the text is no such list, or has more nodes than a site may. */
 GPtrArray *hostlist_expand(const char *text);
+
+/* The reverse. It keeps the order, so only neighbours are joined. */
+char *hostlist_shorten(const GPtrArray *list);
