@@ -1,13 +1,15 @@
 add_library(cli STATIC
   actions.c browse.c client.c fields.c forecast.c inspect.c jobs.c login.c notes.c output.c paths.c
   places.c progress.c query.c queues.c results.c shares.c show.c sites.c storage.c view.c why.c
+  logs.c tally.c transcript.c wait.c
   admin/admin.c admin/collection.c admin/live_settings.c admin/queues.c admin/users.c
   files/delivery.c files/ignore.c files/listing.c files/output_name.c files/stage.c files/target.c
+  files/harvest.c
   reservations/reserve.c reservations/show.c reservations/timeline.c
   script/dialect.c script/script.c script/slurm.c script/slurm_options.c script/slurm_readers.c
   script/slurm_values.c
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
-  submit/submission.c submit/submit.c)
+  submit/graph.c submit/parents.c submit/submission.c submit/submit.c)
 target_link_libraries(cli PUBLIC common security)
 
 add_subdirectory(up)

@@ -3,35 +3,44 @@
 #include "cli/up/up.h"
 
 static const struct command commands[] = {
-    {"submit", "SCRIPT [ARG]... | -- COMMAND [ARG]... | --batch FILE",
-     N_("Submit a script, a command or a batch of jobs"),
+    {"submit", "SCRIPT [ARG]... | -- COMMAND [ARG]... | --batch FILE | --graph FILE",
+     N_("Submit a script, a command, a batch of jobs or a task graph"),
      "grid submit job.sh\n"
      "grid submit --cpus 8 --mem 16G --time 2h --stage-in mesh/ solve.sh case1\n"
      "grid submit --wait -- python3 fit.py data.csv\n"
      "grid submit --dry-run --queue scavenger --account physics job.sh\n"
-     "grid submit --batch sweep.jsonl",
+     "grid submit --array 1-100%10 --retries 2 shot.sh\n"
+     "grid submit --stage-in job:42 -- python3 stack.py\n"
+     "grid submit --batch sweep.jsonl\n"
+     "grid submit --graph pipeline.jsonl",
      submit_run},
     {"inspect", "SCRIPT", N_("Show what a script asks for, without submitting it"),
      "grid inspect job.sh", inspect_run},
-    {"jobs", NULL, N_("List unfinished jobs"),
-     "grid jobs\ngrid jobs --all --name sweep\ngrid jobs --state failed,timeout --json", jobs_run},
+    {"jobs", "[ID]", N_("List unfinished jobs, or the elements of an array"),
+     "grid jobs\ngrid jobs --all --name sweep\ngrid jobs --state failed,timeout --json\n"
+     "grid jobs 42 --failed",
+     jobs_run},
     {"show", "ID", N_("Show one job with its attempts and history"), "grid show 42", show_run},
     {"why", "ID", N_("Say why a job waits, site by site, and when it should start"), "grid why 42",
      why_run},
     {"wait", "ID...", N_("Wait for jobs to finish; the exit status is 0 if all completed"),
      "grid wait 42 43\ngrid wait --timeout 10m $(grid submit --batch sweep.jsonl)", wait_run},
-    {"logs", "ID", N_("Print a job's stdout and stderr"), "grid logs 42\ngrid logs -f 42",
-     logs_run},
+    {"logs", "ID", N_("Print a job's stdout and stderr"),
+     "grid logs 42\ngrid logs -f 42\ngrid logs 42_7\ngrid logs 42 --failed", logs_run},
     {"fetch", "ID", N_("Bring home the files that a job made or changed"),
-     "grid fetch 42\ngrid fetch 42 --to results/", fetch_run},
+     "grid fetch 42\ngrid fetch 42 --to results/\ngrid fetch 42 --state completed", fetch_run},
     {"cancel", "[ID]...", N_("Cancel jobs"),
-     "grid cancel 42 43\ngrid cancel --name sweep --state pending\ngrid cancel --all", cancel_run},
+     "grid cancel 42 43_7\ngrid cancel 42 --state pending\n"
+     "grid cancel --name sweep --state pending\ngrid cancel --all",
+     cancel_run},
     {"hold", "[ID]...", N_("Keep waiting jobs from starting"),
      "grid hold 42\ngrid hold --name sweep", hold_run},
     {"release", "[ID]...", N_("Let held jobs start"), "grid release 42\ngrid release --all",
      release_run},
     {"requeue", "[ID]...", N_("Run finished or running jobs again"),
-     "grid requeue 42\ngrid requeue --name sweep --state failed", requeue_run},
+     "grid requeue 42\ngrid requeue --name sweep --state failed\n"
+     "grid requeue 42 --failed --with-dependants",
+     requeue_run},
     {"modify", "ID...", N_("Change waiting jobs, keeping their age"),
      "grid modify 42 43 --time 4h --mem 8G\ngrid modify 42 --queue urgent --priority 10\ngrid "
      "modify 42 --site ''",

@@ -8,7 +8,7 @@ enum { SITE_ANSWER_S = 10 };
 
 struct stream {
     const char *field;
-    FILE *file;
+    enum file_kind kind;
     int64_t offset;
 };
 
@@ -32,7 +32,8 @@ static json_t *ask(struct client *client, const char *id, const struct position 
     return client_get(client, path, error);
 }
 
-static bool write_reply(const json_t *reply, struct position *position, GError **error)
+static bool write_reply(const char *id, const json_t *reply, struct position *position,
+                        const struct output_sink *sink, GError **error)
 {
     int64_t attempt = json_get_int(reply, "attempt");
 
@@ -45,24 +46,24 @@ static bool write_reply(const json_t *reply, struct position *position, GError *
     }
     for (size_t i = 0; i < G_N_ELEMENTS(position->streams); i++) {
         struct stream *stream = &position->streams[i];
-        const char *text = json_get_text(reply, stream->field);
-        gsize size = 0;
-        g_autofree guchar *data = text && *text ? g_base64_decode(text, &size) : NULL;
+        g_autoptr(GBytes) data = json_get_bytes(json_object_get(reply, stream->field));
+        gsize size = data ? g_bytes_get_size(data) : 0;
 
         if (size == 0)
             continue;
-        if (fwrite(data, 1, size, stream->file) != size || fflush(stream->file) != 0)
-            return fail_errno(error, _("could not write the job's output"));
+        if (!sink->write(id, stream->kind, data, sink->context, error))
+            return false;
         stream->offset += (int64_t)size;
         position->news_us = g_get_monotonic_time();
     }
     return true;
 }
 
-bool output_copy(struct client *client, const char *id, enum output_extent extent, FILE *out,
-                 FILE *err, GError **error)
+bool output_read(struct client *client, const char *id, enum output_extent extent,
+                 const struct output_sink *sink, GError **error)
 {
-    struct position position = {0, {{"stdout", out}, {"stderr", err}}, g_get_monotonic_time()};
+    struct position position = {
+        0, {{"stdout", FILE_STDOUT}, {"stderr", FILE_STDERR}}, g_get_monotonic_time()};
     int64_t renewed_us = position.news_us;
 
     if (extent == OUTPUT_TO_THE_END)
@@ -70,7 +71,7 @@ bool output_copy(struct client *client, const char *id, enum output_extent exten
     for (;;) {
         g_autoptr(json_t) reply = ask(client, id, &position, extent, error);
 
-        if (!reply || !write_reply(reply, &position, error))
+        if (!reply || !write_reply(id, reply, &position, sink, error))
             return false;
         if (json_get_bool(reply, "done"))
             return true;
@@ -92,4 +93,24 @@ bool output_copy(struct client *client, const char *id, enum output_extent exten
             renewed_us = now;
         }
     }
+}
+
+bool output_write_files(G_GNUC_UNUSED const char *id, enum file_kind stream, GBytes *data,
+                        void *context, GError **error)
+{
+    const struct output_files *files = context;
+    FILE *file = stream == FILE_STDOUT ? files->out : files->err;
+    const size_t size = g_bytes_get_size(data);
+
+    return (fwrite(g_bytes_get_data(data, NULL), 1, size, file) == size && fflush(file) == 0) ||
+           fail_errno(error, _("could not write the job's output"));
+}
+
+bool output_copy(struct client *client, const char *id, enum output_extent extent, FILE *out,
+                 FILE *err, GError **error)
+{
+    struct output_files files = {out, err};
+    const struct output_sink sink = {output_write_files, &files};
+
+    return output_read(client, id, extent, &sink, error);
 }

@@ -9,6 +9,9 @@
 enum { FIRST_DELAY_US = 300000, INTERVAL_US = 100000 };
 
 #define WIPE_LINE "\r\033[K"
+/* A line that has wrapped cannot be wiped. */
+#define WRAP_OFF "\033[?7l"
+#define WRAP_ON "\033[?7h"
 
 struct progress progress_begin(const char *verb)
 {
@@ -27,10 +30,15 @@ void progress_update(int64_t done, int64_t total, void *context)
 
     g_autofree char *part = format_bytes(done);
     g_autofree char *whole = format_bytes(total);
-    fputs(WIPE_LINE, stderr);
-    fprintf(stderr, _("%s: %s of %s (%d%%)"), progress->verb, part, whole,
-            (int)(done * 100 / total));
+    g_autofree char *text = g_strdup_printf(_("%s: %s of %s (%d%%)"), progress->verb, part, whole,
+                                            (int)(done * 100 / total));
+    progress_show(progress, text);
     progress->next_us = now + INTERVAL_US;
+}
+
+void progress_show(struct progress *progress, const char *text)
+{
+    fprintf(stderr, WIPE_LINE WRAP_OFF "%s" WRAP_ON, text);
     progress->shown = true;
 }
 

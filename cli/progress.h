@@ -16,6 +16,9 @@ struct progress progress_begin(const char *verb);
 /* `context` is a struct progress. */
 void progress_update(int64_t done, int64_t total, void *context);
 
+/* Draws the line now, with any text. The caller knows that stderr is a terminal. */
+void progress_show(struct progress *progress, const char *text);
+
 /* Wipes the line. */
 void progress_end(struct progress *progress);
 #define auto_progress __attribute__((cleanup(progress_end))) struct progress

@@ -11,6 +11,8 @@ void job_filter_clear(struct job_filter *filter)
     g_free(filter->site);
     g_free(filter->queue);
     g_free(filter->account);
+    g_free(filter->array);
+    g_free(filter->after);
 }
 
 static void add_parameter(GString *path, const char *name, const char *value)
@@ -40,6 +42,31 @@ static bool check_states(const char *list, GError **error)
     return true;
 }
 
+static bool states_join(char *const *states, char **list, GError **error)
+{
+    g_autofree char *typed = states ? g_strjoinv(",", (char **)states) : NULL;
+
+    *list = typed ? g_ascii_strdown(typed, -1) : NULL;
+    return !*list || check_states(*list, error);
+}
+
+bool state_choice_settle(struct state_choice *choice, GError **error)
+{
+    g_autofree char *typed = NULL;
+
+    if (!states_join(choice->typed, &typed, error))
+        return false;
+    choice->list =
+        choice->failed ? g_strjoin(",", FAILED_STATES, typed, NULL) : g_steal_pointer(&typed);
+    return true;
+}
+
+void state_choice_clear(struct state_choice *choice)
+{
+    g_strfreev(choice->typed);
+    g_free(choice->list);
+}
+
 static bool check_site(struct client *client, const char *name, GError **error)
 {
     g_autofree char *path = route("sites", name, NULL);
@@ -51,14 +78,13 @@ static bool check_site(struct client *client, const char *name, GError **error)
 long query_jobs(struct client *client, const struct job_filter *filter, job_visitor *visit,
                 void *context, GError **error)
 {
-    g_autofree char *typed = filter->states ? g_strjoinv(",", filter->states) : NULL;
-    g_autofree char *states = typed ? g_ascii_strdown(typed, -1) : NULL;
+    g_autofree char *states = NULL;
     g_autoptr(GString) path = g_string_new(NULL);
     const json_t *job;
     size_t index;
     long count = 0;
 
-    if (states && !check_states(states, error))
+    if (!states_join(filter->states, &states, error))
         return -1;
     g_string_printf(path, "/v1/jobs?all=%s", filter->all || states ? "true" : "false");
     add_parameter(path, "state", states);
@@ -67,8 +93,13 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
     add_parameter(path, "site", filter->site);
     add_parameter(path, "queue", filter->queue);
     add_parameter(path, "account", filter->account);
+    add_parameter(path, "array", filter->array);
+    if (filter->limit)
+        g_string_append_printf(path, "&limit=%d", filter->limit);
 
-    for (size_t length = path->len;;) {
+    const size_t length = path->len;
+    add_parameter(path, "after", filter->after);
+    for (;;) {
         g_autoptr(json_t) page = client_get(client, path->str, error);
 
         if (!page)
@@ -80,7 +111,7 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
         /* Only now, since jobs outlast a site that was removed. */
         if (count == 0 && filter->site && !check_site(client, filter->site, error))
             return -1;
-        if (!json_get_text(page, "next"))
+        if (!json_get_text(page, "next") || filter->limit)
             return count;
         add_parameter(g_string_truncate(path, length), "after", json_get_text(page, "next"));
     }
@@ -109,42 +140,77 @@ static bool all_final(const json_t *jobs)
     return true;
 }
 
-static json_t *await_page(struct client *client, json_t *ids, int64_t deadline_us, GError **error)
+/* A watcher's requests may keep the centre busy for one part in this many. */
+enum { WATCH_THRIFT = 20 };
+
+struct vigil {
+    int64_t deadline_us;
+    job_watcher *watch; /* or NULL */
+    void *context;
+    int64_t step_s;
+    json_t *jobs;  /* of the pages that are done */
+    size_t unread; /* ids of the pages to come */
+};
+
+static void show_watcher(struct vigil *vigil, json_t *page, int64_t overrun_us)
 {
+    g_autoptr(json_t) so_far = json_copy(vigil->jobs);
+
+    json_array_extend(so_far, page);
+    const int wanted_s = vigil->watch(so_far, vigil->unread, vigil->context);
+    vigil->step_s = MIN(MAX(wanted_s, overrun_us * WATCH_THRIFT / G_USEC_PER_SEC), HTTP_MAX_WAIT_S);
+}
+
+static bool await_page(struct client *client, json_t *ids, struct vigil *vigil, GError **error)
+{
+    const int64_t deadline_us = vigil->deadline_us;
+
     for (;;) {
-        int64_t left_us = MAX(deadline_us - g_get_monotonic_time(), 0);
+        int64_t asked_us = g_get_monotonic_time();
+        int64_t left_us = MAX(deadline_us - asked_us, 0);
         int64_t left_s = left_us / G_USEC_PER_SEC + (left_us % G_USEC_PER_SEC > 0);
+        int64_t wait_s = MIN(left_s, vigil->step_s);
 
         if (deadline_us > 0)
             client_set_patience(client, deadline_us == G_MAXINT64 ? PATIENCE_ENDLESS : (int)left_s);
 
         g_autoptr(json_t) reply = client_send(
             client, "POST", "/v1/jobs/wait",
-            json_pack("{sO si}", "ids", ids, "wait_s", (int)MIN(left_s, HTTP_MAX_WAIT_S)),
-            REPEAT_SAFE, error);
+            json_pack("{sO si}", "ids", ids, "wait_s", (int)wait_s), REPEAT_SAFE, error);
         if (!reply)
-            return NULL;
+            return false;
 
         json_t *jobs = json_object_get(reply, "jobs");
-        if (all_final(jobs) || g_get_monotonic_time() >= deadline_us)
-            return json_incref(jobs);
+        int64_t now_us = g_get_monotonic_time();
+        if (all_final(jobs) || now_us >= deadline_us) {
+            json_array_extend(vigil->jobs, jobs);
+            return true;
+        }
+        if (vigil->watch)
+            show_watcher(vigil, jobs, now_us - asked_us - wait_s * G_USEC_PER_SEC);
         client_renew(client);
     }
 }
 
-json_t *query_await(struct client *client, const json_t *ids, int64_t deadline_us, GError **error)
+json_t *query_watch(struct client *client, const json_t *ids, int64_t deadline_us,
+                    job_watcher *watch, void *context, GError **error)
 {
     g_autoptr(json_t) jobs = json_array();
+    struct vigil vigil = {deadline_us, watch, context, watch ? 1 : HTTP_MAX_WAIT_S, jobs};
 
     for (size_t start = 0; start < json_array_size(ids); start += IDS_PER_REQUEST) {
         g_autoptr(json_t) page = query_id_page(ids, start);
-        g_autoptr(json_t) found = await_page(client, page, deadline_us, error);
 
-        if (!found)
+        vigil.unread = json_array_size(ids) - start - json_array_size(page);
+        if (!await_page(client, page, &vigil, error))
             return NULL;
-        json_array_extend(jobs, found);
     }
     return g_steal_pointer(&jobs);
+}
+
+json_t *query_await(struct client *client, const json_t *ids, int64_t deadline_us, GError **error)
+{
+    return query_watch(client, ids, deadline_us, NULL, NULL, error);
 }
 
 json_t *query_ids(char *const *words, GError **error)
@@ -195,4 +261,18 @@ enum job_state job_state_of(const json_t *job)
 
     /* A state that only a newer centre has is taken to be unfinished. */
     return state < 0 ? JOB_PENDING : (enum job_state)state;
+}
+
+bool job_is_array(const json_t *job)
+{
+    return json_is_object(json_object_get(job, "array")) && !strchr(json_get_text(job, "id"), '_');
+}
+
+bool job_check_array(const json_t *job, GError **error)
+{
+    if (job_is_array(job))
+        return true;
+    error_set(error, ERR_INVALID_INPUT, _("job %s is not an array"), json_get_text(job, "id"));
+    error_hint(error, _("`grid show %s` shows it."), json_get_text(job, "id"));
+    return false;
 }

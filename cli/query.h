@@ -12,10 +12,33 @@ struct job_filter {
     char *site;
     char *queue;
     char *account;
+    char *array; /* its elements, in place of jobs */
+    char *after; /* only those with a later id */
+    int limit;   /* only the first so many, of a page at most; or 0 */
 };
 
 void job_filter_clear(struct job_filter *filter);
 #define auto_job_filter __attribute__((cleanup(job_filter_clear))) struct job_filter
+
+/* What --state and --failed choose. */
+struct state_choice {
+    GStrv typed;
+    gboolean failed;
+    char *list; /* once it is settled: the states with commas, or NULL for no choice */
+};
+
+/* Two entries of a table of options. */
+#define STATE_OPTIONS(choice, help)                                                                \
+    {"state", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(choice).typed, help, "STATE,..."},              \
+    {                                                                                              \
+        "failed", 0, 0, G_OPTION_ARG_NONE, &(choice).failed,                                       \
+            N_("Short for --state " FAILED_STATES)                                                 \
+    }
+#define FAILED_STATES "failed,timeout"
+
+bool state_choice_settle(struct state_choice *choice, GError **error);
+void state_choice_clear(struct state_choice *choice);
+#define auto_state_choice __attribute__((cleanup(state_choice_clear))) struct state_choice
 
 typedef void job_visitor(const json_t *job, void *context);
 
@@ -28,6 +51,15 @@ json_t *query_job(struct client *client, const char *id, GError **error);
 
 /* The jobs once they are final, or as they are at `deadline_us` of the monotonic clock. */
 json_t *query_await(struct client *client, const json_t *ids, int64_t deadline_us, GError **error);
+
+/* Sees the jobs that have been read so far, and the number of ids still to read. Returns in how
+ * many seconds it would like to see them again. */
+typedef int job_watcher(const json_t *jobs, size_t unread, void *context);
+
+/* As query_await(), and calls `watch` meanwhile: first after a second, and less often than it asks
+ * if reading the jobs is slow. */
+json_t *query_watch(struct client *client, const json_t *ids, int64_t deadline_us,
+                    job_watcher *watch, void *context, GError **error);
 
 /* Checks ids as typed, and returns them as an array without repeats. */
 json_t *query_ids(char *const *words, GError **error);
@@ -42,3 +74,7 @@ char *query_user(struct client *client, GError **error);
 const char *job_last_message(const json_t *job);
 
 enum job_state job_state_of(const json_t *job);
+
+/* True of an array as a whole, not of its elements. */
+bool job_is_array(const json_t *job);
+bool job_check_array(const json_t *job, GError **error);

@@ -1,81 +1,24 @@
-/* `grid logs` and `grid fetch`. */
+/* `grid fetch`. */
 #include "cli/commands.h"
 #include "cli/files/delivery.h"
-#include "cli/output.h"
 #include "cli/query.h"
 
-#include <stdlib.h>
-
-/* JSON has no place for a NUL that every reader takes, nor for bytes that are not UTF-8. */
-static json_t *json_from_output(const char *data, size_t size)
-{
-    g_autofree char *text = g_utf8_make_valid(data, (gssize)size);
-
-    return json_string(text);
-}
-
-static bool print_output_json(struct client *client, const char *id, enum output_extent extent,
-                              GError **error)
-{
-    g_autofree char *out_data = NULL;
-    g_autofree char *err_data = NULL;
-    size_t out_size = 0;
-    size_t err_size = 0;
-    FILE *out = open_memstream(&out_data, &out_size);
-    FILE *err = open_memstream(&err_data, &err_size);
-    bool copied = output_copy(client, id, extent, out, err, error);
-
-    fclose(out);
-    fclose(err);
-    if (!copied)
-        return false;
-
-    g_autoptr(json_t) output =
-        json_pack("{ss so so}", "id", id, "stdout", json_from_output(out_data, out_size), "stderr",
-                  json_from_output(err_data, err_size));
-    print_json(output);
-    return true;
-}
-
-int logs_run(const struct command *command, int argc, char **argv, GError **error)
-{
-    gboolean follow = false;
-    struct job_id id;
-    bool json;
-    const GOptionEntry options[] = {
-        {"follow", 'f', 0, G_OPTION_ARG_NONE, &follow, N_("Go on until the job has finished")},
-        {NULL},
-    };
-    const struct command_syntax syntax = {options, 1, 1, .json = &json};
-    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
-    owned(client) client =
-        arguments && job_id_parse(arguments[0], &id, error) ? client_open(error) : NULL;
-
-    if (!client)
-        return COMMAND_FAILED;
-
-    enum output_extent extent = follow ? OUTPUT_TO_THE_END : OUTPUT_SO_FAR;
-    bool done = json ? print_output_json(client, arguments[0], extent, error)
-                     : output_copy(client, arguments[0], extent, stdout, stderr, error);
-    return done ? EXIT_DONE : COMMAND_FAILED;
-}
-
-static bool check_fetchable(const json_t *job, GError **error)
+static bool check_fetchable(const json_t *job, const char *states, GError **error)
 {
     const char *id = json_get_text(job, "id");
 
-    if (!job_state_is_final(job_state_of(job))) {
-        error_set(error, ERR_WRONG_STATE, _("job %s has not finished: it is %s"), id,
-                  json_get_text(job, "state"));
-        error_hint(error, _("Wait with `grid wait %1$s`, or watch with `grid logs -f %1$s`."), id);
-        return false;
-    }
-    if (!json_get_text(job, "outputs")) {
-        error_set(error, ERR_NOT_FOUND, _("job %s has no files to fetch"), id);
-        error_hint(error, _("`grid show %s` says how it ended."), id);
-        return false;
-    }
-    return true;
+    if (states)
+        return job_check_array(job, error);
+    if (job_state_is_final(job_state_of(job)))
+        return true;
+    error_set(error, ERR_WRONG_STATE, _("job %s has not finished: it is %s"), id,
+              json_get_text(job, "state"));
+    error_hint(error,
+               job_is_array(job)
+                   ? _("Wait with `grid wait %1$s`, or fetch what is done with --state completed.")
+                   : _("Wait with `grid wait %1$s`, or watch with `grid logs -f %1$s`."),
+               id);
+    return false;
 }
 
 static const char *submit_folder(const json_t *job, bool own_job, GError **error)
@@ -97,7 +40,8 @@ static json_t *fetch(struct client *client, const char *id, const char *folder,
                      struct delivery_rules rules, GError **error)
 {
     g_autoptr(json_t) job = query_job(client, id, error);
-    g_autofree char *user = job && check_fetchable(job, error) ? query_user(client, error) : NULL;
+    g_autofree char *user =
+        job && check_fetchable(job, rules.states, error) ? query_user(client, error) : NULL;
 
     if (!user)
         return NULL;
@@ -114,6 +58,7 @@ int fetch_run(const struct command *command, int argc, char **argv, GError **err
     g_autofree char *folder = NULL;
     gboolean overwrite = false;
     gboolean dotfiles = false;
+    auto_state_choice choice = {0};
     bool json;
     const GOptionEntry options[] = {
         {"to", 0, 0, G_OPTION_ARG_FILENAME, &folder, N_("Into this folder, not the submit folder"),
@@ -122,18 +67,22 @@ int fetch_run(const struct command *command, int argc, char **argv, GError **err
          N_("Also replace files that the job was not sent, or that have changed")},
         {"dotfiles", 0, 0, G_OPTION_ARG_NONE, &dotfiles,
          N_("Also fetch paths with a part that begins with a dot")},
+        STATE_OPTIONS(choice, N_("Only an array's elements in these states")),
         {NULL},
     };
     const struct command_syntax syntax = {options, 1, 1, .json = &json};
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
-    owned(client) client = arguments ? client_open(error) : NULL;
+    owned(client) client =
+        arguments && state_choice_settle(&choice, error) ? client_open(error) : NULL;
 
     if (!client)
         return COMMAND_FAILED;
     client_catch_interrupts(client);
 
-    const struct delivery_rules rules = {
-        .dotfiles = dotfiles, .overwrite = overwrite, .named = folder != NULL};
+    const struct delivery_rules rules = {.dotfiles = dotfiles,
+                                         .overwrite = overwrite,
+                                         .named = folder != NULL,
+                                         .states = choice.list};
     g_autoptr(json_t) report = fetch(client, arguments[0], folder, rules, error);
     if (!report && client_interrupted(client)) {
         g_clear_error(error);

@@ -1,6 +1,8 @@
 /* Formatting for people. */
 #include "cli/view.h"
 
+#include "cli/query.h"
+#include "cli/tally.h"
 #include "common/units.h"
 
 enum { NAME_WIDTH = 40 };
@@ -167,10 +169,22 @@ struct table *view_jobs_new(void)
                                            _(">LIMIT"), _("REASON"), NULL});
 }
 
+static char *describe_standing(const json_t *job)
+{
+    const char *reason = json_get_text(job, "reason");
+
+    if (!job_is_array(job))
+        return g_strdup(reason ? reason : "");
+
+    const struct tally tally = tally_of(job);
+    g_autofree char *counts = tally_describe(&tally);
+    return g_strdup_printf(_("array of %ld: %s%s%s"), (long)tally_total(&tally), counts,
+                           reason ? "; " : "", reason ? reason : "");
+}
+
 void view_job(const json_t *job, void *table)
 {
     const json_t *request = json_object_get(job, "request");
-    const char *reason = json_get_text(job, "reason");
 
     view_cell(table, job, "id");
     view_take(table, shorten(json_get_text(job, "name")));
@@ -182,5 +196,17 @@ void view_job(const json_t *job, void *table)
     view_cell(table, request, "cpus");
     view_take(table, view_run_time(job));
     view_take(table, format_duration(json_get_int(request, "time_s")));
-    table_add(table, reason ? reason : "");
+    view_take(table, describe_standing(job));
+}
+
+void view_print_jobs(const json_t *jobs)
+{
+    owned(table) table = view_jobs_new();
+    const json_t *job;
+    size_t index;
+
+    json_array_foreach (jobs, index, job) {
+        view_job(job, table);
+    }
+    table_print(table);
 }

@@ -36,3 +36,6 @@ struct table *view_jobs_new(void);
 
 /* Adds a row to `table`, which view_jobs_new() made. */
 void view_job(const json_t *job, void *table);
+
+/* Prints such a table for an array of jobs. */
+void view_print_jobs(const json_t *jobs);

@@ -164,12 +164,12 @@ struct manifest *transfer_get_manifest(struct http *http, const char *file_set, 
 }
 
 /* Asks for as many of the chunks from `first` on as one bundle holds. */
-static GPtrArray *download_bundle(struct http *http, const char *file_set, const GArray *chunks,
-                                  size_t first, GError **error)
+static GPtrArray *download_bundle(struct http *http, const struct chunk_source *source,
+                                  const GArray *chunks, size_t first, GError **error)
 {
-    g_autofree char *path = file_set_path(file_set, "/chunks");
     json_t *hashes = json_array();
-    g_autoptr(json_t) request = json_pack("{s:o}", "hashes", hashes);
+    json_t *sets = source->sets ? json_array() : NULL;
+    g_autoptr(json_t) request = json_pack("{s:o, s:o*}", "hashes", hashes, "sets", sets);
 
     for (size_t i = first, bytes = 0; i < chunks->len; i++) {
         const struct chunk_ref chunk = g_array_index(chunks, struct chunk_ref, i);
@@ -178,9 +178,11 @@ static GPtrArray *download_bundle(struct http *http, const char *file_set, const
             break;
         bytes += bundle_cost(chunk_size(chunk));
         json_array_append_new(hashes, json_string(chunk.file->chunks[chunk.index]));
+        if (sets)
+            json_array_append_new(sets, json_string(source->sets->pdata[i]));
     }
     g_autoptr(GBytes) body = json_to_bytes(request);
-    g_autoptr(GBytes) reply = http_post_bytes(http, path, "application/json", body, error);
+    g_autoptr(GBytes) reply = http_post_bytes(http, source->path, "application/json", body, error);
     g_autoptr(GPtrArray) received = reply ? bundle_split(reply, error) : NULL;
 
     if (received && (received->len == 0 || received->len > json_array_size(hashes))) {
@@ -190,11 +192,11 @@ static GPtrArray *download_bundle(struct http *http, const char *file_set, const
     return g_steal_pointer(&received);
 }
 
-bool transfer_download(struct http *http, const char *file_set, const GArray *chunks,
-                       chunk_sink sink, void *context, GError **error)
+bool transfer_download_from(struct http *http, const struct chunk_source *source,
+                            const GArray *chunks, chunk_sink sink, void *context, GError **error)
 {
     for (size_t next = 0; next < chunks->len;) {
-        g_autoptr(GPtrArray) received = download_bundle(http, file_set, chunks, next, error);
+        g_autoptr(GPtrArray) received = download_bundle(http, source, chunks, next, error);
 
         if (!received)
             return false;
@@ -211,4 +213,13 @@ bool transfer_download(struct http *http, const char *file_set, const GArray *ch
         }
     }
     return true;
+}
+
+bool transfer_download(struct http *http, const char *file_set, const GArray *chunks,
+                       chunk_sink sink, void *context, GError **error)
+{
+    g_autofree char *path = file_set_path(file_set, "/chunks");
+    const struct chunk_source source = {path};
+
+    return transfer_download_from(http, &source, chunks, sink, context, error);
 }

@@ -33,3 +33,12 @@ typedef bool (*chunk_sink)(struct chunk_ref chunk, GBytes *data, void *context, 
 /* Fetches `chunks`, an array of struct chunk_ref, and gives them to `sink` in that order. */
 bool transfer_download(struct http *http, const char *file_set, const GArray *chunks,
                        chunk_sink sink, void *context, GError **error);
+
+/* A route that serves the chunks of several file sets. */
+struct chunk_source {
+    const char *path;
+    const GPtrArray *sets; /* the id of each chunk's set; NULL if the route implies it */
+};
+
+bool transfer_download_from(struct http *http, const struct chunk_source *source,
+                            const GArray *chunks, chunk_sink sink, void *context, GError **error);

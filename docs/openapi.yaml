@@ -430,6 +430,50 @@ paths:
       responses:
         "200": {description: The chunks in the order asked for, content: *bundle}
         default: *error
+  /v1/jobs/{id}/results:
+    parameters: *id
+    get:
+      summary: The files of a finished job, or one page of those of an array's finished elements
+      description: Elements without files are left out. Ask again from the index after the last, until a page is empty.
+      x-roles: [user, operator]
+      parameters:
+        - {name: state, in: query, description: "Only these states, with commas", schema: {type: string}}
+        - {name: from, in: query, description: The lowest index, schema: {type: integer}}
+        - {name: to, in: query, description: The highest index, schema: {type: integer}}
+      responses:
+        "200":
+          description: By rising index
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [results]
+                properties:
+                  results:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, state, site, nodes, message, outputs, files]
+                      properties:
+                        id: {type: string}
+                        state: {$ref: "#/components/schemas/State"}
+                        site: {type: string}
+                        nodes: {type: string, nullable: true}
+                        message: {type: string, nullable: true}
+                        outputs: {type: string, description: The file set}
+                        files: {type: array, items: {$ref: "#/components/schemas/File"}}
+        default: *error
+  /v1/jobs/{id}/chunks:
+    parameters: *id
+    post:
+      summary: Download chunks of any of a job's or an array's results, as many as fit in one bundle
+      description: For each of `hashes`, `sets` has the file set that it is in.
+      x-roles: [user, operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {sets: *texts, hashes: *texts}}}}
+      responses:
+        "200": {description: The chunks in the order asked for, content: *bundle}
+        default: *error
 
   /v1/sites:
     get:

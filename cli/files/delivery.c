@@ -1,13 +1,15 @@
 /* Plans which files to write, then streams their chunks into them. */
 #include "cli/files/delivery.h"
 
+#include "cli/files/harvest.h"
 #include "cli/files/output_name.h"
 #include "cli/files/target.h"
 #include "cli/notes.h"
 #include "cli/paths.h"
 #include "cli/progress.h"
+#include "cli/query.h"
+#include "common/array_layout.h"
 #include "common/command.h"
-#include "common/transfer.h"
 #include "common/tree.h"
 #include "common/units.h"
 
@@ -26,12 +28,14 @@ static const char *const withholding_texts[] = {
 
 struct delivery {
     const struct delivery_rules *rules;
-    const struct manifest *outputs;
+    const json_t *job;
     const struct manifest *inputs; /* or NULL */
     int root;
     json_t *report;
-    GHashTable *paths; /* all that were considered */
-    GArray *targets;   /* of struct target: those to write */
+    GHashTable *paths;     /* all that were considered, each with whether it is a folder */
+    GArray *targets;       /* of struct target: those to write */
+    struct basket *basket; /* their contents */
+    struct notes *notes;
     int64_t bytes;
 
     guint next; /* the target that `draft` is for, or the one to begin */
@@ -52,16 +56,18 @@ static void withhold(const struct delivery *delivery, const char *path, enum wit
            json_pack("{so ss}", "path", json_from_text(path), "reason", withholding_names[reason]));
 }
 
-static void consider(struct delivery *delivery, const char *path, struct target target)
+static void consider(struct delivery *delivery, const struct crop *crop, const char *path,
+                     struct target target)
 {
     const struct manifest *inputs = delivery->inputs;
 
     if (g_hash_table_contains(delivery->paths, path)) {
-        withhold(delivery, path, OBSTRUCTED);
+        if (!target.is_folder || !g_hash_table_lookup(delivery->paths, path))
+            withhold(delivery, path, OBSTRUCTED);
         return;
     }
     target.path = g_strdup(path);
-    g_hash_table_add(delivery->paths, target.path);
+    g_hash_table_insert(delivery->paths, target.path, GINT_TO_POINTER(target.is_folder));
     if (path_is_hidden(path) && !delivery->rules->dotfiles) {
         withhold(delivery, path, HIDDEN);
         return;
@@ -79,59 +85,82 @@ static void consider(struct delivery *delivery, const char *path, struct target 
     } else {
         g_array_append_val(delivery->targets, target);
         delivery->bytes += target_size(&target);
+        for (size_t i = 0; i < target.part_count; i++)
+            basket_add(delivery->basket, crop, target.parts[i]);
     }
 }
 
-static void add_stream(struct target *target, const struct manifest *outputs, enum file_kind kind)
+static void add_stream(struct target *target, const struct crop *crop, enum file_kind kind)
 {
-    for (size_t i = 0; i < manifest_count(outputs); i++) {
-        if (manifest_at(outputs, i)->kind == kind && target->part_count < TARGET_MAX_PARTS) {
-            target->parts[target->part_count++] = manifest_at(outputs, i);
-            return;
-        }
-    }
+    const struct manifest_file *stream = crop_stream(crop, kind);
+
+    if (stream)
+        target->parts[target->part_count++] = stream;
 }
 
-static void consider_named(struct delivery *delivery, const char *name, struct target target)
+static void consider_named(struct delivery *delivery, const struct crop *crop, const char *name,
+                           struct target target)
 {
     if (!name || g_str_equal(name, "/dev/null"))
         return;
     if (manifest_check_path(name, NULL) && !g_hash_table_contains(delivery->paths, name))
-        consider(delivery, name, target);
+        consider(delivery, crop, name, target);
     else
-        print_note(_("the script's output is not copied to %s: that name is taken or unusable"),
-                   name);
+        notes_say(delivery->notes,
+                  _("the script's output is not copied to %s: that name is taken or unusable"),
+                  name);
+}
+
+/* The name that the script gave a stream, or NULL. One that all elements of an array would share
+ * goes in each element's folder. */
+static char *stream_name(const json_t *job, const struct crop *crop, const char *field)
+{
+    const char *pattern = json_get_text(json_object_get(job, "spec"), field);
+
+    if (!pattern)
+        return NULL;
+    if (g_str_equal(json_get_text(job, "id"), json_get_text(crop->facts, "id")))
+        return output_name_expand(pattern, job);
+
+    g_autoptr(json_t) element = json_copy((json_t *)job);
+    json_object_update(element, crop->facts);
+    json_object_set_new(element, "attempts", json_pack("[O]", crop->facts));
+    g_autofree char *name = output_name_expand(pattern, element);
+
+    const struct job_id_text other = job_id_format((struct job_id){crop->id.number, INT32_MAX});
+    json_object_set_new(element, "id", json_string(other.text));
+    g_autofree char *others_name = output_name_expand(pattern, element);
+
+    return g_strcmp0(name, others_name) == 0 && name && !g_path_is_absolute(name)
+               ? g_strconcat(job_id_format(crop->id).text, "/", name, NULL)
+               : g_steal_pointer(&name);
 }
 
 /* As in Slurm, stderr goes to the file of stdout unless it has one of its own. */
-static void plan_named_streams(struct delivery *delivery, const json_t *job)
+static void plan_named_streams(struct delivery *delivery, const struct crop *crop)
 {
-    const json_t *spec = json_object_get(job, "spec");
-    const char *out_pattern = json_get_text(spec, "stdout_name");
-    const char *err_pattern = json_get_text(spec, "stderr_name");
-    g_autofree char *out_name = out_pattern ? output_name_expand(out_pattern, job) : NULL;
-    g_autofree char *err_name = err_pattern ? output_name_expand(err_pattern, job) : NULL;
+    g_autofree char *out_name = stream_name(delivery->job, crop, "stdout_name");
+    g_autofree char *err_name = stream_name(delivery->job, crop, "stderr_name");
     bool merged = !err_name || g_strcmp0(out_name, err_name) == 0;
     struct target out = {0};
     struct target err = {0};
 
-    add_stream(&out, delivery->outputs, FILE_STDOUT);
-    add_stream(merged ? &out : &err, delivery->outputs, FILE_STDERR);
-    consider_named(delivery, out_name, out);
-    consider_named(delivery, merged ? NULL : err_name, err);
+    add_stream(&out, crop, FILE_STDOUT);
+    add_stream(merged ? &out : &err, crop, FILE_STDERR);
+    consider_named(delivery, crop, out_name, out);
+    consider_named(delivery, crop, merged ? NULL : err_name, err);
 }
 
-static void plan_stream(struct delivery *delivery, const json_t *job, enum file_kind kind)
+static void plan_stream(struct delivery *delivery, const struct crop *crop, enum file_kind kind)
 {
-    g_autofree char *name = g_strdup_printf("grid-%s.%s", json_get_text(job, "id"),
-                                            kind == FILE_STDOUT ? "out" : "err");
+    g_autofree char *name = result_stream_name(crop->id, kind);
     struct stat found;
     struct target target = {.is_ours =
                                 fstatat(delivery->root, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
                                 S_ISREG(found.st_mode)};
 
-    add_stream(&target, delivery->outputs, kind);
-    consider(delivery, name, target);
+    add_stream(&target, crop, kind);
+    consider(delivery, crop, name, target);
 }
 
 /* There a new file, such as bin/ls, can be run without anyone meaning to. */
@@ -144,17 +173,13 @@ static bool is_home_or_above(const char *folder)
     return below != NULL;
 }
 
-static void plan(struct delivery *delivery, const json_t *job, const char *folder)
+/* Returns their number. */
+static size_t plan_files(struct delivery *delivery, const struct crop *crop, const char *prefix)
 {
-    bool apart = !delivery->rules->named && is_home_or_above(folder);
-    g_autofree char *prefix =
-        apart ? g_strdup_printf("grid-%s/", json_get_text(job, "id")) : g_strdup("");
     size_t files = 0;
 
-    plan_stream(delivery, job, FILE_STDOUT);
-    plan_stream(delivery, job, FILE_STDERR);
-    for (size_t i = 0; i < manifest_count(delivery->outputs); i++) {
-        const struct manifest_file *file = manifest_at(delivery->outputs, i);
+    for (size_t i = 0; i < manifest_count(crop->files); i++) {
+        const struct manifest_file *file = manifest_at(crop->files, i);
 
         if (file->kind != FILE_FOLDER && file->kind != FILE_REGULAR)
             continue;
@@ -162,14 +187,48 @@ static void plan(struct delivery *delivery, const json_t *job, const char *folde
         g_autofree char *path = g_strconcat(prefix, file->path, NULL);
         const struct target empty = {.is_folder = true}, whole = {.parts = {file}, .part_count = 1};
 
-        consider(delivery, path, file->kind == FILE_FOLDER ? empty : whole);
+        consider(delivery, crop, path, file->kind == FILE_FOLDER ? empty : whole);
         files++;
     }
-    if (apart && files > 0)
+    return files;
+}
+
+static void plan(struct delivery *delivery, const GPtrArray *crops, const char *folder)
+{
+    const char *id = json_get_text(delivery->job, "id");
+    const bool guarded = !delivery->rules->named && is_home_or_above(folder);
+    g_autofree char *top = guarded ? g_strdup_printf("grid-%s/", id) : g_strdup("");
+    owned(array_layout) layout = array_layout_new();
+    size_t files = 0;
+    int apart = 0;
+
+    for (guint i = 0; i < crops->len; i++) {
+        const struct crop *crop = crops->pdata[i];
+
+        if (job_is_array(delivery->job))
+            array_layout_add(layout, crop->id, crop->files);
+        plan_stream(delivery, crop, FILE_STDOUT);
+        plan_stream(delivery, crop, FILE_STDERR);
+    }
+    for (guint i = 0; i < crops->len; i++) {
+        const struct crop *crop = crops->pdata[i];
+        g_autofree char *own = array_layout_prefix(layout, crop->id);
+        g_autofree char *prefix = g_strconcat(top, own, NULL);
+
+        files += plan_files(delivery, crop, prefix);
+        apart += *own != '\0';
+    }
+    if (guarded && files > 0)
         print_note(_("the job's files go under %s, since a site must not choose names in %s; "
                      "`grid fetch --to DIR` puts them straight into DIR"),
-                   prefix, folder);
-    plan_named_streams(delivery, job);
+                   top, folder);
+    if (apart > 0)
+        print_note(ngettext("the files of %d element go under %s_INDEX/, since names collide",
+                            "the files of %d elements go under %s_INDEX/, since names collide",
+                            apart),
+                   apart, id);
+    for (guint i = 0; i < crops->len; i++)
+        plan_named_streams(delivery, crops->pdata[i]);
 }
 
 static bool check_room(const struct delivery *delivery, const char *folder, GError **error)
@@ -229,24 +288,13 @@ static bool receive(G_GNUC_UNUSED struct chunk_ref chunk, GBytes *data, void *co
     return advance(delivery, error);
 }
 
-static bool download(struct delivery *delivery, struct http *http, const char *file_set,
-                     GError **error)
+static bool download(struct delivery *delivery, struct client *client, GError **error)
 {
-    g_autoptr(GArray) chunks = g_array_new(false, false, sizeof(struct chunk_ref));
-
-    for (guint i = 0; i < delivery->targets->len; i++) {
-        const struct target *target = &g_array_index(delivery->targets, struct target, i);
-
-        for (size_t part = 0; part < target->part_count; part++) {
-            for (struct chunk_ref chunk = {target->parts[part]}; chunk.file->chunks[chunk.index];
-                 chunk.index++)
-                g_array_append_val(chunks, chunk);
-        }
-    }
     delivery->progress = progress_begin(_("fetching"));
 
     bool done = advance(delivery, error) &&
-                transfer_download(http, file_set, chunks, receive, delivery, error);
+                basket_download(delivery->basket, client, json_get_text(delivery->job, "id"),
+                                receive, delivery, error);
     progress_end(&delivery->progress);
     g_clear_pointer(&delivery->draft, draft_free);
     return done;
@@ -263,32 +311,74 @@ static int open_folder(const char *folder, GError **error)
     return fd;
 }
 
+/* Sites remark on what they passed over. A lone job's remark is told with its ending. */
+static void note_remarks(const GPtrArray *crops)
+{
+    g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
+    owned(notes) notes = notes_new();
+
+    for (guint i = 0; i < crops->len; i++) {
+        const struct crop *crop = crops->pdata[i];
+        const char *message = json_get_text(crop->facts, "message");
+
+        if (message && g_hash_table_add(said, (char *)message))
+            notes_say(notes, _("job %s: its site says: %s"), job_id_format(crop->id).text, message);
+    }
+}
+
+static GPtrArray *gather(struct client *client, const json_t *job,
+                         const struct delivery_rules *rules, GError **error)
+{
+    const char *states = rules->states;
+    const char *id = json_get_text(job, "id");
+    g_autoptr(GPtrArray) crops = harvest_all(client, HARVEST_ALL(id, states), error);
+
+    if (crops && crops->len == 0 && !rules->may_be_empty) {
+        if (states)
+            error_set(error, ERR_NOT_FOUND, _("job %s has no files to fetch in the states %s"), id,
+                      states);
+        else
+            error_set(error, ERR_NOT_FOUND, _("job %s has no files to fetch"), id);
+        error_hint(error, _("`grid show %s` says how it ended."), id);
+        return NULL;
+    }
+    if (crops && job_is_array(job))
+        note_remarks(crops);
+    return g_steal_pointer(&crops);
+}
+
 json_t *deliver(struct client *client, const json_t *job, const char *folder,
                 const struct delivery_rules *rules, GError **error)
 {
-    struct http *http = client_http(client);
     const char *id = json_get_text(job, "id");
-    const char *output_set = json_get_text(job, "outputs");
     const char *input_set =
         rules->own_job ? json_get_text(json_object_get(job, "spec"), "inputs") : NULL;
-    owned(manifest) outputs = transfer_get_manifest(http, output_set, error);
+    g_autoptr(GPtrArray) crops = gather(client, job, rules, error);
+
+    if (crops && crops->len == 0)
+        return json_null();
+
     owned(manifest) inputs =
-        outputs && input_set ? transfer_get_manifest(http, input_set, error) : NULL;
-    auto_fd root = outputs && (inputs || !input_set) ? open_folder(folder, error) : -1;
+        crops && input_set ? transfer_get_manifest(client_http(client), input_set, error) : NULL;
+    auto_fd root = crops && (inputs || !input_set) ? open_folder(folder, error) : -1;
 
     if (root < 0)
         return NULL;
 
     g_autoptr(GHashTable) paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) targets = g_array_new(false, false, sizeof(struct target));
+    owned(basket) basket = basket_new();
+    owned(notes) notes = notes_new();
     g_autoptr(json_t) report =
         json_pack("{ss so s[] s[] s[]}", "id", id, "folder", json_from_text(folder), "written",
                   "unchanged", "withheld");
-    struct delivery delivery = {rules, outputs, inputs, root, report, paths, targets};
+    struct delivery delivery = {rules, job, inputs, root, report, paths, targets, basket, notes};
 
-    plan(&delivery, job, folder);
+    plan(&delivery, crops, folder);
     json_object_set_new(report, "bytes", json_integer(delivery.bytes));
-    if (check_room(&delivery, folder, error) && download(&delivery, http, output_set, error))
+    if (job_is_array(job))
+        json_object_set_new(report, "elements", json_integer(crops->len));
+    if (check_room(&delivery, folder, error) && download(&delivery, client, error))
         return g_steal_pointer(&report);
     if (error && error_code(*error) == ERR_DISK_FULL)
         error_hint(error,

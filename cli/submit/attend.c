@@ -2,8 +2,9 @@
 #include "cli/submit/attend.h"
 
 #include "cli/files/delivery.h"
-#include "cli/output.h"
 #include "cli/query.h"
+#include "cli/tally.h"
+#include "cli/transcript.h"
 #include "common/command.h"
 
 static int exit_status_of(const json_t *job)
@@ -31,6 +32,12 @@ static void note_ending(const json_t *job)
     const char *message = job_last_message(job);
 
     g_string_printf(text, _("job %s: %s"), json_get_text(job, "id"), json_get_text(job, "state"));
+    if (job_is_array(job)) {
+        const struct tally tally = tally_of(job);
+        g_autofree char *counts = tally_describe(&tally);
+
+        g_string_append_printf(text, " (%s)", counts);
+    }
     if (json_get_text(job, "site"))
         g_string_append_printf(text, _(" at %s"), json_get_text(job, "site"));
     if (json_get_text(job, "reason"))
@@ -42,27 +49,48 @@ static void note_ending(const json_t *job)
 
 static json_t *follow(struct client *client, const char *id, FILE *out, GError **error)
 {
-    for (;;) {
-        if (!output_copy(client, id, OUTPUT_TO_THE_END, out, stderr, error))
-            return NULL;
+    g_autoptr(json_t) job = query_job(client, id, error);
 
-        g_autoptr(json_t) job = query_job(client, id, error);
+    while (job) {
+        if (job_is_array(job)
+                ? !transcript_copy(client, job, NULL, OUTPUT_TO_THE_END, out, stderr, error)
+                : !output_copy(client, id, OUTPUT_TO_THE_END, out, stderr, error))
+            return NULL;
+        json_decref(job);
+        job = query_job(client, id, error);
         /* Else someone has just requeued it. */
-        if (!job || job_state_is_final(job_state_of(job)))
-            return g_steal_pointer(&job);
+        if (job && job_state_is_final(job_state_of(job)))
+            break;
     }
+    return g_steal_pointer(&job);
 }
 
 static bool bring_files(struct client *client, const json_t *job, GError **error)
 {
-    const struct delivery_rules rules = {.own_job = true};
+    const struct delivery_rules rules = {.own_job = true, .may_be_empty = true};
     g_autofree char *here = g_get_current_dir();
-
-    if (!json_get_text(job, "outputs"))
-        return true;
-
     g_autoptr(json_t) report = deliver(client, job, here, &rules, error);
-    return report && delivery_conclude(report, error);
+
+    return report && (json_is_null(report) || delivery_conclude(report, error));
+}
+
+static void take_status(const json_t *element, void *status)
+{
+    *(int *)status = exit_status_of(element);
+}
+
+/* An array exits as the first of its elements that failed. */
+static int conclude(struct client *client, const json_t *job, GError **error)
+{
+    auto_job_filter filter = {.states = g_strsplit(FAILED_STATES, ",", -1),
+                              .array = g_strdup(json_get_text(job, "id")),
+                              .limit = 1};
+    int status = exit_status_of(job);
+
+    if (job_is_array(job) && status != EXIT_DONE &&
+        query_jobs(client, &filter, take_status, &status, error) < 0)
+        return EXIT_OWN_FAILURE;
+    return status;
 }
 
 int attend(struct client *client, const char *id, bool json, GError **error)
@@ -76,7 +104,7 @@ int attend(struct client *client, const char *id, bool json, GError **error)
         if (json)
             print_json(job);
         if (bring_files(client, job, error))
-            return exit_status_of(job);
+            return conclude(client, job, error);
     }
     if (!client_interrupted(client))
         return EXIT_OWN_FAILURE;

@@ -15,6 +15,7 @@ static void print_forecasts(const json_t *entries, bool numbered)
 {
     const json_t *entry;
     size_t index;
+    size_t told = 0;
 
     json_array_foreach (entries, index, entry) {
         const json_t *forecast = json_object_get(entry, "forecast");
@@ -22,9 +23,12 @@ static void print_forecasts(const json_t *entries, bool numbered)
 
         if (!json_is_object(forecast))
             continue;
-        if (index > 0)
+        if (told++ > 0)
             putchar('\n');
-        view_field_take(fields, _("Job"), numbered ? g_strdup_printf("#%zu", index + 1) : NULL);
+        if (json_get_text(entry, "name"))
+            view_field(fields, _("Task"), json_get_text(entry, "name"));
+        else if (numbered)
+            view_field_take(fields, _("Job"), g_strdup_printf("#%zu", index + 1));
         forecast_print(forecast, fields);
     }
 }
@@ -95,7 +99,10 @@ static void print_entries(struct client *client, const struct launch *how, const
         print_forecasts(entries, how->file);
     } else {
         json_array_foreach (entries, index, entry) {
-            puts(json_get_text(entry, "id"));
+            if (json_get_text(entry, "name"))
+                printf("%s\t%s\n", json_get_text(entry, "id"), json_get_text(entry, "name"));
+            else
+                puts(json_get_text(entry, "id"));
         }
     }
 }

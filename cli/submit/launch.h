@@ -4,7 +4,7 @@
 #include "cli/submit/submission.h"
 
 struct launch {
-    const char *file; /* the batch that the jobs were read from; NULL for a lone job */
+    const char *file; /* the batch or graph that the jobs were read from; NULL for a lone job */
     bool dry_run;
     bool wait; /* for a lone job */
     bool json;

@@ -12,7 +12,9 @@ static json_t *changes_for(struct client *client, const char *id, const struct o
 
     if (!spec)
         return NULL;
-    if (job_state_of(job) != JOB_PENDING && job_state_of(job) != JOB_HELD) {
+    if (options_value(options, OPT_ARRAY_LIMIT) && !job_check_array(job, error))
+        return NULL;
+    if (!job_is_array(job) && job_state_of(job) != JOB_PENDING && job_state_of(job) != JOB_HELD) {
         error_set(error, ERR_WRONG_STATE, _("cannot modify job %s: it is %s"), id,
                   json_get_text(job, "state"));
         error_hint(error, _("Only pending and held jobs can be modified."));
@@ -34,6 +36,8 @@ static json_t *changes_for(struct client *client, const char *id, const struct o
         json_object_set_new(changes, "account", json_string(spec->account));
     if (options_value(options, OPT_PRIORITY))
         json_object_set_new(changes, "priority", json_integer(spec->priority));
+    if (options_value(options, OPT_ARRAY_LIMIT))
+        json_object_set_new(changes, "array_limit", json_integer(spec->array_limit));
     if (!json_equal(request, json_object_get(job, "request")))
         json_object_set(changes, "request", request);
     return changes;

@@ -3,7 +3,7 @@
 
 #include "cli/submit/overrides.h"
 
-enum option_kind { KIND_FLAG, KIND_SINGLE, KIND_LIST, KIND_UNSUPPORTED };
+enum option_kind { KIND_FLAG, KIND_SINGLE, KIND_LIST };
 
 enum { FOR_BOTH = FOR_SUBMIT | FOR_MODIFY };
 
@@ -56,8 +56,9 @@ static const struct option_info table[OPT_COUNT] = {
                     N_("Whether your whole environment goes with the job"), override_export},
     [OPT_ENV] = {"env", "env", KIND_LIST, FOR_SUBMIT, "NAME[=VALUE]",
                  N_("Set a variable, or pass on yours"), override_env},
-    [OPT_STAGE_IN] = {"stage-in", "stage_in", KIND_LIST, FOR_SUBMIT, "PATH",
-                      N_("Send this file or folder, not the whole current folder"), check_stage_in},
+    [OPT_STAGE_IN] = {"stage-in", "stage_in", KIND_LIST, FOR_SUBMIT, "PATH|job:ID",
+                      N_("Send this, or that job's results, not the whole current folder"),
+                      check_stage_in},
     [OPT_STAGE_OUT] = {"stage-out", "stage_out", KIND_LIST, FOR_SUBMIT, "GLOB",
                        N_("Bring back only the files that match"), override_stage_out},
     [OPT_NO_STAGE] = {"no-stage", "no_stage", KIND_FLAG, FOR_SUBMIT, NULL, N_("Send no files")},
@@ -69,9 +70,16 @@ static const struct option_info table[OPT_COUNT] = {
                         N_("Never start again after a site's failure"), override_no_requeue},
     [OPT_KEY] = {"key", "key", KIND_SINGLE, FOR_SUBMIT, "TEXT",
                  N_("A repeat with this key returns the same job")},
-    [OPT_ARRAY] = {"array", "array", KIND_UNSUPPORTED, FOR_SUBMIT},
-    [OPT_ARRAY_LIMIT] = {"array-limit", "array_limit", KIND_UNSUPPORTED, FOR_MODIFY},
-    [OPT_DEPENDENCY] = {"dependency", "dependency", KIND_UNSUPPORTED, FOR_BOTH},
+    [OPT_ARRAY] = {"array", "array", KIND_SINGLE, FOR_SUBMIT, "INDICES[%LIMIT]",
+                   N_("Run once for each index, such as 1-100 or 1,5,10-20:2"), override_array},
+    [OPT_ARRAY_LIMIT] = {"array-limit", "array_limit", KIND_SINGLE, FOR_BOTH, "N",
+                         N_("At most this many elements at once; 0 for no limit"),
+                         override_array_limit},
+    [OPT_DEPENDENCY] = {"dependency", "dependency", KIND_LIST, FOR_SUBMIT, "TYPE:ID,...",
+                        N_("Wait for jobs: afterok, afterany, afternotok, after, aftercorr"),
+                        override_dependencies},
+    [OPT_RETRIES] = {"retries", "retries", KIND_SINGLE, FOR_SUBMIT, "N",
+                     N_("Run again up to N times if it fails"), override_retries},
 };
 
 void options_clear(struct options *options)
@@ -89,7 +97,6 @@ GArray *options_entries(struct options *options, enum option_use use, const GOpt
         bool is_flag = info->kind == KIND_FLAG;
         GOptionEntry entry = {
             .long_name = info->name,
-            .flags = info->kind == KIND_UNSUPPORTED ? G_OPTION_FLAG_HIDDEN : 0,
             .arg = is_flag ? G_OPTION_ARG_NONE : G_OPTION_ARG_FILENAME_ARRAY,
             .arg_data = is_flag ? (void *)&options->flags[i] : (void *)&options->values[i],
             .description = info->help,
@@ -209,10 +216,6 @@ static bool check_combination(const struct options *options, GError **error)
         {OPT_IN_PLACE, OPT_STAGE_OUT},
     };
 
-    for (int i = 0; i < OPT_COUNT; i++) {
-        if (table[i].kind == KIND_UNSUPPORTED && is_given(options, i))
-            return fail(error, ERR_UNSUPPORTED, _("--%s is not supported"), table[i].name);
-    }
     for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++) {
         if (is_given(options, rivals[i][0]) && is_given(options, rivals[i][1]))
             return fail(error, ERR_USAGE, _("--%s and --%s exclude each other"),

@@ -33,6 +33,7 @@ enum option {
     OPT_ARRAY,
     OPT_ARRAY_LIMIT,
     OPT_DEPENDENCY,
+    OPT_RETRIES,
     OPT_COUNT
 };
 

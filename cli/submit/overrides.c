@@ -4,6 +4,7 @@
 
 #include "cli/script/script.h"
 #include "cli/storage.h"
+#include "cli/submit/parents.h"
 #include "common/command.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -249,14 +250,21 @@ static bool is_url(const char *text)
     return scheme && g_str_has_prefix(text + strlen(scheme), "://");
 }
 
-bool check_stage_in(G_GNUC_UNUSED struct spec *spec, char *const *values, GError **error)
+bool stage_in_is_local(const char *value)
+{
+    return !is_url(value) && !parents_input(value);
+}
+
+bool check_stage_in(struct spec *spec, char *const *values, GError **error)
 {
     for (; *values; values++) {
         if (!**values)
             return fail(error, ERR_INVALID_INPUT, _("the path is empty"));
-        if (is_url(*values) || g_str_has_prefix(*values, "job:")) {
-            error_set(error, ERR_UNSUPPORTED, _("%s: URLs and other jobs' files are not supported"),
-                      *values);
+        if (parents_input(*values)) {
+            if (!parents_add(DEPEND_AFTEROK, parents_input(*values), spec->parent_inputs, error))
+                return false;
+        } else if (is_url(*values)) {
+            error_set(error, ERR_UNSUPPORTED, _("%s: URLs are not supported"), *values);
             error_hint(error, _("Download the files, and send them from here."));
             return false;
         }
@@ -302,4 +310,47 @@ bool override_no_requeue(struct spec *spec, G_GNUC_UNUSED char *const *values,
 {
     spec->requeue = false;
     return true;
+}
+
+/* Without a %LIMIT of its own, it keeps the script's. */
+bool override_array(struct spec *spec, char *const *values, GError **error)
+{
+    int limit = 0;
+
+    indices_free(spec->array);
+    spec->array = indices_parse_limited(values[0], &limit, error);
+    if (strchr(values[0], '%'))
+        spec->array_limit = limit;
+    return spec->array;
+}
+
+static bool read_count(const char *text, int max, int *count, GError **error)
+{
+    int64_t value;
+
+    if (!parse_integer(text, 0, max, &value, error))
+        return false;
+    *count = (int)value;
+    return true;
+}
+
+bool override_array_limit(struct spec *spec, char *const *values, GError **error)
+{
+    return read_count(values[0], G_MAXINT, &spec->array_limit, error);
+}
+
+/* An empty value drops the script's. */
+bool override_dependencies(struct spec *spec, char *const *values, GError **error)
+{
+    g_array_set_size(spec->dependencies, 0);
+    for (; *values; values++) {
+        if (!parents_parse(*values, spec->dependencies, error))
+            return false;
+    }
+    return true;
+}
+
+bool override_retries(struct spec *spec, char *const *values, GError **error)
+{
+    return read_count(values[0], SPEC_MAX_RETRIES, &spec->retries, error);
 }

@@ -5,6 +5,8 @@
 #include "cli/paths.h"
 #include "cli/script/script.h"
 #include "cli/storage.h"
+#include "cli/submit/graph.h"
+#include "cli/submit/overrides.h"
 #include "common/command.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -29,6 +31,7 @@ struct submission {
     json_t *jobs;
     GArray *entries; /* of struct entry, one for each job */
     size_t bytes;
+    enum graph_kind kind;
 
     /* The centre tells the defaults of the first job's queue, so these count that queue's jobs. */
     bool default_cpus;
@@ -60,6 +63,11 @@ void submission_free(struct submission *submission)
     json_decref(submission->jobs);
     g_array_unref(submission->entries);
     g_free(submission);
+}
+
+void submission_as_graph(struct submission *submission)
+{
+    submission->kind = GRAPH_TASKS;
 }
 
 static bool check_directives(const struct script *script, const struct options *options,
@@ -123,19 +131,33 @@ static struct spec *spec_of_command(const struct options *options, GError **erro
 }
 
 static char *key_of(const struct submission *submission, const struct work *work,
-                    const struct options *options)
+                    const struct options *options, const char *name)
 {
     if (options_value(options, OPT_KEY))
         return g_strdup(options_value(options, OPT_KEY));
     if (!work->line)
         return g_strdup(submission->key);
+    if (submission->kind == GRAPH_TASKS && name && text_check_name(name, NULL))
+        return g_strconcat(submission->key, "/", name, NULL);
     return g_strdup_printf("%s/%u", submission->key, submission->entries->len + 1);
+}
+
+static GStrv local_paths(char *const *values)
+{
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+    for (; *values; values++) {
+        if (stage_in_is_local(*values))
+            g_strv_builder_add(paths, *values);
+    }
+    return g_strv_builder_end(paths);
 }
 
 static bool choose_inputs(struct stage *stage, const struct work *work,
                           const struct options *options, struct entry *entry, GError **error)
 {
-    char *const *named = options->values[OPT_STAGE_IN];
+    char *const *values = options->values[OPT_STAGE_IN];
+    g_auto(GStrv) named = values ? local_paths(values) : NULL;
 
     if (options->flags[OPT_NO_STAGE] || options->flags[OPT_IN_PLACE])
         return true;
@@ -202,7 +224,7 @@ bool submission_add(struct submission *submission, const struct work *work,
         return false;
     g_strfreev(spec->command);
     spec->command = g_strdupv((char **)work->words);
-    spec->key = key_of(submission, work, options);
+    spec->key = key_of(submission, work, options, spec->name);
     return complete(submission, spec, error) &&
            choose_inputs(submission->stage, work, options, &entry, error) &&
            append(submission, spec, entry, error);
@@ -241,16 +263,52 @@ static bool attach_inputs(struct submission *submission, GError **error)
     return true;
 }
 
+static GArray *link_jobs(const struct submission *submission, GError **error)
+{
+    g_autofree int *lines = g_new(int, submission->entries->len);
+
+    for (guint i = 0; i < submission->entries->len; i++)
+        lines[i] = submission_line(submission, i);
+    return graph_link(submission->jobs, lines, submission->kind, error);
+}
+
+/* Puts the reply's entries, or the place of its error, back in the order of adding. */
+static void restore_order(const struct submission *submission, const GArray *order, json_t *reply,
+                          GError **error)
+{
+    json_t *entries = json_object_get(reply, "jobs");
+    g_autoptr(json_t) as_sent = json_copy(entries);
+    const long fault = !reply && error ? error_index(*error) : -1;
+
+    if (fault >= 0 && fault < order->len)
+        error_set_index(error, g_array_index(order, guint, fault));
+    for (size_t i = 0; i < MIN(json_array_size(as_sent), order->len); i++) {
+        const guint index = g_array_index(order, guint, i);
+        json_t *entry = json_array_get(as_sent, i);
+
+        if (submission->kind == GRAPH_TASKS)
+            json_object_set(entry, "name",
+                            json_object_get(json_array_get(submission->jobs, index), "name"));
+        json_array_set(entries, index, entry);
+    }
+}
+
 json_t *submission_send(struct submission *submission, enum submission_mode mode, GError **error)
 {
     bool dry = mode == SUBMIT_DRY_RUN;
+    g_autoptr(GArray) order = link_jobs(submission, error);
 
-    if (!dry && !attach_inputs(submission, error))
+    if (!order || (!dry && !attach_inputs(submission, error)))
         return NULL;
 
-    json_t *reply = client_send(submission->client, "POST", "/v1/jobs",
-                                json_pack("{sO sb}", "jobs", submission->jobs, "dry_run", dry),
-                                REPEAT_SAFE, error);
+    json_t *jobs = json_array();
+    for (guint i = 0; i < order->len; i++)
+        json_array_append(jobs, json_array_get(submission->jobs, g_array_index(order, guint, i)));
+
+    json_t *reply =
+        client_send(submission->client, "POST", "/v1/jobs",
+                    json_pack("{so sb}", "jobs", jobs, "dry_run", dry), REPEAT_SAFE, error);
+    restore_order(submission, order, reply, error);
     if (!reply && !dry && error && error_is_transient(*error)) {
         g_autofree char *key = g_shell_quote(submission->key);
         error_hint(error, _("Try again with --key %s: if this one did arrive, it is not doubled."),
@@ -288,12 +346,38 @@ static void explain_defaults(const struct submission *submission, const json_t *
         print_note(_("the other jobs get their own queues' defaults, which `grid queues` lists"));
 }
 
+static void explain_flow(const struct submission *submission, enum submission_mode mode)
+{
+    bool arrays = false;
+    bool parents = false;
+    const json_t *job;
+    size_t index;
+
+    json_array_foreach (submission->jobs, index, job) {
+        arrays |= json_object_get(job, "array") != NULL;
+        parents |= json_object_get(job, "dependencies") || json_object_get(job, "parent_inputs");
+    }
+
+    const char *text = json_get_text(json_array_get(submission->jobs, 0), "array");
+    owned(indices) indices = text && index == 1 ? indices_parse(text, NULL) : NULL;
+    if (indices)
+        print_note(ngettext("an array of %d element, which finds its index in GRID_ARRAY_INDEX",
+                            "an array of %d elements, which find their index in GRID_ARRAY_INDEX",
+                            indices_count(indices)),
+                   indices_count(indices));
+    if (mode == SUBMIT_DRY_RUN && arrays)
+        print_note(_("an array's forecast is that of its first element"));
+    if (mode == SUBMIT_DRY_RUN && parents)
+        print_note(_("a forecast leaves out the wait for the job's parents"));
+}
+
 void submission_explain(const struct submission *submission, enum submission_mode mode,
                         const json_t *reply)
 {
     g_autofree char *files = stage_describe(submission->stage);
 
     explain_defaults(submission, json_object_get(reply, "defaults"));
+    explain_flow(submission, mode);
     if (mode == SUBMIT_DRY_RUN)
         print_note(_("would send %s"), files ? files : _("no files"));
     else

@@ -21,6 +21,9 @@ struct submission *submission_new(struct client *client, const char *key);
 void submission_free(struct submission *submission);
 DEFINE_OWNED(submission, submission_free)
 
+/* Before any job is added: they are the tasks of a graph, and have the keys KEY/NAME. */
+void submission_as_graph(struct submission *submission);
+
 /* Checks a job and reads its files, but sends nothing. */
 bool submission_add(struct submission *submission, const struct work *work,
                     const struct options *options, GError **error);
@@ -37,7 +40,8 @@ struct spec_extras {
 bool submission_add_spec(struct submission *submission, struct spec *spec,
                          const struct spec_extras *extras, GError **error);
 
-/* Returns the centre's reply. If one job is at fault, error_index() is its position. */
+/* Once only. Returns the centre's reply, whose "jobs" are in the order in which they were added,
+ * with a "name" for a task. If one job is at fault, error_index() is its position. */
 json_t *submission_send(struct submission *submission, enum submission_mode mode, GError **error);
 
 /* The line of the job at `position`; 0 if there is no such job. */

@@ -7,6 +7,7 @@ struct invocation {
     struct options options;
     GStrv words;
     char *batch;
+    char *graph;
     gboolean dry_run;
     gboolean wait;
     bool is_command;
@@ -18,17 +19,29 @@ static void invocation_clear(struct invocation *invocation)
     options_clear(&invocation->options);
     g_strfreev(invocation->words);
     g_free(invocation->batch);
+    g_free(invocation->graph);
+}
+
+/* NULL for a lone job. */
+static const char *file_of(const struct invocation *invocation)
+{
+    return invocation->graph ? invocation->graph : invocation->batch;
 }
 
 static bool check_usage(const struct invocation *invocation, GError **error)
 {
-    if (invocation->batch && invocation->words[0])
-        error_set(error, ERR_USAGE, _("--batch takes no script or command besides its file"));
-    else if (!invocation->batch && !invocation->words[0])
+    const char *file = file_of(invocation);
+    const char *option = invocation->graph ? "graph" : "batch";
+
+    if (invocation->batch && invocation->graph)
+        error_set(error, ERR_USAGE, _("--%s and --%s exclude each other"), "batch", "graph");
+    else if (file && invocation->words[0])
+        error_set(error, ERR_USAGE, _("--%s takes no script or command besides its file"), option);
+    else if (!file && !invocation->words[0])
         error_set(error, ERR_USAGE, _("there is nothing to submit"));
-    else if (invocation->wait && (invocation->batch || invocation->dry_run))
+    else if (invocation->wait && (file || invocation->dry_run))
         error_set(error, ERR_USAGE, _("--%s and --%s exclude each other"), "wait",
-                  invocation->batch ? "batch" : "dry-run");
+                  file ? option : "dry-run");
     else
         return true;
     error_hint(error, _("See \"%s --help\"."), g_get_prgname());
@@ -54,6 +67,8 @@ static bool parse(const struct command *command, int argc, char **argv,
     const GOptionEntry own[] = {
         {"batch", 0, 0, G_OPTION_ARG_FILENAME, &invocation->batch,
          N_("Submit a job for each line of JSON; - is stdin"), "FILE"},
+        {"graph", 0, 0, G_OPTION_ARG_FILENAME, &invocation->graph,
+         N_("The same for named tasks that wait for each other"), "FILE"},
         {"dry-run", 0, 0, G_OPTION_ARG_NONE, &invocation->dry_run,
          N_("Check the job and say where and when it would start")},
         {"wait", 0, 0, G_OPTION_ARG_NONE, &invocation->wait,
@@ -68,7 +83,7 @@ static bool parse(const struct command *command, int argc, char **argv,
     invocation->words = command_parse(command, argc, argv, &syntax, error);
     if (!invocation->words || !check_usage(invocation, error))
         return false;
-    if (invocation->batch)
+    if (file_of(invocation))
         return true;
 
     const char *first = invocation->words[0];
@@ -87,13 +102,15 @@ static bool add_jobs(struct submission *submission, struct invocation *invocatio
 
     /* From here on, a key among the options is one line's own. */
     g_clear_pointer(&options->values[OPT_KEY], g_strfreev);
-    return invocation->batch ? batch_load(submission, invocation->batch, options, error)
-                             : submission_add(submission, &work, options, error);
+    if (invocation->graph)
+        submission_as_graph(submission);
+    return file_of(invocation) ? batch_load(submission, file_of(invocation), options, error)
+                               : submission_add(submission, &work, options, error);
 }
 
 static int submit(struct invocation *invocation, GError **error)
 {
-    const struct launch how = {.file = invocation->batch,
+    const struct launch how = {.file = file_of(invocation),
                                .dry_run = invocation->dry_run,
                                .wait = invocation->wait,
                                .json = invocation->json};

@@ -65,6 +65,28 @@ bool query_int(const struct call *call, const char *name, int64_t min, int64_t m
     return false;
 }
 
+bool query_states(const struct call *call, unsigned *states, GError **error)
+{
+    const char *list = query_text(call, "state");
+    g_auto(GStrv) names = g_strsplit(list ? list : "", ",", -1);
+
+    if (names[0])
+        *states = 0;
+    for (char **name = names; *name; name++) {
+        const int state = enum_from_name(job_state_names, *name);
+
+        if (state < 0) {
+            g_autofree char *choices = g_strjoinv(", ", (char **)job_state_names);
+
+            error_set(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a job's state"), *name);
+            error_hint(error, _("The states are: %s."), choices);
+            return false;
+        }
+        *states |= 1U << state;
+    }
+    return true;
+}
+
 bool query_bool(const struct call *call, const char *name, bool *value, GError **error)
 {
     static const char *const words[] = {"false", "true", "0", "1", NULL};

@@ -58,5 +58,8 @@ bool query_int(const struct call *call, const char *name, int64_t min, int64_t m
                GError **error);
 bool query_bool(const struct call *call, const char *name, bool *value, GError **error);
 
+/* The parameter "state", a list with commas, as a bit for each enum job_state. */
+bool query_states(const struct call *call, unsigned *states, GError **error);
+
 /* The field "ids", as an array of struct job_id. */
 GArray *read_job_ids(struct reader *in);

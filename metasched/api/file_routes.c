@@ -1,7 +1,8 @@
-/* Uploading and downloading file sets. */
+/* Uploading and downloading file sets, and jobs' results. */
 #include "common/bundle.h"
 #include "metasched/api/handlers.h"
 #include "metasched/store/files.h"
+#include "metasched/store/results.h"
 
 bool put_chunks(struct call *call, GError **error)
 {
@@ -29,6 +30,20 @@ bool get_file_set(struct call *call, GError **error)
            reply(call, file_set_files(call->store, call->parameter, error));
 }
 
+static bool reply_chunks(struct call *call, const GPtrArray *chunks)
+{
+    if (!chunks)
+        return false;
+    GByteArray *bundle = g_byte_array_new();
+
+    for (size_t i = 0; i < chunks->len; i++)
+        bundle_append(bundle, g_bytes_get_data(chunks->pdata[i], NULL),
+                      g_bytes_get_size(chunks->pdata[i]));
+    call->reply = g_byte_array_free_to_bytes(bundle);
+    call->reply_type = BUNDLE_TYPE;
+    return true;
+}
+
 bool get_chunks(struct call *call, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
@@ -42,14 +57,35 @@ bool get_chunks(struct call *call, GError **error)
     g_autoptr(json_t) wanted = json_from_strings(hashes);
     g_autoptr(GPtrArray) chunks = file_set_chunks(call->store, call->parameter, wanted, error);
 
-    if (!chunks)
-        return false;
-    GByteArray *bundle = g_byte_array_new();
+    return reply_chunks(call, chunks);
+}
 
-    for (size_t i = 0; i < chunks->len; i++)
-        bundle_append(bundle, g_bytes_get_data(chunks->pdata[i], NULL),
-                      g_bytes_get_size(chunks->pdata[i]));
-    call->reply = g_byte_array_free_to_bytes(bundle);
-    call->reply_type = BUNDLE_TYPE;
-    return true;
+bool list_results(struct call *call, GError **error)
+{
+    struct result_filter filter = {.states = ~0U, .from = NO_ELEMENT, .to = INT32_MAX};
+
+    return job_id_parse(call->parameter, &filter.job, error) &&
+           query_states(call, &filter.states, error) &&
+           query_int(call, "from", NO_ELEMENT, INT32_MAX, &filter.from, error) &&
+           query_int(call, "to", NO_ELEMENT, INT32_MAX, &filter.to, error) &&
+           reply_field(call, "results", results_list(call->store, &call->caller, &filter, error));
+}
+
+bool get_result_chunks(struct call *call, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    g_auto(GStrv) sets = reader_strings(&in, "sets", BUNDLE_MAX_CHUNKS, HASH_LENGTH);
+    g_auto(GStrv) hashes = reader_strings(&in, "hashes", BUNDLE_MAX_CHUNKS, HASH_LENGTH);
+    struct job_id id;
+
+    if (g_strv_length(sets) != g_strv_length(hashes))
+        reader_reject(&in, "sets", _("must have an entry for each of \"hashes\""));
+    if (!reader_end(&in, UNKNOWN_REFUSED) || !job_id_parse(call->parameter, &id, error))
+        return false;
+    g_autoptr(json_t) set_list = json_from_strings(sets);
+    g_autoptr(json_t) hash_list = json_from_strings(hashes);
+    g_autoptr(GPtrArray) chunks =
+        results_chunks(call->store, &call->caller, id, set_list, hash_list, error);
+
+    return reply_chunks(call, chunks);
 }

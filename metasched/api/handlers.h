@@ -32,6 +32,8 @@ HANDLER(put_chunks);
 HANDLER(put_file_set);
 HANDLER(get_file_set);
 HANDLER(get_chunks);
+HANDLER(list_results);
+HANDLER(get_result_chunks);
 
 /* member_routes.c */
 HANDLER(list_users);

@@ -17,6 +17,7 @@ enum {
 static const char *const list_query[] = {"all",   "state",   "user",  "name",  "site",
                                          "queue", "account", "after", "limit", NULL};
 static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
+static const char *const results_query[] = {"state", "from", "to", NULL};
 static const char *const page_query[] = {"all", "after", "limit", NULL};
 static const char *const wait_query[] = {"wait_s", NULL};
 static const char *const timeline_query[] = {"start", "step_s", "steps", NULL};
@@ -40,6 +41,8 @@ static const struct route routes[] = {
     {"POST", "/v1/jobs/{id}/signal", signal_job, PEOPLE, BODY_JSON},
     {"GET", "/v1/jobs/{id}/why", explain_job, PEOPLE},
     {"GET", "/v1/jobs/{id}/output", read_output, PEOPLE, BODY_NONE, output_query},
+    {"GET", "/v1/jobs/{id}/results", list_results, PEOPLE, BODY_NONE, results_query},
+    {"POST", "/v1/jobs/{id}/chunks", get_result_chunks, PEOPLE, BODY_LARGE_JSON},
 
     {"GET", "/v1/reservations", list_reservations, PEOPLE, BODY_NONE, page_query},
     {"POST", "/v1/reservations", add_reservation, PEOPLE, BODY_JSON},

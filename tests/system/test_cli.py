@@ -178,7 +178,7 @@ def test_modify_changes_what_is_named_and_keeps_the_rest(user):
     assert after["submitted_at"] == before["submitted_at"]
     assert after["request"] == {**before["request"], "cpus": 4, "cpus_per_task": 4, "sites": [],
                                 "time_s": 7200}
-    assert refusal(user, "modify", first, "--array-limit", "2")["code"] == "unsupported"
+    assert refusal(user, "modify", first, "--array-limit", "2")["code"] == "invalid_input"
 
 
 def test_modify_changes_nothing_if_one_job_is_past_waiting(user):

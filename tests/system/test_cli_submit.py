@@ -158,9 +158,7 @@ def test_in_place_runs_in_the_folder_itself(user):
 
 def test_what_is_not_supported_is_refused(user):
     write(user.folder, {"forever.sh": "#!/bin/sh\n#SBATCH -t 0\n", "pbs.sh": "#PBS -N a\ntrue\n"})
-    options = [["--array", "1-3"], ["--dependency", "afterok:1"],
-               ["--stage-in", "https://127.0.0.1/a"],
-               ["--stage-in", "job:1"], ["--stage-out", "*.h5=s3://bucket/"]]
+    options = [["--stage-in", "https://127.0.0.1/a"], ["--stage-out", "*.h5=s3://bucket/"]]
     scripts = ["forever.sh", "pbs.sh", *(ROOT / "tests/jobscripts").glob("0[357]*")]
     with accepting_nothing(user):
         for args in [*([*option, "--", "true"] for option in options), *([s] for s in scripts)]:
@@ -216,7 +214,7 @@ def test_a_batch_takes_every_option_and_the_command_line_fills_in(user):
     ('{"command": ["a\\u0000b"]}', "JSON"), ('{"command": ["a"]}\0', "JSON"),
     ('{"command": ' + "[" * 5000, "JSON"), ('{"script": "absent.sh"}', "absent.sh"),
     ('{"command": ["true"], "stage_in": ["../x"]}', "outside"),
-    ('{"command": ["true"], "array": "1-2"}', "not supported"),
+    ('{"command": ["true"], "array": "2-1"}', "--array"),
     ('{"command": ["true"], "cpus": 9}', "8"),
 ], ids=lambda value: ascii(value[-22:]))
 def test_a_bad_line_is_named_and_none_of_the_batch_is_accepted(user, line, cause):
