@@ -17,6 +17,6 @@ add_subdirectory(up)
 add_executable(grid main.c)
 target_link_libraries(grid PRIVATE cli cli_up)
 
-foreach(name script ignore options output_name target)
+foreach(name graph script ignore options output_name target)
   unit_test(${name} cli)
 endforeach()
