@@ -1,4 +1,5 @@
-/* What operators have decided: the settings, the tree of accounts and users, and the queues. */
+/* What operators have decided: the settings, the tree of accounts and users, the queues and the
+ * licences. */
 #pragma once
 
 #include "common/autoptr.h"
@@ -36,11 +37,22 @@ struct queue_rules {
     struct load account_limit;
 };
 
+/* A pool that all sites draw on. */
+struct licence {
+    char *name; /* in lower case */
+    int64_t total;
+    GStrv sites; /* where it can be used. NULL or empty: all */
+};
+
+/* Why a job cannot have `count` of it while `used` are lent, as a clause; or NULL. */
+char *licence_shortage(const struct licence *licence, int64_t used, int64_t count);
+
 struct charter {
     struct tunables tunables;
     GArray *accounts; /* of struct holder, parents first */
     GArray *users;    /* of struct holder */
     GArray *queues;   /* of struct queue_rules */
+    GArray *licences; /* of struct licence */
 };
 
 /* With the first values of the settings, and nothing else. The arrays own their strings. */

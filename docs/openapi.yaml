@@ -667,6 +667,36 @@ paths:
       summary: Remove a queue that is not the default and has no unfinished jobs
       x-roles: [operator]
       responses: *empty_responses
+  /v1/licences:
+    get:
+      summary: All licences
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: By name
+          content: {application/json: {schema: {type: object, required: [licences], properties: {licences: {type: array, items: {$ref: "#/components/schemas/Licence"}}}}}}
+        default: *error
+    post:
+      summary: Add a licence. It needs a `name` and a `total`
+      x-roles: [operator]
+      requestBody: &licence
+        content: {application/json: {schema: {$ref: "#/components/schemas/Licence"}}}
+      responses: &licence_responses
+        "200":
+          description: The licence
+          content: {application/json: {schema: {$ref: "#/components/schemas/Licence"}}}
+        default: *error
+  /v1/licences/{name}:
+    parameters: *name
+    patch:
+      summary: Change the fields that are given, but not the name. Running jobs keep what they have
+      x-roles: [operator]
+      requestBody: *licence
+      responses: *licence_responses
+    delete:
+      summary: Remove a licence that no unfinished job needs
+      x-roles: [operator]
+      responses: *empty_responses
   /v1/shares:
     get:
       summary: The share tree, by the scheduler's own figures. Refused with `wrong_state` while none runs
@@ -1151,6 +1181,17 @@ components:
         parent: {type: string, nullable: true, description: Give it empty for the top}
         shares: {type: integer, default: 1}
         description: *maybe_text
+    Licence:
+      type: object
+      properties:
+        name: {type: string, description: Kept in lower case}
+        description: *maybe_text
+        total: {type: integer}
+        sites: {type: array, items: {type: string}, description: Where it can be used. Empty for all}
+        used: {type: integer, readOnly: true, description: By live attempts. Above `total` only after that was lowered}
+        free: {type: integer, readOnly: true}
+        waiting: {type: integer, readOnly: true, description: Pending jobs that ask for it}
+        wanted: {type: integer, readOnly: true, description: How many those ask for together}
     Queue:
       type: object
       description: A number that is null is not set. Give 0 to unset one.

@@ -32,7 +32,7 @@ struct run *run_copy(const struct run *run)
 
 void run_remember(struct run *run, const struct request *request)
 {
-    if (!run_waits(run) && !(request->counters && request->counters->len))
+    if (!run_waits(run) && !needs_count(request->counters) && !needs_count(request->licences))
         return;
     run->request = g_rc_box_new(struct request);
     request_copy(run->request, request);

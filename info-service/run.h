@@ -52,7 +52,7 @@ struct run {
     int64_t until;
     GArray *shares;          /* of struct share */
     struct resources size;   /* what it is charged for; at first the sum of its shares */
-    struct request *request; /* counted; NULL unless it is parked or uses the site's counters */
+    struct request *request; /* counted; NULL unless it is parked, or has counters or licences */
 };
 
 /* The usage of a user's ended jobs under one account: what must outlive the scheduler. */
@@ -103,6 +103,7 @@ struct decision {
     bool firm;        /* they must, even if it starts beside them: the free room is reserved */
     const char *part; /* the token of the one that it starts in, until the sites change; or NULL */
     bool parks;       /* a start that is to wait in the site's queue */
+    bool licensed;    /* a start that takes licences */
     enum recall_cause cause;
 };
 

@@ -13,16 +13,18 @@ struct site *site_new(int64_t id, const char *name)
 {
     struct site *site = g_new(struct site, 1);
 
-    *site = (struct site){.id = id,
-                          .name = g_strdup(name),
-                          .nodes = node_array_new(),
-                          .runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
-                          .uses = owning_array_new(sizeof(struct use), use_clear),
-                          .node_names = g_ptr_array_new_with_free_func(g_free),
-                          .parts = part_array_new(),
-                          .stock = g_array_new(FALSE, FALSE, sizeof(int64_t)),
-                          .deferrals = g_array_new(FALSE, FALSE, sizeof(struct deferral)),
-                          .enclaves = g_ptr_array_new_with_free_func((GDestroyNotify)site_free)};
+    *site =
+        (struct site){.id = id,
+                      .name = g_strdup(name),
+                      .nodes = node_array_new(),
+                      .runs = g_ptr_array_new_with_free_func((GDestroyNotify)run_free),
+                      .uses = owning_array_new(sizeof(struct use), use_clear),
+                      .node_names = g_ptr_array_new_with_free_func(g_free),
+                      .parts = part_array_new(),
+                      .stock = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+                      .deferrals = g_array_new(FALSE, FALSE, sizeof(struct deferral)),
+                      .runless_licences = g_array_new(FALSE, FALSE, sizeof(struct counter_need)),
+                      .enclaves = g_ptr_array_new_with_free_func((GDestroyNotify)site_free)};
     return site;
 }
 
@@ -59,6 +61,8 @@ struct site *site_copy(const struct site *site)
     copy->doubted = site->doubted;
     g_array_append_vals(copy->stock, site->stock->data, site->stock->len);
     g_array_append_vals(copy->deferrals, site->deferrals->data, site->deferrals->len);
+    g_array_append_vals(copy->runless_licences, site->runless_licences->data,
+                        site->runless_licences->len);
     copy->part = site->part;
     share_array(&copy->node_names, site->node_names);
     share_array(&copy->parts, site->parts);
@@ -91,6 +95,7 @@ void site_free(struct site *site)
     g_array_unref(site->uses);
     g_array_unref(site->stock);
     g_array_unref(site->deferrals);
+    g_array_unref(site->runless_licences);
     g_ptr_array_unref(site->node_names);
     g_ptr_array_unref(site->enclaves);
     g_ptr_array_unref(site->parts);

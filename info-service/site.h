@@ -46,6 +46,9 @@ struct site {
     GArray *stock;     /* of int64_t: each counter of its offer, as it would be without the runs */
     GArray *deferrals; /* of struct deferral */
 
+    /* Of struct counter_need: the licences of attempts that have exited and have yet to end. */
+    GArray *runless_licences;
+
     GPtrArray *node_names; /* as `nodes`. Copies share it, like the next */
     GPtrArray *parts;      /* of struct part: the open ones, by start */
 

@@ -1,10 +1,11 @@
-/* Accounts, queues and the share tree. */
+/* Accounts, queues, licences and the share tree. */
 #include "common/log.h"
 #include "common/request.h"
 #include "common/units.h"
 #include "metasched/api/ask.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/routes.h"
+#include "metasched/store/licences.h"
 #include "metasched/store/queues.h"
 
 enum { TIER_MAX = 1000 };
@@ -158,6 +159,50 @@ bool change_queue(struct call *call, GError **error)
 bool remove_queue(struct call *call, GError **error)
 {
     return queue_retire(call->store, call->parameter, error) && reply_removed(call);
+}
+
+static bool save_licence(struct call *call, enum saving saving, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    const char *given = read_name(call, &in, saving);
+    const char *description = reader_text(&in, "description", DESCRIPTION_MAX_BYTES);
+    const int64_t total = reader_int(&in, "total", 0, LICENCE_MAX_COUNT, -1);
+
+    g_strfreev(reader_strings(&in, "sites", REQUEST_MAX_SITES, NAME_MAX_LENGTH));
+    if (saving == SAVE_NEW)
+        reader_require(&in, "total");
+    if (!end_reading(&in, given, saving, error))
+        return false;
+    g_autofree char *name = g_ascii_strdown(given, -1);
+    g_autoptr(json_t) fields =
+        json_pack("{s:o*, s:O*, s:o*}", "total", total >= 0 ? json_integer(total) : NULL, "sites",
+                  reader_any(&in, "sites"), "description",
+                  description ? json_from_text(*description ? description : NULL) : NULL);
+
+    return licence_save(call->store, saving, name, fields, error) &&
+           reply_saved(call, name, licences_list(call->store, name, error), error);
+}
+
+bool list_licences(struct call *call, GError **error)
+{
+    return reply_field(call, "licences", licences_list(call->store, NULL, error));
+}
+
+bool add_licence(struct call *call, GError **error)
+{
+    return save_licence(call, SAVE_NEW, error);
+}
+
+bool change_licence(struct call *call, GError **error)
+{
+    return save_licence(call, SAVE_EXISTING, error);
+}
+
+bool remove_licence(struct call *call, GError **error)
+{
+    g_autofree char *name = g_ascii_strdown(call->parameter, -1);
+
+    return licence_remove(call->store, name, error) && reply_removed(call);
 }
 
 bool show_shares(struct call *call, GError **error)

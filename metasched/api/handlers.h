@@ -72,6 +72,10 @@ HANDLER(list_queues);
 HANDLER(add_queue);
 HANDLER(change_queue);
 HANDLER(remove_queue);
+HANDLER(list_licences);
+HANDLER(add_licence);
+HANDLER(change_licence);
+HANDLER(remove_licence);
 HANDLER(show_shares);
 
 /* setting_routes.c */

@@ -82,6 +82,10 @@ static const struct route routes[] = {
     {"POST", "/v1/queues", add_queue, ROLE_OPERATOR, BODY_JSON},
     {"PATCH", "/v1/queues/{name}", change_queue, ROLE_OPERATOR, BODY_JSON},
     {"DELETE", "/v1/queues/{name}", remove_queue, ROLE_OPERATOR},
+    {"GET", "/v1/licences", list_licences, PEOPLE},
+    {"POST", "/v1/licences", add_licence, ROLE_OPERATOR, BODY_JSON},
+    {"PATCH", "/v1/licences/{name}", change_licence, ROLE_OPERATOR, BODY_JSON},
+    {"DELETE", "/v1/licences/{name}", remove_licence, ROLE_OPERATOR},
     {"GET", "/v1/shares", show_shares, PEOPLE},
 
     {"GET", "/v1/settings", list_settings, ROLE_OPERATOR},

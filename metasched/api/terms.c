@@ -3,6 +3,7 @@
 
 #include "info-service/enclave.h"
 #include "info-service/prospects.h"
+#include "metasched/api/licence_terms.h"
 #include "metasched/store/reservations.h"
 #include "metasched/store/transitions.h"
 
@@ -153,6 +154,11 @@ static bool check_within(const GPtrArray *sites, const struct request *request, 
 json_t *terms_check(struct store *store, const struct terms *terms, const GPtrArray *sites,
                     const struct request *request, GError **error)
 {
+    const json_t *licences = json_object_get(terms->rules, "licences");
+    g_autoptr(GPtrArray) places = places_for(sites, request);
+
+    if (!licence_terms_check(licences, places, request, error))
+        return NULL;
     if (request->reservation)
         return reservation_check_use(store, terms->user_id, request->reservation, error) &&
                        check_within(sites, request, error)
@@ -165,6 +171,7 @@ json_t *terms_check(struct store *store, const struct terms *terms, const GPtrAr
     if (!check_maximums(terms, request, error) || !prospects_check(sites, request, error))
         return NULL;
     request_exclude(&narrowed, barred);
+    licence_terms_narrow(licences, sites, &narrowed);
     if (json_array_size(barred) > 0 && !prospects_exist(sites, &narrowed)) {
         error_set(error, ERR_UNPLACEABLE, _("cannot place the job on any site of the queue \"%s\""),
                   terms->queue);

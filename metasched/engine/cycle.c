@@ -71,6 +71,8 @@ bool cycle_filter(const struct engine *engine, const struct group *group, const 
                        seat->view.name, (long)(deferral->until - engine->cycle.now + 999) / 1000);
         return false;
     }
+    if (!lending_allows_site(engine, group, seat, why))
+        return false;
     FOR_EACH_POLICY (engine) {
         if ((*policy)->filter &&
             !(*policy)->filter(&engine->cycle, &group->first, &seat->view, why)) {
@@ -149,6 +151,7 @@ void cycle_decide(struct engine *engine, enum decision_kind kind, const struct s
                     (part || timeline_meets_reservation(seat->site, &engine->group->request, at));
     decision.part = part ? part->token : NULL;
     decision.parks = kind == DECIDE_START && run_waits(run);
+    decision.licensed = kind == DECIDE_START && needs_count(engine->group->request.licences) > 0;
     g_array_append_val(engine->decisions, decision);
 }
 
@@ -168,6 +171,7 @@ void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64
     if (run->prepaid)
         run->until = MIN(run->until, seat->reservation.end);
     ledger_charge(seat->site, run);
+    lending_charge(engine, run->until);
     seat_admit(engine, seat, run);
     seat_refresh(seat);
     seat->last_turn = ++engine->turns;
@@ -231,6 +235,8 @@ static bool place_group(struct group *group, void *context)
 
     engine->group = group;
     engine->placed = false;
+    engine->licensed = lending_admits(engine, group, NULL);
+    engine->held_from = 0;
     group->draining = false;
     engine->effort++;
     if (engine->observe)
@@ -241,12 +247,16 @@ static bool place_group(struct group *group, void *context)
         return false;
     }
     cycle_open(engine);
-    struct seat *best = cycle_choose(engine, NULL, &shares);
+    struct seat *best = engine->licensed ? cycle_choose(engine, NULL, &shares) : NULL;
 
     if (best)
         cycle_start(engine, best, shares, engine->cycle.now);
-    else
+    else if (engine->licensed || lending_keeps_promise(engine))
         cycle_make_room(engine);
+    if (!engine->placed && engine->held_from)
+        lending_hold(engine, engine->held_from);
+    else if (!engine->licensed && engine->open_seats->len > 0)
+        lending_queue(engine);
     return engine->placed;
 }
 
@@ -311,6 +321,7 @@ GArray *engine_cycle(struct engine *engine, size_t limit)
         if (seat->suspended && seat->site->state <= SITE_QUARANTINED)
             resume_suspended(engine, seat);
     }
+    lending_begin_cycle(engine);
     queue_serve(engine->queue, engine->cycle.now, order_jobs, place_group, engine, limit);
     engine->group = NULL;
     return g_steal_pointer(&engine->decisions);

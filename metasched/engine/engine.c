@@ -33,6 +33,7 @@ struct engine *engine_new(const struct charter *charter, const struct gs_policy 
                               .policies = policies,
                               .clock = clock,
                               .shares = shares_new(charter),
+                              .lending = lending_new(charter),
                               .seats = g_ptr_array_new_with_free_func(seat_free),
                               .changes = 1,
                               .open_seats = g_ptr_array_new()};
@@ -49,6 +50,7 @@ void engine_free(struct engine *engine)
     queue_free(engine->queue);
     g_ptr_array_unref(engine->seats);
     g_ptr_array_unref(engine->open_seats);
+    lending_free(engine->lending);
     shares_free(engine->shares);
     g_free(engine);
 }

@@ -64,6 +64,10 @@ static enum verdict judge_seat(const struct engine *engine, const struct group *
         *earliest = seat->reservation.start > now ? seat->reservation.start : 0;
         return VERDICT_LATER;
     }
+    if (verdict <= VERDICT_LATER && !lending_admits(engine, group, why)) {
+        *earliest = timeline_earliest(seat->site, &group->request, now);
+        return VERDICT_LATER;
+    }
     g_strlcpy(why->text, reason ? reason : "", sizeof why->text);
     if (verdict > VERDICT_LATER)
         return verdict;

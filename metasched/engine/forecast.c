@@ -19,18 +19,26 @@ void forecast_clear(struct forecast *forecast)
     json_decref(forecast->policies);
 }
 
-/* Parked jobs start wherever there is room first, like all that wait. */
-static struct site *copy_unparked(const struct site *site)
+/* Parked jobs start wherever there is room first, like all that wait. In the first cycle, which
+ * is the one that is explained, all but the `asked` one still have their licences. */
+static struct site *copy_unparked(const struct site *site, struct job_id asked)
 {
     struct site *copy = site_copy(site);
 
-    for (guint i = copy->runs->len; i-- > 0;)
-        if (run_waits(copy->runs->pdata[i]))
-            ledger_release(copy, copy->runs->pdata[i]);
+    for (guint i = copy->runs->len; i-- > 0;) {
+        struct run *run = copy->runs->pdata[i];
+
+        if (!run_waits(run))
+            continue;
+        if (run->request->licences && job_id_compare(run->job.id, asked) != 0)
+            g_array_append_vals(copy->runless_licences, run->request->licences->data,
+                                run->request->licences->len);
+        ledger_release(copy, run);
+    }
     return copy;
 }
 
-static struct engine *copy_engine(const struct engine *engine)
+static struct engine *copy_engine(const struct engine *engine, struct job_id asked)
 {
     const int64_t now = engine->cycle.now;
     struct engine *copy = engine_new(engine->charter, engine->policies, CLOCK_VIRTUAL, now);
@@ -42,10 +50,11 @@ static struct engine *copy_engine(const struct engine *engine)
 
         if (!seat->site || seat->view.reservation)
             continue;
-        engine_put_site(copy, copy_unparked(seat->site));
+        engine_put_site(copy, copy_unparked(seat->site, asked));
         ((struct seat *)copy->seats->pdata[place])->last_turn = seat->last_turn;
     }
     copy->turns = engine->turns;
+    lending_copy_promises(copy->lending, engine->lending);
     queue_copy(copy->queue, engine->queue, JOBS_COPIED_PER_GROUP, now);
     return copy;
 }
@@ -92,6 +101,8 @@ static int64_t next_change(const struct engine *engine, const struct seat *seat,
     }
     for (size_t i = 0; i < seat->site->deferrals->len; i++)
         consider(&next, g_array_index(seat->site->deferrals, struct deferral, i).until, now);
+    if (seat->site->runless_licences->len > 0)
+        consider(&next, timeline_end(now, now), now);
     return next;
 }
 
@@ -101,6 +112,7 @@ static void end_due(struct engine *engine, struct seat *seat, int64_t before)
     struct site *site = seat->site;
 
     timeline_drop_holds(site);
+    g_array_set_size(site->runless_licences, 0);
     for (size_t i = site->uses->len; i-- > 0;) {
         const struct use *use = &g_array_index(site->uses, struct use, i);
 
@@ -188,7 +200,7 @@ bool forecast_waiting(const struct engine *engine, struct job_id id, struct fore
     *forecast = (struct forecast){0};
     if (!group)
         return false;
-    owned(engine) copy = copy_engine(engine);
+    owned(engine) copy = copy_engine(engine, id);
 
     run_forward(copy, queue_facts(engine->queue, id), &group->request, ahead, forecast);
     return true;
@@ -197,7 +209,7 @@ bool forecast_waiting(const struct engine *engine, struct job_id id, struct fore
 void forecast_new(const struct engine *engine, const struct job_facts *job,
                   const struct request *request, struct forecast *forecast)
 {
-    owned(engine) copy = copy_engine(engine);
+    owned(engine) copy = copy_engine(engine, job->id);
 
     *forecast = (struct forecast){0};
     run_forward(copy, job, request, 0, forecast);

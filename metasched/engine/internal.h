@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metasched/engine/engine.h"
+#include "metasched/engine/lending.h"
 #include "metasched/engine/queue.h"
 
 /* A run, as policies see it. */
@@ -35,6 +36,7 @@ struct engine {
     enum engine_clock clock;
     struct shares *shares;
     struct queue *queue;
+    struct lending *lending;
     GPtrArray *seats;
     uint64_t changes; /* to the sites */
     uint64_t turns;
@@ -44,6 +46,8 @@ struct engine {
     GArray *decisions;
     struct group *group; /* being visited */
     bool placed;
+    bool licensed;         /* it can have its licences now, or needs none */
+    int64_t held_from;     /* the start that it holds, or 0 */
     GPtrArray *open_seats; /* that pass the filters for the group */
 
     /* Called for each group before it is placed; or NULL. */

@@ -115,10 +115,10 @@ void parking_visit(struct engine *engine)
     cycle_open(engine);
     struct seat *other = cycle_choose(engine, home, &shares);
 
-    if (other && !cycle_distrusts(engine, other)) {
+    if (other && engine->licensed && !cycle_distrusts(engine, other)) {
         timeline_hold(other->site, group->facts.id, &group->request, shares, now);
         parking_recall(engine, home, tenant, RECALL_FOR_ROOM);
-    } else if (!is_welcome(home->site, &group->request, now) ||
+    } else if (!engine->licensed || !is_welcome(home->site, &group->request, now) ||
                !cycle_filter(engine, group, home, NULL)) {
         parking_recall(engine, home, tenant, RECALL_UNWELCOME);
     } else if (tenant->run->shares->len == 0) {
@@ -176,8 +176,8 @@ static bool may_park(struct gs_cycle *cycle, const struct gs_site *site,
     const struct seat *seat = (const struct seat *)site;
     const struct group *group = engine->group;
 
-    if (engine->clock == CLOCK_VIRTUAL || engine->placed || group->facts.parked_at ||
-        site->reservation || seat->awaited || !is_contested(seat) ||
+    if (engine->clock == CLOCK_VIRTUAL || engine->placed || !engine->licensed ||
+        group->facts.parked_at || site->reservation || seat->awaited || !is_contested(seat) ||
         !is_welcome(seat->site, &group->request, cycle->now + RECALL_MS) ||
         !is_merely_early(seat->site, &group->request, cycle->now,
                          (const struct tenant *)instead_of))

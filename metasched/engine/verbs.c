@@ -7,19 +7,23 @@ static int64_t earliest(struct gs_cycle *cycle, const struct gs_site *site)
 {
     const struct engine *engine = (struct engine *)cycle;
 
-    return timeline_earliest(((const struct seat *)site)->site, &engine->group->request,
-                             cycle->now);
+    return lending_earliest(
+        engine, engine->group,
+        timeline_earliest(((const struct seat *)site)->site, &engine->group->request, cycle->now));
 }
 
 static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t start)
 {
-    struct group *group = ((struct engine *)cycle)->group;
+    struct engine *engine = (struct engine *)cycle;
+    struct group *group = engine->group;
     struct seat *seat = (struct seat *)site;
     g_autoptr(GArray) shares =
         start >= cycle->now ? timeline_fit(seat->site, &group->request, cycle->now, start) : NULL;
 
-    if (!shares || !cycle_filter_fit((struct engine *)cycle, group, seat, shares, NULL))
+    if (!shares || !cycle_filter_fit(engine, group, seat, shares, NULL) ||
+        lending_earliest(engine, group, start) != start)
         return false;
+    engine->held_from = start;
     timeline_hold(seat->site, group->facts.id, &group->request, shares, start);
     seat->view.holds++;
     seat->awaited |= !group->facts.parked_at;
@@ -51,7 +55,7 @@ static GArray *fit_without(const struct gs_cycle *cycle, const struct gs_site *s
     const struct seat *seat = (const struct seat *)site;
     g_autofree struct yield *yields = g_new(struct yield, count);
 
-    if (count > 0 && cycle->now < seat->site->evict_from)
+    if (!engine->licensed || (count > 0 && cycle->now < seat->site->evict_from))
         return NULL;
 
     for (size_t i = 0; i < count; i++) {

@@ -13,7 +13,7 @@ file(CONFIGURE OUTPUT migrations.c
 add_library(store STATIC
   accounts.c actions.c bookings.c busy.c
   charter.c credentials.c dispatch.c feed.c files.c fleet.c
-  inbox.c jobs.c lifecycle.c live_settings.c members.c orders.c output.c parts.c questions.c
+  inbox.c jobs.c licences.c lifecycle.c live_settings.c members.c orders.c output.c parts.c questions.c
   queues.c records.c reports.c reservations.c results.c
   schema.c sites.c sql.c store.c submit.c transitions.c victims.c wake.c
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)

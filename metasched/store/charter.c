@@ -48,6 +48,22 @@ static bool add_queues(GArray *queues, json_t *result)
     return rows != NULL;
 }
 
+static bool add_licences(GArray *licences, json_t *result)
+{
+    g_autoptr(json_t) rows = result;
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        struct reader in = reader_begin(row, NULL);
+        const struct licence licence = {g_strdup(json_get_text(row, "name")),
+                                        json_get_int(row, "total"),
+                                        reader_strings(&in, "sites", SIZE_MAX, SIZE_MAX)};
+
+        g_array_append_val(licences, licence);
+    }
+    return rows != NULL;
+}
+
 struct charter *charter_load(struct store *store, GError **error)
 {
     owned(charter) charter = charter_new();
@@ -69,6 +85,7 @@ struct charter *charter_load(struct store *store, GError **error)
                      "SELECT id, account_id, shares, name FROM members"
                      " WHERE kind = 'user' AND removed_at IS NULL ORDER BY name COLLATE \"C\"",
                      "")) &&
+        add_licences(charter->licences, sql_rows(store, error, "SELECT * FROM licences", "")) &&
         add_queues(charter->queues,
                    sql_rows(store, error,
                             "SELECT *, preempt = 'suspend' AS suspends FROM queues"
@@ -82,6 +99,19 @@ bool charter_lock(struct store *store, GError **error)
 {
     return sql_run(store, error, "SELECT pg_advisory_xact_lock(" LOCK_CHARTER ")", "") &&
            inbox_add_charter(store, error);
+}
+
+bool charter_check_sites(struct store *store, const json_t *names, GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "SELECT site FROM jsonb_array_elements_text($1) AS site WHERE NOT EXISTS ("
+                " SELECT FROM members WHERE kind = 'site' AND name = site AND removed_at IS NULL)",
+                "j", names);
+
+    if (json_is_object(row))
+        error_set(error, ERR_NOT_FOUND, _("there is no site \"%s\""), json_get_text(row, "site"));
+    return json_is_null(row);
 }
 
 bool charter_find(struct store *store, enum charter_kind kind, const char *name, int64_t *id,

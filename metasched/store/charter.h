@@ -15,3 +15,6 @@ enum charter_kind { CHARTER_ACCOUNT, CHARTER_QUEUE };
 /* The id of the account or queue. Refuses an unknown name. */
 bool charter_find(struct store *store, enum charter_kind kind, const char *name, int64_t *id,
                   GError **error);
+
+/* Refuses a name that is no site's. `names` is a JSON array, or NULL. */
+bool charter_check_sites(struct store *store, const json_t *names, GError **error);

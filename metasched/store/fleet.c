@@ -55,6 +55,19 @@ static void add_deferrals(struct site *site, const json_t *rows)
     }
 }
 
+static void add_runless_licences(struct site *site, json_t *sums)
+{
+    const char *name;
+    const json_t *count;
+
+    json_object_foreach (sums, name, count) {
+        struct counter_need need = {.amount = json_integer_value(count)};
+
+        g_strlcpy(need.name, name, sizeof need.name);
+        g_array_append_val(site->runless_licences, need);
+    }
+}
+
 static enum run_state state_of(const json_t *row)
 {
     const bool yields = json_get_text(row, "yields_to") != NULL;
@@ -125,6 +138,7 @@ static struct site *site_from_row(const json_t *row, enum fleet_detail detail, G
     site->recalled_at = json_get_int(row, "recalled_at");
     site->doubted = json_get_bool(row, "doubted");
     add_deferrals(site, json_object_get(row, "deferrals"));
+    add_runless_licences(site, json_object_get(row, "runless_licences"));
     for (size_t i = 0; i < json_array_size(nodes); i++)
         if (!add_nodes(site, json_array_get(nodes, i), error))
             return NULL;
@@ -153,6 +167,9 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         " (SELECT json_agg(recent) FROM (SELECT user_id, jobs, to_ms(until) AS until"
         "  FROM deferrals WHERE site_id = s.id AND until > now() - interval '1d') recent)"
         "  AS deferrals,"
+        " (SELECT json_object_agg(key, sum) FROM (SELECT key, sum(value::bigint)"
+        "  FROM loans, jsonb_each(licences) WHERE $2 AND site_id = s.id"
+        "  AND phase = 'exited' GROUP BY key) sums) AS runless_licences,"
         " silent OR ($3 > 0 AND heard_at < now() - $3 * interval '1s') AS silent,"
         " parts, (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ", partitions,"
         "   CASE WHEN $2 THEN uses END AS uses, count(*), json_agg(nodes.name ORDER BY nodes.name)"

@@ -5,7 +5,7 @@
 
 bool inbox_add_site(struct store *store, int64_t site, GError **error);
 
-/* The settings, accounts, users or queues have changed. */
+/* The settings, accounts, users, queues or licences have changed. */
 bool inbox_add_charter(struct store *store, GError **error);
 
 /* `ids` is an array of struct job_id. */

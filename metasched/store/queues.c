@@ -20,20 +20,14 @@ static bool insert_queue(struct store *store, const char *name, GError **error)
     return json_is_object(row);
 }
 
-static bool check_sense(struct store *store, int64_t id, const json_t *new_sites, GError **error)
+static bool check_sense(struct store *store, int64_t id, GError **error)
 {
     g_autoptr(json_t) row =
         sql_row(store, error,
-                "SELECT default_time_s > max_time_s OR default_cpus > max_cpus AS excess,"
-                " (SELECT min(site) FROM jsonb_array_elements_text($2) AS site WHERE NOT EXISTS ("
-                "  SELECT FROM members m WHERE kind = 'site' AND m.name = site AND m.removed_at IS "
-                "NULL)) AS unknown"
+                "SELECT default_time_s > max_time_s OR default_cpus > max_cpus AS excess"
                 " FROM queues WHERE id = $1",
-                "ij", id, new_sites);
+                "i", id);
 
-    if (json_get_text(row, "unknown"))
-        return fail(error, ERR_NOT_FOUND, _("there is no site \"%s\""),
-                    json_get_text(row, "unknown"));
     if (json_get_bool(row, "excess"))
         return fail(error, ERR_INVALID_INPUT,
                     _("a default of the queue would be above its maximum"));
@@ -55,8 +49,8 @@ bool queue_save(struct store *store, enum saving saving, const char *name, const
                    "ij", id, fields) &&
            (!json_get_bool(fields, "default") ||
             sql_run(store, error, "UPDATE queues SET is_default = (id = $1)", "i", id)) &&
-           check_sense(store, id, json_object_get(fields, "sites"), error) &&
-           transaction_commit(transaction, error);
+           charter_check_sites(store, json_object_get(fields, "sites"), error) &&
+           check_sense(store, id, error) && transaction_commit(transaction, error);
 }
 
 static bool check_unused(struct store *store, int64_t id, const char *name, GError **error)
@@ -131,6 +125,7 @@ struct terms *terms_load(struct store *store, int64_t user, bool by_operator, co
     g_autoptr(json_t) row = sql_row(
         store, error,
         "SELECT q.*, barred_sites(q.sites) AS barred, a.id AS account_id, a.name AS account,"
+        " (SELECT json_agg(l) FROM licences l) AS licences,"
         " m.name AS user, NOT restricted OR EXISTS (SELECT FROM grants g"
         "  WHERE (g.user_id, g.kind, g.target_id) = ($1, 'queue', q.id)) AS queue_open,"
         " a.id = m.account_id OR EXISTS (SELECT FROM grants g"

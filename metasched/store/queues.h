@@ -12,7 +12,8 @@ bool queue_retire(struct store *store, const char *name, GError **error);
 json_t *queues_list(struct store *store, const char *name, GError **error);
 
 struct terms {
-    json_t *rules; /* the API's Queue, and "barred": the names of the sites that it does not use */
+    /* The API's Queue; "barred": the names of the sites that it does not use; and "licences". */
+    json_t *rules;
     int64_t queue_id;
     int64_t account_id;
     const char *queue;

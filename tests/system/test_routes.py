@@ -95,6 +95,9 @@ class World:
             name = self.fresh_name()
             self.centre.admin.post(pattern.partition("/{")[0], {"name": name})
             return name
+        if pattern.startswith("/v1/licences/"):
+            return self.centre.admin.post("/v1/licences", {"name": self.fresh_name(),
+                                                           "total": 1})["name"]
         return "job.default_time" if pattern.startswith("/v1/settings") else self.inputs
 
     def body(self, method, pattern, subject, site):
@@ -115,6 +118,7 @@ class World:
             "POST /v1/filesets/{id}/chunks": {"hashes": entry("secret", SECRET)["chunks"]},
             **{f"POST /v1/{kind}": {"name": self.fresh_name()}
                for kind in ("sites", "users", "queues", "accounts")},
+            "POST /v1/licences": {"name": self.fresh_name(), "total": 1},
             "PUT /v1/settings/{name}": {"value": "2h"},
             "POST /v1/gateway/hello": {"protocol": 1, "adapter": "played", "after": site.after,
                                        "journal": site.journal, "epoch": site.epoch},

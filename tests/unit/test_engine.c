@@ -3,24 +3,6 @@
 
 #include "metasched/engine/forecast.h"
 
-/* Such as "1@2 evict 3": each job at its site, and the victims. */
-static char *cycle(struct world *world)
-{
-    static const char *const verbs[] = {"", "evict ", "suspend ", "resume "};
-    g_autoptr(GArray) decisions = engine_cycle(world->engine, SIZE_MAX);
-    GString *text = g_string_new(NULL);
-
-    for (size_t i = 0; i < decisions->len; i++) {
-        const struct decision *decision = &g_array_index(decisions, struct decision, i);
-
-        g_string_append_printf(text, "%s%s%d", i ? " " : "", verbs[decision->kind],
-                               (int)decision->job.id.number);
-        if (decision->kind == DECIDE_START)
-            g_string_append_printf(text, "@%d", (int)decision->site);
-    }
-    return g_string_free(text, FALSE);
-}
-
 static void put_site(struct world *world, int64_t id, int nodes, int64_t cpus)
 {
     engine_put_site(world->engine, plain_site(id, nodes, (struct resources){cpus}));
@@ -33,11 +15,6 @@ static void put(struct world *world, int64_t id, int64_t user, enum queue_id que
 
     engine_put_job(world->engine, &job,
                    &(struct request){.tasks = 1, .cpus_per_task = cpus, .time_s = time_s});
-}
-
-static void end(struct world *world, int64_t site, int64_t id)
-{
-    engine_end_run(world->engine, site, (struct job_id){id, NO_ELEMENT});
 }
 
 TEST(one_cycle_fills_every_site_to_its_room_and_no_further)

@@ -2,7 +2,7 @@
  * second and the third to themselves, and the others share the first. */
 #pragma once
 
-#include "metasched/engine/engine.h"
+#include "metasched/engine/forecast.h"
 #include "metasched/policies/lineup.h"
 #include "tests/unit/check.h"
 
@@ -82,4 +82,46 @@ static inline struct job_facts facts_of(const struct world *world, int64_t id, i
     return (struct job_facts){{id, NO_ELEMENT},        user,
                               account_of(user),        queue,
                               .queued_at = world->now, .may_requeue = true};
+}
+
+/* Such as "1@2 evict 3": each job at its site, and the victims. */
+static inline char *cycle(struct world *world)
+{
+    static const char *const verbs[] = {"", "evict ", "suspend ", "resume "};
+    g_autoptr(GArray) decisions = engine_cycle(world->engine, SIZE_MAX);
+    GString *text = g_string_new(NULL);
+
+    for (size_t i = 0; i < decisions->len; i++) {
+        const struct decision *decision = &g_array_index(decisions, struct decision, i);
+
+        g_string_append_printf(text, "%s%s%d", i ? " " : "", verbs[decision->kind],
+                               (int)decision->job.id.number);
+        if (decision->kind == DECIDE_START)
+            g_string_append_printf(text, "@%d", (int)decision->site);
+    }
+    return g_string_free(text, FALSE);
+}
+
+static inline void end(struct world *world, int64_t site, int64_t id)
+{
+    engine_end_run(world->engine, site, (struct job_id){id, NO_ELEMENT});
+}
+
+/* One node, at a site called "s1", "s2" and so on. */
+static inline struct site *named_site(int64_t id, int64_t cpus)
+{
+    struct site *site = plain_site(id, 1, (struct resources){cpus});
+
+    g_free(site->name);
+    site->name = g_strdup_printf("s%d", (int)id);
+    return site;
+}
+
+/* What `grid why` has in that row of the sites. */
+static inline char *why_not(const struct world *world, int64_t id, size_t row)
+{
+    auto_forecast forecast = {0};
+
+    assert_true(forecast_waiting(world->engine, (struct job_id){id, NO_ELEMENT}, &forecast));
+    return g_strdup(json_get_text(json_array_get(forecast.sites, row), "reason"));
 }

@@ -1,5 +1,5 @@
 -- Transactions lock rows in this order: members, reservations, sites (by id), parts,
--- elements (by id), attempts (by token).
+-- elements (by id), attempts (by token), licences (by name).
 
 CREATE TABLE federation (
     single boolean PRIMARY KEY DEFAULT true CHECK (single),
@@ -54,6 +54,13 @@ CREATE UNIQUE INDEX queues_name ON queues (name) WHERE removed_at IS NULL;
 INSERT INTO queues (name, tier, is_default, restricted, borrows)
     VALUES ('urgent', 1, false, true, false), ('normal', 0, true, false, false),
            ('scavenger', -1, false, false, true);
+
+CREATE TABLE licences (
+    name text PRIMARY KEY, -- in lower case
+    description text,
+    total bigint NOT NULL DEFAULT 0,
+    sites jsonb NOT NULL DEFAULT '[]' -- names
+);
 
 -- Users and sites. A removed one stays for the sake of history, and frees its name.
 CREATE TABLE members (
@@ -358,6 +365,11 @@ CREATE INDEX ON attempts (queued_at) WHERE queued_at IS NOT NULL;
 CREATE INDEX ON attempts (site_id, recalled_at) WHERE recalled_at IS NOT NULL;
 CREATE INDEX ON attempts (yields_to) WHERE yields_to IS NOT NULL;
 CREATE INDEX ON attempts (outputs) WHERE outputs IS NOT NULL;
+
+-- The attempts that have licences.
+CREATE VIEW loans AS
+    SELECT site_id, job_id, phase, request->'licences' AS licences FROM attempts JOIN jobs ON id = job_id
+    WHERE outcome IS NULL AND request->'licences' <> '{}';
 
 -- A site has put off a job of this user, who gets no more than `jobs` there for a while.
 CREATE TABLE deferrals (
