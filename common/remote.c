@@ -46,6 +46,16 @@ struct remote *remote_new(enum direction direction, const char *path, const char
     return remote;
 }
 
+bool remote_is(const struct remote *remote, const char *scheme)
+{
+    return g_str_has_prefix(remote->url, scheme) && remote->url[strlen(scheme)] == ':';
+}
+
+const char *remote_region(const struct remote *remote)
+{
+    return remote->details[REMOTE_REGION] ? remote->details[REMOTE_REGION] : DEFAULT_REGION;
+}
+
 bool remote_has_secrets(const struct remote *remote)
 {
     for (size_t i = REMOTE_FIRST_SECRET; i < REMOTE_DETAILS; i++)
@@ -69,7 +79,8 @@ static char *put_numbers(const char *text, struct job_id job)
 {
     if (!text || !strchr(text, '{'))
         return g_strdup(text);
-    g_autoptr(GRegex) marks = g_regex_new("\\{(job|index)(?::([0-9]{1,2}))?\\}", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) marks =
+        g_regex_new("\\{(job|index)(?::([0-9]{1,2}))?\\}", G_REGEX_RAW, 0, NULL);
     return g_regex_replace_eval(marks, text, -1, 0, 0, put_number, &job, NULL);
 }
 
@@ -89,18 +100,22 @@ struct remote *remote_for_job(const struct remote *remote, struct job_id job)
 /* The signature covers the path as it is sent, and S3 accepts only one spelling of that. */
 char *remote_locate(const struct remote *remote)
 {
-    if (!g_str_has_prefix(remote->url, "s3://"))
+    if (!remote_is(remote, "s3"))
         return g_strdup(remote->url);
     const char *object = remote->url + strlen("s3://");
-    const char *region = remote->details[REMOTE_REGION];
     const char *endpoint = remote->details[REMOTE_ENDPOINT];
     g_autofree char *plain = g_uri_unescape_string(object, NULL);
     g_autofree char *path = g_uri_escape_string(plain ? plain : object, "/", FALSE);
 
     if (!endpoint)
-        return g_strdup_printf("https://s3.%s.amazonaws.com/%s", region ? region : DEFAULT_REGION,
-                               path);
+        return g_strdup_printf("https://s3.%s.amazonaws.com/%s", remote_region(remote), path);
     return g_strconcat(endpoint, g_str_has_suffix(endpoint, "/") ? "" : "/", path, NULL);
+}
+
+char *remote_origin_to_allow(const struct remote *remote, const struct url *url)
+{
+    return remote && remote_is(remote, "s3") ? g_strdup_printf("s3://%s:%d", url->host, url->port)
+                                             : url_origin(url);
 }
 
 void remotes_add(GPtrArray **remotes, struct remote *remote)
@@ -121,8 +136,7 @@ bool remotes_have(const GPtrArray *remotes, enum direction direction)
 /* S3 needs its own scheme allowed, and over plain HTTP that one too. */
 GStrv remotes_origins(const GPtrArray *remotes)
 {
-    g_autoptr(GHashTable) set = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GStringChunk) texts = g_string_chunk_new(256);
+    g_autoptr(GHashTable) set = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GStrvBuilder) origins = g_strv_builder_new();
 
     for (unsigned i = 0; remotes && i < remotes->len; i++) {
@@ -132,13 +146,9 @@ GStrv remotes_origins(const GPtrArray *remotes)
 
         if (!url)
             continue;
-        const bool s3 = g_str_has_prefix(remote->url, "s3://");
-        g_autofree char *origin = url_origin(url);
-        g_autofree char *service = g_strdup_printf("s3://%s:%d", url->host, url->port);
-        if (s3)
-            g_hash_table_add(set, g_string_chunk_insert(texts, service));
-        if (!s3 || !g_str_equal(url->scheme, "https"))
-            g_hash_table_add(set, g_string_chunk_insert(texts, origin));
+        g_hash_table_add(set, remote_origin_to_allow(remote, url));
+        if (g_str_equal(url->scheme, "http"))
+            g_hash_table_add(set, url_origin(url));
     }
     g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_keys(set), (GCompareFunc)strcmp);
     for (const GList *item = sorted; item; item = item->next)
@@ -166,11 +176,11 @@ void remotes_to_json(const GPtrArray *remotes, json_t *spec)
         const struct remote *remote = remotes->pdata[i];
         json_t *json = details_to_json(remote, 0, REMOTE_FIRST_SECRET);
 
-        json_object_update_new(json, json_pack("{s:s, s:s, s:s, s:s*, s:b}", "direction",
-                                               direction_names[remote->direction], "path",
-                                               remote->path, "url", remote->url, "sha256",
-                                               remote->sha256, "has_credentials",
-                                               remote->has_credentials));
+        json_object_update_new(json,
+                               json_pack("{s:s, s:s, s:s, s:s*, s:b}", "direction",
+                                         direction_names[remote->direction], "path", remote->path,
+                                         "url", remote->url, "sha256", remote->sha256,
+                                         "has_credentials", remote->has_credentials));
         json_array_append_new(urls, json);
         json_array_append_new(credentials,
                               details_to_json(remote, REMOTE_FIRST_SECRET, REMOTE_DETAILS));

@@ -18,7 +18,7 @@ enum remote_detail {
     REMOTE_ENDPOINT, /* S3's */
     REMOTE_REGION,
     REMOTE_HOST_KEYS, /* lines of TYPE BASE64 */
-    REMOTE_AUTHORITY, /* PEM, trusted in place of the site's authorities */
+    REMOTE_AUTHORITY, /* PEM, trusted for this URL */
     REMOTE_USER,
     REMOTE_PASSWORD,
     REMOTE_TOKEN,
@@ -53,6 +53,8 @@ struct remote *remote_new(enum direction direction, const char *path, const char
 /* Unless it is set already, or `text` is NULL. */
 void remote_default(struct remote *remote, enum remote_detail detail, const char *text);
 
+bool remote_is(const struct remote *remote, const char *scheme);
+const char *remote_region(const struct remote *remote);
 bool remote_has_secrets(const struct remote *remote);
 
 /* A copy with the job's number and index in place. */
@@ -60,6 +62,9 @@ struct remote *remote_for_job(const struct remote *remote, struct job_id job);
 
 /* What is asked of the server: for S3 the object at its endpoint, and otherwise `url`. */
 char *remote_locate(const struct remote *remote);
+
+/* What a site must allow for a request to `url`, the remote's server; or with NULL, any other. */
+char *remote_origin_to_allow(const struct remote *remote, const struct url *url);
 
 /* A list is a GPtrArray of struct remote. NULL is an empty one. */
 

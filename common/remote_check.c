@@ -7,7 +7,8 @@ static bool check_details(const struct remote *remote, GError **error)
 {
     for (size_t i = 0; i < REMOTE_DETAILS; i++) {
         const char *text = remote->details[i];
-        const bool has_lines = i == REMOTE_HOST_KEYS || i == REMOTE_AUTHORITY || i == REMOTE_SSH_KEY;
+        const bool has_lines =
+            i == REMOTE_HOST_KEYS || i == REMOTE_AUTHORITY || i == REMOTE_SSH_KEY;
 
         if (text && (strlen(text) > REMOTE_MAX_DETAIL_BYTES || !g_utf8_validate(text, -1, NULL) ||
                      (!has_lines && strpbrk(text, "\r\n"))))
@@ -81,8 +82,8 @@ static bool check_remote(const struct remote *remote, bool of_array, GError **er
         return fail(error, ERR_INVALID_INPUT, _("its SHA-256 must be %d hex digits"), HASH_LENGTH);
     return manifest_check_path(remote->path, error) && check_details(remote, error) &&
            check_marks(remote, of_array, error) &&
-           (!g_str_has_prefix(remote->url, "s3:") || check_s3(remote, error)) &&
-           (!g_str_has_prefix(remote->url, "sftp:") || check_sftp(remote, error));
+           (!remote_is(remote, "s3") || check_s3(remote, error)) &&
+           (!remote_is(remote, "sftp") || check_sftp(remote, error));
 }
 
 static bool check_name_is_free(const struct remote *remote, GHashTable *names, GError **error)

@@ -195,9 +195,9 @@ bool credentials_apply(struct credentials *credentials, struct remote *remote, G
 
     for (size_t i = 0; section && i < REMOTE_DETAILS; i++)
         remote_default(remote, i, section->details[i]);
-    if (!section && g_str_has_prefix(remote->url, "s3:"))
+    if (!section && remote_is(remote, "s3"))
         apply_aws_variables(remote);
-    if (g_str_has_prefix(remote->url, "sftp:") && !remote->details[REMOTE_HOST_KEYS])
+    if (remote_is(remote, "sftp") && !remote->details[REMOTE_HOST_KEYS])
         remote_default(remote, REMOTE_HOST_KEYS, known_host_keys(credentials, remote));
     return true;
 }

@@ -1,4 +1,5 @@
-/* The values of --stage-in and --stage-out that name a URL: [NAME=]URL[#sha256=HEX] and GLOB=URL. */
+/* The values of --stage-in and --stage-out that name a URL: [NAME=]URL[#sha256=HEX] and GLOB=URL.
+ */
 #pragma once
 
 #include "common/spec.h"
