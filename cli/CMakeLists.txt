@@ -10,6 +10,7 @@ add_library(cli STATIC
   script/slurm_values.c
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
   submit/graph.c submit/parents.c submit/submission.c submit/submit.c)
+target_sources(cli PRIVATE submit/credentials.c submit/urls.c)
 target_link_libraries(cli PUBLIC common security)
 
 add_subdirectory(up)

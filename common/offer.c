@@ -43,6 +43,7 @@ void offer_copy(struct offer *to, const struct offer *from)
     to->counters = from->counters ? g_array_ref(from->counters) : NULL;
     to->datasets = from->datasets ? g_array_ref(from->datasets) : NULL;
     to->storage = g_strdupv(from->storage);
+    url_rules_copy(&to->urls, &from->urls);
 }
 
 void offer_clear(struct offer *offer)
@@ -55,6 +56,7 @@ void offer_clear(struct offer *offer)
     g_clear_pointer(&offer->counters, g_array_unref);
     g_clear_pointer(&offer->datasets, g_array_unref);
     g_strfreev(offer->storage);
+    url_rules_clear(&offer->urls);
     *offer = (struct offer){0};
 }
 
@@ -84,6 +86,12 @@ static char *explain_needs(const struct offer *offer, const struct request *requ
     for (char **feature = request->features; feature && *feature; feature++)
         if (!has_feature(offer, *feature))
             return g_strdup_printf(_("it lacks the feature \"%s\""), *feature);
+    for (char **origin = request->origins; origin && *origin; origin++) {
+        char *refusal = url_rules_refusal(&offer->urls, *origin);
+
+        if (refusal)
+            return refusal;
+    }
     for (char **dataset = request->datasets; dataset && *dataset; dataset++)
         if (!datasets_find(offer->datasets, *dataset))
             return g_strdup_printf(_("it lacks the dataset \"%s\""), *dataset);
@@ -160,13 +168,14 @@ json_t *offer_to_json(const struct offer *offer)
                                 "includes", json_from_strings(c->includes)));
     }
     return json_pack(
-        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "max_waiting",
+        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "max_waiting",
         (json_int_t)offer->max_waiting, "max_jobs", json_from_count(offer->max_jobs), "max_cpus",
         json_from_count(offer->max_cpus), "node_cpus", json_from_count(offer->node_cpus), "users",
         json_from_strings(offer->users), "accounts", json_from_strings(offer->accounts),
         "denied_users", json_from_strings(offer->denied_users), "features",
         json_from_strings(offer->features), "partitions", partitions, "counters", counters,
-        "datasets", datasets_to_json(offer->datasets), "storage", storage_to_json(offer->storage));
+        "datasets", datasets_to_json(offer->datasets), "storage", storage_to_json(offer->storage),
+        "urls", url_rules_to_json(&offer->urls));
 }
 
 static bool add_partition(const json_t *json, GArray *partitions, GError **error)
@@ -208,6 +217,7 @@ bool offer_from_json(const json_t *json, struct offer *offer, GError **error)
     const json_t *partitions = reader_array(&in, "partitions", SITE_MAX_PARTITIONS);
     const json_t *counters = reader_array(&in, "counters", SITE_MAX_NAMES);
     const json_t *datasets = reader_array(&in, "datasets", SITE_MAX_DATASETS);
+    const json_t *urls = reader_object(&in, "urls");
 
     offer->max_waiting = reader_int(&in, "max_waiting", 0, INT32_MAX, 0);
     offer->max_jobs = reader_int(&in, "max_jobs", 0, INT64_MAX, 0);
@@ -221,8 +231,9 @@ bool offer_from_json(const json_t *json, struct offer *offer, GError **error)
     offer->counters = site_counter_array_new();
     offer->datasets = dataset_array_new();
     offer->storage = storage_from_json(&in, "storage");
-    bool read =
-        reader_end(&in, UNKNOWN_IGNORED) && datasets_from_json(datasets, offer->datasets, error);
+    bool read = reader_end(&in, UNKNOWN_IGNORED) &&
+                datasets_from_json(datasets, offer->datasets, error) &&
+                url_rules_from_json(urls, &offer->urls, error);
 
     for (size_t i = 0; read && i < json_array_size(partitions); i++)
         read = add_partition(json_array_get(partitions, i), offer->partitions, error);

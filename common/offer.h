@@ -4,6 +4,7 @@
 
 #include "common/dataset.h"
 #include "common/request.h"
+#include "common/url_rules.h"
 
 enum { SITE_MAX_PARTITIONS = 63, SITE_MAX_NAMES = 10000 };
 
@@ -38,6 +39,7 @@ struct offer {
     GArray *counters;   /* of struct site_counter */
     GArray *datasets;   /* of struct dataset */
     GStrv storage;      /* NAME=FOLDER: where jobs may run in place; may be NULL */
+    struct url_rules urls;
 };
 
 /* Arrays that free their strings. */

@@ -41,6 +41,7 @@ void spec_free(struct spec *spec)
     g_strfreev(spec->setup);
     g_free(spec->inputs);
     g_strfreev(spec->stage_out);
+    g_clear_pointer(&spec->remotes, g_ptr_array_unref);
     g_free(spec->submit_dir);
     g_free(spec->stdout_name);
     g_free(spec->stderr_name);
@@ -165,6 +166,8 @@ bool spec_check(const struct spec *spec, GError **error)
         return false;
     if (spec->inputs && !text_is_hex(spec->inputs, HASH_LENGTH))
         return fail(error, ERR_INVALID_INPUT, _("\"inputs\" is not a file set's id"));
+    if (spec->remotes && spec->request.in_place)
+        return fail(error, ERR_INVALID_INPUT, _("a job that runs in place cannot stage URLs"));
     return check_text(_("the name"), spec->name, SPEC_MAX_NAME_BYTES, error) &&
            check_text(_("the key"), spec->key, SPEC_MAX_KEY_BYTES, error) &&
            check_text(_("the submit folder"), spec->submit_dir, MANIFEST_MAX_PATH, error) &&
@@ -173,7 +176,8 @@ bool spec_check(const struct spec *spec, GError **error)
            check_text(_("the shell"), spec->shell, MANIFEST_MAX_PATH, error) &&
            check_setup(spec->setup, error) && check_command(spec, error) &&
            check_variables(spec->env, error) && check_globs(spec->stage_out, error) &&
-           check_flow(spec, error) && request_check(&spec->request, error);
+           remotes_check(spec->remotes, spec->array, error) && check_flow(spec, error) &&
+           request_check(&spec->request, error);
 }
 
 static json_t *env_to_json(char *const *env)
@@ -239,6 +243,7 @@ json_t *spec_to_json(const struct spec *spec)
     json_object_update_new(
         json, json_pack("{s:s*, s:s*}", "queue", spec->queue, "account", spec->account));
     add_flow(json, spec);
+    remotes_to_json(spec->remotes, json);
     add_manner(json, spec);
     if (spec->script)
         add_script(json, spec->script);
@@ -315,11 +320,14 @@ struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GEr
     spec->warning_s = reader_int(&in, "warning_s", 0, DURATION_MAX_S, 0);
     spec->inputs = g_strdup(reader_text(&in, "inputs", HASH_LENGTH));
     spec->stage_out = reader_strings(&in, "stage_out", SPEC_MAX_GLOBS, MANIFEST_MAX_PATH);
+    spec->remotes = remotes_read(&in, unknown);
     spec->submit_dir = g_strdup(reader_text(&in, "submit_dir", MANIFEST_MAX_PATH));
     spec->stdout_name = g_strdup(reader_text(&in, "stdout_name", MANIFEST_MAX_PATH));
     spec->stderr_name = g_strdup(reader_text(&in, "stderr_name", MANIFEST_MAX_PATH));
     if (!reader_end(&in, unknown) || !request_from_json(request, unknown, &spec->request, error) ||
         !spec_check(spec, error))
         return NULL;
+    g_strfreev(spec->request.origins);
+    spec->request.origins = remotes_origins(spec->remotes);
     return g_steal_pointer(&spec);
 }

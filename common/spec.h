@@ -4,6 +4,7 @@
 #include "common/array.h"
 #include "common/autoptr.h"
 #include "common/dependency.h"
+#include "common/remote.h"
 #include "common/request.h"
 
 enum {
@@ -52,10 +53,11 @@ struct spec {
     int warning_signal; /* sent `warning_s` seconds before the time limit; or 0 */
     int64_t warning_s;
 
-    char *inputs;      /* a file set's id, or NULL */
-    GStrv stage_out;   /* globs; none: all that the job made or changed */
-    char *submit_dir;  /* where `fetch` puts the results; or NULL */
-    char *stdout_name; /* patterns as in the script's -o and -e; or NULL */
+    char *inputs;       /* a file set's id, or NULL */
+    GStrv stage_out;    /* globs; none: all that the job made or changed */
+    GPtrArray *remotes; /* of struct remote: files from and to URLs; may be NULL */
+    char *submit_dir;   /* where `fetch` puts the results; or NULL */
+    char *stdout_name;  /* patterns as in the script's -o and -e; or NULL */
     char *stderr_name;
     bool append_output; /* a job in place adds to those files */
 };

@@ -2,6 +2,7 @@
 #include "gateway/attempt.h"
 
 #include "gateway/runner/hooks.h"
+#include "gateway/urls/haul.h"
 
 #define CANCEL_AGAIN (15 * G_TIME_SPAN_SECOND)
 #define VERDICT_PATIENCE (20 * G_TIME_SPAN_SECOND)
@@ -19,6 +20,7 @@ struct attempt *attempt_new(struct order *order)
 
 void attempt_free(struct attempt *attempt)
 {
+    g_clear_pointer(&attempt->haul, haul_free);
     order_free(attempt->order);
     attempt_status_clear(&attempt->status);
     evidence_clear(&attempt->evidence);
@@ -79,7 +81,9 @@ static enum spool_step unclaimed_step(const struct attempt *attempt)
      * forgotten. */
     if (presence == PRESENCE_GONE && !hook_set("without-rule-5"))
         return SPOOL_WITHDRAW;
-    return attempt->handover == HANDOVER_UNPREPARED ? SPOOL_PREPARE : SPOOL_WAIT;
+    if (attempt->handover != HANDOVER_UNPREPARED)
+        return SPOOL_WAIT;
+    return attempt->awaits_downloads ? SPOOL_DOWNLOAD : SPOOL_PREPARE;
 }
 
 /* Whether only the manager can tell that one of its limits ended the job. */
@@ -96,13 +100,15 @@ static bool needs_verdict(const struct attempt *attempt)
 
 static enum spool_step exited_step(const struct attempt *attempt, int64_t now)
 {
+    const enum spool_step collect = attempt->awaits_uploads ? SPOOL_UPLOAD : SPOOL_COLLECT;
+
     /* What a lost job left running goes first, so that a restart does not overlap it. */
     if (attempt->lost)
-        return attempt->swept ? SPOOL_COLLECT : SPOOL_WAIT;
+        return attempt->swept ? collect : SPOOL_WAIT;
     if (needs_verdict(attempt) && attempt->sighting.presence != PRESENCE_GONE &&
         now < attempt->exited_at + VERDICT_PATIENCE)
         return SPOOL_WAIT;
-    return attempt->awaits_probe ? SPOOL_WAIT : SPOOL_COLLECT;
+    return attempt->awaits_probe ? SPOOL_WAIT : collect;
 }
 
 static enum spool_step live_step(const struct attempt *attempt)
@@ -245,7 +251,7 @@ static bool cancelled_itself(const struct attempt *attempt)
     return script && memmem(script, size, means, strlen(means));
 }
 
-static enum outcome outcome_of(const struct attempt *attempt)
+enum outcome attempt_outcome(const struct attempt *attempt)
 {
     const struct result *result = &attempt->evidence.result;
     bool by_itself = !attempt->lost && result->ending == ENDING_EXITED;
@@ -287,7 +293,7 @@ void attempt_judge(struct attempt *attempt)
     const struct result *result = &attempt->evidence.result;
     struct attempt_status *status = &attempt->status;
 
-    status->outcome = outcome_of(attempt);
+    status->outcome = attempt_outcome(attempt);
     status->message = explain(attempt);
     if (!status->message && status->outcome == OUTCOME_FAILED && cancelled_itself(attempt))
         status->message =

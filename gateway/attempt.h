@@ -53,6 +53,11 @@ struct attempt {
     bool acknowledged;   /* the centre has committed its end */
     bool finished;       /* the journal has its outcome: only clean-up is left */
 
+    struct haul *haul;     /* its files at URLs; or NULL */
+    bool awaits_downloads; /* all else is in its folder */
+    bool awaits_uploads;
+    bool kept; /* its folder is to stay, since its output is nowhere else */
+
     /* Why the site gives it back, if it does. */
     bool rejected;
     enum outcome rejected_as; /* withdrawn, refused or deferred */
@@ -118,10 +123,12 @@ struct job_id_text attempt_label(const struct attempt *attempt);
 enum spool_step {
     SPOOL_WAIT,
     SPOOL_PREPARE,
+    SPOOL_DOWNLOAD,
     SPOOL_LOOK,
     SPOOL_WITHDRAW,
     SPOOL_WRITE_CONTROL,
     SPOOL_DECLARE_LOST,
+    SPOOL_UPLOAD,
     SPOOL_COLLECT,
     SPOOL_FINISH,
     SPOOL_CLEAN,
@@ -160,5 +167,8 @@ size_t attempt_controls(const struct attempt *attempt);
 /* What `jobs`, those of a poll that bear its token, say of it. The caller frees the detail. */
 struct sighting attempt_sight(const struct attempt *attempt, const GPtrArray *jobs);
 
-/* Fills in the outcome of an attempt that a runner claimed, from its result and sighting. */
+/* Of an attempt that a runner claimed, from its result and sighting. */
+enum outcome attempt_outcome(const struct attempt *attempt);
+
+/* Fills in that outcome, and all that goes with it. */
 void attempt_judge(struct attempt *attempt);

@@ -5,9 +5,10 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { BLOCK_BYTES = 4096, UNMEASURED = -1 };
+enum { BLOCK_BYTES = 4096, UNMEASURED = -1, SPARE_BYTES = 64 << 20 };
 
 struct cache {
     char *dir;
@@ -76,8 +77,7 @@ static int by_last_use(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-/* Goes well below the limit, so that the folder is seldom read. */
-static void trim(struct cache *cache)
+static void trim(struct cache *cache, int64_t to_bytes)
 {
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct stored));
     g_autoptr(GDir) dir = g_dir_open(cache->dir, 0, NULL);
@@ -96,7 +96,7 @@ static void trim(struct cache *cache)
     g_array_sort(all, by_last_use);
     for (unsigned i = 0; i < all->len; i++) {
         const struct stored *stored = &g_array_index(all, struct stored, i);
-        if (cache->size > cache->limit / 4 * 3 && unlink(stored->path) == 0)
+        if (cache->size > to_bytes && unlink(stored->path) == 0)
             cache->size -= stored->size;
         g_free(stored->path);
     }
@@ -116,5 +116,50 @@ void cache_put(struct cache *cache, struct chunk_ref chunk, GBytes *data)
         unlink(path);
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
     if (cache->size == UNMEASURED || (cache->size += room_for(size)) > cache->limit)
-        trim(cache);
+        trim(cache, cache->limit / 4 * 3); /* well below, so that the folder is seldom read */
+}
+
+int cache_open(struct cache *cache, const char *name)
+{
+    g_autofree char *path = g_build_filename(cache->dir, name, NULL);
+    const int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+    if (fd >= 0)
+        futimens(fd, NULL);
+    return fd;
+}
+
+/* The journal is on the same disk, and jobs' copies may be. */
+static bool disk_can_spare(const struct cache *cache, int64_t size)
+{
+    struct statvfs disk;
+
+    return statvfs(cache->dir, &disk) == 0 &&
+           (int64_t)(disk.f_bavail * disk.f_frsize) / 2 > size + SPARE_BYTES;
+}
+
+int cache_create(struct cache *cache, const char *name, int64_t size)
+{
+    g_autofree char *path = g_build_filename(cache->dir, name, NULL);
+    HOLD_LOCK(&cache->lock);
+
+    if (room_for(size) > cache->limit || g_mkdir_with_parents(cache->dir, 0700) != 0)
+        return -1;
+    unlink(path);
+    if (cache->size == UNMEASURED || cache->size + room_for(size) > cache->limit)
+        trim(cache, cache->limit - room_for(size));
+    if (!disk_can_spare(cache, size))
+        return -1;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0 && ftruncate(fd, size) != 0)
+        fd_close(&fd);
+    cache->size += room_for(size);
+    return fd;
+}
+
+void cache_remove(struct cache *cache, const char *name)
+{
+    g_autofree char *path = g_build_filename(cache->dir, name, NULL);
+
+    unlink(path);
 }

@@ -13,3 +13,9 @@ DEFINE_OWNED(cache, cache_free)
 
 GBytes *cache_get(struct cache *cache, struct chunk_ref chunk);
 void cache_put(struct cache *cache, struct chunk_ref chunk, GBytes *data);
+
+/* For a cache of whole files, whose contents are the caller's to check. -1 is a miss. A new file
+ * has its full size, and the room for it has been made. */
+int cache_open(struct cache *cache, const char *name);
+int cache_create(struct cache *cache, const char *name, int64_t size);
+void cache_remove(struct cache *cache, const char *name);

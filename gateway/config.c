@@ -20,6 +20,9 @@ enum kind {
     KIND_WORDS,
     KIND_MEMBERS,
     KIND_FEATURES,
+    KIND_SCHEMES,
+    KIND_HOSTS,
+    KIND_NETWORKS,
     KIND_HOURS,
     KIND_ZONE
 };
@@ -109,6 +112,22 @@ static const struct setting table[] = {
     {"rules.calls_per_minute", KIND_COUNT, LIVE(calls_per_minute), ABLE_TO_QUEUE, "120",
      "The manager's commands that the gateway may run. At first no limit.", BUDGET_MIN_CALLS,
      1000000},
+    {"transfers.schemes", KIND_SCHEMES, LIVE(urls.schemes), 0, "https, s3, sftp",
+     "Of the URLs that jobs may stage, or none. There are also http, ftp and ftps."},
+    {"transfers.hosts", KIND_HOSTS, LIVE(urls.hosts), 0, "*.example.org, data.lab:8443",
+     "If set, the only servers that those URLs and their redirects may name. At first any."},
+    {"transfers.denied_hosts", KIND_HOSTS, LIVE(urls.denied_hosts), 0, "admin.example.org",
+     "Those that they never may."},
+    {"transfers.networks", KIND_NETWORKS, LIVE(urls.networks), 0, "10.1.0.0/16",
+     "Addresses that are allowed although they are private, or this machine's. At first none."},
+    {"transfers.denied_networks", KIND_NETWORKS, LIVE(urls.denied_networks), 0, "198.51.100.0/24",
+     "Addresses that never are, such as public ones that only this machine can reach."},
+    {"transfers.authorities", KIND_PATH, LIVE(url_authorities), 0, "/etc/pki/site-bundle.pem",
+     "The certificates that HTTPS servers are checked against. At first the system's."},
+    {"transfers.retries", KIND_COUNT, LIVE(url_retries), 0, "10",
+     "How often in a row a transfer is tried again without getting further.", 0, 10000},
+    {"transfers.cache", KIND_SIZE, AT(url_cache_mib), 0, "10G",
+     "Downloads kept in this folder for their users' later jobs."},
     {"resources.features", KIND_FEATURES, LIVE(stock), 0, "avx512, cpu=epyc",
      "What jobs can ask for with --feature."},
     {"resources.script", KIND_WORDS, LIVE(script), 0, "/opt/site/grid-resources",
@@ -131,6 +150,7 @@ struct config *config_new(const char *dir)
     config->setup = g_new0(char *, 1);
     config->spool = g_build_filename(dir, "spool", NULL);
     config->cache_mib = 1024;
+    config->url_cache_mib = 10 << 10;
     config->native_reservations = true;
     config->rules = rules_new();
     return config;
@@ -273,6 +293,12 @@ static bool apply(struct config *config, const struct setting *setting, const ch
         return parse_members(text, field, error);
     case KIND_FEATURES:
         return parse_features(text, field, error);
+    case KIND_SCHEMES:
+        return url_rules_parse(URL_SCHEMES, text, field, error);
+    case KIND_HOSTS:
+        return url_rules_parse(URL_HOSTS, text, field, error);
+    case KIND_NETWORKS:
+        return url_rules_parse(URL_NETWORKS, text, field, error);
     case KIND_HOURS:
         config->rules->hours = hours_parse(text, error);
         return config->rules->hours != NULL;
@@ -393,7 +419,7 @@ static bool read_section(struct config *config, const char *section,
 static bool check_not_empty(G_GNUC_UNUSED struct config *config, const char *key, const char *text,
                             GError **error)
 {
-    return *text || !names_have((char *[]){"users", "accounts", NULL}, key) ||
+    return *text || !names_have((char *[]){"users", "accounts", "schemes", "hosts", NULL}, key) ||
            fail(error, ERR_INVALID_INPUT, _("it names no one; to let all in, remove the line"));
 }
 
@@ -410,6 +436,7 @@ static bool read_file(struct config *config, GError **error)
         }
     }
     return read_section(config, "rules", check_not_empty, error) &&
+           read_section(config, "transfers", check_not_empty, error) &&
            read_section(config, "queues", add_route, error) &&
            read_section(config, "counters", add_counter, error) &&
            read_section(config, "setup", add_setup, error) &&

@@ -17,6 +17,7 @@ struct config {
     char *runner;         /* NULL: the built-in one */
     char *account_helper; /* NULL: jobs run under the gateway's account */
     int64_t cache_mib;
+    int64_t url_cache_mib;
     bool native_reservations;
     struct rules *rules; /* NULL once a running gateway has taken them */
 };

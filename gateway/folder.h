@@ -8,6 +8,8 @@
 #define FOLDER_JOURNAL "journal"
 #define FOLDER_PARTS FOLDER_JOURNAL "/parts" /* a journal of its own */
 #define FOLDER_CACHE "cache"
+#define FOLDER_DOWNLOADS "downloads" /* the cache of URLs */
+#define FOLDER_TRANSFERS "transfers"
 #define FOLDER_POOL "pool"
 #define FOLDER_LOG "gateway.log"
 #define FOLDER_SPOOL_ID "spool-id"

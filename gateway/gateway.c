@@ -3,6 +3,8 @@
 
 #include "gateway/binding.h"
 #include "gateway/lease.h"
+#include "gateway/urls/shelf.h"
+#include "gateway/urls/steps.h"
 #include "gateway/windows.h"
 
 #include <glib-unix.h>
@@ -66,6 +68,7 @@ static void step(struct gateway *gateway, struct attempt *attempt, int64_t now)
         !order_is_probe(attempt->order))
         progress_give_back(attempt, OUTCOME_WITHDRAWN, _("the site is quarantined"));
     window_guard_review(gateway, attempt);
+    url_steps_review(attempt);
     enum spool_step in_spool = attempt_spool_step(attempt, now);
 
     /* Until it knows which attempts are still wanted, it changes none but those that it evicts. */
@@ -354,6 +357,9 @@ bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
         account_use_helper(account, config->account_helper);
     owned(cache) cache = cache_new(cache_dir, config->cache_mib << 20);
     gateway.cache = cache;
+    g_autofree char *shelf_dir = g_build_filename(config->dir, FOLDER_DOWNLOADS, NULL);
+    owned(shelf) shelf = shelf_new(shelf_dir, config->url_cache_mib << 20);
+    gateway.shelf = shelf;
     owned(quota) quota = quota_new();
     gateway.quota = quota;
     enum journal_mode writing = lease_was_seized(lease) ? JOURNAL_SEIZE : JOURNAL_WRITE;

@@ -39,6 +39,7 @@ struct gateway {
     struct manager *manager;
     struct spool *spool;
     struct cache *cache;
+    struct shelf *shelf;
     struct clients *clients;
     struct quota *quota;
 

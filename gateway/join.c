@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { ADAPTER, SPOOL, CPUS, MEMORY, GPUS, PARTITION, ACCOUNT, CHOICES };
+enum { ADAPTER, SPOOL, CPUS, MEMORY, GPUS, PARTITION, ACCOUNT, SCHEMES, NETWORKS, CHOICES };
 
 static const struct {
     const char *option;
@@ -23,6 +23,8 @@ static const struct {
     [GPUS] = {"gpus", "local.gpus"},
     [PARTITION] = {"partition", "manager.partition"},
     [ACCOUNT] = {"account", "manager.account"},
+    [SCHEMES] = {"url-schemes", "transfers.schemes"},
+    [NETWORKS] = {"url-networks", "transfers.networks"},
 };
 
 struct options {
@@ -66,6 +68,9 @@ static GStrv parse(const struct command *command, int argc, char **argv, struct 
         CHOICE(GPUS, N_("For local: the GPUs to offer (default: none)"), "N"),
         CHOICE(PARTITION, N_("The partition that jobs go to"), "NAME"),
         CHOICE(ACCOUNT, N_("The local account that is charged"), "NAME"),
+        CHOICE(SCHEMES, N_("Of the URLs that jobs may stage (default: https, s3, sftp)"), "LIST"),
+        CHOICE(NETWORKS, N_("Private networks that those URLs may lead to (default: none)"),
+               "LIST"),
         DETOUR_OPTIONS(&options->detour),
         {NULL},
     };

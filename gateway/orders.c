@@ -1,14 +1,16 @@
 /* Attempts come into being here: from the centre's orders, and from the journal after a restart.
  *
- * An entry of the journal has the first `order` whole, the latest wishes (`want`, `grace_s`,
- * `hurried`, `suspend`, `signals`), `local_account`, `intended` from before any submit, `phase` and
- * `local_id`, the runner's `claim`, `suspended_at` and `suspended_ms`, `eviction`, and at last
- * `outcome`. */
+ * An entry of the journal has the first `order` less its credentials, the latest wishes (`want`,
+ * `grace_s`, `hurried`, `suspend`, `signals`), `local_account`, `intended` from before any submit,
+ * `phase` and `local_id`, the runner's `claim`, `suspended_at` and `suspended_ms`, `eviction`,
+ * `kept`, and at last `outcome`. */
 #include "gateway/gateway.h"
 
 #include "common/text.h"
 #include "common/units.h"
 #include "gateway/runner/hooks.h"
+#include "gateway/urls/notes.h"
+#include "gateway/urls/steps.h"
 
 /* An order that this release cannot read still needs an answer, or its job would hang. */
 static struct attempt *attempt_from_order(const char *token, const json_t *json)
@@ -58,6 +60,7 @@ static void take_wishes(struct attempt *attempt, const json_t *json)
 static void enter(struct gateway *gateway, struct attempt *attempt)
 {
     places_localise(&gateway->rules->places, attempt->order->spec);
+    url_steps_begin(gateway, attempt);
     attempt->arrival = gateway->arrivals++;
     attempt->earliest_start = attempt->handover == HANDOVER_PAST ? 0 : time_now();
     g_hash_table_insert(gateway->attempts, attempt->order->token, attempt);
@@ -71,12 +74,14 @@ static void enter(struct gateway *gateway, struct attempt *attempt)
 
 static void recover(struct gateway *gateway, const char *token, const json_t *entry)
 {
-    struct attempt *attempt = attempt_from_order(token, json_object_get(entry, "order"));
+    g_autoptr(json_t) order = url_steps_unstow(gateway, token, json_object_get(entry, "order"));
+    struct attempt *attempt = attempt_from_order(token, order);
     const json_t *claim = json_object_get(entry, "claim");
 
     if (json_get_text(entry, "want"))
         take_wishes(attempt, entry);
     attempt->hurried |= json_get_bool(entry, "hurried");
+    attempt->kept = json_get_bool(entry, "kept");
     if (json_get_bool(entry, "intended"))
         attempt->local_account = g_strdup(json_get_text(entry, "local_account"));
     attempt->eviction = g_strdup(json_get_text(entry, "eviction"));
@@ -116,6 +121,7 @@ void orders_recover(struct gateway *gateway)
     const char *token;
     json_t *entry;
 
+    notes_keep_only(gateway->config->dir, journal_entries(gateway->journal));
     json_object_foreach (journal_entries(gateway->journal), token, entry)
         if (text_is_hex(token, TOKEN_LENGTH))
             recover(gateway, token, entry);
@@ -131,9 +137,11 @@ static struct attempt *begin(struct gateway *gateway, const char *token, json_t 
         attempt->handover = HANDOVER_PAST;
 
     /* With no inputs to wait for, one commit serves for both the order and the intent. */
-    attempt->intended = order->accepted || !order->spec->inputs;
+    attempt->intended = order->accepted ||
+                        (!order->spec->inputs && !remotes_have(order->spec->remotes, DIRECTION_IN));
     gateway_journal(gateway, attempt,
-                    json_pack("{s:O, s:b}", "order", json, "intended", attempt->intended),
+                    json_pack("{s:o, s:b}", "order", url_steps_stow(gateway, token, json),
+                              "intended", attempt->intended),
                     JOURNAL_DURABLE);
     attempt->order->follow = 0;
     log_attempt(LOG_LEVEL_DEBUG, gateway, attempt, "ordered, with the token %s", token);

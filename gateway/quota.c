@@ -50,6 +50,13 @@ void quota_forget(struct quota *quota, const char *token)
     g_hash_table_remove(quota->shares, token);
 }
 
+int64_t quota_share(struct quota *quota, const char *token)
+{
+    HOLD_LOCK(&quota->lock);
+
+    return quota->sum - sum_without(quota, token);
+}
+
 int64_t quota_sum(struct quota *quota)
 {
     HOLD_LOCK(&quota->lock);

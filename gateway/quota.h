@@ -16,4 +16,5 @@ DEFINE_OWNED(quota, quota_free)
 bool quota_reserve(struct quota *quota, const char *token, int64_t bytes, int64_t limit);
 void quota_forget(struct quota *quota, const char *token);
 
+int64_t quota_share(struct quota *quota, const char *token);
 int64_t quota_sum(struct quota *quota);

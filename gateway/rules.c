@@ -19,6 +19,8 @@ struct rules *rules_new(void)
     *rules = (struct rules){.max_waiting = -1,
                             .kill_grace_s = 10,
                             .reservations = true,
+                            .urls.schemes = g_strsplit("https,s3,sftp", ",", -1),
+                            .url_retries = 10,
                             .zone = g_time_zone_new_local(),
                             .routes = owning_array_new(sizeof(struct route), route_clear),
                             .script_interval_s = 60,
@@ -40,6 +42,8 @@ void rules_free(struct rules *rules)
     stock_clear(&rules->stock);
     g_strfreev(rules->script);
     g_strfreev(rules->probe);
+    url_rules_clear(&rules->urls);
+    g_free(rules->url_authorities);
     g_free(rules);
 }
 

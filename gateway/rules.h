@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/counters.h"
+#include "common/url_rules.h"
 #include "gateway/hours.h"
 #include "gateway/places.h"
 #include "gateway/stock.h"
@@ -32,6 +33,10 @@ struct rules {
     struct hours *hours; /* NULL: always open */
     GTimeZone *zone;
     GArray *routes; /* of struct route */
+
+    struct url_rules urls;
+    char *url_authorities; /* or NULL */
+    int64_t url_retries;
 
     struct stock stock; /* the fixed part */
     GStrv script;       /* measures the rest; or NULL */

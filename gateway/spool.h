@@ -6,6 +6,9 @@
 #include "common/protocol.h"
 #include "gateway/runner/layout.h"
 
+/* After the token, at the top of the spool: a folder that is left for its user or the admin. */
+#define SPOOL_KEPT_SUFFIX ".kept"
+
 struct spool;
 
 /* Makes the spool's folder if need be. */

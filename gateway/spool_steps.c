@@ -6,6 +6,8 @@
 #include "gateway/description.h"
 #include "gateway/runner/hooks.h"
 #include "gateway/staging.h"
+#include "gateway/urls/notes.h"
+#include "gateway/urls/steps.h"
 
 #define LOOK_INTERVAL (1500 * G_TIME_SPAN_MILLISECOND)
 enum { RETRY_MAX_DOUBLINGS = 6 };
@@ -40,9 +42,14 @@ static bool stage(struct spool_task *task, enum spool_step step, GError **error)
 {
     const struct gateway *gateway = task->task.gateway;
     struct http *http = clients_borrow(gateway->clients, task->attempt, error);
-    const struct staging staging = {
-        gateway->account, gateway->cache,       http, task->token, task->attempt->order->spec,
-        gateway->quota,   task->spool_mib << 20};
+    const struct staging staging = {gateway->account,
+                                    gateway->cache,
+                                    http,
+                                    task->token,
+                                    task->attempt->order->spec,
+                                    gateway->quota,
+                                    task->spool_mib << 20,
+                                    .haul = task->attempt->haul};
 
     if (!http)
         return false;
@@ -115,7 +122,10 @@ static bool take_prepare(struct gateway *gateway, struct spool_task *task, const
     if (task->attempt->unwanted)
         return true;
     if (!error) {
-        task->attempt->handover = HANDOVER_PREPARED;
+        task->attempt->awaits_downloads =
+            remotes_have(task->attempt->order->spec->remotes, DIRECTION_IN);
+        if (!task->attempt->awaits_downloads)
+            task->attempt->handover = HANDOVER_PREPARED;
         return true;
     }
     if (error_is_transient(error))
@@ -215,13 +225,20 @@ static bool take_collect(struct gateway *gateway, struct spool_task *task, const
         status->output_error = g_strdup(_("the site's spool was full, so output may be missing"));
     if (!status->message)
         status->message = g_steal_pointer(&task->outputs.note);
+    url_steps_conclude(gateway, attempt);
     progress_to(gateway, attempt, PHASE_ENDED);
     return true;
 }
 
 static bool run_clean(struct spool_task *task, GError **error)
 {
-    return spool_clean(task->task.gateway->spool, task->token, error);
+    const struct gateway *gateway = task->task.gateway;
+    g_autofree char *kept = g_strconcat(task->token, SPOOL_KEPT_SUFFIX, NULL);
+
+    if (task->attempt->haul)
+        notes_forget_all(gateway->config->dir, task->token);
+    return task->attempt->kept ? account_rename(gateway->account, task->token, kept, error)
+                               : spool_clean(gateway->spool, task->token, error);
 }
 
 static bool take_clean(struct gateway *gateway, struct spool_task *task, const GError *error)
@@ -303,7 +320,9 @@ void spool_step_take(struct gateway *gateway, struct attempt *attempt, enum spoo
 {
     if (step == SPOOL_FINISH)
         finish_attempt(gateway, attempt);
-    if (step == SPOOL_WAIT || step == SPOOL_FINISH)
+    if (step == SPOOL_DOWNLOAD || step == SPOOL_UPLOAD)
+        url_steps_take(gateway, attempt, step);
+    if (!handlers[step].run)
         return;
 
     const struct order *order = attempt->order;

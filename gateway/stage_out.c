@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "common/tree.h"
 #include "gateway/runner/layout.h"
+#include "gateway/urls/haul.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -117,14 +118,15 @@ static bool is_unchanged(const struct harvest *harvest, const char *path, const 
 static bool is_wanted(struct harvest *harvest, const char *path, const struct stat *info)
 {
     char *const *patterns = harvest->staging->spec->stage_out;
+    const enum fate fate = haul_fate(harvest->staging->haul, path, info);
     bool wanted = false;
 
-    if (!*patterns)
+    if (!*patterns && fate == FATE_USUAL)
         return !is_unchanged(harvest, path, info);
     for (size_t i = 0; patterns[i]; i++)
         if (stage_out_matches(patterns[i], path))
             wanted = harvest->matched[i] = true;
-    return wanted;
+    return fate == FATE_USUAL ? wanted : fate == FATE_GOES_HOME;
 }
 
 /* `info` is that of a file of any kind, or of an empty folder. */

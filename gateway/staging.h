@@ -14,7 +14,8 @@ struct staging {
     const char *token;
     const struct spec *spec;
     struct quota *quota;
-    int64_t spool_bytes; /* the size that the rules allow; 0: any */
+    int64_t spool_bytes;     /* the size that the rules allow; 0: any */
+    const struct haul *haul; /* or NULL */
 };
 
 /* Safe to repeat. ERR_TOO_LARGE and ERR_INVALID_INPUT mean that the spool could never hold the

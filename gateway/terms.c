@@ -89,6 +89,7 @@ static struct offer make_offer(const struct gateway *gateway)
         .storage = g_strdupv(rules->places.storage),
         .counters = site_counter_array_new()};
 
+    url_rules_copy(&offer.urls, &rules->urls);
     offer_to_mapped(&offer, gateway->account_map);
     add_stock(&offer, features, &rules->stock, NULL);
     add_stock(&offer, features, &measured->stock, measured->includes);

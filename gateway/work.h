@@ -11,6 +11,8 @@ enum lane {
     LANE_CANCEL,
     LANE_INPUT,
     LANE_OUTPUT,
+    LANE_DOWNLOAD,
+    LANE_UPLOAD,
     LANE_FOLLOW,
     LANE_CLEAN,
     LANE_MEASURE,

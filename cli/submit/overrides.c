@@ -5,6 +5,7 @@
 #include "cli/script/script.h"
 #include "cli/storage.h"
 #include "cli/submit/parents.h"
+#include "cli/submit/urls.h"
 #include "common/command.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -243,16 +244,9 @@ bool override_env(struct spec *spec, char *const *values, GError **error)
     return true;
 }
 
-static bool is_url(const char *text)
-{
-    const char *scheme = g_uri_peek_scheme(text);
-
-    return scheme && g_str_has_prefix(text + strlen(scheme), "://");
-}
-
 bool stage_in_is_local(const char *value)
 {
-    return !is_url(value) && !parents_input(value);
+    return !urls_named(value) && !parents_input(value);
 }
 
 bool check_stage_in(struct spec *spec, char *const *values, GError **error)
@@ -263,9 +257,7 @@ bool check_stage_in(struct spec *spec, char *const *values, GError **error)
         if (parents_input(*values)) {
             if (!parents_add(DEPEND_AFTEROK, parents_input(*values), spec->parent_inputs, error))
                 return false;
-        } else if (is_url(*values)) {
-            error_set(error, ERR_UNSUPPORTED, _("%s: URLs are not supported"), *values);
-            error_hint(error, _("Download the files, and send them from here."));
+        } else if (urls_named(*values) && !urls_add(spec, DIRECTION_IN, *values, error)) {
             return false;
         }
     }
@@ -277,9 +269,10 @@ bool override_stage_out(struct spec *spec, char *const *values, GError **error)
     g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
 
     for (; *values; values++) {
-        for (const char *at = strchr(*values, '='); at; at = strchr(at + 1, '=')) {
-            if (is_url(at + 1))
-                return fail(error, ERR_UNSUPPORTED, _("%s: URLs are not supported"), at + 1);
+        if (urls_named(*values)) {
+            if (!urls_add(spec, DIRECTION_OUT, *values, error))
+                return false;
+            continue;
         }
 
         /* The shell completes a folder as "./results/". */

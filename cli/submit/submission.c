@@ -5,6 +5,7 @@
 #include "cli/paths.h"
 #include "cli/script/script.h"
 #include "cli/storage.h"
+#include "cli/submit/credentials.h"
 #include "cli/submit/graph.h"
 #include "cli/submit/overrides.h"
 #include "common/command.h"
@@ -26,6 +27,7 @@ struct submission {
     struct client *client;
     struct notes *notes;
     struct stage *stage;
+    struct credentials *credentials;
     char *here;
     char *key;
     json_t *jobs;
@@ -47,6 +49,7 @@ struct submission *submission_new(struct client *client, const char *key)
     submission->client = client;
     submission->notes = notes_new();
     submission->stage = stage_new(client, submission->notes);
+    submission->credentials = credentials_new();
     submission->here = g_get_current_dir();
     submission->key = key ? g_strdup(key) : text_random_hex(12);
     submission->jobs = json_array();
@@ -57,6 +60,7 @@ struct submission *submission_new(struct client *client, const char *key)
 void submission_free(struct submission *submission)
 {
     stage_free(submission->stage);
+    credentials_free(submission->credentials);
     notes_free(submission->notes);
     g_free(submission->here);
     g_free(submission->key);
@@ -209,6 +213,9 @@ static bool complete(const struct submission *submission, struct spec *spec, GEr
 {
     if (!spec->submit_dir && g_utf8_validate(submission->here, -1, NULL))
         spec->submit_dir = g_strdup(submission->here);
+    for (guint i = 0; spec->remotes && i < spec->remotes->len; i++)
+        if (!credentials_apply(submission->credentials, spec->remotes->pdata[i], error))
+            return false;
     return spec_check(spec, error);
 }
 

@@ -79,6 +79,8 @@ static bool run_join(const struct site *site, const char *invitation, GError **e
     g_ptr_array_add(argv, g_strdup("join"));
     g_ptr_array_add(argv, g_strdup(invitation));
     g_ptr_array_add(argv, g_strdup("--storage=" STORAGE_OF_MACHINE "=/"));
+    g_ptr_array_add(argv, g_strdup("--url-schemes=https, http, s3, sftp, ftp, ftps"));
+    g_ptr_array_add(argv, g_strdup("--url-networks=127.0.0.0/8, ::1"));
     g_ptr_array_add(argv, g_strconcat("--dir=", site->dir, NULL));
     g_ptr_array_add(argv, g_strconcat("--adapter=", site->plan->adapter, NULL));
     if (site->plan->cpus)

@@ -158,7 +158,7 @@ def test_in_place_runs_in_the_folder_itself(user):
 
 def test_what_is_not_supported_is_refused(user):
     write(user.folder, {"forever.sh": "#!/bin/sh\n#SBATCH -t 0\n", "pbs.sh": "#PBS -N a\ntrue\n"})
-    options = [["--stage-in", "https://127.0.0.1/a"], ["--stage-out", "*.h5=s3://bucket/"]]
+    options = [["--stage-in", "file://localhost/a"], ["--stage-out", "*.h5=gopher://localhost/"]]
     scripts = ["forever.sh", "pbs.sh", *(ROOT / "tests/jobscripts").glob("0[357]*")]
     with accepting_nothing(user):
         for args in [*([*option, "--", "true"] for option in options), *([s] for s in scripts)]:

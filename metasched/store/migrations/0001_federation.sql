@@ -435,9 +435,10 @@ CREATE FUNCTION barred_sites(used jsonb) RETURNS jsonb LANGUAGE sql STABLE
     RETURN (SELECT coalesce(jsonb_agg(name), '[]') FROM members
             WHERE used <> '[]' AND kind = 'site' AND removed_at IS NULL AND NOT used ? name);
 
+-- Less the credentials for its URLs, which only its site is given.
 CREATE FUNCTION whole_spec(job jobs) RETURNS jsonb LANGUAGE sql STABLE
-    RETURN job.spec || jsonb_build_object('name', job.name, 'priority', job.priority,
-                                          'request', job.request);
+    RETURN (job.spec - 'credentials')
+        || jsonb_build_object('name', job.name, 'priority', job.priority, 'request', job.request);
 
 -- Its owner, those whom it is shared with, and the users at or under an account that it is.
 CREATE FUNCTION may_use(reservation reservations, who bigint) RETURNS boolean LANGUAGE sql STABLE
