@@ -8,7 +8,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-enum { READER_MAX_FIELDS = 32, JSON_MAX_DEPTH = 32, JSON_MAX_VALUES = 10000000 };
+enum { READER_MAX_FIELDS = 48, JSON_MAX_DEPTH = 32, JSON_MAX_VALUES = 10000000 };
 
 /* People's input is strict, so that nothing is ignored. Peers of another version are not. */
 enum unknown_fields { UNKNOWN_REFUSED, UNKNOWN_IGNORED };

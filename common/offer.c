@@ -1,6 +1,7 @@
 /* Judging a job by a site's terms, and those terms to and from JSON. */
 #include "common/offer.h"
 
+#include "common/application.h"
 #include "common/protocol.h"
 #include "common/storage.h"
 #include "common/text.h"
@@ -43,6 +44,7 @@ void offer_copy(struct offer *to, const struct offer *from)
     to->counters = from->counters ? g_array_ref(from->counters) : NULL;
     to->datasets = from->datasets ? g_array_ref(from->datasets) : NULL;
     to->storage = g_strdupv(from->storage);
+    to->applications = g_strdupv(from->applications);
     url_rules_copy(&to->urls, &from->urls);
 }
 
@@ -56,6 +58,7 @@ void offer_clear(struct offer *offer)
     g_clear_pointer(&offer->counters, g_array_unref);
     g_clear_pointer(&offer->datasets, g_array_unref);
     g_strfreev(offer->storage);
+    g_strfreev(offer->applications);
     url_rules_clear(&offer->urls);
     *offer = (struct offer){0};
 }
@@ -83,6 +86,8 @@ static bool has_feature(const struct offer *offer, const char *wanted)
 
 static char *explain_needs(const struct offer *offer, const struct request *request)
 {
+    if (request->application && !application_is_among(offer->applications, request->application))
+        return g_strdup_printf(_("it lacks the application %s"), request->application);
     for (char **feature = request->features; feature && *feature; feature++)
         if (!has_feature(offer, *feature))
             return g_strdup_printf(_("it lacks the feature \"%s\""), *feature);
@@ -168,14 +173,15 @@ json_t *offer_to_json(const struct offer *offer)
                                 "includes", json_from_strings(c->includes)));
     }
     return json_pack(
-        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "max_waiting",
+        "{s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "max_waiting",
         (json_int_t)offer->max_waiting, "max_jobs", json_from_count(offer->max_jobs), "max_cpus",
         json_from_count(offer->max_cpus), "node_cpus", json_from_count(offer->node_cpus), "users",
         json_from_strings(offer->users), "accounts", json_from_strings(offer->accounts),
         "denied_users", json_from_strings(offer->denied_users), "features",
         json_from_strings(offer->features), "partitions", partitions, "counters", counters,
         "datasets", datasets_to_json(offer->datasets), "storage", storage_to_json(offer->storage),
-        "urls", url_rules_to_json(&offer->urls));
+        "urls", url_rules_to_json(&offer->urls), "applications",
+        json_from_strings(offer->applications));
 }
 
 static bool add_partition(const json_t *json, GArray *partitions, GError **error)
@@ -230,6 +236,8 @@ bool offer_from_json(const json_t *json, struct offer *offer, GError **error)
     offer->partitions = partition_array_new();
     offer->counters = site_counter_array_new();
     offer->datasets = dataset_array_new();
+    offer->applications =
+        reader_strings(&in, "applications", SITE_MAX_NAMES, APPLICATION_MAX_LABEL);
     offer->storage = storage_from_json(&in, "storage");
     bool read = reader_end(&in, UNKNOWN_IGNORED) &&
                 datasets_from_json(datasets, offer->datasets, error) &&

@@ -39,6 +39,7 @@ struct offer {
     GArray *counters;   /* of struct site_counter */
     GArray *datasets;   /* of struct dataset */
     GStrv storage;      /* NAME=FOLDER: where jobs may run in place; may be NULL */
+    GStrv applications; /* NAME for every version, or NAME/VERSION; may be NULL */
     struct url_rules urls;
 };
 

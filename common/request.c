@@ -1,6 +1,7 @@
 /* Checking, describing and converting requests. */
 #include "common/request.h"
 
+#include "common/application.h"
 #include "common/manifest.h"
 #include "common/remote.h"
 #include "common/storage.h"
@@ -22,6 +23,7 @@ void request_copy(struct request *to, const struct request *from)
     to->counters = from->counters ? g_array_ref(from->counters) : NULL;
     to->licences = from->licences ? g_array_ref(from->licences) : NULL;
     to->datasets = g_strdupv(from->datasets);
+    to->application = g_strdup(from->application);
     to->storage = g_strdupv(from->storage);
     to->origins = g_strdupv(from->origins);
 }
@@ -35,6 +37,7 @@ void request_clear(struct request *request)
     g_clear_pointer(&request->counters, g_array_unref);
     g_clear_pointer(&request->licences, g_array_unref);
     g_strfreev(request->datasets);
+    g_free(request->application);
     g_strfreev(request->storage);
     g_strfreev(request->origins);
     *request = REQUEST_INIT;
@@ -162,7 +165,8 @@ bool request_equal(const struct request *a, const struct request *b)
            same_names(a->exclude_sites, b->exclude_sites) && a->reservation == b->reservation &&
            same_names(a->features, b->features) && needs_equal(a->counters, b->counters) &&
            needs_equal(a->licences, b->licences) && same_names(a->datasets, b->datasets) &&
-           same_names(a->storage, b->storage) && same_names(a->origins, b->origins);
+           same_names(a->storage, b->storage) && g_strcmp0(a->application, b->application) == 0 &&
+           same_names(a->origins, b->origins);
 }
 
 int64_t request_cpus(const struct request *request)
@@ -271,7 +275,8 @@ static bool check_needs(const struct request *r, GError **error)
     for (char **dataset = r->datasets; dataset && *dataset; dataset++)
         if (!text_check_name(*dataset, error))
             return false;
-    return check_amounts(r->counters, COUNTER_MAX, error) &&
+    return (!r->application || application_check_label(r->application, error)) &&
+           check_amounts(r->counters, COUNTER_MAX, error) &&
            check_amounts(r->licences, LICENCE_MAX_COUNT, error);
 }
 
@@ -353,7 +358,7 @@ json_t *request_to_json(const struct request *r)
 {
     return json_pack(
         "{s:o, s:i, s:o, s:i, s:I, s:o, s:s, s:i, s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o,"
-        " s:o, s:o, s:o, s:o*}",
+        " s:o, s:o, s:o, s:o*, s:s*}",
         "nodes", json_from_count(r->nodes), "tasks", r->tasks, "tasks_per_node",
         json_from_count(r->tasks_per_node), "cpus_per_task", r->cpus_per_task, "cpus",
         (json_int_t)request_cpus(r), "memory_mib", json_from_count(r->memory_mib), "memory_per",
@@ -364,7 +369,8 @@ json_t *request_to_json(const struct request *r)
         json_from_id(r->reservation), "features", json_from_strings(r->features), "counters",
         needs_to_json(r->counters), "licences", needs_to_json(r->licences), "datasets",
         json_from_strings(r->datasets), "storage", storage_to_json(r->storage), "origins",
-        names_empty(r->origins) ? NULL : json_from_strings(r->origins));
+        names_empty(r->origins) ? NULL : json_from_strings(r->origins), "application",
+        r->application);
 }
 
 static void read_needs(struct reader *in, const char *field, struct request *request,
@@ -412,6 +418,7 @@ bool request_from_json(const json_t *json, enum unknown_fields unknown, struct r
     read_needs(&in, "counters", r, request_set_counter);
     read_needs(&in, "licences", r, request_set_licence);
     r->datasets = reader_strings(&in, "datasets", REQUEST_MAX_NEEDS, NAME_MAX_LENGTH);
+    r->application = g_strdup(reader_text(&in, "application", APPLICATION_MAX_LABEL));
     r->storage = storage_from_json(&in, "storage");
     r->origins = reader_strings(&in, "origins", (size_t)2 * REMOTES_MAX, URL_MAX_BYTES);
     return reader_end(&in, unknown) && request_check(r, error);

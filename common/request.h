@@ -46,6 +46,7 @@ struct request {
     GArray *counters;    /* of struct counter_need; may be NULL. Copies share it */
     GArray *licences;    /* of the federation's; like `counters`, with names in lower case */
     GStrv datasets;      /* which the site must have; may be NULL */
+    char *application;   /* NAME/VERSION, which the site must have; or NULL */
     GStrv origins;       /* of its URLs, which the site must allow; may be NULL */
 
     /* Whose it is, for sites' rules. Borrowed, NULL where unknown, and not part of its JSON. */

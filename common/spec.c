@@ -36,6 +36,7 @@ void spec_free(struct spec *spec)
     g_array_unref(spec->parent_inputs);
     g_strfreev(spec->command);
     g_bytes_unref(spec->script);
+    json_decref(spec->application);
     g_strfreev(spec->env);
     g_free(spec->shell);
     g_strfreev(spec->setup);
@@ -73,7 +74,7 @@ static bool check_command(const struct spec *spec, GError **error)
 {
     size_t bytes = 0;
 
-    if (!spec->command[0] || !spec->command[0][0])
+    if (!spec->application && (!spec->command[0] || !spec->command[0][0]))
         return fail(error, ERR_INVALID_INPUT, _("the job has no command"));
     if (g_strv_length(spec->command) > SPEC_MAX_ARGUMENTS)
         return fail(error, ERR_TOO_LARGE, _("a job can have at most %d arguments"),
@@ -245,6 +246,8 @@ json_t *spec_to_json(const struct spec *spec)
     add_flow(json, spec);
     remotes_to_json(spec->remotes, json);
     add_manner(json, spec);
+    if (spec->application)
+        json_object_set(json, "application", spec->application);
     if (spec->script)
         add_script(json, spec->script);
     if (spec->warning_signal) {
@@ -309,6 +312,7 @@ struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GEr
     spec->requeue = reader_bool(&in, "requeue", true);
     spec->command = reader_strings(&in, "command", SPEC_MAX_ARGUMENTS, SPEC_MAX_STRING_BYTES);
     read_flow(&in, unknown, spec);
+    spec->application = json_incref(reader_object(&in, "application"));
     spec->script = read_script(&in);
     spec->dialect = reader_enum(&in, "dialect", dialect_names, DIALECT_NONE);
     spec->shell = g_strdup(reader_text(&in, "shell", MANIFEST_MAX_PATH));

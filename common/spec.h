@@ -45,6 +45,11 @@ struct spec {
 
     GStrv command;  /* with a script: the script's name, then its arguments */
     GBytes *script; /* or NULL */
+
+    /* Or NULL. From a client, a template's name and parameters in place of a command. The centre
+     * makes that the Recipe of docs/openapi.yaml, and then `command` is only for people. */
+    json_t *application;
+
     enum dialect dialect;
     char *shell;        /* runs the script, whatever its first line says; or NULL */
     GStrv setup;        /* SITE:LINE, to run before the command there; the site "*" is every one */

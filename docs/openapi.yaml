@@ -914,6 +914,7 @@ components:
         counters: {type: object, additionalProperties: {type: integer}, description: "What it uses up of the site's own counters. Sizes are in MiB"}
         licences: {type: object, additionalProperties: {type: integer}, description: "How many it holds of the federation's licences"}
         datasets: {type: array, items: {type: string}, description: Which the site must have}
+        application: {type: string, description: "NAME/VERSION, which the site must have. A template sets it"}
     Spec:
       type: object
       required: [command]
@@ -1100,6 +1101,7 @@ components:
         users: {type: array, items: {type: string}, description: "If this or `accounts` names any, a job must match one of them"}
         accounts: *texts
         denied_users: *texts
+        applications: {type: array, items: {type: string}, description: "NAME for every version, or NAME/VERSION"}
         features: *texts
         storage: {type: object, additionalProperties: {type: string}, description: "The folder of each storage that submitters mount too, by name"}
         datasets:
