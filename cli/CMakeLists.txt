@@ -7,7 +7,8 @@ add_library(cli STATIC
   files/harvest.c
   reservations/reserve.c reservations/show.c reservations/timeline.c
   script/dialect.c script/script.c script/slurm.c script/slurm_options.c script/slurm_readers.c
-  script/slurm_values.c
+  script/slurm_values.c script/flags.c script/home.c script/lsf.c script/lsf_requirements.c
+  script/pbs.c script/pbs_resources.c script/sge.c
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
   submit/graph.c submit/parents.c submit/submission.c submit/submit.c)
 target_sources(cli PRIVATE submit/credentials.c submit/urls.c)
@@ -18,6 +19,6 @@ add_subdirectory(up)
 add_executable(grid main.c)
 target_link_libraries(grid PRIVATE cli cli_up)
 
-foreach(name graph script ignore options output_name target)
+foreach(name dialects graph script ignore options output_name target)
   unit_test(${name} cli)
 endforeach()

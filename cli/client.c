@@ -95,7 +95,7 @@ static bool read_patience(int *seconds, GError **error)
 
 struct settings *client_load_settings(GError **error)
 {
-    static const char *const known[] = {MEMBERSHIP_SETTINGS, "storage.*", NULL};
+    static const char *const known[] = {CLIENT_SETTINGS, NULL};
     g_autofree char *path = client_settings_path();
 
     if (access(path, F_OK) != 0 && errno == ENOENT) {

@@ -3,6 +3,9 @@
 
 #include "common/http.h"
 #include "common/settings.h"
+#include "security/membership.h"
+
+#define CLIENT_SETTINGS MEMBERSHIP_SETTINGS, "storage.*", "queues.*", "accounts.*", "setup.*"
 
 enum { PATIENCE_ENDLESS = -1, IDS_PER_REQUEST = 5000 };
 

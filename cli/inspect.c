@@ -1,6 +1,7 @@
 /* `grid inspect`. */
+#include "cli/client.h"
 #include "cli/commands.h"
-#include "cli/script/script.h"
+#include "cli/script/home.h"
 #include "cli/view.h"
 #include "common/units.h"
 
@@ -13,12 +14,12 @@ static json_t *sentences_to_json(const GPtrArray *sentences)
     return array;
 }
 
-static json_t *indices_to_json(const GArray *indices)
+static json_t *indices_to_json(const struct indices *indices)
 {
     json_t *array = indices ? json_array() : json_null();
 
-    for (guint i = 0; indices && i < indices->len; i++)
-        json_array_append_new(array, json_integer(g_array_index(indices, int, i)));
+    for (int32_t rank = 0; indices && rank < indices_count(indices); rank++)
+        json_array_append_new(array, json_integer(indices_at(indices, rank)));
     return array;
 }
 
@@ -46,14 +47,19 @@ static json_t *script_to_json(const struct script *script)
         {"file", json_from_text(script->path)},
         {"dialect", json_from_text(spec->dialect ? dialect_names[spec->dialect] : NULL)},
         {"name", json_from_text(spec->name)},
-        {"nodes", json_from_count(request->nodes)},
-        {"cpus_total", json_integer(request_cpus(request))},
-        {"memory_mib_total", json_from_count(script_memory_mib(script))},
-        {"gpus_total", json_integer(request_gpus(request))},
+        {"nodes", json_from_count(script->totals.nodes)},
+        {"cpus_total", json_integer(script->totals.cpus)},
+        {"memory_mib_total", json_from_count(script->totals.memory_mib)},
+        {"gpus_total", json_integer(script->totals.gpus)},
         {"walltime_s", json_from_count(request->time_s)},
-        {"array_indices", indices_to_json(script->array_indices)},
-        {"array_limit", json_from_count(script->array_limit)},
+        {"array_indices", indices_to_json(spec->array)},
+        {"array_limit", json_from_count(spec->array_limit)},
         {"dependencies", dependencies_to_json(script->dependencies)},
+        {"request", request_to_json(request)},
+        {"queue", json_from_text(spec->queue)},
+        {"account", json_from_text(spec->account)},
+        {"stdout", json_from_text(spec->stdout_name)},
+        {"stderr", json_from_text(spec->stderr_name)},
         {"notes", sentences_to_json(script->notes)},
         {"unsupported", sentences_to_json(script->refusals)},
     };
@@ -67,7 +73,7 @@ static json_t *script_to_json(const struct script *script)
 static void print_script(const struct script *script)
 {
     const struct spec *spec = script->spec;
-    int64_t memory = script_memory_mib(script);
+    int64_t memory = script->totals.memory_mib;
     owned(table) fields = view_fields_new();
 
     view_field(fields, _("Dialect"), dialect_names[spec->dialect]);
@@ -76,6 +82,17 @@ static void print_script(const struct script *script)
     view_field_take(fields, _("Memory in all"), memory ? format_size(memory) : NULL);
     view_field(fields, _("Time"),
                script->unlimited_time ? _("unlimited; submit needs --time") : NULL);
+    view_field_take(fields, _("Array"), spec->array ? indices_format(spec->array) : NULL);
+    view_field_take(fields, _("At once"),
+                    spec->array_limit ? g_strdup_printf("%d", spec->array_limit) : NULL);
+    for (guint i = 0; i < script->dependencies->len; i++) {
+        const struct dependency *each = &g_array_index(script->dependencies, struct dependency, i);
+
+        view_field_take(fields, _("Dependency"), g_strjoin(":", each->type, each->job, NULL));
+    }
+    view_field(fields, _("Queue"), spec->queue);
+    view_field(fields, _("Account"), spec->account);
+    view_field(fields, _("Shell"), spec->shell);
     view_field(fields, _("Folder"), script->folder);
     view_field(fields, _("Stdout"), spec->stdout_name);
     view_field(fields, _("Stderr"), spec->stderr_name);
@@ -86,6 +103,21 @@ static void print_script(const struct script *script)
     table_print(fields);
 }
 
+/* As `submit` would, for a user who has settings. */
+static bool map_names(struct script *script, GError **error)
+{
+    g_autofree char *path = client_settings_path();
+
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return true;
+
+    owned(settings) settings = client_load_settings(error);
+    if (!settings || !home_check(settings, error))
+        return false;
+    home_map_script(settings, script);
+    return true;
+}
+
 int inspect_run(const struct command *command, int argc, char **argv, GError **error)
 {
     bool json;
@@ -93,7 +125,7 @@ int inspect_run(const struct command *command, int argc, char **argv, GError **e
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
     owned(script) script = arguments ? script_load(arguments[0], error) : NULL;
 
-    if (!script)
+    if (!script || !map_names(script, error))
         return COMMAND_FAILED;
     if (json) {
         g_autoptr(json_t) object = script_to_json(script);

@@ -1,6 +1,9 @@
 /* Finds a script's directives and hands them to the reader of their dialect. */
 #include "cli/script/script.h"
 
+#include "cli/script/lsf.h"
+#include "cli/script/pbs.h"
+#include "cli/script/sge.h"
 #include "cli/script/slurm.h"
 #include "common/text.h"
 
@@ -9,17 +12,27 @@ enum { SCRIPT_MAX_DIRECTIVES = 1000 };
 struct script_dialect {
     const char *manager;
     const char *prefix;
-    bool anywhere; /* its directives count after the first command too */
+    const char *sequel; /* a pattern for what follows, since "#$CC a.c" or "#PBS_X=1" is shell */
+    const char *idle;   /* when a line only looks like a directive */
     enum dialect dialect;
-    dialect_reader read; /* NULL: its scripts are refused */
+    bool anywhere; /* its directives count after the first command too */
+    bool indented; /* and after spaces */
+    dialect_reader read;
 };
+
+/* A word processor's dashes are read, so as to be refused. */
+#define DASH "(-|\xe2\x80[\x90-\x95])"
 
 /* A script that has several is read in the first. */
 static const struct script_dialect dialects[] = {
-    {"Slurm", "#SBATCH", false, DIALECT_SLURM, slurm_read},
-    {"PBS", "#PBS", false},
-    {"LSF", "#BSUB", false},
-    {"Grid Engine", "#$", true},
+    {"Slurm", "#SBATCH", "", N_("is indented or follows a command"), DIALECT_SLURM,
+     .read = slurm_read},
+    {"PBS", "#PBS", "^(\\s|\xc2\xa0|" DASH ")", N_("follows a command"), DIALECT_PBS,
+     .indented = true, .read = pbs_read},
+    {"LSF", "#BSUB", "^(\\s|\xc2\xa0|" DASH ")", N_("follows a command"), DIALECT_LSF,
+     .indented = true, .read = lsf_read},
+    {"Grid Engine", "#$", "^(\\s|\xc2\xa0)*" DASH, N_("is indented"), DIALECT_SGE, .anywhere = true,
+     .read = sge_read},
 };
 
 struct findings {
@@ -45,10 +58,9 @@ static struct findings find_directives(const struct script_dialect *dialect, cha
             continue;
 
         struct directive directive = {i + 1, start + strlen(dialect->prefix)};
-        /* "#$command" is a line of shell that someone commented out. */
-        if (dialect->anywhere && *skip_spaces(directive.text) != '-')
+        if (!directive_matches(dialect->sequel, directive.text))
             continue;
-        if (start == lines[i] && (in_header || dialect->anywhere))
+        if ((start == lines[i] || dialect->indented) && (in_header || dialect->anywhere))
             g_array_append_val(found.directives, directive);
         else if (!found.first_idle)
             found.first_idle = directive.line;
@@ -62,11 +74,11 @@ static bool read_dialect(struct script *script, const struct script_dialect *dia
     struct findings found = find_directives(dialect, lines);
     g_autoptr(GArray) directives = found.directives;
 
-    if (found.first_idle && dialect->read)
+    if (found.first_idle)
         g_ptr_array_add(script->notes,
-                        g_strdup_printf(_("line %d: %s has no effect when it is indented or "
-                                          "follows a command, as in %s."),
-                                        found.first_idle, dialect->prefix, dialect->manager));
+                        g_strdup_printf(_("line %d: %s has no effect when it %s, as in %s."),
+                                        found.first_idle, dialect->prefix, _(dialect->idle),
+                                        dialect->manager));
     if (directives->len == 0)
         return true;
 
@@ -78,16 +90,10 @@ static bool read_dialect(struct script *script, const struct script_dialect *dia
                                         line, dialect->prefix));
         return true;
     }
-    if (!dialect->read) {
-        error_set(error, ERR_UNSUPPORTED, _("line %d: %s directives (%s) are not supported"), line,
-                  dialect->manager, dialect->prefix);
-        error_hint(error, _("Put #SBATCH lines in their place, or remove them and give options."));
-        return false;
-    }
     if (directives->len > SCRIPT_MAX_DIRECTIVES)
         return fail(error, ERR_TOO_LARGE, _("more than %d directives"), SCRIPT_MAX_DIRECTIVES);
     script->spec->dialect = dialect->dialect;
-    return dialect->read(script, directives, error);
+    return dialect->read(script, directives, error) && request_check(&script->spec->request, error);
 }
 
 static bool check_text(const char *path, const GString *text, GError **error)
@@ -115,6 +121,14 @@ static void dependency_clear(void *item)
     g_free(dependency->job);
 }
 
+GArray *script_dependencies_new(void)
+{
+    GArray *dependencies = g_array_new(false, false, sizeof(struct dependency));
+
+    g_array_set_clear_func(dependencies, dependency_clear);
+    return dependencies;
+}
+
 struct script *script_parse(const char *path, const GString *text, GError **error)
 {
     if (!check_text(path, text, error))
@@ -125,9 +139,9 @@ struct script *script_parse(const char *path, const GString *text, GError **erro
 
     script->path = g_strdup(path);
     script->spec = spec_new();
+    script->totals.cpus = 1;
     script->spec->script = g_bytes_new(text->str, text->len);
-    script->dependencies = g_array_new(false, false, sizeof(struct dependency));
-    g_array_set_clear_func(script->dependencies, dependency_clear);
+    script->dependencies = script_dependencies_new();
     script->notes = g_ptr_array_new_with_free_func(g_free);
     script->refusals = g_ptr_array_new_with_free_func(g_free);
 
@@ -152,31 +166,19 @@ void script_free(struct script *script)
     g_free(script->path);
     g_clear_pointer(&script->spec, spec_free);
     g_free(script->folder);
-    g_clear_pointer(&script->array_indices, g_array_unref);
+    for (enum home_kind kind = 0; kind < HOME_KINDS; kind++)
+        g_free(script->home[kind].name);
     g_array_unref(script->dependencies);
     g_ptr_array_unref(script->notes);
     g_ptr_array_unref(script->refusals);
     g_free(script);
 }
 
-int64_t script_memory_mib(const struct script *script)
-{
-    const struct request *request = &script->spec->request;
-
-    if (request->memory_mib == 0)
-        return 0;
-
-    /* Whole MiB and the rest apart, since the product in KiB could overflow. */
-    int64_t units = request_memory_mib(request) / request->memory_mib;
-    return units * (script->memory_kib / 1024) +
-           (units * (script->memory_kib % 1024) + 1023) / 1024;
-}
-
 bool variable_is_reserved(const char *variable)
 {
-    static const char *const reserved[] = {
-        "GRID_JOB_ID",   "GRID_SITE",        "GRID_ATTEMPT", "GRID_CPUS",
-        "GRID_NODEFILE", "GRID_ARRAY_INDEX", "PWD",          NULL};
+    static const char *const reserved[] = {"GRID_JOB_ID", "GRID_SITE",     "GRID_ATTEMPT",
+                                           "GRID_CPUS",   "GRID_NODEFILE", "GRID_ARRAY_INDEX",
+                                           "GRID_SRUN",   "PWD",           NULL};
     g_autofree char *name = g_strndup(variable, strcspn(variable, "="));
 
     return g_strv_contains(reserved, name);

@@ -4,28 +4,46 @@
 
 #include "common/spec.h"
 
-enum { ARRAY_MAX_INDEX = 4000000 };
-
 struct dependency {
     char *type; /* such as "afterok" */
     char *job;  /* as written; NULL for a type that names none */
 };
 
+enum home_kind { HOME_QUEUE, HOME_ACCOUNT, HOME_KINDS };
+
+/* A name from the script's home cluster. */
+struct home_name {
+    char *name; /* or NULL */
+    int line;
+    guint note; /* the one that passes it over */
+};
+
+/* What a script states, by its dialect's rules. The request is more where it had to be rounded up
+ * or evened out. 0 means "not stated". */
+struct totals {
+    int64_t nodes;
+    int64_t cpus;
+    int64_t memory_mib;
+    int64_t gpus;
+};
+
 struct script {
     char *path;
-    struct spec *spec;   /* the text, and the directives that are honoured; no command */
-    int64_t memory_kib;  /* the spec's memory before it was rounded up */
+    struct spec *spec; /* the text, and the directives that are honoured; no command */
+    struct totals totals;
     bool states_cpus;    /* gives a number of tasks or of CPUs */
     bool unlimited_time; /* asks for no time limit, which no job can have */
     char *folder;        /* where it asks to run; or NULL */
 
-    GArray *array_indices; /* of int, ascending; NULL if it is no array */
-    int array_limit;       /* 0: none */
-    GArray *dependencies;  /* of struct dependency */
+    struct home_name home[HOME_KINDS];
+    GArray *dependencies; /* of struct dependency: as written, also those that are refused */
 
     GPtrArray *notes;    /* sentences on what is passed over */
     GPtrArray *refusals; /* sentences on what keeps it from being submitted */
 };
+
+/* An empty array of struct dependency, which owns their texts. */
+GArray *script_dependencies_new(void);
 
 struct script *script_load(const char *path, GError **error);
 
@@ -34,9 +52,6 @@ struct script *script_parse(const char *path, const GString *text, GError **erro
 
 void script_free(struct script *script);
 DEFINE_OWNED(script, script_free)
-
-/* Over all nodes, rounded up once; 0 if not stated. */
-int64_t script_memory_mib(const struct script *script);
 
 /* Whether a job's site sets this NAME or NAME=VALUE, whatever the job asks for. */
 bool variable_is_reserved(const char *variable);

@@ -78,14 +78,14 @@ static bool apply(struct slurm_header *header, const struct slurm_option *option
 
     written = cursor->written->str;
     if (header->refusal)
-        g_ptr_array_add(script->refusals, g_strdup_printf(_("line %d: %s: %s."), cursor->line,
-                                                          written, header->refusal));
+        directive_say(script, cursor->line, written, REFUSED, header->refusal);
     else if (header->remark)
-        g_ptr_array_add(script->notes, g_strdup_printf(_("line %d: %s: %s."), cursor->line, written,
-                                                       header->remark));
+        directive_say(script, cursor->line, written, HONOURED, header->remark);
     else if (option->treatment == PASSED_OVER)
-        g_ptr_array_add(script->notes, g_strdup_printf(_("line %d: %s is passed over: %s."),
-                                                       cursor->line, written, _(option->reason)));
+        directive_say(script, cursor->line, written, PASSED_OVER, _(option->reason));
+    if (option->reason == why_queue || option->reason == why_account)
+        directive_name_home(script, option->reason == why_queue ? HOME_QUEUE : HOME_ACCOUNT,
+                            cursor->line, value);
     return true;
 }
 
@@ -137,18 +137,11 @@ static bool read_option(struct slurm_header *header, struct cursor *cursor, GErr
 static bool read_directive(struct slurm_header *header, const struct directive *directive,
                            GError **error)
 {
-    enum { MAX_WORDS = 200 };
-    g_auto(GStrv) words = directive_words(directive->text, error);
+    g_auto(GStrv) words = directive_split(directive, COMMENTS_ANYWHERE, error);
     g_autoptr(GString) written = g_string_new(NULL);
 
-    if (!words) {
-        g_prefix_error(error, _("line %d: %s: "), directive->line,
-                       directive->text + strspn(directive->text, " \t"));
+    if (!words)
         return false;
-    }
-    if (g_strv_length(words) > MAX_WORDS)
-        return fail(error, ERR_TOO_LARGE, _("line %d: more than %d words"), directive->line,
-                    MAX_WORDS);
     for (struct cursor cursor = {directive->line, words, written}; *cursor.word; cursor.word++) {
         g_string_assign(written, *cursor.word);
         if (!read_option(header, &cursor, error)) {
@@ -157,17 +150,6 @@ static bool read_directive(struct slurm_header *header, const struct directive *
         }
     }
     return true;
-}
-
-static int64_t divide_up(int64_t amount, int64_t parts)
-{
-    return (amount + parts - 1) / parts;
-}
-
-/* Too large for any request, so that request_check() refuses it by name. */
-static int saturate(int64_t number)
-{
-    return (int)MIN(number, REQUEST_MAX_CPUS + 1);
 }
 
 static void settle_tasks(const struct slurm_header *header, struct request *request)
@@ -244,12 +226,20 @@ static bool settle_memory(const struct slurm_header *header, struct request *req
         if (scope == MEMORY_PER_GPU && !request->gpus)
             return fail(error, ERR_INVALID_INPUT, _("%s is given, but no GPU"), names[scope]);
         stated = names[scope];
-        header->script->memory_kib = header->memory_kib[scope];
         request->memory_mib = divide_up(header->memory_kib[scope], 1024);
         request->memory_per = scope;
         request->exclusive = request->exclusive || request->memory_mib == 0;
     }
     return true;
+}
+
+static void add_up(const struct slurm_header *header, const struct request *request)
+{
+    const int64_t kib = header->memory_kib[request->memory_per];
+    const int64_t units = kib ? request_memory_mib(request) / request->memory_mib : 0;
+
+    header->script->totals = (struct totals){request->nodes, request_cpus(request),
+                                             mib_of_all(kib * 1024, units), request_gpus(request)};
 }
 
 bool slurm_read(struct script *script, const GArray *directives, GError **error)
@@ -263,6 +253,9 @@ bool slurm_read(struct script *script, const GArray *directives, GError **error)
     }
     settle_tasks(&header, request);
     settle_gpus(&header, request);
-    return settle_cpus(&header, request, error) && settle_memory(&header, request, error) &&
-           request_check(request, error);
+    if (!settle_cpus(&header, request, error) || !settle_memory(&header, request, error) ||
+        !request_check(request, error))
+        return false;
+    add_up(&header, request);
+    return true;
 }

@@ -25,7 +25,6 @@ struct slurm_header {
 };
 
 enum slurm_value { VALUE_NONE, VALUE_REQUIRED, VALUE_OPTIONAL };
-enum treatment { HONOURED, PASSED_OVER, REFUSED };
 
 struct slurm_option {
     const char *name;

@@ -6,16 +6,6 @@
 
 enum { DEFAULT_NICE = 100, DEFAULT_WARNING_S = 60, MAX_WARNING_S = 65535 };
 
-static bool read_count(const char *value, int max, int *count, GError **error)
-{
-    int64_t number;
-
-    if (!parse_integer(value, 1, max, &number, error))
-        return false;
-    *count = (int)number;
-    return true;
-}
-
 static bool replace(char **field, char *value)
 {
     g_free(*field);
@@ -28,8 +18,8 @@ bool sbatch_nodes(struct slurm_header *header, const char *value, GError **error
     const char *dash = strchr(value + 1, '-');
     g_autofree char *min = dash ? g_strndup(value, dash - value) : g_strdup(value);
 
-    if (!read_count(min, REQUEST_MAX_NODES, &header->min_nodes, error) ||
-        !read_count(dash ? dash + 1 : min, REQUEST_MAX_NODES, &header->max_nodes, error))
+    if (!directive_read_count(min, REQUEST_MAX_NODES, &header->min_nodes, error) ||
+        !directive_read_count(dash ? dash + 1 : min, REQUEST_MAX_NODES, &header->max_nodes, error))
         return false;
     if (header->max_nodes < header->min_nodes)
         return fail(error, ERR_INVALID_INPUT, _("the range ends before it begins"));
@@ -40,22 +30,22 @@ bool sbatch_nodes(struct slurm_header *header, const char *value, GError **error
 
 bool sbatch_ntasks(struct slurm_header *header, const char *value, GError **error)
 {
-    return read_count(value, REQUEST_MAX_CPUS, &header->tasks, error);
+    return directive_read_count(value, REQUEST_MAX_CPUS, &header->tasks, error);
 }
 
 bool sbatch_ntasks_per_node(struct slurm_header *header, const char *value, GError **error)
 {
-    return read_count(value, REQUEST_MAX_CPUS, &header->tasks_per_node, error);
+    return directive_read_count(value, REQUEST_MAX_CPUS, &header->tasks_per_node, error);
 }
 
 bool sbatch_cpus_per_task(struct slurm_header *header, const char *value, GError **error)
 {
-    return read_count(value, REQUEST_MAX_CPUS, &header->cpus_per_task, error);
+    return directive_read_count(value, REQUEST_MAX_CPUS, &header->cpus_per_task, error);
 }
 
 bool sbatch_cpus_per_gpu(struct slurm_header *header, const char *value, GError **error)
 {
-    return read_count(value, REQUEST_MAX_CPUS, &header->cpus_per_gpu, error);
+    return directive_read_count(value, REQUEST_MAX_CPUS, &header->cpus_per_gpu, error);
 }
 
 static bool read_memory(struct slurm_header *header, enum memory_scope scope, const char *value,
@@ -131,11 +121,11 @@ bool sbatch_gres(struct slurm_header *header, const char *value, GError **error)
 
 bool sbatch_time(struct slurm_header *header, const char *value, GError **error)
 {
-    struct script *script = header->script;
+    int64_t seconds;
 
-    if (!slurm_parse_time(value, &script->spec->request.time_s, error))
+    if (!slurm_parse_time(value, &seconds, error))
         return false;
-    script->unlimited_time = script->spec->request.time_s == 0;
+    directive_set_time(header->script, seconds);
     return true;
 }
 
@@ -178,9 +168,9 @@ bool sbatch_error(struct slurm_header *header, const char *value, G_GNUC_UNUSED 
 /* Slurm reads only the first letter. */
 bool sbatch_open_mode(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
 {
-    if (g_ascii_tolower(*value) == 'a')
-        header->refusal = _("fetched output would replace the file, not add to it; remove this "
-                            "option, and put %j in the file's name");
+    header->script->spec->append_output = g_ascii_tolower(*value) == 'a';
+    if (header->script->spec->append_output)
+        header->remark = _("only a job in place adds to the file; `grid fetch` does not");
     return true;
 }
 
@@ -241,35 +231,67 @@ bool sbatch_signal(struct slurm_header *header, const char *value, GError **erro
 bool sbatch_export(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
 {
     g_auto(GStrv) items = g_strsplit(value, ",", -1);
-    g_autoptr(GStrvBuilder) env = g_strv_builder_new();
 
-    for (char **item = items; *item; item++) {
-        if (g_ascii_strcasecmp(*item, "ALL") == 0) {
-            header->remark = _("ALL is passed over; your environment travels only with "
-                               "`grid submit --export all`");
-        } else if (variable_is_reserved(*item)) {
-            header->remark = _("a variable that Gridspan sets for each job is passed over");
-        } else if (strchr(*item, '=')) {
-            g_strv_builder_add(env, *item);
-        } else if (g_getenv(*item)) {
-            g_autofree char *variable = g_strconcat(*item, "=", g_getenv(*item), NULL);
-            g_strv_builder_add(env, variable);
-        } else if (g_ascii_strcasecmp(*item, "NONE") && g_ascii_strcasecmp(*item, "NIL")) {
-            header->remark = _("a variable that is not set here is passed over");
-        }
-    }
     g_strfreev(header->script->spec->env);
-    header->script->spec->env = g_strv_builder_end(env);
+    header->script->spec->env = g_new0(char *, 1);
+    for (char **item = items; *item; item++) {
+        const char *remark = NULL;
+
+        if (g_ascii_strcasecmp(*item, "ALL") == 0)
+            remark = _("ALL is passed over; your environment travels only with "
+                       "`grid submit --export all`");
+        else if (!directive_matches("^(NONE|NIL)$", *item))
+            remark = directive_set_variable(header->script, *item);
+        if (remark)
+            header->remark = remark;
+    }
     return true;
 }
 
 bool sbatch_array(struct slurm_header *header, const char *value, GError **error)
 {
-    return directive_read_array(header->script, value, error);
+    return directive_read_array(header->script, value, 0, error);
 }
 
 bool sbatch_dependency(struct slurm_header *header, const char *value, GError **error)
 {
-    g_array_set_size(header->script->dependencies, 0);
-    return slurm_parse_dependencies(value, header->script->dependencies, error);
+    struct script *script = header->script;
+    g_autoptr(GArray) written = script_dependencies_new();
+
+    g_array_set_size(script->dependencies, 0);
+    g_array_set_size(script->spec->dependencies, 0);
+    if (!slurm_parse_dependencies(value, written, error))
+        return false;
+    for (guint i = 0; i < written->len; i++) {
+        const struct dependency *each = &g_array_index(written, struct dependency, i);
+        const char *refusal = directive_depend(script, each->type, each->job);
+
+        if (refusal)
+            header->refusal = refusal;
+    }
+    if (strchr(value, '?'))
+        header->refusal = _("a job waits for all of its dependencies, not for any one");
+    return true;
+}
+
+bool sbatch_constraint(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    g_auto(GStrv) features = g_strsplit_set(value, "&,", REQUEST_MAX_NEEDS + 1);
+
+    g_clear_pointer(&header->script->spec->request.features, g_strfreev);
+    for (char **feature = features; *feature; feature++)
+        if (!directive_need_feature(header->script, *feature))
+            header->refusal = _(why_expression);
+    return true;
+}
+
+bool sbatch_licenses(struct slurm_header *header, const char *value, GError **error)
+{
+    struct request *request = &header->script->spec->request;
+
+    g_clear_pointer(&request->licences, g_array_unref);
+    if (!strchr(value, '|'))
+        return request_add_licences(request, value, error);
+    header->refusal = _("a job holds all of its licences, not any one");
+    return true;
 }

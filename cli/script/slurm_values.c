@@ -1,41 +1,27 @@
 /* Parsers for Slurm's times, sizes, GPU lists and dependencies. */
 #include "cli/script/slurm_values.h"
 
+#include "cli/script/dialect.h"
 #include "common/units.h"
-
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
-}
 
 bool slurm_parse_time(const char *text, int64_t *seconds, GError **error)
 {
     static const int units[] = {24 * 3600, 3600, 60, 1};
     int64_t total = 0;
 
-    if (matches("^(infinite|unlimited|-1)$", text)) {
+    if (directive_matches("^(infinite|unlimited|-1)$", text)) {
         *seconds = 0;
         return true;
     }
-    if (!matches("^([0-9]+-)?[0-9]+(:[0-9]+){0,2}$", text)) {
+    if (!directive_matches("^([0-9]+-)?[0-9]+(:[0-9]+){0,2}$", text)) {
         error_set(error, ERR_INVALID_INPUT, _("not a time as Slurm writes it"));
         error_hint(error, _("Write minutes, H:MM:SS or D-H:MM:SS, such as 2:00:00."));
         return false;
     }
 
-    g_auto(GStrv) parts = g_strsplit_set(text, "-:", -1);
-    size_t unit = g_strv_length(parts) == 3 ? 1 : 2;
-    if (strchr(text, '-'))
-        unit = 0;
-    for (char **part = parts; *part && unit < G_N_ELEMENTS(units); part++, unit++) {
-        int64_t number;
-
-        if (!parse_integer(*part, 0, DURATION_MAX_S, &number, error))
-            return false;
-        total += number * units[unit];
-    }
-    if (total > DURATION_MAX_S)
-        return fail(error, ERR_INVALID_INPUT, _("longer than %d days"), DURATION_MAX_S / units[0]);
+    const size_t first = strchr(text, '-') ? 0 : strchr(text, ':') != strrchr(text, ':') ? 1 : 2;
+    if (!directive_read_clock(text, units + first, &total, error))
+        return false;
     *seconds = (total + 59) / 60 * 60;
     return true;
 }
@@ -44,7 +30,7 @@ bool slurm_parse_memory(const char *text, int64_t *kib, GError **error)
 {
     static const char units[] = "KMGT";
 
-    if (!matches("^[0-9]+([KMGT]B?)?$", text)) {
+    if (!directive_matches("^[0-9]+([KMGT]B?)?$", text)) {
         error_set(error, ERR_INVALID_INPUT, _("not a size as Slurm writes it"));
         error_hint(error, _("Write a whole number of MiB, or one with K, M, G or T, such as 4G."));
         return false;
@@ -128,11 +114,12 @@ bool slurm_parse_dependencies(const char *text, GArray *dependencies, GError **e
     for (char **item = items; *item; item++) {
         g_auto(GStrv) parts = g_strsplit(*item, ":", -1);
 
-        if (matches("^singleton$", *item)) {
+        if (directive_matches("^singleton$", *item)) {
             add_dependency(dependencies, *item, NULL);
-        } else if (matches("^" JOB_PATTERN "$", *item)) {
+        } else if (directive_matches("^" JOB_PATTERN "$", *item)) {
             add_dependency(dependencies, "afterany", *item);
-        } else if (matches("^after(ok|any|notok|corr|burstbuffer)?(:" JOB_PATTERN ")+$", *item)) {
+        } else if (directive_matches("^after(ok|any|notok|corr|burstbuffer)?(:" JOB_PATTERN ")+$",
+                                     *item)) {
             for (char **job = parts + 1; *job; job++)
                 add_dependency(dependencies, parts[0], *job);
         } else {

@@ -56,6 +56,8 @@ static const struct option_info table[OPT_COUNT] = {
                     N_("Whether your whole environment goes with the job"), override_export},
     [OPT_ENV] = {"env", "env", KIND_LIST, FOR_SUBMIT, "NAME[=VALUE]",
                  N_("Set a variable, or pass on yours"), override_env},
+    [OPT_SETUP] = {"setup", "setup", KIND_LIST, FOR_SUBMIT, "[SITE:]LINE",
+                   N_("Run this shell line first, at that site or at any"), override_setup},
     [OPT_STAGE_IN] = {"stage-in", "stage_in", KIND_LIST, FOR_SUBMIT, "PATH|URL|job:ID",
                       N_("Send this, or that job's results, not the whole current folder"),
                       check_stage_in},

@@ -23,6 +23,7 @@ enum option {
     OPT_PRIORITY,
     OPT_EXPORT,
     OPT_ENV,
+    OPT_SETUP,
     OPT_STAGE_IN,
     OPT_STAGE_OUT,
     OPT_NO_STAGE,

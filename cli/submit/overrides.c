@@ -286,6 +286,23 @@ bool override_stage_out(struct spec *spec, char *const *values, GError **error)
     return true;
 }
 
+bool override_setup(struct spec *spec, char *const *values, G_GNUC_UNUSED GError **error)
+{
+    g_autoptr(GStrvBuilder) entries = g_strv_builder_new();
+
+    for (; *values; values++) {
+        g_autofree char *site = g_strndup(*values, strcspn(*values, ":"));
+        const bool named =
+            strchr(*values, ':') && (g_str_equal(site, "*") || text_check_name(site, NULL));
+        g_autofree char *entry = g_strconcat(named ? "" : "*:", *values, NULL);
+
+        g_strv_builder_add(entries, entry);
+    }
+    g_strfreev(spec->setup);
+    spec->setup = g_strv_builder_end(entries);
+    return true;
+}
+
 bool override_in_place(struct spec *spec, G_GNUC_UNUSED char *const *values, GError **error)
 {
     return storage_run_in(&spec->request, ".", error);

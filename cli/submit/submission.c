@@ -3,7 +3,7 @@
 
 #include "cli/files/stage.h"
 #include "cli/paths.h"
-#include "cli/script/script.h"
+#include "cli/script/home.h"
 #include "cli/storage.h"
 #include "cli/submit/credentials.h"
 #include "cli/submit/graph.h"
@@ -117,6 +117,8 @@ static struct spec *spec_of_script(struct submission *submission, const char *pa
 
     if (!script && access(path, F_OK) != 0)
         error_hint(error, _("To run a program, put -- before it: grid submit -- %s"), path);
+    if (script)
+        home_map_script(client_settings(submission->client), script);
     if (!script || !check_directives(script, options, error) ||
         !options_apply(options, script->spec, error) ||
         !enter_folder(script, &script->spec->request, error))
@@ -211,6 +213,9 @@ static bool append(struct submission *submission, const struct spec *spec, struc
 
 static bool complete(const struct submission *submission, struct spec *spec, GError **error)
 {
+    if (!home_check(client_settings(submission->client), error))
+        return false;
+    home_add_setup(client_settings(submission->client), spec);
     if (!spec->submit_dir && g_utf8_validate(submission->here, -1, NULL))
         spec->submit_dir = g_strdup(submission->here);
     for (guint i = 0; spec->remotes && i < spec->remotes->len; i++)

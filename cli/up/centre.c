@@ -2,6 +2,7 @@
  * `grid up` is finished by the next. */
 #include "cli/up/centre.h"
 
+#include "cli/client.h"
 #include "cli/up/part.h"
 #include "cli/up/postgres.h"
 #include "security/membership.h"
@@ -95,7 +96,7 @@ static bool sign_in(const struct layout *layout, const char *invitation, GError 
 
 struct http *centre_connect(const struct layout *layout, GError **error)
 {
-    static const char *const known[] = {MEMBERSHIP_SETTINGS, NULL};
+    static const char *const known[] = {CLIENT_SETTINGS, NULL};
     owned(settings) settings = settings_load(layout->client_config, known, error);
 
     return settings ? membership_connect(settings, error) : NULL;

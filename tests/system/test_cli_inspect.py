@@ -81,13 +81,9 @@ def test_the_table_says_what_is_passed_over_and_what_is_unsupported(user):
     assert "128 CPUs on 4 nodes, 60G of memory per node, 2d12h" in shown
     assert re.search(r"Note +line 3: --account=clim042 is passed over", shown)
     shown = user.grid("inspect", SCRIPTS / "03-migrate-shots.sh").stdout
-    assert re.search(r"Unsupported +line 3: --array", shown)
-
-
-@pytest.mark.parametrize("directive", ["#PBS -N a", "#BSUB -J a", "true\n#$ -N a"])
-def test_other_dialects_are_refused(user, directive):
-    write(user.folder, {"job.sh": f"#!/bin/sh\n{directive}\ntrue\n"})
-    assert refusal(user, "inspect", "job.sh")["code"] == "unsupported"
+    assert re.search(r"Array +100-130:10,205\nAt once +3", shown)
+    write(user.folder, {"job.sh": "#PBS -N late\n#PBS -a 2300\n"})
+    assert re.search(r"Unsupported +line 2: -a 2300", user.grid("inspect", "job.sh").stdout)
 
 
 def test_a_script_for_two_managers_is_read_as_slurm_with_a_note(user):

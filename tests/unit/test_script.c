@@ -82,7 +82,7 @@ static void totals_follow_the_shape(G_GNUC_UNUSED void **state)
         assert_int_equal(request->nodes, cases[i].nodes);
         assert_int_equal(request->tasks, cases[i].tasks);
         assert_int_equal(request_cpus(request), cases[i].cpus);
-        assert_int_equal(script_memory_mib(script), cases[i].memory_mib);
+        assert_int_equal(script->totals.memory_mib, cases[i].memory_mib);
         assert_int_equal(request_gpus(request), cases[i].gpus);
     }
 }
@@ -200,12 +200,13 @@ static void a_signal_for_the_tasks_is_not_sent_to_the_script(G_GNUC_UNUSED void 
 
 static void array_indices_are_sorted_without_repeats(G_GNUC_UNUSED void **state)
 {
-    static const int expected[] = {0, 3, 4, 6, 9};
     owned(script) script = parse_valid("-a 1%9 -a 9,0-7:3,3-4%2");
+    static const int expected[] = {0, 3, 4, 6, 9};
 
-    assert_int_equal(script->array_indices->len, G_N_ELEMENTS(expected));
-    assert_memory_equal(script->array_indices->data, expected, sizeof expected);
-    assert_int_equal(script->array_limit, 2);
+    assert_int_equal(indices_count(script->spec->array), G_N_ELEMENTS(expected));
+    for (int32_t rank = 0; rank < indices_count(script->spec->array); rank++)
+        assert_int_equal(indices_at(script->spec->array, rank), expected[rank]);
+    assert_int_equal(script->spec->array_limit, 2);
 }
 
 static void no_option_is_dropped_in_silence(G_GNUC_UNUSED void **state)
@@ -278,7 +279,7 @@ static void random_directives_give_a_valid_request_or_an_error(G_GNUC_UNUSED voi
         assert_true(!script != !error);
         if (script) {
             assert_true(request_check(&script->spec->request, NULL));
-            assert_true(script_memory_mib(script) >= 0);
+            assert_true(script->totals.memory_mib >= 0);
             accepted++;
         }
     }

@@ -1,0 +1,8 @@
+/* The LSF dialect: #BSUB lines. */
+#pragma once
+
+#include "cli/script/flags.h"
+
+extern const struct flag_syntax lsf_syntax;
+
+bool lsf_read(struct script *script, const GArray *directives, GError **error);
