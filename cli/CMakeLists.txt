@@ -14,6 +14,7 @@ add_library(cli STATIC
 target_sources(cli PRIVATE submit/credentials.c submit/urls.c)
 target_link_libraries(cli PUBLIC common security)
 
+add_subdirectory(apps)
 add_subdirectory(up)
 
 add_executable(grid main.c)

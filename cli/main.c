@@ -1,4 +1,5 @@
 /* `grid`: the table of commands, with their help. */
+#include "cli/apps/apps.h"
 #include "cli/commands.h"
 #include "cli/up/up.h"
 
@@ -16,6 +17,8 @@ static const struct command commands[] = {
      submit_run},
     {"inspect", "SCRIPT", N_("Show what a script asks for, without submitting it"),
      "grid inspect job.sh", inspect_run},
+    {"app", NULL, N_("List, show and run applications, with no script to write"),
+     "grid app list\ngrid app run calculix input=beam.inp --wait", .children = app_commands},
     {"jobs", "[ID]", N_("List unfinished jobs, or the elements of an array"),
      "grid jobs\ngrid jobs --all --name sweep\ngrid jobs --state failed,timeout --json\n"
      "grid jobs 42 --failed",

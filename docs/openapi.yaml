@@ -697,6 +697,56 @@ paths:
       summary: Remove a licence that no unfinished job needs
       x-roles: [operator]
       responses: *empty_responses
+  /v1/applications:
+    get:
+      summary: Every version of every application
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: By name, the oldest version first
+          content: {application/json: {schema: {type: object, required: [applications], properties: {applications: {type: array, items: {$ref: "#/components/schemas/ApplicationVersion"}}}}}}
+        default: *error
+    post:
+      summary: Add a version from its template. A repeat changes nothing. An error's `index` is its line, from 0
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [xml], properties: {xml: {type: string}, default: {type: boolean, description: Make it the default version}}}}}
+      responses: &application_responses
+        "200":
+          description: The version
+          content: {application/json: {schema: {$ref: "#/components/schemas/Application"}}}
+        default: *error
+  /v1/applications/{name}:
+    parameters: *name
+    get:
+      summary: One version, or else the default one, with all that a form needs
+      x-roles: [user, operator]
+      parameters: &version
+        - {name: version, in: query, schema: {type: string}}
+      responses: *application_responses
+    patch:
+      summary: Choose the default version
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [default_version], properties: {default_version: {type: string}}}}}
+      responses: *application_responses
+    delete:
+      summary: Remove one version, or else all. Jobs keep what was made of it
+      x-roles: [operator]
+      parameters: *version
+      responses: *empty_responses
+  /v1/applications/{name}/check:
+    parameters: *name
+    post:
+      summary: Check a form's values before any file is sent, and say what the job would be
+      x-roles: [user, operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {version: {type: string}, parameters: {$ref: "#/components/schemas/Values"}, request: {$ref: "#/components/schemas/Request"}, array: {type: string}}}}}
+      responses:
+        "200":
+          description: Its recipe, its request with the template's resources, and the files to send for all its elements
+          content: {application/json: {schema: {type: object, required: [application, request, inputs], properties: {application: {$ref: "#/components/schemas/Recipe"}, request: {$ref: "#/components/schemas/Request"}, inputs: {$ref: "#/components/schemas/Inputs"}}}}}
+        default: *error
   /v1/shares:
     get:
       summary: The share tree, by the scheduler's own figures. Refused with `wrong_state` while none runs
@@ -915,10 +965,78 @@ components:
         licences: {type: object, additionalProperties: {type: integer}, description: "How many it holds of the federation's licences"}
         datasets: {type: array, items: {type: string}, description: Which the site must have}
         application: {type: string, description: "NAME/VERSION, which the site must have. A template sets it"}
+    ApplicationVersion:
+      type: object
+      required: [name, version, title, default, added_at, sites]
+      properties:
+        name: {type: string}
+        version: {type: string}
+        title: {type: string, nullable: true}
+        default: {type: boolean}
+        added_at: {type: string, format: date-time}
+        sites: {type: array, items: {type: string}, description: Where it is installed}
+    Application:
+      allOf:
+        - {$ref: "#/components/schemas/ApplicationVersion"}
+        - type: object
+          description: But for `parameters`, an object has the attributes of its element in docs/applications.md
+          required: [help, parameters, resources, steps, xml]
+          properties:
+            help: {type: string, nullable: true}
+            parameters: {type: array, items: {$ref: "#/components/schemas/Parameter"}}
+            resources: &attributes {type: object, additionalProperties: {type: string}}
+            licences: &elements {type: array, items: *attributes}
+            inputs: {type: array, items: {<<: *attributes, properties: {optional: {type: boolean}}}}
+            outputs: {type: array, items: {<<: *attributes, properties: {required: {type: boolean}}}}
+            env: *elements
+            steps: {type: array, items: {<<: *attributes, properties: {args: *elements, fail_on: *elements, require: *elements}}}
+            site_commands: {type: array, items: {<<: *attributes, properties: {env: *elements, programs: &programs {type: array, items: {<<: *attributes, properties: {command: *texts}}}}}}
+            xml: {type: string}
+    Parameter:
+      type: object
+      required: [name, type, required, repeat]
+      properties:
+        name: {type: string}
+        type: {type: string, enum: [integer, number, text, choice, flag, file, folder]}
+        label: {type: string}
+        help: {type: string}
+        unit: {type: string}
+        required: {type: boolean}
+        repeat: {type: boolean, description: It takes a list}
+        default: &scalar {anyOf: [{type: string}, {type: integer}, {type: number}, {type: boolean}]}
+        min: &amount {anyOf: [{type: integer}, {type: number}]}
+        max: *amount
+        choices: *texts
+        pattern: {type: string, description: A POSIX extended regular expression for the whole text}
+        extension: {type: string}
+        allow_options: {type: boolean, description: The text may begin with a dash}
+    Values:
+      type: object
+      description: By the parameters' names. Any may be given as a string. A file or folder is a path in the job's files
+      additionalProperties: {anyOf: [*scalar, {type: array, items: *scalar}]}
+    Inputs:
+      type: array
+      items: {type: object, required: [path, optional], properties: {path: {type: string}, optional: {type: boolean}, type: {type: string, enum: [file, folder]}}}
+    Recipe:
+      type: object
+      description: >
+        A client gives only `name`, `version` and `parameters`, and the centre adds the rest. In
+        commands, variables and paths, ${job.NAME} is left for the site, and $$ is a dollar sign.
+      required: [name]
+      properties:
+        name: {type: string}
+        version: {type: string, description: Unstated means the default one}
+        parameters: {$ref: "#/components/schemas/Values"}
+        inputs: {$ref: "#/components/schemas/Inputs"}
+        env: *texts
+        steps: {type: array, items: {type: object, properties: {command: *texts, folder: {type: string}, stdin: {type: string}, fail_on: *elements, require: *elements}}}
+        outputs: {type: array, items: {type: string}, description: Those that are required}
+        site_commands: {type: array, items: {type: object, properties: {name: {type: string}, env: *texts, programs: *programs}}}
     Spec:
       type: object
-      required: [command]
+      description: It needs either `command` or `application`
       properties:
+        application: {$ref: "#/components/schemas/Recipe"}
         key: {type: string, description: A repeat by the same user returns the same job}
         name: {type: string}
         queue: {type: string}

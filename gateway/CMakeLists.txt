@@ -6,6 +6,7 @@ endif()
 add_executable(grid-runner runner/descendants.c runner/files.c runner/hooks.c runner/launch.c
   runner/main.c runner/record.c runner/scratch.c runner/signals.c runner/supervise.c
   runner/environment.c runner/hosts.c runner/setup.c runner/streams.c)
+target_sources(grid-runner PRIVATE runner/scan.c runner/steps.c)
 target_link_options(grid-runner PRIVATE -static -s -Wl,--gc-sections)
 set(runner_file ${CMAKE_CURRENT_BINARY_DIR}/grid-runner)
 set_target_properties(grid-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -22,10 +23,12 @@ target_sources(gateway PRIVATE booking.c clocks.c part_rules.c parts.c probe.c q
 target_sources(gateway PRIVATE urls/download.c urls/faults.c urls/fetch.c urls/guard.c urls/haul.c
   urls/homeward.c urls/link.c urls/login.c urls/notes.c urls/pump.c urls/put_s3.c urls/put_sftp.c
   urls/shelf.c urls/steps.c urls/upload.c)
+target_sources(gateway PRIVATE installed.c recipe.c)
 target_link_libraries(gateway PUBLIC adapters security)
 add_dependencies(gateway grid-runner)
 
 add_executable(grid-gateway background.c commands.c join.c steering.c main.c)
+target_sources(grid-gateway PRIVATE app_command.c)
 target_sources(grid-gateway PRIVATE check.c check_job.c check_report.c leave.c window_commands.c)
 target_link_libraries(grid-gateway PRIVATE gateway)
 

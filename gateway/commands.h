@@ -25,6 +25,7 @@ int command_drain(const struct command *command, int argc, char **argv, GError *
 int command_evict(const struct command *command, int argc, char **argv, GError **error);
 int command_reload(const struct command *command, int argc, char **argv, GError **error);
 int command_resume(const struct command *command, int argc, char **argv, GError **error);
+int command_app(const struct command *command, int argc, char **argv, GError **error);
 int command_leave(const struct command *command, int argc, char **argv, GError **error);
 
 extern const struct command window_commands[];

@@ -398,6 +398,18 @@ static bool add_setup(struct config *config, G_GNUC_UNUSED const char *key, cons
     return check_plain(text, error);
 }
 
+static bool add_application(struct config *config, const char *key, const char *text,
+                            GError **error)
+{
+    return installed_add(config->rules->installed, key, text, error);
+}
+
+static bool check_application(struct config *config, const char *key,
+                              G_GNUC_UNUSED const char *text, GError **error)
+{
+    return installed_check_key(config->rules->installed, key, error);
+}
+
 static bool read_section(struct config *config, const char *section,
                          bool (*add)(struct config *, const char *, const char *, GError **),
                          GError **error)
@@ -439,6 +451,8 @@ static bool read_file(struct config *config, GError **error)
            read_section(config, "transfers", check_not_empty, error) &&
            read_section(config, "queues", add_route, error) &&
            read_section(config, "counters", add_counter, error) &&
+           read_section(config, "applications", add_application, error) &&
+           read_section(config, "applications", check_application, error) &&
            read_section(config, "setup", add_setup, error) &&
            read_section(config, "storage", add_storage, error) &&
            read_section(config, "datasets", add_dataset, error) &&
@@ -447,9 +461,9 @@ static bool read_file(struct config *config, GError **error)
 
 struct config *config_load(const char *dir, GError **error)
 {
-    static const char *const others[] = {MEMBERSHIP_SETTINGS, "queues.*",   "counters.*",
-                                         "storage.*",         "datasets.*", "environment.*",
-                                         "setup.*",           NULL};
+    static const char *const others[] = {MEMBERSHIP_SETTINGS, "queues.*",  "counters.*",
+                                         "applications.*",    "storage.*", "datasets.*",
+                                         "environment.*",     "setup.*",   NULL};
     const char *known[G_N_ELEMENTS(table) + G_N_ELEMENTS(others)];
     g_autofree char *path = g_build_filename(dir, FOLDER_SETTINGS, NULL);
     owned(config) config = config_new(dir);
@@ -502,6 +516,10 @@ char *config_template(const struct config *config, GHashTable *values)
         previous = setting->name;
     }
     places_template(&config->rules->places, text);
+    g_string_append(text, "\n[applications]\n"
+                          "# Which of `grid app list` are installed here, and what differs.\n"
+                          "#calculix = yes\n#calculix.program.ccx = /opt/calculix/ccx_2.20\n"
+                          "#openfoam/1912 = yes\n#openfoam.setup = module load openfoam\n");
     g_string_append(text, "\n[counters]\n"
                           "# Fixed amounts of what jobs use up, and ask for with --counter.\n"
                           "#matlab = 10\n#scratch = 2T\n");

@@ -24,6 +24,8 @@ static const struct command commands[] = {
     {"resume", NULL, N_("Take jobs again, after drain or evict"), NULL, command_resume},
     {"reload", NULL, N_("Put the settings file in force, or say which line is at fault"), NULL,
      command_reload},
+    {"app", "NAME[/VERSION]...", N_("Say that an application is installed here"),
+     "grid-gateway app calculix openfoam/1912", command_app},
     {"window", .summary = N_("Declare times at which the grid keeps off some nodes, or all"),
      .children = window_commands},
     {"leave", NULL, N_("Leave the federation, once no job is here"),

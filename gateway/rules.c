@@ -27,6 +27,7 @@ struct rules *rules_new(void)
                             .script_timeout_s = 30,
                             .script_lag_s = 60};
     stock_init(&rules->stock);
+    rules->installed = installed_new();
     return rules;
 }
 
@@ -40,6 +41,7 @@ void rules_free(struct rules *rules)
     g_time_zone_unref(rules->zone);
     g_array_unref(rules->routes);
     stock_clear(&rules->stock);
+    installed_free(rules->installed);
     g_strfreev(rules->script);
     g_strfreev(rules->probe);
     url_rules_clear(&rules->urls);

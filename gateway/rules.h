@@ -5,6 +5,7 @@
 #include "common/counters.h"
 #include "common/url_rules.h"
 #include "gateway/hours.h"
+#include "gateway/installed.h"
 #include "gateway/places.h"
 #include "gateway/stock.h"
 
@@ -33,6 +34,7 @@ struct rules {
     struct hours *hours; /* NULL: always open */
     GTimeZone *zone;
     GArray *routes; /* of struct route */
+    struct installed *installed;
 
     struct url_rules urls;
     char *url_authorities; /* or NULL */

@@ -4,7 +4,9 @@
 
 #include "common/units.h"
 #include "gateway/description.h"
+#include "gateway/recipe.h"
 #include "gateway/runner/hooks.h"
+#include "gateway/runner/steps.h"
 #include "gateway/staging.h"
 #include "gateway/urls/notes.h"
 #include "gateway/urls/steps.h"
@@ -23,6 +25,7 @@ struct spool_task {
     bool disowned;
     size_t controls;
     GBytes *control;
+    struct recipe *recipe; /* or NULL */
 
     bool account_refused;
     struct evidence evidence;
@@ -81,7 +84,8 @@ static bool run_prepare(struct spool_task *task, GError **error)
     const struct spec *spec = order->spec;
     g_autofree char *work = g_build_filename(task->token, SPOOL_WORK, NULL);
     g_autoptr(GBytes) description =
-        description_make(order, gateway->config, task->site, task->kill_grace_s);
+        description_make(task->recipe ? recipe_order(task->recipe) : order, gateway->config,
+                         task->site, task->kill_grace_s);
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
 
     /* A journal from a backup may not know that it has started, and its files must stay. */
@@ -95,6 +99,8 @@ static bool run_prepare(struct spool_task *task, GError **error)
            (!spec->inputs || spec->request.in_place || stage(task, SPOOL_PREPARE, error)) &&
            (!spec->script || spool_write(gateway->spool, task->token, SPOOL_SCRIPT,
                                          ACCESS_WRITE_PROGRAM, spec->script, error)) &&
+           (!task->recipe || spool_write(gateway->spool, task->token, SPOOL_STEPS, ACCESS_WRITE,
+                                         recipe_steps(task->recipe), error)) &&
            spool_write(gateway->spool, task->token, SPOOL_CONTROL, ACCESS_WRITE, nothing, error) &&
            spool_write(gateway->spool, task->token, SPOOL_JOB, ACCESS_WRITE, description, error);
 }
@@ -301,6 +307,7 @@ static void finish(struct task *base, const GError *error)
     evidence_clear(&task->evidence);
     outputs_clear(&task->outputs);
     g_bytes_unref(task->control);
+    g_clear_pointer(&task->recipe, recipe_free);
     g_free(task->log);
 }
 
@@ -335,6 +342,10 @@ void spool_step_take(struct gateway *gateway, struct attempt *attempt, enum spoo
                                 .kill_grace_s = gateway->rules->kill_grace_s,
                                 .spool_mib = gateway->rules->spool_mib,
                                 .disowned = attempt->disowned};
+    if (step == SPOOL_PREPARE)
+        task->recipe = recipe_new(
+            order, &(struct recipe_place){gateway->site, gateway->rules->installed,
+                                          spool_runner(gateway->spool), gateway->config->spool});
     if (step == SPOOL_LOOK)
         attempt->look_at = g_get_monotonic_time() + LOOK_INTERVAL;
     if (step == SPOOL_WRITE_CONTROL) {

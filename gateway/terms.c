@@ -87,6 +87,7 @@ static struct offer make_offer(const struct gateway *gateway)
         .partitions = rules_offer_partitions(rules, survey_view(gateway->survey)->partitions),
         .datasets = inventory_datasets(gateway->inventory),
         .storage = g_strdupv(rules->places.storage),
+        .applications = installed_labels(rules->installed),
         .counters = site_counter_array_new()};
 
     url_rules_copy(&offer.urls, &rules->urls);

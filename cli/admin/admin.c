@@ -1,5 +1,6 @@
 /* `grid admin`, with its commands for sites and accounts. */
 #include "cli/admin/collection.h"
+#include "cli/apps/apps.h"
 #include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/view.h"
@@ -113,6 +114,8 @@ const struct command admin_commands[] = {
      "grid admin licence add matlab --total 20", .children = licence_commands},
     {"license", NULL, N_("The same"), "grid admin license list", .children = licence_commands},
     {"site", NULL, N_("Manage sites"), "grid admin site add north", .children = site_commands},
+    {"app", NULL, N_("Manage application templates"), "grid admin app add calculix",
+     .children = admin_app_commands},
     {"get", "[KEY]", N_("Show the live settings, or one"),
      "grid admin get\ngrid admin get job.default_time", setting_get_run},
     {"set", "KEY VALUE", N_("Change a live setting"), "grid admin set job.default_time 2h",

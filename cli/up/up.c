@@ -1,6 +1,7 @@
 /* `grid up`: starts whatever part of a private federation is down, making what does not exist. */
 #include "cli/up/up.h"
 
+#include "cli/up/apps.h"
 #include "cli/up/centre.h"
 #include "cli/up/part.h"
 #include "cli/up/postgres.h"
@@ -9,13 +10,19 @@
 #include <signal.h>
 #include <stdio.h>
 
-static bool start_parts(const struct layout *layout, struct plan *plan, GError **error)
+static bool start_parts(const struct layout *layout, struct plan *plan, char *const *apps,
+                        GError **error)
 {
     if (!postgres_start(layout, error))
         return false;
 
     owned(http) http = centre_start(layout, plan, error);
-    return http && sites_start(layout, plan, http, error);
+    if (!http || !sites_start(layout, plan, http, error))
+        return false;
+    for (; apps && *apps; apps++)
+        if (!apps_install(layout, plan, http, *apps, error))
+            return false;
+    return true;
 }
 
 static bool stop_api(const struct layout *layout, GError **error)
@@ -26,7 +33,7 @@ static bool stop_api(const struct layout *layout, GError **error)
 }
 
 /* The port is checked before the plan is saved, so that a first choice can be corrected. */
-static bool bring_up(struct layout *layout, struct plan *plan, GError **error)
+static bool bring_up(struct layout *layout, struct plan *plan, char *const *apps, GError **error)
 {
     owned(part) api = part_new(layout, "api");
     owned(part) postgres = part_new(layout, "postgres");
@@ -35,7 +42,7 @@ static bool bring_up(struct layout *layout, struct plan *plan, GError **error)
     if ((!part_is_running(api) && !plan_check_port(plan, error)) ||
         !plan_save(plan, layout, error) || !layout_prepare(layout, error))
         return false;
-    if (start_parts(layout, plan, error))
+    if (start_parts(layout, plan, apps, error))
         return true;
     if (part_is_running(postgres))
         print_note(_("The parts that did start are still running. To stop them: %s"), down);
@@ -66,6 +73,7 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
     g_autofree char *listen = NULL;
     g_auto(GStrv) sites = NULL;
     g_auto(GStrv) site_env = NULL;
+    g_auto(GStrv) apps = NULL;
     gboolean standby = false;
     bool json = false;
     const GOptionEntry options[] = {
@@ -81,6 +89,9 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
          "NAME:ADAPTER[:CPUS]"},
         {"site-env", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &site_env,
          N_("Set a variable for the commands of a site's batch manager"), "NAME:KEY=VALUE"},
+        {"app", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &apps,
+         N_("Offer calculix, openfoam, mpi or a template's application, at one site or all"),
+         "[SITE:]NAME|FILE"},
         {"standby", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &standby, "", NULL},
         {NULL},
     };
@@ -99,7 +110,8 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
     owned(plan) plan = layout ? plan_load(layout, error) : NULL;
     const enum listening before = plan ? plan->listening : LISTEN_UNSAID;
     if (!plan || !plan_merge(plan, asked, error) ||
-        (plan->listening != before && !stop_api(layout, error)) || !bring_up(layout, plan, error))
+        (plan->listening != before && !stop_api(layout, error)) ||
+        !bring_up(layout, plan, apps, error))
         return COMMAND_FAILED;
     report(layout, plan, json);
     return EXIT_DONE;

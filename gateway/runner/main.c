@@ -7,6 +7,7 @@
  * on the status. The rules that it cites are those of docs/architecture.md. */
 #include "gateway/runner/hooks.h"
 #include "gateway/runner/runner.h"
+#include "gateway/runner/steps.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -178,6 +179,7 @@ static void run_attempt(struct run *run, const struct identity *self, char *cons
         supervise(run);
         streams_mirror(run, true);
         setup_explain(run);
+        steps_take_verdict(run);
     }
     scratch_mend_site(&scratch);
     publish_result(run, self);
@@ -190,6 +192,8 @@ int main(int argc, char **argv)
     struct identity self;
     sigset_t all;
 
+    if (argc == 3 && strcmp(argv[1], STEPS_OPTION) == 0)
+        return steps_main(argv[2]);
     if (argc < ARG_HOSTS) {
         fputs("usage: runner FOLDER LOCAL_ID RUN NODES [HOST]...\n", stderr);
         return 2;

@@ -3,4 +3,5 @@ add_library(api STATIC
   gateway_routes.c invite.c job_routes.c licence_terms.c member_routes.c notifier.c reservation_routes.c routes.c
   server.c setting_routes.c
   site_routes.c submit_route.c terms.c trust_routes.c waiting.c)
-target_link_libraries(api PUBLIC store security PRIVATE PkgConfig::HTTPD)
+target_sources(api PRIVATE template_jobs.c template_routes.c)
+target_link_libraries(api PUBLIC store security templates PRIVATE PkgConfig::HTTPD)

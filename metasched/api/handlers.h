@@ -78,6 +78,15 @@ HANDLER(change_licence);
 HANDLER(remove_licence);
 HANDLER(show_shares);
 
+/* template_routes.c */
+HANDLER(list_applications);
+HANDLER(add_application);
+HANDLER(show_application);
+HANDLER(change_application);
+HANDLER(remove_application);
+HANDLER(check_application);
+HANDLER(expand_and_submit_jobs);
+
 /* setting_routes.c */
 HANDLER(list_settings);
 HANDLER(get_setting);

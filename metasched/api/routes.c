@@ -19,6 +19,7 @@ static const char *const list_query[] = {"all",   "state",   "user",  "name",  "
 static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
 static const char *const results_query[] = {"state", "from", "to", NULL};
 static const char *const page_query[] = {"all", "after", "limit", NULL};
+static const char *const version_query[] = {"version", NULL};
 static const char *const wait_query[] = {"wait_s", NULL};
 static const char *const timeline_query[] = {"start", "step_s", "steps", NULL};
 
@@ -30,7 +31,7 @@ static const struct route routes[] = {
     {"GET", "/v1/whoami", whoami, MEMBERS},
 
     {"GET", "/v1/jobs", list_jobs, PEOPLE, BODY_NONE, list_query},
-    {"POST", "/v1/jobs", submit_jobs, PEOPLE, BODY_LARGE_JSON},
+    {"POST", "/v1/jobs", expand_and_submit_jobs, PEOPLE, BODY_LARGE_JSON},
     {"POST", "/v1/jobs/wait", wait_for_jobs, PEOPLE, BODY_JSON},
     {"POST", "/v1/jobs/cancel", cancel_jobs, PEOPLE, BODY_JSON},
     {"POST", "/v1/jobs/hold", hold_jobs, PEOPLE, BODY_JSON},
@@ -87,6 +88,14 @@ static const struct route routes[] = {
     {"PATCH", "/v1/licences/{name}", change_licence, ROLE_OPERATOR, BODY_JSON},
     {"DELETE", "/v1/licences/{name}", remove_licence, ROLE_OPERATOR},
     {"GET", "/v1/shares", show_shares, PEOPLE},
+
+    {"GET", "/v1/applications", list_applications, PEOPLE},
+    {"POST", "/v1/applications", add_application, ROLE_OPERATOR, BODY_JSON},
+    {"GET", "/v1/applications/{name}", show_application, PEOPLE, BODY_NONE, version_query},
+    {"PATCH", "/v1/applications/{name}", change_application, ROLE_OPERATOR, BODY_JSON},
+    {"DELETE", "/v1/applications/{name}", remove_application, ROLE_OPERATOR, BODY_NONE,
+     version_query},
+    {"POST", "/v1/applications/{name}/check", check_application, PEOPLE, BODY_LARGE_JSON},
 
     {"GET", "/v1/settings", list_settings, ROLE_OPERATOR},
     {"GET", "/v1/settings/{name}", get_setting, ROLE_OPERATOR},

@@ -16,6 +16,7 @@ from harness.played import PlayedSite, bundle, entry, file_set, node, submit
 ROUTES = sorted(openapi.operations())
 SECRET = b"only for its owner"
 BOOKING = {"parts": [{"cpus": 1}], "start": "+1d", "duration_s": 60}
+TEMPLATE = '<application name="{}" version="1"><step program="true"/></application>'
 
 
 def test_the_description_has_the_programs_routes_roles_and_parameters():
@@ -58,7 +59,8 @@ class World:
         centre.set("security.certificate_lifetime", "1d")
         revoked = centre.enrol(centre.invite_user("revoked", "operator"))
         centre.admin.post("/v1/users/revoked/revoke")
-        self.site = PlayedSite(centre, "site", node(cpus=1000))
+        self.site = PlayedSite(centre, "site", node(cpus=1000),
+                               offer={"applications": ["installed"]})
         self.other_site = PlayedSite(centre, "other", node(cpus=0))
         self.callers = {
             "nobody": centre.nobody, "expired": expired, "revoked": revoked,
@@ -89,6 +91,10 @@ class World:
         """What the route is called about. It is spare if the call could use it up."""
         if pattern.startswith("/v1/jobs"):
             return self.job_for(method, pattern)
+        if pattern.startswith("/v1/applications/"):
+            name = "installed" if pattern.endswith("check") else self.fresh_name()
+            return self.centre.admin.post("/v1/applications",
+                                          {"xml": TEMPLATE.format(name)})["name"]
         if pattern.startswith("/v1/reservations/"):
             return self.user.post("/v1/reservations", BOOKING)["id"]
         if pattern.startswith(("/v1/users/", "/v1/sites/", "/v1/queues/", "/v1/accounts/")):
@@ -110,6 +116,8 @@ class World:
             **{f"POST /v1/jobs/{verb}": {"ids": [subject]}
                for verb in ("wait", "cancel", "hold", "release", "requeue")},
             "PATCH /v1/jobs/{id}": {"priority": 5},
+            "POST /v1/applications": {"xml": TEMPLATE.format(self.fresh_name())},
+            "PATCH /v1/applications/{name}": {"default_version": "1"},
             "POST /v1/reservations": BOOKING,
             "PATCH /v1/reservations/{id}": {"duration_s": 120},
             "POST /v1/jobs/{id}/signal": {"signal": "USR1"},

@@ -225,6 +225,17 @@ CREATE TABLE reservation_events (
     PRIMARY KEY (reservation_id, id)
 );
 
+-- One version of a template. A job keeps what was made of it, and does not refer to it.
+CREATE TABLE applications (
+    name text NOT NULL,
+    version text NOT NULL,
+    is_default boolean NOT NULL DEFAULT false,
+    template json NOT NULL, -- what `xml` says
+    xml text NOT NULL,
+    added_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (name, version)
+);
+
 CREATE TABLE chunks (
     hash text PRIMARY KEY,
     data bytea NOT NULL

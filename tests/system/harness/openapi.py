@@ -32,11 +32,19 @@ def resolve(item):
     return item
 
 
+def alternatives(schema):
+    if "anyOf" not in schema:
+        return [schema]
+    return [one for part in schema["anyOf"] for one in alternatives(part)]
+
+
 def check_value(value, schema, where):
     schema = resolve(schema)
     if value is None:
         assert schema.get("nullable"), f"{where} is null"
         return
+    if "anyOf" in schema:
+        schema = next(one for one in alternatives(schema) if type(value) is TYPES[one["type"]])
     assert type(value) is TYPES[schema["type"]], f"{where} is no {schema['type']}: {value!r}"
     assert value in schema.get("enum", [value]), f"{where} is {value!r}"
     if schema.get("format") == "date-time":

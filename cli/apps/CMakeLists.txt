@@ -1,0 +1,18 @@
+# The shipped templates are compiled in, so that `grid admin app add calculix` works anywhere.
+file(GLOB templates CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/shipped/*.xml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${templates})
+set(literals "")
+foreach(template ${templates})
+  get_filename_component(name ${template} NAME_WE)
+  file(READ ${template} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
+  string(APPEND literals "\"${name}\", \"${escaped}\",\n")
+endforeach()
+file(CONFIGURE OUTPUT shipped.c
+  CONTENT "const char *const shipped_templates[] = {\n@literals@0};\n" @ONLY)
+
+target_sources(cli PRIVATE admin.c catalogue.c run.c show.c ${CMAKE_CURRENT_BINARY_DIR}/shipped.c)
+
+install(FILES ${templates} DESTINATION share/gridspan/applications COMPONENT applications)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/examples/applications/
+  DESTINATION share/gridspan/applications/examples COMPONENT applications)
