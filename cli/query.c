@@ -12,6 +12,7 @@ void job_filter_clear(struct job_filter *filter)
     g_free(filter->queue);
     g_free(filter->account);
     g_free(filter->array);
+    g_free(filter->since);
     g_free(filter->after);
 }
 
@@ -94,6 +95,7 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
     add_parameter(path, "queue", filter->queue);
     add_parameter(path, "account", filter->account);
     add_parameter(path, "array", filter->array);
+    add_parameter(path, "since", filter->since);
     if (filter->limit)
         g_string_append_printf(path, "&limit=%d", filter->limit);
 

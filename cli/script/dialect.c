@@ -78,10 +78,12 @@ GStrv directive_split(const struct directive *directive, enum comments comments,
 void directive_say(struct script *script, int line, const char *written, enum treatment treatment,
                    const char *text)
 {
-    g_ptr_array_add(treatment == REFUSED ? script->refusals : script->notes,
-                    g_strdup_printf(treatment == PASSED_OVER ? _("line %d: %s is passed over: %s.")
-                                                             : _("line %d: %s: %s."),
-                                    line, written, text));
+    g_autofree char *where = line > 0 ? g_strdup_printf(_("line %d: "), line) : g_strdup("");
+
+    g_ptr_array_add(
+        treatment == REFUSED ? script->refusals : script->notes,
+        g_strdup_printf(treatment == PASSED_OVER ? _("%s%s is passed over: %s.") : "%s%s: %s.",
+                        where, written, text));
 }
 
 void directive_name_home(struct script *script, enum home_kind kind, int line, const char *name)

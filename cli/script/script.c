@@ -129,7 +129,19 @@ GArray *script_dependencies_new(void)
     return dependencies;
 }
 
-struct script *script_parse(const char *path, const GString *text, GError **error)
+static bool read_command_line(struct script *script, GError **error)
+{
+    g_autoptr(GArray) none = g_array_new(false, false, sizeof(struct directive));
+
+    if (script->spec->dialect == DIALECT_SLURM)
+        return true;
+    if (script->spec->dialect == DIALECT_NONE)
+        script->spec->dialect = DIALECT_SLURM;
+    return slurm_read(script, none, error);
+}
+
+struct script *script_parse_for(const struct slurm_caller *caller, const char *path,
+                                const GString *text, GError **error)
 {
     if (!check_text(path, text, error))
         return NULL;
@@ -137,6 +149,7 @@ struct script *script_parse(const char *path, const GString *text, GError **erro
     g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
     owned(script) script = g_new0(struct script, 1);
 
+    script->caller = caller;
     script->path = g_strdup(path);
     script->spec = spec_new();
     script->totals.cpus = 1;
@@ -147,11 +160,20 @@ struct script *script_parse(const char *path, const GString *text, GError **erro
 
     for (size_t i = 0; i < G_N_ELEMENTS(dialects); i++) {
         if (!read_dialect(script, &dialects[i], lines, error)) {
-            g_prefix_error(error, "%s: ", path);
+            if (!caller)
+                g_prefix_error(error, "%s: ", path);
             return NULL;
         }
     }
+    if (caller && !read_command_line(script, error))
+        return NULL;
+    script->caller = NULL;
     return g_steal_pointer(&script);
+}
+
+struct script *script_parse(const char *path, const GString *text, GError **error)
+{
+    return script_parse_for(NULL, path, text, error);
 }
 
 struct script *script_load(const char *path, GError **error)

@@ -27,7 +27,10 @@ struct totals {
     int64_t gpus;
 };
 
+struct slurm_caller;
+
 struct script {
+    const struct slurm_caller *caller; /* while it is being read; or NULL */
     char *path;
     struct spec *spec; /* the text, and the directives that are honoured; no command */
     struct totals totals;
@@ -49,6 +52,10 @@ struct script *script_load(const char *path, GError **error);
 
 /* `text` is normalised already, and `path` serves for messages. */
 struct script *script_parse(const char *path, const GString *text, GError **error);
+
+/* The same as sbatch does: with a command line, and in Slurm's dialect if it has no other. */
+struct script *script_parse_for(const struct slurm_caller *caller, const char *path,
+                                const GString *text, GError **error);
 
 void script_free(struct script *script);
 DEFINE_OWNED(script, script_free)

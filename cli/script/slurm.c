@@ -66,6 +66,10 @@ static bool apply(struct slurm_header *header, const struct slurm_option *option
         value = *++cursor->word;
         g_string_append_printf(cursor->written, " %s", value);
     }
+    if (script->caller && (value || option->value != VALUE_REQUIRED) &&
+        script->caller->intercept(&(struct slurm_setting){option, value, cursor->line},
+                                  script->caller->context))
+        return true;
     if (option->value == VALUE_REQUIRED && (!value || (!*value && option->read)))
         return fail(error, ERR_INVALID_INPUT, _("a value is missing"));
     if (option->value == VALUE_NONE && value)
@@ -150,6 +154,31 @@ static bool read_directive(struct slurm_header *header, const struct directive *
         }
     }
     return true;
+}
+
+static bool read_settings(struct slurm_header *header, const GArray *settings, GError **error)
+{
+    g_autoptr(GString) written = g_string_new(NULL);
+
+    for (guint i = 0; i < settings->len; i++) {
+        const struct slurm_setting *setting = &g_array_index(settings, struct slurm_setting, i);
+        struct cursor cursor = {setting->line, (char *[]){"", NULL}, written};
+
+        g_string_printf(written, setting->value ? "--%s=%s" : "--%s", setting->option->name,
+                        setting->value);
+        if (!apply(header, setting->option, setting->value, &cursor, error)) {
+            g_prefix_error(error, "Invalid --%s specification: ", setting->option->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A script in another dialect keeps its own shape, unless the command line gives one. */
+static bool decides_shape(const struct slurm_header *header)
+{
+    return header->script->spec->dialect == DIALECT_SLURM || header->min_nodes || header->tasks ||
+           header->tasks_per_node || header->cpus_per_task || header->cpus_per_gpu;
 }
 
 static void settle_tasks(const struct slurm_header *header, struct request *request)
@@ -251,10 +280,13 @@ bool slurm_read(struct script *script, const GArray *directives, GError **error)
         if (!read_directive(&header, &g_array_index(directives, struct directive, i), error))
             return false;
     }
-    settle_tasks(&header, request);
+    if (script->caller && !read_settings(&header, script->caller->settings, error))
+        return false;
+    if (decides_shape(&header))
+        settle_tasks(&header, request);
     settle_gpus(&header, request);
-    if (!settle_cpus(&header, request, error) || !settle_memory(&header, request, error) ||
-        !request_check(request, error))
+    if ((decides_shape(&header) && !settle_cpus(&header, request, error)) ||
+        !settle_memory(&header, request, error) || !request_check(request, error))
         return false;
     add_up(&header, request);
     return true;
