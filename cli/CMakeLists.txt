@@ -15,6 +15,7 @@ target_sources(cli PRIVATE submit/credentials.c submit/urls.c)
 target_link_libraries(cli PUBLIC common security)
 
 add_subdirectory(apps)
+add_subdirectory(compat)
 add_subdirectory(up)
 
 add_executable(grid main.c)
