@@ -122,6 +122,7 @@ void site_status_clear(struct site_status *status)
     g_free(status->quarantine);
     offer_clear(&status->offer);
     g_clear_pointer(&status->reservations, g_array_unref);
+    g_clear_pointer(&status->cached_inputs, g_hash_table_unref);
     *status = (struct site_status){0};
 }
 
@@ -141,7 +142,7 @@ json_t *site_status_to_json(const struct site_status *status)
                       (json_int_t)r->cpus, "nodes", json_from_text(r->nodes)));
     }
     return json_pack(
-        "{s:b, s:o, s:o, s:o, s:b, s:b, s:o, s:I, s:I, s:o, s:{s:I, s:I, s:I, s:I}, s:o}",
+        "{s:b, s:o, s:o, s:o, s:b, s:b, s:o, s:I, s:I, s:o, s:{s:I, s:I, s:I, s:I}, s:o, s:o}",
         "can_reserve", status->can_reserve, "closed", json_from_message(status->closed),
         "quarantine", json_from_message(status->quarantine), "offer", offer_to_json(&status->offer),
         "draining", status->draining, "can_suspend", status->can_suspend, "problem",
@@ -150,7 +151,8 @@ json_t *site_status_to_json(const struct site_status *status)
         "max_time_s", json_from_count(status->max_time_s), "local_queue", "waiting_jobs",
         (json_int_t)queue->waiting_jobs, "waiting_cpus", (json_int_t)queue->waiting_cpus,
         "running_jobs", (json_int_t)queue->running_jobs, "running_cpus",
-        (json_int_t)queue->running_cpus, "reservations", reservations);
+        (json_int_t)queue->running_cpus, "reservations", reservations, "cached_inputs",
+        inputs_to_json(status->cached_inputs));
 }
 
 static bool queue_from_json(const json_t *json, struct local_queue *queue, GError **error)
@@ -195,6 +197,7 @@ bool site_status_from_json(const json_t *json, struct site_status *status, GErro
     status->memory_mib_per_cpu = reader_int(&in, "memory_mib_per_cpu", 0, SIZE_MAX_MIB, 0);
     status->kill_grace_s = reader_int(&in, "kill_grace_s", 0, DURATION_MAX_S, 0);
     status->max_time_s = reader_int(&in, "max_time_s", 0, INT64_MAX, 0);
+    status->cached_inputs = inputs_from_json(&in, "cached_inputs");
     if (!reader_end(&in, UNKNOWN_IGNORED) || !offer_from_json(offer, &status->offer, error) ||
         (queue && !queue_from_json(queue, &status->queue, error)))
         return false;

@@ -1,6 +1,7 @@
 /* What a site says of itself: its nodes, its own queue and its reservations. */
 #pragma once
 
+#include "common/inputs.h"
 #include "common/offer.h"
 #include "common/protocol.h"
 
@@ -74,7 +75,8 @@ struct site_status {
     int64_t max_time_s;         /* 0: no limit */
     struct local_queue queue;
     struct offer offer;
-    GArray *reservations; /* of struct site_reservation; may be NULL */
+    GArray *reservations;      /* of struct site_reservation; may be NULL */
+    GHashTable *cached_inputs; /* see inputs.h; may be NULL */
 };
 
 /* An array of struct site_reservation that frees the strings. */

@@ -145,7 +145,7 @@ guint request_hash(const struct request *request)
 {
     return (guint)(((request_cpus(request) * 31 + request->gpus) * 1009 + request->memory_mib) *
                        10007 +
-                   request->time_s);
+                   request->time_s + request->inputs_key);
 }
 
 static bool same_names(char *const *a, char *const *b)
@@ -160,13 +160,13 @@ bool request_equal(const struct request *a, const struct request *b)
     return a->nodes == b->nodes && a->tasks == b->tasks && a->tasks_per_node == b->tasks_per_node &&
            a->cpus_per_task == b->cpus_per_task && a->memory_mib == b->memory_mib &&
            a->memory_per == b->memory_per && a->gpus == b->gpus && a->gpus_per == b->gpus_per &&
-           a->time_s == b->time_s && a->exclusive == b->exclusive &&
-           g_strcmp0(a->in_place, b->in_place) == 0 && same_names(a->sites, b->sites) &&
-           same_names(a->exclude_sites, b->exclude_sites) && a->reservation == b->reservation &&
-           same_names(a->features, b->features) && needs_equal(a->counters, b->counters) &&
-           needs_equal(a->licences, b->licences) && same_names(a->datasets, b->datasets) &&
-           same_names(a->storage, b->storage) && g_strcmp0(a->application, b->application) == 0 &&
-           same_names(a->origins, b->origins);
+           a->time_s == b->time_s && a->inputs_key == b->inputs_key &&
+           a->exclusive == b->exclusive && g_strcmp0(a->in_place, b->in_place) == 0 &&
+           same_names(a->sites, b->sites) && same_names(a->exclude_sites, b->exclude_sites) &&
+           a->reservation == b->reservation && same_names(a->features, b->features) &&
+           needs_equal(a->counters, b->counters) && needs_equal(a->licences, b->licences) &&
+           same_names(a->datasets, b->datasets) && same_names(a->storage, b->storage) &&
+           g_strcmp0(a->application, b->application) == 0 && same_names(a->origins, b->origins);
 }
 
 int64_t request_cpus(const struct request *request)

@@ -53,6 +53,8 @@ struct request {
     const char *user;
     const char *account;
     const char *queue;
+
+    uint32_t inputs_key; /* the engine's, to tell jobs apart by their inputs; not in its JSON */
 };
 
 #define REQUEST_INIT ((struct request){.tasks = 1, .cpus_per_task = 1})

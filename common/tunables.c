@@ -7,7 +7,7 @@
 
 enum { WEIGHT_MAX = 1000000 };
 
-enum value_type { TYPE_DURATION, TYPE_COUNT, TYPE_WEIGHT, TYPE_CHOICE, TYPE_NAMES };
+enum value_type { TYPE_DURATION, TYPE_COUNT, TYPE_SIZE, TYPE_WEIGHT, TYPE_CHOICE, TYPE_NAMES };
 
 static const char *const order_names[] = {"fairshare", "fcfs", "priority", "shortest", NULL};
 static const char *const placement_names[] = {"best_fit", "least_loaded", "round_robin", NULL};
@@ -22,6 +22,10 @@ static const struct definition {
     int min;
     const char *const *choices;
 } definitions[] = {
+    {{"data.transfer_rate", "100M",
+      N_("How much of a job's inputs reaches a site in a second, to weigh against a wait")},
+     FIELD(transfer_mib_per_s),
+     TYPE_SIZE},
     {{"fairshare.gpu_weight", "10", N_("How many CPUs a GPU counts as")},
      FIELD(gpu_weight),
      TYPE_WEIGHT},
@@ -180,6 +184,9 @@ static bool read_value(const struct definition *definition, const char *text, vo
                 fail(error, ERR_INVALID_INPUT, _("it must be at least %ds"), definition->min));
     case TYPE_COUNT:
         return parse_integer(text, definition->min, INT32_MAX, field, error);
+    case TYPE_SIZE:
+        return parse_size(text, field, error) &&
+               (*(int64_t *)field > 0 || fail(error, ERR_INVALID_INPUT, _("it must be above 0")));
     case TYPE_WEIGHT:
         return read_weight(text, field, error);
     case TYPE_CHOICE:

@@ -12,6 +12,7 @@ enum bookers { BOOKERS_EVERYONE, BOOKERS_OPERATORS };
 enum { PLUGINS_MAX_BYTES = 1000 };
 
 struct tunables {
+    int64_t transfer_mib_per_s;
     double gpu_weight;
     int64_t half_life_s;
     double memory_weight;

@@ -1242,6 +1242,11 @@ components:
         closed: {type: string, nullable: true, description: Why the site's rules take no new work now}
         quarantine: {type: string, nullable: true, description: How its probe job failed}
         offer: {$ref: "#/components/schemas/Offer"}
+        cached_inputs:
+          type: array
+          maxItems: 400
+          description: The large inputs in its caches, each as a key and a size in MiB
+          items: {type: array, items: {type: integer}}
         problem: *maybe_text
         memory_mib_per_cpu: {type: integer}
         kill_grace_s: {type: integer}

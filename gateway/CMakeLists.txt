@@ -14,7 +14,7 @@ set_source_files_properties(embedded.c PROPERTIES
   COMPILE_DEFINITIONS RUNNER_FILE="${runner_file}" OBJECT_DEPENDS ${runner_file})
 
 add_library(gateway STATIC admission.c binding.c eviction.c hours.c quota.c reload.c rules.c
-  holders.c inventory.c mapping.c places.c spool_size.c stock.c stocktake.c terms.c
+  holders.c holdings.c inventory.c mapping.c places.c spool_size.c stock.c stocktake.c terms.c
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
   journal.c lease.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
   spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c variables.c watch.c work.c)
@@ -39,3 +39,4 @@ target_link_options(grid-account-helper PRIVATE -Wl,-z,relro,-z,now)
 unit_test(attempt gateway)
 unit_test(site_files gateway)
 unit_test(site_rules gateway)
+unit_test(holdings gateway)

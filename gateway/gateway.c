@@ -360,6 +360,8 @@ bool gateway_run(struct config *config, enum gateway_mode mode, GError **error)
     g_autofree char *shelf_dir = g_build_filename(config->dir, FOLDER_DOWNLOADS, NULL);
     owned(shelf) shelf = shelf_new(shelf_dir, config->url_cache_mib << 20);
     gateway.shelf = shelf;
+    owned(holdings) holdings = holdings_new(config->dir, config->cache_mib, config->url_cache_mib);
+    gateway.holdings = holdings;
     owned(quota) quota = quota_new();
     gateway.quota = quota;
     enum journal_mode writing = lease_was_seized(lease) ? JOURNAL_SEIZE : JOURNAL_WRITE;

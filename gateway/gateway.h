@@ -11,6 +11,7 @@
 #include "gateway/clocks.h"
 #include "gateway/config.h"
 #include "gateway/folder.h"
+#include "gateway/holdings.h"
 #include "gateway/inventory.h"
 #include "gateway/journal.h"
 #include "gateway/mapping.h"
@@ -40,6 +41,7 @@ struct gateway {
     struct spool *spool;
     struct cache *cache;
     struct shelf *shelf;
+    struct holdings *holdings;
     struct clients *clients;
     struct quota *quota;
 

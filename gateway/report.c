@@ -79,6 +79,7 @@ static int64_t least_limit(int64_t a, int64_t b)
 static json_t *current_status(const struct gateway *gateway)
 {
     const struct site_view *view = survey_view(gateway->survey);
+    g_autoptr(GHashTable) cached_inputs = holdings_list(gateway->holdings);
     const struct site_status status = {
         .draining = gateway->draining,
         .can_suspend = gateway->manager->can_suspend,
@@ -90,6 +91,7 @@ static json_t *current_status(const struct gateway *gateway)
         .max_time_s = least_limit(view->max_time_s, gateway->rules->max_time_s),
         .closed = (char *)terms_closed(gateway->terms),
         .queue = view->queue,
+        .cached_inputs = cached_inputs,
         .offer = *terms_offer(gateway->terms),
         .reservations = view->reservations};
 

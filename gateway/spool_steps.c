@@ -52,7 +52,8 @@ static bool stage(struct spool_task *task, enum spool_step step, GError **error)
                                     task->attempt->order->spec,
                                     gateway->quota,
                                     task->spool_mib << 20,
-                                    .haul = task->attempt->haul};
+                                    .haul = task->attempt->haul,
+                                    .holdings = gateway->holdings};
 
     if (!http)
         return false;

@@ -120,6 +120,8 @@ bool stage_in(const struct staging *staging, GError **error)
 
     if (!inputs || !check_size(staging, inputs, error))
         return false;
+    holdings_note(staging->holdings, HELD_FILE_SET, input_key_of_file_set(file_set),
+                  manifest_bytes(inputs));
     for (size_t i = 0; i < manifest_count(inputs); i++)
         if (!copy_cached(staging, manifest_at(inputs, i), missing, error))
             return false;

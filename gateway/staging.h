@@ -5,6 +5,7 @@
 #include "common/protocol.h"
 #include "common/transfer.h"
 #include "gateway/cache.h"
+#include "gateway/holdings.h"
 #include "gateway/quota.h"
 
 struct staging {
@@ -16,6 +17,7 @@ struct staging {
     struct quota *quota;
     int64_t spool_bytes;     /* the size that the rules allow; 0: any */
     const struct haul *haul; /* or NULL */
+    struct holdings *holdings;
 };
 
 /* Safe to repeat. ERR_TOO_LARGE and ERR_INVALID_INPUT mean that the spool could never hold the

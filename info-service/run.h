@@ -24,6 +24,7 @@ struct job_facts {
     uint64_t stalled_at; /* sites that showed room and did not start it: bit id % 63 of each */
     int64_t parked_at;   /* the site in whose own queue it waits, or 0 */
     bool lingers;        /* there, while its user has other jobs for room elsewhere */
+    uint32_t inputs[INPUTS_PER_JOB]; /* their keys, and then zeros */
 };
 
 /* What a job takes of one node. */

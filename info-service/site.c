@@ -42,6 +42,7 @@ struct site *site_new_like(const struct site *site)
         .can_suspend = status->can_suspend,
         .can_reserve = status->can_reserve,
         .queue = status->queue,
+        .cached_inputs = status->cached_inputs ? g_hash_table_ref(status->cached_inputs) : NULL,
         .reservations = status->reservations ? g_array_ref(status->reservations) : NULL};
     offer_copy(&like->status.offer, &status->offer);
     return like;

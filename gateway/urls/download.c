@@ -146,6 +146,8 @@ static bool download(struct haul *haul, const struct remote *remote, GError **er
     if (!done)
         return false;
     json_object_set_new(note, "whole", json_integer(lseek(fd, 0, SEEK_END)));
+    holdings_note(haul->holdings, HELD_DOWNLOAD, input_key_of_url(haul->order->user, remote->url),
+                  json_get_int(note, "whole"));
     const int closed = close(fd);
     fd = -1;
     if (closed != 0)

@@ -5,6 +5,7 @@
 
 #include "adapters/account.h"
 #include "common/protocol.h"
+#include "gateway/holdings.h"
 #include "gateway/quota.h"
 #include "gateway/urls/link.h"
 #include "gateway/urls/shelf.h"
@@ -18,6 +19,7 @@ struct haul {
     const char *dir;    /* the gateway's */
     const struct account *account;
     struct shelf *shelf;
+    struct holdings *holdings;
     struct quota *quota;
     atomic_bool stop;
 

@@ -53,6 +53,7 @@ void url_steps_begin(const struct gateway *gateway, struct attempt *attempt)
     haul->dir = gateway->config->dir;
     haul->account = gateway->account;
     haul->shelf = gateway->shelf;
+    haul->holdings = gateway->holdings;
     haul->quota = gateway->quota;
     attempt->awaits_uploads = true;
 }

@@ -41,6 +41,7 @@ static json_t *site_to_json(const struct site *site)
         json_object_set_new(counter, "free", json_integer(caps_counter_left(site, i)));
         json_object_del(counter, "includes");
     }
+    json_object_del(json, "cached_inputs");
     /* The state and its reason say these. */
     json_object_del(json, "draining");
     json_object_del(json, "problem");

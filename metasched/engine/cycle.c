@@ -228,24 +228,10 @@ void cycle_make_room(struct engine *engine)
     }
 }
 
-static bool place_group(struct group *group, void *context)
+static void place_first(struct engine *engine)
 {
-    struct engine *engine = context;
     GArray *shares = NULL;
 
-    engine->group = group;
-    engine->placed = false;
-    engine->licensed = lending_admits(engine, group, NULL);
-    engine->held_from = 0;
-    group->draining = false;
-    engine->effort++;
-    if (engine->observe)
-        engine->observe(engine, group, engine->observer);
-    parking_note_turn(engine);
-    if (group->facts.parked_at) {
-        parking_visit(engine);
-        return false;
-    }
     cycle_open(engine);
     struct seat *best = engine->licensed ? cycle_choose(engine, NULL, &shares) : NULL;
 
@@ -257,7 +243,28 @@ static bool place_group(struct group *group, void *context)
         lending_hold(engine, engine->held_from);
     else if (!engine->licensed && engine->open_seats->len > 0)
         lending_queue(engine);
-    return engine->placed;
+}
+
+static bool place_group(struct group *group, void *context)
+{
+    struct engine *engine = context;
+
+    engine->group = group;
+    engine->placed = false;
+    engine->licensed = lending_admits(engine, group, NULL);
+    engine->held_from = 0;
+    group->draining = false;
+    engine->effort++;
+    locality_begin_visit(engine);
+    if (engine->observe)
+        engine->observe(engine, group, engine->observer);
+    parking_note_turn(engine);
+    if (group->facts.parked_at)
+        parking_visit(engine);
+    else
+        place_first(engine);
+    locality_end_visit(engine);
+    return engine->placed && !group->facts.parked_at;
 }
 
 /* Adds the run's CPUs to `room`, a figure for each node. Says whether none of its nodes is short.
@@ -324,5 +331,6 @@ GArray *engine_cycle(struct engine *engine, size_t limit)
     lending_begin_cycle(engine);
     queue_serve(engine->queue, engine->cycle.now, order_jobs, place_group, engine, limit);
     engine->group = NULL;
+    locality_end_cycle(engine);
     return g_steal_pointer(&engine->decisions);
 }

@@ -28,12 +28,14 @@ struct engine *engine_new(const struct charter *charter, const struct gs_policy 
 
     *engine = (struct engine){.cycle = {now, tunables->ageing_s * 1000, tunables->grace_s * 1000,
                                         tunables->min_runtime_s * 1000, tunables->max_preemptions,
-                                        tunables->size_bias},
+                                        tunables->size_bias,
+                                        .transfer_mib_per_s = tunables->transfer_mib_per_s},
                               .charter = charter,
                               .policies = policies,
                               .clock = clock,
                               .shares = shares_new(charter),
                               .lending = lending_new(charter),
+                              .locality = locality_new(),
                               .seats = g_ptr_array_new_with_free_func(seat_free),
                               .changes = 1,
                               .open_seats = g_ptr_array_new()};
@@ -51,6 +53,7 @@ void engine_free(struct engine *engine)
     g_ptr_array_unref(engine->seats);
     g_ptr_array_unref(engine->open_seats);
     lending_free(engine->lending);
+    locality_free(engine->locality);
     shares_free(engine->shares);
     g_free(engine);
 }
@@ -231,7 +234,10 @@ void engine_end_run(struct engine *engine, int64_t site, struct job_id job)
 void engine_put_job(struct engine *engine, const struct job_facts *job,
                     const struct request *request)
 {
-    queue_put(engine->queue, job, request, engine->cycle.now);
+    struct request shape = *request;
+
+    shape.inputs_key = locality_group_key(engine, job);
+    queue_put(engine->queue, job, &shape, engine->cycle.now);
 }
 
 void engine_remove_job(struct engine *engine, struct job_id id)

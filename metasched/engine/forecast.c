@@ -55,6 +55,7 @@ static struct engine *copy_engine(const struct engine *engine, struct job_id ask
     }
     copy->turns = engine->turns;
     lending_copy_promises(copy->lending, engine->lending);
+    locality_copy_clocks(copy->locality, engine->locality);
     queue_copy(copy->queue, engine->queue, JOBS_COPIED_PER_GROUP, now);
     return copy;
 }

@@ -3,6 +3,7 @@
 
 #include "metasched/engine/engine.h"
 #include "metasched/engine/lending.h"
+#include "metasched/engine/locality.h"
 #include "metasched/engine/queue.h"
 
 /* A run, as policies see it. */
@@ -37,6 +38,7 @@ struct engine {
     struct shares *shares;
     struct queue *queue;
     struct lending *lending;
+    struct locality *locality;
     GPtrArray *seats;
     uint64_t changes; /* to the sites */
     uint64_t turns;

@@ -51,6 +51,13 @@ struct gs_queue {
     bool borrows; /* its jobs may run in unused reserved room */
 };
 
+/* A site that a job could use, and that has some of its large inputs or has been sent them. */
+struct gs_copy {
+    const struct gs_site *site;
+    int64_t size_mib;
+    int64_t start; /* the job's earliest there, if no one gives way; 0 if none is known */
+};
+
 /* A waiting job. It stands for all of its user's jobs with the same account, queue and request. */
 struct gs_job {
     int64_t id;
@@ -70,6 +77,14 @@ struct gs_job {
     int preemptions;
     int64_t reservation; /* that it is to run in, or 0 */
     bool parked;         /* it already waits in a site's own queue */
+
+    /* These are 0 in order(), and while the filters are asked which sites it could use. */
+    int64_t input_mib; /* of the inputs that any site has */
+    const struct gs_copy *copies;
+    size_t copy_count;
+    /* Since when it, or jobs with the same inputs, have passed over a site with room. It is now at
+     * the first chance, and 0 if no site has room or a copy. */
+    int64_t could_start_since;
 };
 
 /* One of Gridspan's jobs at a site. The site's own are never shown. */
@@ -150,6 +165,8 @@ struct gs_cycle {
     bool (*park)(struct gs_cycle *cycle, const struct gs_site *site);
     /* Takes a parked job back, which frees its place for a later cycle. */
     bool (*recall)(struct gs_cycle *cycle, const struct gs_site *site, const struct gs_run *parked);
+
+    int64_t transfer_mib_per_s; /* a live setting, above 0 */
 };
 
 struct gs_policy {

@@ -90,6 +90,7 @@ struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_fo
             return NULL;
     add(lineup, orders[tunables->order]);
     add(lineup, placements[tunables->placement]);
+    add(lineup, &data_policy);
     add(lineup, &preempt_policy);
     add(lineup, &busy_policy);
     add(lineup, &backfill_policy);

@@ -16,6 +16,7 @@ extern const struct gs_policy shortest_policy;
 extern const struct gs_policy best_fit_policy;
 extern const struct gs_policy least_loaded_policy;
 extern const struct gs_policy round_robin_policy;
+extern const struct gs_policy data_policy;
 extern const struct gs_policy preempt_policy;
 extern const struct gs_policy busy_policy;
 extern const struct gs_policy backfill_policy;

@@ -10,19 +10,34 @@
 
 #define NODE_COLUMNS "state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free"
 
+static void read_inputs(const json_t *row, uint32_t *keys)
+{
+    const json_t *urls = json_object_get(row, "downloads");
+    size_t count = 0;
+
+    if (json_get_text(row, "inputs"))
+        keys[count++] = input_key_of_file_set(json_get_text(row, "inputs"));
+    for (size_t i = 0; i < json_array_size(urls) && count < INPUTS_PER_JOB; i++)
+        keys[count++] = input_key_of_url(json_get_text(row, "downloader"),
+                                         json_string_value(json_array_get(urls, i)));
+}
+
 struct job_facts job_facts_from_row(const json_t *row)
 {
-    return (struct job_facts){row_job_id(row),
-                              json_get_int(row, "user_id"),
-                              json_get_int(row, "account_id"),
-                              json_get_int(row, "queue_id"),
-                              json_get_int(row, "revision"),
-                              json_get_int(row, "queued_at"),
-                              (int)json_get_int(row, "priority"),
-                              (int)json_get_int(row, "preemptions"),
-                              json_get_bool(row, "may_requeue"),
-                              json_get_int(row, "reservation_id"),
-                              (uint64_t)json_get_int(row, "stalled_at")};
+    struct job_facts job = {row_job_id(row),
+                            json_get_int(row, "user_id"),
+                            json_get_int(row, "account_id"),
+                            json_get_int(row, "queue_id"),
+                            json_get_int(row, "revision"),
+                            json_get_int(row, "queued_at"),
+                            (int)json_get_int(row, "priority"),
+                            (int)json_get_int(row, "preemptions"),
+                            json_get_bool(row, "may_requeue"),
+                            json_get_int(row, "reservation_id"),
+                            (uint64_t)json_get_int(row, "stalled_at")};
+
+    read_inputs(row, job.inputs);
+    return job;
 }
 
 static bool add_nodes(struct site *site, const json_t *alike, GError **error)
@@ -182,7 +197,7 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         "    parked AND NOT counted AND wish = 'none' AS waits,"
         "    to_ms(started_at + suspended_for + coalesce(now() - suspended_at, '0')) AS started_at"
         "   FROM attempts a, LATERAL (SELECT user_id, j.account_id, queue_id, request, may_requeue,"
-        "     priority, wish, refused_by, to_ms(e.queued_at) AS queued_at,"
+        "     priority, wish, refused_by, to_ms(e.queued_at) AS queued_at," INPUT_COLUMNS ","
         "     reservation_id, preemptions, stalled_at"
         "    FROM jobs j JOIN elements e ON e.job_id = j.id"
         "    WHERE j.id = a.job_id AND e.element = a.element OFFSET 0) job"

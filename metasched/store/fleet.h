@@ -17,5 +17,8 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
 /* A site's nodes as it reported them, in the form of the API. */
 json_t *fleet_nodes(struct store *store, int64_t site, GError **error);
 
-/* For the store's own use. */
+/* For the store's own use. The columns are of a row of jobs, and may be left out. */
+#define INPUT_COLUMNS                                                                              \
+    " inputs, downloads, (SELECT m.name FROM members m WHERE downloads IS NOT NULL"                \
+    "  AND m.id = user_id) AS downloader"
 struct job_facts job_facts_from_row(const json_t *row);

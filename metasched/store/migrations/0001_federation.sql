@@ -277,6 +277,8 @@ CREATE TABLE jobs (
     may_requeue boolean NOT NULL,
     inputs text REFERENCES file_sets,
     spec jsonb NOT NULL, -- all that cannot change
+    downloads jsonb GENERATED ALWAYS AS (nullif(jsonb_path_query_array( -- its first URLs to fetch
+        spec, '$.urls[0 to 15] ? (@.direction == "in").url'), '[]')) STORED,
     spec_bytes integer GENERATED ALWAYS AS (octet_length(spec::text)) STORED,
     submitted_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (user_id, key)
