@@ -36,8 +36,9 @@ static int list(const struct catalogue *catalogue, const struct command *command
 
     if (!reply)
         return COMMAND_FAILED;
-    json_array_foreach (json_object_get(reply, "sites"), index, site)
+    json_array_foreach (json_object_get(reply, "sites"), index, site) {
         catalogue->collect(site, mounts, rows);
+    }
     g_ptr_array_sort(rows, compare_rows);
     for (size_t i = 0; i < rows->len; i++)
         json_array_append_new(sorted, rows->pdata[i]);

@@ -78,9 +78,8 @@ def test_the_same_path_is_not_the_same_storage_and_the_refusal_says_how_to_mend_
     assert mended.job(run_job(mended, *options, cwd=root / "scratch"))["site"] == west.name
     assert "does not share" in refusal(mended, "submit", "--site", east.name, *options,
                                        cwd=root / "scratch")["detail"]
-    assert "client.conf, line" in refusal(user_with(east, "[storage]\ncampus = ~/campus\n"),
-                                          "submit", *options)["message"].replace(
-                                              east.user.config.name, "client.conf")
+    mistaken = user_with(east, "[storage]\ncampus = ~/campus\n")
+    assert "client.conf, line" in refusal(mistaken, "submit", *options)["message"]
 
 
 def test_a_name_reaches_no_other_path(sites):
@@ -138,7 +137,8 @@ def test_a_dataset_comes_with_a_reload_and_is_offered_only_while_its_folder_is_t
     until(lambda: offered(east) == ["survey-2024.v2", "maps", "more"])
     [failed] = [finding for finding in json.loads(east.command("check", "--json", status=1).stdout)
                 if finding["state"] == "failed"]
-    assert failed["name"] == "dataset" and f'"late" is not offered: {root}/late' in failed["message"]
+    assert failed["name"] == "dataset"
+    assert f'"late" is not offered: {root}/late' in failed["message"]
 
     (root / "late").mkdir()
     until(lambda: "late" in offered(east))

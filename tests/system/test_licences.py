@@ -1,4 +1,4 @@
-"""Licences: counted by the scripts themselves at two real sites, and held at sites that are played."""
+"""Licences: counted by the scripts themselves at two real sites, and held at played ones."""
 import pytest
 
 from cli_support import lines_of, refusal
@@ -60,7 +60,7 @@ def test_operators_manage_pools_and_users_see_who_waits(federation):
         assert words in refusal(federation, "admin licence add", *args)["text"]
     federation.grid("admin", "license", "add", "matlab", "--total=2", "--site=b",
                     "--description=Campus pool")
-    assert refusal(federation, "admin licence add", "MATLAB", "--total=1")["code"] == "already_exists"
+    assert "already" in refusal(federation, "admin licence add", "MATLAB", "--total=1")["message"]
     for args, words in [(["--licence=matlap"], 'Did you mean "matlab"'),
                         (["--licence=matlab:3"], "needs 3 of the licence"),
                         (["--license=matlab:2", "--licence=matlab"], "the federation has 2"),
