@@ -11,7 +11,7 @@ add_library(cli STATIC
   script/pbs.c script/pbs_resources.c script/sge.c
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
   submit/graph.c submit/parents.c submit/submission.c submit/submit.c)
-target_sources(cli PRIVATE submit/credentials.c submit/urls.c)
+target_sources(cli PRIVATE credentials.c submit/urls.c)
 target_link_libraries(cli PUBLIC common security)
 
 add_subdirectory(apps)
@@ -21,6 +21,6 @@ add_subdirectory(up)
 add_executable(grid main.c)
 target_link_libraries(grid PRIVATE cli cli_up)
 
-foreach(name dialects graph script ignore options output_name target)
+foreach(name dialects graph script ignore options output_name target urls)
   unit_test(${name} cli)
 endforeach()

@@ -27,6 +27,20 @@ static char *variable_names(json_t *env)
     return view_list(names);
 }
 
+static void add_urls(struct table *fields, const json_t *urls)
+{
+    const json_t *url;
+    size_t index;
+
+    json_array_foreach (urls, index, url) {
+        const bool in = g_strcmp0(json_get_text(url, "direction"), "in") == 0;
+
+        view_field_take(
+            fields, in ? _("Stages in") : _("Stages out"),
+            g_strjoin("=", json_get_text(url, "path"), json_get_text(url, "url"), NULL));
+    }
+}
+
 static void print_fields(const json_t *job)
 {
     const json_t *spec = json_object_get(job, "spec");
@@ -46,6 +60,7 @@ static void print_fields(const json_t *job)
     view_field(fields, _("Site"), json_get_text(job, "site"));
     view_field_take(fields, _("Command"), view_words(json_object_get(spec, "command")));
     view_field_take(fields, _("Variables"), variable_names(json_object_get(spec, "env")));
+    add_urls(fields, json_object_get(spec, "urls"));
     view_field_take(fields, _("Request"), describe_request(request));
     view_field_take(fields, _("Only at"), view_list(json_object_get(request, "sites")));
     view_field_take(fields, _("Never at"), view_list(json_object_get(request, "exclude_sites")));

@@ -125,6 +125,7 @@ static char *describe_dataset(const json_t *dataset)
 
 static void add_offer(struct table *fields, const json_t *offer)
 {
+    const json_t *urls = json_object_get(offer, "urls");
     const json_t *item;
     const char *name;
     size_t index;
@@ -135,6 +136,9 @@ static void add_offer(struct table *fields, const json_t *offer)
     view_field_take(fields, _("Open to users"), view_list(json_object_get(offer, "users")));
     view_field_take(fields, _("Open to accounts"), view_list(json_object_get(offer, "accounts")));
     view_field_take(fields, _("Features"), view_list(json_object_get(offer, "features")));
+    view_field_take(fields, _("URL schemes"), view_list(json_object_get(urls, "schemes")));
+    view_field_take(fields, _("URLs only of"), view_list(json_object_get(urls, "hosts")));
+    view_field_take(fields, _("No URLs of"), view_list(json_object_get(urls, "denied_hosts")));
     json_array_foreach (json_object_get(offer, "counters"), index, item) {
         view_field_take(fields, _("Counter"), describe_counter(item));
     }

@@ -88,13 +88,14 @@ json_t *attempt_status_to_json(const struct attempt_status *status)
                              "nodes", json_from_message(status->nodes), "started_at",
                              json_from_time(status->started_at));
 
+    if (status->message || status->phase == PHASE_ENDED)
+        json_object_set_new(json, "message", json_from_message(status->message));
     if (status->phase == PHASE_ENDED)
         json_object_update_new(
-            json, json_pack("{s:s, s:o, s:o, s:o, s:o, s:I, s:I, s:O?, s:o}", "outcome",
+            json, json_pack("{s:s, s:o, s:o, s:o, s:I, s:I, s:O?, s:o}", "outcome",
                             outcome_names[status->outcome], "exit_code",
                             status->exit_code < 0 ? json_null() : json_integer(status->exit_code),
-                            "signal", json_from_count(status->signal), "message",
-                            json_from_message(status->message), "finished_at",
+                            "signal", json_from_count(status->signal), "finished_at",
                             json_from_time(status->finished_at), "peak_memory_kib",
                             (json_int_t)status->peak_memory_kib, "cpu_ms",
                             (json_int_t)status->cpu_ms, "outputs", status->outputs, "output_error",

@@ -74,11 +74,14 @@ struct attempt_status {
     char *nodes;    /* as the manager writes them; or NULL */
     int64_t started_at;
 
+    /* In the end the cause, where outcome and status do not say it; before, how a transfer fares.
+     */
+    char *message; /* or NULL */
+
     /* For PHASE_ENDED. */
     enum outcome outcome;
     int exit_code; /* -1: none */
     int signal;    /* 0: none */
-    char *message; /* the cause, where outcome and status do not say it; or NULL */
     int64_t finished_at;
     int64_t peak_memory_kib;
     int64_t cpu_ms;

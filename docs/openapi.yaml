@@ -964,6 +964,7 @@ components:
         counters: {type: object, additionalProperties: {type: integer}, description: "What it uses up of the site's own counters. Sizes are in MiB"}
         licences: {type: object, additionalProperties: {type: integer}, description: "How many it holds of the federation's licences"}
         datasets: {type: array, items: {type: string}, description: Which the site must have}
+        origins: {type: array, items: {type: string}, description: "Of its URLs, which the site must allow. The centre sets them from `urls`"}
         application: {type: string, description: "NAME/VERSION, which the site must have. A template sets it"}
     ApplicationVersion:
       type: object
@@ -1058,6 +1059,27 @@ components:
         warning_s: {type: integer}
         inputs: {type: string, description: A file set of the caller's}
         stage_out: *texts
+        urls:
+          type: array
+          maxItems: 1000
+          description: Files that its site moves; see transfers.md. A URL's user, password and query are moved to `credentials`.
+          items:
+            type: object
+            required: [direction, path, url]
+            properties:
+              direction: {type: string, enum: [in, out]}
+              path: {type: string, description: "In the job's folder; going out, a glob"}
+              url: {type: string}
+              sha256: {type: string}
+              endpoint: {type: string}
+              region: {type: string}
+              host_key: {type: string, description: Lines of TYPE BASE64}
+              authority: {type: string, description: PEM}
+              has_credentials: {type: boolean, description: Set by the centre}
+        credentials:
+          type: array
+          description: For `urls`, by position. Only the job's site is ever given them.
+          items: {type: object, nullable: true, properties: {user: {type: string}, password: {type: string}, token: {type: string}, query: {type: string}, access_key: {type: string}, secret_key: {type: string}, session_token: {type: string}, ssh_key: {type: string}, passphrase: {type: string}}}
         submit_dir: {type: string}
         stdout_name: {type: string}
         stderr_name: {type: string}
@@ -1221,6 +1243,7 @@ components:
         denied_users: *texts
         applications: {type: array, items: {type: string}, description: "NAME for every version, or NAME/VERSION"}
         features: *texts
+        urls: {type: object, description: "Which URLs jobs may stage; see transfers.md", properties: {schemes: *texts, hosts: *texts, denied_hosts: *texts, networks: *texts, denied_networks: *texts}}
         storage: {type: object, additionalProperties: {type: string}, description: "The folder of each storage that submitters mount too, by name"}
         datasets:
           type: array

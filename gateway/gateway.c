@@ -68,7 +68,7 @@ static void step(struct gateway *gateway, struct attempt *attempt, int64_t now)
         !order_is_probe(attempt->order))
         progress_give_back(attempt, OUTCOME_WITHDRAWN, _("the site is quarantined"));
     window_guard_review(gateway, attempt);
-    url_steps_review(attempt);
+    url_steps_review(gateway, attempt);
     enum spool_step in_spool = attempt_spool_step(attempt, now);
 
     /* Until it knows which attempts are still wanted, it changes none but those that it evicts. */

@@ -75,6 +75,7 @@ struct gateway {
     bool offline;     /* it runs only to evict, and does not call the centre */
     bool draining;
     bool stopping;
+    bool transfers_wait; /* some attempt waits for a thread to move its URLs */
     char *troubles[TROUBLE_COUNT];
     int64_t weigh_at; /* when the spool's size is next found out */
 

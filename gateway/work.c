@@ -13,7 +13,7 @@ static const int threads[LANE_COUNT] = {
 
 struct work {
     GThreadPool *pools[LANE_COUNT];
-    size_t unfinished; /* main loop only */
+    int unfinished[LANE_COUNT]; /* main loop only */
 };
 
 struct job {
@@ -28,7 +28,7 @@ static gboolean finish(void *data)
     g_autofree struct task *task = job->task;
     g_autoptr(GError) error = task->error;
 
-    job->work->unfinished--;
+    job->work->unfinished[job->lane]--;
     task->finish(task, error);
     return G_SOURCE_REMOVE;
 }
@@ -58,14 +58,22 @@ struct work *work_new(void)
 
 void work_add(struct work *work, enum lane lane, struct task *task)
 {
-    work->unfinished++;
+    work->unfinished[lane]++;
     g_thread_pool_push(work->pools[lane],
                        g_memdup2(&(struct job){work, task, lane}, sizeof(struct job)), NULL);
 }
 
 bool work_is_idle(const struct work *work)
 {
-    return work->unfinished == 0;
+    for (size_t lane = 0; lane < LANE_COUNT; lane++)
+        if (work->unfinished[lane] > 0)
+            return false;
+    return true;
+}
+
+bool work_is_full(const struct work *work, enum lane lane)
+{
+    return work->unfinished[lane] >= threads[lane];
 }
 
 void work_free(struct work *work)

@@ -38,5 +38,8 @@ struct work *work_new(void);
 void work_add(struct work *work, enum lane lane, struct task *task);
 bool work_is_idle(const struct work *work);
 
+/* Whether a further task would have to wait for a thread. */
+bool work_is_full(const struct work *work, enum lane lane);
+
 /* Only when it is idle. */
 void work_free(struct work *work);

@@ -14,6 +14,7 @@ struct walk {
     struct ignore *ignore; /* loaded for the first folder */
     GHashTable *seen;
     struct stat credentials; /* zeros match no file */
+    struct stat url_credentials;
     struct stat secret_folder;
     char *boundary; /* the real path of the named folder in hand */
 };
@@ -132,6 +133,8 @@ static const char *reason_to_skip(const struct walk *walk, const char *path,
 {
     if (same_file(status, &walk->credentials) || (*path && same_file(status, &walk->secret_folder)))
         return _("it holds your key to the federation");
+    if (same_file(status, &walk->url_credentials))
+        return _("it holds your credentials for URLs");
     if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))
         return _("it is neither a file nor a folder");
     for (; parent; parent = parent->parent) {
@@ -191,6 +194,7 @@ struct listing *listing_make(char *const *paths, const struct secrets *secrets, 
     listing->files = g_ptr_array_new_with_free_func(g_free);
     listing->folders = g_ptr_array_new_with_free_func(g_free);
     stat(secrets->credentials, &walk.credentials);
+    stat(secrets->url_credentials, &walk.url_credentials);
     stat(secrets->folder, &walk.secret_folder);
     for (; *paths && listed; paths++)
         listed = visit_named(&walk, *paths, error);

@@ -8,6 +8,7 @@
 /* What is never sent, since it would let a site sign in as the user. */
 struct secrets {
     const char *credentials;
+    const char *url_credentials;
     const char *folder; /* of the settings; under `grid up` it also holds the whole centre */
 };
 

@@ -1,6 +1,7 @@
 /* From what the user named to file sets at the centre. */
 #include "cli/files/stage.h"
 
+#include "cli/credentials.h"
 #include "cli/files/listing.h"
 #include "cli/paths.h"
 #include "cli/progress.h"
@@ -116,7 +117,8 @@ static const struct inputs *collect(struct stage *stage, char **paths, GError **
     if (inputs)
         return inputs;
 
-    const struct secrets secrets = {stage->credentials, stage->settings_folder};
+    g_autofree char *for_urls = credentials_path();
+    const struct secrets secrets = {stage->credentials, for_urls, stage->settings_folder};
     owned(listing) listing = listing_make(paths, &secrets, stage->notes, error);
     struct manifest *manifest = listing ? hash_files(stage, listing, error) : NULL;
     if (!manifest)

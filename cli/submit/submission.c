@@ -1,11 +1,11 @@
 /* From a script or a command and its options to specs, and from those to the centre. */
 #include "cli/submit/submission.h"
 
+#include "cli/credentials.h"
 #include "cli/files/stage.h"
 #include "cli/paths.h"
 #include "cli/script/home.h"
 #include "cli/storage.h"
-#include "cli/submit/credentials.h"
 #include "cli/submit/graph.h"
 #include "cli/submit/overrides.h"
 #include "common/command.h"

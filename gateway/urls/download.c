@@ -116,11 +116,14 @@ static json_t *recall(const struct haul *haul, int64_t length)
     g_autoptr(json_t) note = haul_note(haul);
     const bool displaces = json_object_size(note) ? json_get_bool(note, "displaces") : length > 0;
     g_autofree char *boot = read_boot_id();
-    g_autofree char *era = g_strdup_printf("%s%d", boot, displaces ? getpid() : 0);
+    g_autofree char *era = g_strdup_printf("%s%ld", boot, displaces ? (long)haul->born : 0);
 
     if (g_strcmp0(json_get_text(note, "era"), era) == 0)
         return g_steal_pointer(&note);
-    return json_pack("{s:s, s:b}", "era", era, "displaces", displaces);
+    json_t *fresh = json_pack("{s:s, s:b}", "era", era, "displaces", displaces);
+    if (displaces)
+        haul_write_note(haul, fresh);
+    return fresh;
 }
 
 static bool download(struct haul *haul, const struct remote *remote, GError **error)

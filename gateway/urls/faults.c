@@ -8,6 +8,7 @@ bool fault_from_curl(CURLcode code, const char *words, GError **error)
     switch (code) {
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_NOT_BUILT_IN:
+    case CURLE_SSL_CACERT_BADFILE:
         return fail(error, FAULT_BARRED, "%s", cause);
     case CURLE_PEER_FAILED_VERIFICATION:
         return fail(error, FAULT_LASTING,
@@ -20,7 +21,6 @@ bool fault_from_curl(CURLcode code, const char *words, GError **error)
     case CURLE_REMOTE_FILE_EXISTS:
     case CURLE_REMOTE_DISK_FULL:
     case CURLE_QUOTE_ERROR:
-    case CURLE_SSL_CACERT_BADFILE:
         return fail(error, FAULT_LASTING, "%s", cause);
     default:
         return fail(error, FAULT_PASSING, "%s", cause);

@@ -101,7 +101,9 @@ static bool receive(const struct answer *answer, const void *data, size_t size, 
         return false;
     if (!fd_write_all(fetch->fd, data, size))
         return fail_errno(error, _("could not write the file"));
-    fetch->length = end;
+    fetch->haul->progress.length = fetch->length = end;
+    fetch->haul->progress.size = json_get_int(fetch->note, "size");
+    fetch->haul->progress.path = fetch->remote->path;
     return true;
 }
 
@@ -113,6 +115,7 @@ static bool get(struct fetch *fetch, struct answer *answer, GError **error)
                             .context = fetch};
     const bool done = link_ask(fetch->link, &ask, answer, error);
 
+    fetch->haul->progress.path = NULL;
     if (can_resume(fetch))
         haul_advance(fetch->haul, fetch->length);
     if (before && answer->status == RANGE_NOT_SATISFIABLE) {

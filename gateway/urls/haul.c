@@ -14,6 +14,7 @@ struct haul *haul_new(const struct order *order)
         return NULL;
     struct haul *haul = g_new0(struct haul, 1);
     haul->order = order;
+    haul->born = haul->progress.told_at = g_get_monotonic_time();
     haul->terms.stop = &haul->stop;
     haul->sent = json_array();
     for (unsigned i = 0; i < remotes->len; i++) {

@@ -1,6 +1,6 @@
 /* One attempt's files at URLs. Whoever holds the attempt's step in the spool may use its haul, so
- * one thread at a time; only `stop` is for any. A try goes on from where the last one ended, also
- * in another process. The faults are those of link.h. */
+ * one thread at a time; only `stop` and `progress` are for any. A try goes on from where the last
+ * one ended, also in another process. The faults are those of link.h. */
 #pragma once
 
 #include "adapters/account.h"
@@ -21,7 +21,16 @@ struct haul {
     struct shelf *shelf;
     struct holdings *holdings;
     struct quota *quota;
+    int64_t born; /* monotonic */
     atomic_bool stop;
+
+    /* Of the file that is arriving, for the main loop to tell now and then. */
+    struct {
+        _Atomic(const char *) path; /* or NULL */
+        _Atomic int64_t length;
+        _Atomic int64_t size;
+        int64_t told_at;
+    } progress;
 
     /* The site's rules as of this try. */
     struct link_terms terms;

@@ -263,12 +263,13 @@ static void set_method(struct hop *hop)
     curl_easy_setopt(easy, CURLOPT_SEEKDATA, hop);
 }
 
+/* An upload that was led to a page for signing in would seem to be stored. */
 static bool wants_to_redirect(const struct hop *hop)
 {
     const long status = hop->answer->status;
 
-    return status == 301 || status == 302 || status == 307 || status == 308 ||
-           (status == 303 && hop->ask->method <= METHOD_HEAD);
+    return status == 307 || status == 308 ||
+           (status >= 301 && status <= 303 && hop->ask->method <= METHOD_HEAD);
 }
 
 static bool judge(struct hop *hop, CURLcode code, const struct url *url, char **next,

@@ -2,9 +2,12 @@
  * the site. */
 #include "gateway/urls/steps.h"
 
+#include "common/units.h"
 #include "gateway/gateway.h"
 #include "gateway/urls/haul.h"
 #include "gateway/urls/notes.h"
+
+#define PROGRESS_INTERVAL (3 * G_TIME_SPAN_SECOND)
 
 struct url_task {
     struct task task;
@@ -58,18 +61,47 @@ void url_steps_begin(const struct gateway *gateway, struct attempt *attempt)
     attempt->awaits_uploads = true;
 }
 
-/* A wish to withdraw or preempt it may cross its exit, and its result then stands. */
-void url_steps_review(const struct attempt *attempt)
+/* Takes the text, which may be NULL. */
+static void tell(struct gateway *gateway, struct attempt *attempt, char *text)
 {
-    if (!attempt->haul)
+    g_autofree char *before = attempt->status.message;
+
+    attempt->status.message = text;
+    attempt->haul->progress.told_at = g_get_monotonic_time();
+    if (g_strcmp0(before, text) != 0)
+        report_attempt(gateway->reporter, attempt);
+}
+
+static void tell_progress(struct gateway *gateway, struct attempt *attempt)
+{
+    const struct haul *haul = attempt->haul;
+    const char *path = haul->progress.path;
+
+    if (!path || g_get_monotonic_time() < haul->progress.told_at + PROGRESS_INTERVAL)
         return;
-    if (attempt->status.phase == PHASE_PREPARING && attempt->unwanted)
-        shelf_release(attempt->haul->shelf, attempt->order->token);
-    attempt->haul->stop =
-        attempt->status.phase == PHASE_PREPARING
-            ? attempt->unwanted
-            : attempt->disowned || attempt->hurried ||
-                  (attempt->order->want == WANT_CANCEL && !attempt_is_preempted(attempt));
+    const int64_t size = haul->progress.size;
+    g_autofree char *got = format_bytes(haul->progress.length);
+    g_autofree char *all = size > 0 ? format_bytes(size) : g_strdup("?");
+    tell(gateway, attempt, g_strdup_printf(_("fetching \"%s\": %s of %s"), path, got, all));
+}
+
+/* A wish to withdraw or preempt it may cross its exit, and its result then stands. */
+void url_steps_review(struct gateway *gateway, struct attempt *attempt)
+{
+    struct haul *haul = attempt->haul;
+
+    if (!haul)
+        return;
+    if (attempt->status.phase != PHASE_PREPARING) {
+        haul->stop = attempt->disowned || attempt->hurried ||
+                     (attempt->order->want == WANT_CANCEL && !attempt_is_preempted(attempt));
+    } else if (attempt->unwanted) {
+        haul->stop = true;
+        shelf_release(haul->shelf, attempt->order->token);
+        tell(gateway, attempt, NULL);
+    } else {
+        tell_progress(gateway, attempt);
+    }
 }
 
 static bool run_download(struct task *base, GError **error)
@@ -100,13 +132,23 @@ static struct attempt *end_task(const struct url_task *task, const GError *error
 {
     struct gateway *gateway = task->task.gateway;
 
-    task->attempt->spool_busy = false;
-    gateway_touch(gateway, task->attempt);
-    if (!error)
-        task->attempt->haul->retry_at = 0;
-    else if (task->again && error_code(error) != FAULT_WAITING)
-        log_attempt(LOG_LEVEL_WARNING, gateway, task->attempt, "%s; trying again", error->message);
-    return task->attempt;
+    struct attempt *attempt = task->attempt;
+    const bool waits = task->again && error_code(error) == FAULT_WAITING;
+
+    attempt->spool_busy = false;
+    gateway_touch(gateway, attempt);
+    if (gateway->transfers_wait)
+        gateway_touch_all(gateway);
+    gateway->transfers_wait = false;
+    if (!task->again)
+        attempt->haul->retry_at = 0;
+    else if (!waits)
+        log_attempt(LOG_LEVEL_WARNING, gateway, attempt, "%s; trying again", error->message);
+    tell(gateway, attempt,
+         !task->again ? NULL
+         : waits      ? g_strdup(_("waiting for another job's download of the same file"))
+                      : g_strdup_printf(_("%s; trying again"), error->message));
+    return attempt;
 }
 
 static void finish_download(struct task *base, const GError *error)
@@ -156,23 +198,28 @@ void url_steps_take(struct gateway *gateway, struct attempt *attempt, enum spool
     struct haul *haul = attempt->haul;
     const bool down = step == SPOOL_DOWNLOAD;
 
-    if (g_get_monotonic_time() < haul->retry_at && !haul->stop)
-        return;
-    struct url_task *task = g_new0(struct url_task, 1);
-
     /* What a run that was cut short leaves must not take the place of a result. */
+    const bool sends = !down && attempt_outcome(attempt) <= OUTCOME_OUT_OF_MEMORY &&
+                       remotes_have(haul->remotes, DIRECTION_OUT);
+    const bool moves = (down || sends) && !haul->stop;
+    const enum lane lane = !moves ? LANE_OUTPUT : down ? LANE_DOWNLOAD : LANE_UPLOAD;
+
+    if (moves && g_get_monotonic_time() < haul->retry_at)
+        return;
+
+    /* A task that waited behind long transfers could not be cancelled before they had ended. */
+    if (moves && work_is_full(gateway->work, lane)) {
+        gateway->transfers_wait = true;
+        return;
+    }
+    struct url_task *task = g_new0(struct url_task, 1);
     *task = (struct url_task){
         {down ? run_download : run_upload, down ? finish_download : finish_upload, gateway},
         attempt,
-        .sends = !down && attempt_outcome(attempt) <= OUTCOME_OUT_OF_MEMORY &&
-                 remotes_have(haul->remotes, DIRECTION_OUT)};
+        sends};
     take_rules(haul, gateway->rules);
     attempt->spool_busy = true;
-    work_add(gateway->work,
-             down          ? LANE_DOWNLOAD
-             : task->sends ? LANE_UPLOAD
-                           : LANE_SPOOL,
-             &task->task);
+    work_add(gateway->work, lane, &task->task);
 }
 
 void url_steps_conclude(struct gateway *gateway, struct attempt *attempt)

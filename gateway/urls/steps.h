@@ -13,8 +13,8 @@ json_t *url_steps_unstow(const struct gateway *gateway, const char *token, const
 /* Gives a new attempt its haul, if it has URLs. */
 void url_steps_begin(const struct gateway *gateway, struct attempt *attempt);
 
-/* Stops a transfer that is no longer wanted. */
-void url_steps_review(const struct attempt *attempt);
+/* Stops a transfer that is no longer wanted, and reports on a long one. */
+void url_steps_review(struct gateway *gateway, struct attempt *attempt);
 
 /* SPOOL_DOWNLOAD or SPOOL_UPLOAD. */
 void url_steps_take(struct gateway *gateway, struct attempt *attempt, enum spool_step step);

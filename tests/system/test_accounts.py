@@ -16,6 +16,7 @@ from harness.accounts import Accounts
 from harness.processes import give, inside, popen_options
 from reserve_support import reserve
 from site_support import COUNT, GATE, READY, Site, holds
+from url_servers import Web
 
 MAP = "[users]\nalma = gs-alma\nboris = gs-boris\n"
 SECRET = "what no job may read"
@@ -112,6 +113,18 @@ def test_a_job_and_its_files_belong_to_the_mapped_account(site, folder):
     assert (folder / "out").read_bytes() == large
     assert until(site.history)[0]["local_account"] == "gs-alma"
     assert site.folders() == []
+
+
+def test_urls_are_moved_as_the_mapped_account(new_mapped_site, lab):
+    site = new_mapped_site("--cpus=1", "--url-schemes=http", "--url-networks=127.0.0.1")
+    web = Web(lab)
+    urls = [{"direction": "in", "path": "data/in", "url": web.add("in", b"1") + "?key"},
+            {"direction": "out", "path": "*", "url": f"{web.origin}/out/"}]
+    job = site.run(f"stat -c %U data data/in; ls {site.gateway.dir}/{{transfers,downloads}}\n"
+                   f"chmod 600 data/in; ln -s {site.gateway.dir}/gateway.pem link", urls=urls)
+    assert (job["state"], job["stdout"]) == ("completed", "gs-alma\n" * 2)
+    assert job["stderr"].count("Permission denied") == 2
+    assert web.files == {"in": b"1", "out/data/in": b"1"}
 
 
 def test_two_users_jobs_cannot_reach_each_other_or_the_gateway(site):

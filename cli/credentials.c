@@ -1,5 +1,5 @@
 /* The credentials file is not read as settings are, whose errors quote the line at fault. */
-#include "cli/submit/credentials.h"
+#include "cli/credentials.h"
 
 #include "cli/client.h"
 #include "common/text.h"
@@ -104,17 +104,29 @@ static bool read_line(struct credentials *credentials, const char *folder, const
                       g_strstrip(parts[1]), error);
 }
 
-static bool load(struct credentials *credentials, GError **error)
+static const char *chosen_path(void)
 {
     const char *chosen = g_getenv("GRID_CREDENTIALS");
+
+    return chosen && *chosen ? chosen : NULL;
+}
+
+char *credentials_path(void)
+{
     g_autofree char *settings = client_settings_path();
     g_autofree char *usual = g_build_filename(settings, "..", "credentials.conf", NULL);
-    g_autofree char *path = g_canonicalize_filename(chosen && *chosen ? chosen : usual, NULL);
+
+    return g_canonicalize_filename(chosen_path() ? chosen_path() : usual, NULL);
+}
+
+static bool load(struct credentials *credentials, GError **error)
+{
+    g_autofree char *path = credentials_path();
     g_autofree char *folder = g_path_get_dirname(path);
     struct stat info;
 
     if (stat(path, &info) != 0)
-        return !chosen || !*chosen || fail_errno(error, _("cannot read %s"), path);
+        return !chosen_path() || fail_errno(error, _("cannot read %s"), path);
     if (S_ISREG(info.st_mode) && info.st_mode & (S_IRWXG | S_IRWXO)) {
         error_set(error, ERR_INVALID_SETTINGS, _("others may read or change %s"), path);
         error_hint(error, _("Make it private with chmod 600."));

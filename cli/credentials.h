@@ -6,6 +6,9 @@
 
 struct credentials;
 
+/* $GRID_CREDENTIALS, or the usual file. */
+char *credentials_path(void);
+
 /* Reads nothing until it is first asked. */
 struct credentials *credentials_new(void);
 void credentials_free(struct credentials *credentials);
