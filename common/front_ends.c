@@ -7,7 +7,7 @@ static const char *const names[] = {"sacct", "sacctmgr", "sbatch", "scancel", "s
                                     "sinfo", "squeue",   "srun",   NULL};
 
 /* Every program that links this file has it, and of those only the front ends have these names. */
-static const char mark[] = "Gridspan's own, and not Slurm's";
+static const char mark[] = FRONT_END_MARK;
 
 bool front_ends_include(const char *program)
 {

@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* A front end has this in its file, with the NUL. */
+#define FRONT_END_MARK "Gridspan's own, and not Slurm's"
+
 /* Whether the file has the name of a front end and is one, be it a link or a copy. */
 bool front_end_is(const char *file);
 

@@ -7,6 +7,9 @@ add_executable(grid-runner runner/descendants.c runner/files.c runner/hooks.c ru
   runner/main.c runner/record.c runner/scratch.c runner/signals.c runner/supervise.c
   runner/environment.c runner/hosts.c runner/setup.c runner/streams.c)
 target_sources(grid-runner PRIVATE runner/scan.c runner/steps.c)
+target_sources(grid-runner PRIVATE runner/srun/main.c runner/srun/options.c runner/srun/placement.c
+  runner/srun/plan.c runner/srun/programs.c runner/srun/starters.c runner/srun/step.c
+  runner/srun/task.c)
 target_link_options(grid-runner PRIVATE -static -s -Wl,--gc-sections)
 set(runner_file ${CMAKE_CURRENT_BINARY_DIR}/grid-runner)
 set_target_properties(grid-runner PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -194,6 +194,8 @@ int main(int argc, char **argv)
 
     if (argc == 3 && strcmp(argv[1], STEPS_OPTION) == 0)
         return steps_main(argv[2]);
+    if (strcmp(program_invocation_short_name, "srun") == 0)
+        return srun_main(argc, argv);
     if (argc < ARG_HOSTS) {
         fputs("usage: runner FOLDER LOCAL_ID RUN NODES [HOST]...\n", stderr);
         return 2;

@@ -90,6 +90,14 @@ char **setup_wrap(const struct run *run, char *const *words);
 /* After the script's end, puts a failure of those lines in the run's message. */
 void setup_explain(struct run *run);
 
+/* srun/main.c */
+
+/* Before the environment is the job's, and after. */
+void srun_note_site(void);
+bool srun_install(const struct run *run);
+
+int srun_main(int argc, char **argv);
+
 /* launch.c */
 
 /* Starts the script, or explains in `run` why not. A command that cannot be executed counts as
