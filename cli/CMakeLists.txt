@@ -10,7 +10,7 @@ add_library(cli STATIC
   script/slurm_values.c script/flags.c script/home.c script/lsf.c script/lsf_requirements.c
   script/pbs.c script/pbs_resources.c script/sge.c
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
-  submit/graph.c submit/parents.c submit/submission.c submit/submit.c)
+  submit/graph.c submit/parents.c submit/singleton.c submit/submission.c submit/submit.c)
 target_sources(cli PRIVATE credentials.c submit/urls.c)
 target_link_libraries(cli PUBLIC common security)
 

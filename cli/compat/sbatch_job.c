@@ -13,6 +13,7 @@
 #include "cli/script/slurm_readers.h"
 #include "cli/storage.h"
 #include "cli/submit/overrides.h"
+#include "cli/submit/singleton.h"
 #include "cli/submit/submission.h"
 
 #include <unistd.h>
@@ -263,21 +264,12 @@ static bool choose_name(const struct sbatch_job *job, struct client *client, enu
     return true;
 }
 
-static void depend_on(const json_t *parent, void *script)
-{
-    directive_depend(script, "afterany", json_get_text(parent, "id"));
-}
-
 static bool wait_for_namesakes(const struct sbatch_job *job, struct client *client, GError **error)
 {
     g_auto(GStrv) items = tool_split(value_of(job, "dependency"));
 
-    if (!names_have(items, "singleton"))
-        return true;
-
-    auto_job_filter filter = {.user = query_user(client, error),
-                              .name = g_strdup(job->script->spec->name)};
-    return filter.user && query_jobs(client, &filter, depend_on, job->script, error) >= 0;
+    return !names_have(items, "singleton") ||
+           singleton_resolve(client, job->script, job->script->spec->name, error);
 }
 
 static bool streams_are_merged(void)

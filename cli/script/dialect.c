@@ -183,10 +183,14 @@ const char *directive_depend(struct script *script, const char *type, const char
     struct job_dependency dependency = JOB_DEPENDENCY_INIT;
 
     g_array_append_val(script->dependencies, written);
+    if (!job) {
+        script->singleton = true;
+        return NULL;
+    }
     while (dependency_type_names[dependency.type] &&
            !g_str_equal(dependency_type_names[dependency.type], type))
         dependency.type++;
-    if (!job || !dependency_type_names[dependency.type])
+    if (!dependency_type_names[dependency.type])
         return _("a job can wait only for another to start, end, complete or fail");
     if (id && (!*id[3] || script->spec->dialect == DIALECT_PBS)) {
         dependency.job.number = g_ascii_strtoll(id[1], NULL, 10);

@@ -53,7 +53,8 @@ void directive_set_time(struct script *script, int64_t seconds);
 /* Reads "a,a-b,a-b:step%limit" into the script. No index may be below `lowest`. */
 bool directive_read_array(struct script *script, const char *text, int lowest, GError **error);
 
-/* Adds a dependency on `job`: a name, or an id in any dialect's form. `type` is in Slurm's terms.
+/* Adds a dependency on `job`: a name, or an id in any dialect's form. `type` is in Slurm's terms,
+ * and `job` is NULL for its singleton.
  * Returns why it cannot be honoured, or NULL. */
 const char *directive_depend(struct script *script, const char *type, const char *job);
 

@@ -36,6 +36,7 @@ struct script {
     struct totals totals;
     bool states_cpus;    /* gives a number of tasks or of CPUs */
     bool unlimited_time; /* asks for no time limit, which no job can have */
+    bool singleton;      /* waits for its user's other jobs of the same name */
     char *folder;        /* where it asks to run; or NULL */
 
     struct home_name home[HOME_KINDS];

@@ -258,6 +258,7 @@ bool sbatch_dependency(struct slurm_header *header, const char *value, GError **
     struct script *script = header->script;
     g_autoptr(GArray) written = script_dependencies_new();
 
+    script->singleton = false;
     g_array_set_size(script->dependencies, 0);
     g_array_set_size(script->spec->dependencies, 0);
     if (!slurm_parse_dependencies(value, written, error))

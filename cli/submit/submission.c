@@ -8,6 +8,7 @@
 #include "cli/storage.h"
 #include "cli/submit/graph.h"
 #include "cli/submit/overrides.h"
+#include "cli/submit/singleton.h"
 #include "common/command.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -109,6 +110,21 @@ static bool enter_folder(const struct script *script, struct request *request, G
     return storage_run_in(request, script->folder, error);
 }
 
+static bool await_namesakes(const struct submission *submission, struct script *script,
+                            const struct options *options, GError **error)
+{
+    g_autofree char *file = g_path_get_basename(script->path);
+
+    if (!script->singleton || options_value(options, OPT_DEPENDENCY))
+        return true;
+    if (submission->entries->len > 0)
+        return fail(error, ERR_UNSUPPORTED,
+                    _("%s is a singleton, so it cannot follow other jobs in a batch"),
+                    script->path);
+    return singleton_resolve(submission->client, script,
+                             script->spec->name ? script->spec->name : file, error);
+}
+
 static struct spec *spec_of_script(struct submission *submission, const char *path,
                                    const struct options *options, struct entry *entry,
                                    GError **error)
@@ -121,6 +137,7 @@ static struct spec *spec_of_script(struct submission *submission, const char *pa
         home_map_script(client_settings(submission->client), script);
     if (!script || !check_directives(script, options, error) ||
         !options_apply(options, script->spec, error) ||
+        !await_namesakes(submission, script, options, error) ||
         !enter_folder(script, &script->spec->request, error))
         return NULL;
     for (guint i = 0; i < script->notes->len; i++)

@@ -29,8 +29,8 @@
 #define SPOOL_NODES "nodes"
 #define SPOOL_SHARES "shares" /* a line for each host: its name and its tasks */
 #define SPOOL_SETUP_FAILURE "setup-failure"
-#define SPOOL_BIN "bin"     /* first on the job's PATH, with a link to the runner as srun */
-#define SPOOL_STEPS "steps" /* what that srun counts and locks */
+#define SPOOL_BIN "bin" /* first on the job's PATH, with a link to the runner as srun */
+#define SPOOL_SRUN_LOCKS "srun-locks" /* what that srun counts and locks */
 #define SPOOL_WORK "work"
 #define SPOOL_MANAGER_LOG "manager.log"
 

@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from cli_support import as_on_windows, contents, lines_of, refusal, run_job, workplace, write
-from harness import ROOT, until
+from harness import until
 
 TRUE = {"command": ["true"], "hold": True}
 
@@ -157,9 +157,9 @@ def test_in_place_runs_in_the_folder_itself(user):
 
 
 def test_what_is_not_supported_is_refused(user):
-    write(user.folder, {"forever.sh": "#!/bin/sh\n#SBATCH -t 0\n", "pbs.sh": "#PBS -N a\ntrue\n"})
+    write(user.folder, {"forever.sh": "#!/bin/sh\n#SBATCH -t 0\n", "pbs.sh": "#PBS -a 2300\n"})
     options = [["--stage-in", "file://localhost/a"], ["--stage-out", "*.h5=gopher://localhost/"]]
-    scripts = ["forever.sh", "pbs.sh", *(ROOT / "tests/jobscripts").glob("0[357]*")]
+    scripts = ["forever.sh", "pbs.sh"]
     with accepting_nothing(user):
         for args in [*([*option, "--", "true"] for option in options), *([s] for s in scripts)]:
             assert refusal(user, "submit", *args)["code"] == "unsupported", args

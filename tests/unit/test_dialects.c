@@ -252,7 +252,6 @@ static void what_would_change_the_result_is_refused(G_GNUC_UNUSED void **state)
         "#SBATCH -C 'a|b'",
         "#SBATCH -d afterok:1?afterok:2",
         "#SBATCH -d after:1+10",
-        "#SBATCH -d singleton",
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -169,7 +169,7 @@ void step_place(struct step *step)
     const int64_t cpus = settle_size(step);
     int *room = allocate(hosts->count, sizeof *room);
     bool *held = allocate(cpus, sizeof *held);
-    const int fd = openat(step->run.folder, SPOOL_STEPS, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    const int fd = openat(step->run.folder, SPOOL_SRUN_LOCKS, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 
     step->shares = allocate(hosts->count, sizeof *step->shares);
     if (!fit_in_job(step, room))
