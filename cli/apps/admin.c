@@ -1,7 +1,7 @@
 /* `grid admin app`: adding versions, choosing the default, and removing. */
 #include "cli/apps/apps.h"
 
-#include "cli/apps/catalogue.h"
+#include "cli/catalogue.h"
 #include "cli/view.h"
 
 static int conclude(json_t *template, bool json)

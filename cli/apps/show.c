@@ -1,8 +1,8 @@
 /* `grid app`, with its commands that list and show templates. */
 #include "cli/apps/apps.h"
 
-#include "cli/apps/catalogue.h"
 #include "cli/browse.h"
+#include "cli/catalogue.h"
 #include "cli/view.h"
 
 #include <stdio.h>

@@ -55,16 +55,19 @@ static bool add_line(struct submission *submission, const struct line *line,
     struct reader reader = reader_begin(object, error);
     g_auto(GStrv) command = read_words(&reader, "command");
     g_auto(GStrv) script = read_words(&reader, "script");
+    g_auto(GStrv) app = read_words(&reader, "app");
     auto_options options = {0};
 
     options_read(&options, defaults, &reader);
     if (!reader_end(&reader, UNKNOWN_REFUSED))
         return false;
-    if (!command[0] == !script[0])
-        return fail(error, ERR_INVALID_INPUT, _("a job needs either \"command\" or \"script\""));
+    if (!!command[0] + !!script[0] + !!app[0] != 1)
+        return fail(error, ERR_INVALID_INPUT,
+                    _("a job needs either \"command\" or \"script\" or \"app\""));
 
-    const struct work work = {command[0] ? WORK_COMMAND : WORK_SCRIPT,
-                              command[0] ? command : script, line->number};
+    const struct work work = command[0]  ? (struct work){WORK_COMMAND, command, line->number}
+                             : script[0] ? (struct work){WORK_SCRIPT, script, line->number}
+                                         : (struct work){WORK_APPLICATION, app, line->number};
     return submission_add(submission, &work, &options, error);
 }
 

@@ -6,6 +6,7 @@
 #include "cli/paths.h"
 #include "cli/script/home.h"
 #include "cli/storage.h"
+#include "cli/submit/app_job.h"
 #include "cli/submit/graph.h"
 #include "cli/submit/overrides.h"
 #include "cli/submit/singleton.h"
@@ -241,9 +242,25 @@ static bool complete(const struct submission *submission, struct spec *spec, GEr
     return spec_check(spec, error);
 }
 
+static bool add_application(struct submission *submission, const struct work *work,
+                            const struct options *options, GError **error)
+{
+    owned(app_job) job = app_job_new(submission->client, work->words, options, error);
+
+    if (!job)
+        return false;
+    const struct spec_extras extras = {job->paths, .states_cpus = job->states_cpus,
+                                       .line = work->line};
+
+    job->spec->key = key_of(submission, work, options, job->spec->name);
+    return submission_add_spec(submission, job->spec, &extras, error);
+}
+
 bool submission_add(struct submission *submission, const struct work *work,
                     const struct options *options, GError **error)
 {
+    if (work->kind == WORK_APPLICATION)
+        return add_application(submission, work, options, error);
     struct entry entry = {.line = work->line, .states_cpus = options_value(options, OPT_CPUS)};
     owned(spec) spec = work->kind == WORK_SCRIPT
                            ? spec_of_script(submission, work->words[0], options, &entry, error)
@@ -262,7 +279,7 @@ bool submission_add(struct submission *submission, const struct work *work,
 bool submission_add_spec(struct submission *submission, struct spec *spec,
                          const struct spec_extras *extras, GError **error)
 {
-    struct entry entry = {.states_cpus = extras->states_cpus};
+    struct entry entry = {.line = extras->line, .states_cpus = extras->states_cpus};
 
     if (!spec->key)
         spec->key = g_strdup(submission->key);

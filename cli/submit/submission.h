@@ -4,12 +4,12 @@
 #include "cli/client.h"
 #include "cli/submit/options.h"
 
-enum work_kind { WORK_COMMAND, WORK_SCRIPT };
+enum work_kind { WORK_COMMAND, WORK_SCRIPT, WORK_APPLICATION };
 enum submission_mode { SUBMIT_FOR_REAL, SUBMIT_DRY_RUN };
 
 struct work {
     enum work_kind kind;
-    char *const *words; /* the command or the script's path, then its arguments */
+    char *const *words; /* the command, script or application, then its arguments */
     int line;           /* in the batch; 0 for a lone job */
 };
 
@@ -33,6 +33,7 @@ struct spec_extras {
     char *const *paths; /* to send, below the current folder; or NULL */
     bool whole_folder;  /* sends the current folder instead */
     bool states_cpus;   /* else a job of one task gets its queue's default */
+    int line;           /* as in struct work */
 };
 
 /* The same for a lone job whose spec is built. Fills in its key and submit folder if they are

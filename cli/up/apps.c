@@ -1,7 +1,7 @@
 /* Does what an operator and each site's admin would. Both steps are safe to repeat. */
 #include "cli/up/apps.h"
 
-#include "cli/apps/catalogue.h"
+#include "cli/catalogue.h"
 #include "cli/up/part.h"
 
 struct expected {

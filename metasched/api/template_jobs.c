@@ -85,11 +85,12 @@ static const json_t *find_files(struct expansion *expansion, const char *id, GEr
 
     if (json_object_get(expansion->file_sets, key))
         return json_object_get(expansion->file_sets, key);
-    g_autoptr(json_t) list = !id ? json_array()
-                             : file_set_check_owner(call->store, &call->caller, id, error)
-                                 ? file_set_files(call->store, id, error)
-                                 : NULL;
-    owned(manifest) manifest = list ? manifest_from_json(list, error) : NULL;
+    g_autoptr(json_t) set = !id ? json_pack("{s:[]}", "files")
+                            : file_set_check_owner(call->store, &call->caller, id, error)
+                                ? file_set_files(call->store, id, error)
+                                : NULL;
+    owned(manifest) manifest =
+        set ? manifest_from_json(json_object_get(set, "files"), error) : NULL;
     json_t *types = manifest ? json_pack("{s:s}", ".", "folder") : NULL;
 
     for (size_t i = 0; manifest && i < manifest_count(manifest); i++) {

@@ -3,3 +3,4 @@ pkg_check_modules(XML REQUIRED IMPORTED_TARGET libxml-2.0>=2.9)
 
 add_library(templates STATIC expand.c markup.c parameter.c resources.c template.c wording.c)
 target_link_libraries(templates PUBLIC common PRIVATE PkgConfig::XML)
+unit_test(templates templates)

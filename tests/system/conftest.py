@@ -18,8 +18,11 @@ import signal
 import pytest
 
 from cluster_support import CLUSTERS
-from harness import Lab, isolation, sanitizer, scratch
+from harness import FULL, Lab, isolation, sanitizer, scratch
 from site_support import Site
+
+# Only `./run test --full` installs OpenFOAM.
+collect_ignore = [] if FULL else ["test_openfoam.py"]
 
 
 def pytest_configure(config):

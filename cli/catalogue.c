@@ -1,9 +1,9 @@
 /* XML is only carried here: the centre reads it. */
-#include "cli/apps/catalogue.h"
+#include "cli/catalogue.h"
 
 #include "common/application.h"
 
-/* Names and texts in turn, then NULL. The build makes it from shipped/. */
+/* Names and texts in turn, then NULL. The build makes it from apps/shipped/. */
 extern const char *const shipped_templates[];
 
 char *catalogue_route(const char *label, GError **error)
