@@ -37,12 +37,10 @@ bool allocation_exists(void)
 
 void allocation_launch(char **argv, GError **error)
 {
-    const char *named = g_getenv("GRID_SRUN");
-    g_autofree char *program = named && g_path_is_absolute(named) && !front_end_is(named)
-                                   ? g_strdup(named)
-                                   : front_ends_bypass("srun", g_getenv("PATH"));
+    g_autofree char *program = g_getenv("GRID_SRUN") ? g_strdup(g_getenv("GRID_SRUN"))
+                                                     : front_ends_bypass("srun", g_getenv("PATH"));
 
-    if (!program) {
+    if (!program || front_end_is(program)) {
         error_set(error, ERR_NOT_FOUND, _("cannot find the srun of this job's site"));
         return;
     }

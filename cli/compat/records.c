@@ -116,14 +116,7 @@ static char *local_id(const json_t *job)
 
 static char *notes(const json_t *job)
 {
-    const json_t *variable;
-    size_t index;
-
-    json_array_foreach (json_object_get(spec_of(job), "env"), index, variable) {
-        if (g_str_has_prefix(json_string_value(variable), NOTES_VARIABLE "="))
-            return g_strdup(json_string_value(variable) + strlen(NOTES_VARIABLE "="));
-    }
-    return NULL;
+    return g_strdup(json_get_text(json_object_get(spec_of(job), "env"), NOTES_VARIABLE));
 }
 
 static const struct column_kind job_keys[] = {

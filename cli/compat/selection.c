@@ -108,15 +108,16 @@ static void consider(const json_t *job, void *context)
 }
 
 /* Halves a list of which the centre does not know every id. */
-static bool find_ids(struct search *search, size_t start, size_t count, GError **error)
+static bool find_some(struct search *search, const struct job_id *first, size_t count,
+                      GError **error)
 {
     g_autoptr(json_t) ids = json_array();
     g_autoptr(GError) cause = NULL;
     const json_t *job;
     size_t index;
 
-    for (size_t i = start; i < start + count; i++)
-        json_array_append(ids, json_array_get(search->selection->ids, i));
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(ids, json_string(job_id_format(first[i]).text));
 
     g_autoptr(json_t) jobs = query_await(search->client, ids, 0, &cause);
     json_array_foreach (jobs, index, job) {
@@ -125,10 +126,32 @@ static bool find_ids(struct search *search, size_t start, size_t count, GError *
     if (jobs)
         return true;
     if (error_code(cause) == ERR_NOT_FOUND)
-        return count == 1 || (find_ids(search, start, count / 2, error) &&
-                              find_ids(search, start + count / 2, count - count / 2, error));
+        return count == 1 || (find_some(search, first, count / 2, error) &&
+                              find_some(search, first + count / 2, count - count / 2, error));
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return job_id_compare(*(const struct job_id *)a, *(const struct job_id *)b);
+}
+
+/* In order, and each once: an element is also within its array. */
+static bool find_ids(struct search *search, GError **error)
+{
+    const size_t count = json_array_size(search->selection->ids);
+    g_autofree struct job_id *ids = g_new0(struct job_id, count + 1);
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++)
+        job_id_parse(json_string_value(json_array_get(search->selection->ids, i)), &ids[i], NULL);
+    qsort(ids, count, sizeof *ids, compare_ids);
+    for (size_t i = 0; i < count; i++)
+        if (kept == 0 || ids[kept - 1].number != ids[i].number ||
+            (ids[kept - 1].element != NO_ELEMENT && ids[kept - 1].element != ids[i].element))
+            ids[kept++] = ids[i];
+    return find_some(search, ids, kept, error);
 }
 
 static char *sole_item(const char *list)
@@ -159,8 +182,7 @@ json_t *selection_jobs(struct client *client, const struct selection *selection,
         selection->users ? selection_users(client, selection->users, error) : NULL;
     struct search search = {client, selection, users, jobs};
     const bool done = (users || !selection->users) &&
-                      (selection->ids ? find_ids(&search, 0, json_array_size(selection->ids), error)
-                                      : find_all(&search, error));
+                      (selection->ids ? find_ids(&search, error) : find_all(&search, error));
 
     return done ? g_steal_pointer(&jobs) : NULL;
 }

@@ -307,7 +307,7 @@ static char *key_of(const struct grouping *grouping, const json_t *row)
     return g_string_free(key, FALSE);
 }
 
-/* `node` is NULL for a queue that has none. */
+/* `node` is NULL for a queue that has none to show. */
 static void place(const struct grouping *grouping, json_t *queue, json_t *node)
 {
     g_autoptr(json_t) row = json_copy(queue);
@@ -336,12 +336,16 @@ static json_t *group(const json_t *queues, const struct invocation *in, const ch
     size_t index, position;
 
     json_array_foreach (queues, index, queue) {
-        if (json_array_size(nodes_of(queue)) == 0 && !in->by_node)
-            place(&grouping, queue, NULL);
+        bool shown = in->by_node;
+
         json_array_foreach (nodes_of(queue), position, node) {
-            if (states & 1U << standing_of(node))
+            if (states & 1U << standing_of(node)) {
                 place(&grouping, queue, node);
+                shown = true;
+            }
         }
+        if (!shown)
+            place(&grouping, queue, NULL);
     }
     return grouping.rows;
 }

@@ -8,6 +8,7 @@
 #include "cli/output.h"
 #include "cli/query.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,13 +35,17 @@ static void set_command(struct spec *spec, const struct command_line *line)
         spec->name = g_path_get_basename(line->words[0]);
 }
 
-static void warn_of_input(void)
+/* A pipe has none only once it is closed and empty. */
+static bool may_have_input(void)
 {
+    struct pollfd pipe = {STDIN_FILENO, POLLIN};
     struct stat input;
 
-    if (fstat(STDIN_FILENO, &input) == 0 &&
-        (S_ISFIFO(input.st_mode) || (S_ISREG(input.st_mode) && input.st_size > 0)))
-        tool_say(_("stdin does not reach the command, which reads /dev/null"));
+    if (fstat(STDIN_FILENO, &input) != 0)
+        return false;
+    if (S_ISFIFO(input.st_mode))
+        return poll(&pipe, 1, 0) != 1 || pipe.revents != POLLHUP;
+    return S_ISREG(input.st_mode) && input.st_size > 0;
 }
 
 /* What goes to a file is not shown. */
@@ -122,7 +127,8 @@ int srun_main(int argc, char **argv, GError **error)
     if (!job)
         return EXIT_BAD_OPTION;
     set_command(sbatch_job_spec(job), &line);
-    warn_of_input();
+    if (may_have_input())
+        tool_say(_("stdin does not reach the command, which reads /dev/null"));
 
     owned(client) client = client_open(error);
     g_autoptr(json_t) entry =
