@@ -14,8 +14,8 @@ struct column_kind {
     column_reader *read; /* or else what this gives */
     const char *none;    /* in place of an absent value; NULL for nothing */
     char letter;         /* in a format with %; or 0 */
-    const char *name;    /* in a list of names; NULL: the heading */
     int width;           /* in a report; negative if it is aligned left */
+    const char *name;    /* in a list of names; NULL: the heading */
 };
 
 struct columns;

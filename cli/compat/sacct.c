@@ -264,8 +264,8 @@ static json_t *step_of(json_t *job, const char *id)
 {
     json_t *step = json_copy(job);
 
-    json_object_update_new(step, json_pack("{ss ss sb sn sn sn}", "id", id, "name", STEP + 1,
-                                           "step", true, "queue", "user", "reason"));
+    json_object_update_new(step, json_pack("{ss ss sb sn sn sn}", "id", id, "name", "batch", "step",
+                                           true, "queue", "user", "reason"));
     return step;
 }
 
