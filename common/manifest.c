@@ -206,6 +206,20 @@ bool manifest_add_folder(struct manifest *manifest, const char *path, GError **e
     return true;
 }
 
+bool manifest_add_copy(struct manifest *manifest, const struct manifest_file *file,
+                       const char *path, GError **error)
+{
+    owned(manifest_file) copy = g_memdup2(file, sizeof *file);
+
+    copy->kind = is_stream(file->kind) ? FILE_REGULAR : file->kind;
+    copy->path = g_strdup(path);
+    copy->chunks = g_strdupv(file->chunks);
+    if (!admit(manifest, copy, error))
+        return false;
+    keep(manifest, g_steal_pointer(&copy));
+    return true;
+}
+
 size_t manifest_count(const struct manifest *manifest)
 {
     return manifest->files->len;

@@ -46,6 +46,10 @@ bool manifest_add_file(struct manifest *manifest, enum file_kind kind, const cha
 /* Needed only for empty folders: a path implies its parents. */
 bool manifest_add_folder(struct manifest *manifest, const char *path, GError **error);
 
+/* A file of another manifest, under `path`. A stream becomes a regular file. */
+bool manifest_add_copy(struct manifest *manifest, const struct manifest_file *file,
+                       const char *path, GError **error);
+
 size_t manifest_count(const struct manifest *manifest);
 int64_t manifest_bytes(const struct manifest *manifest);
 const struct manifest_file *manifest_at(const struct manifest *manifest, size_t index);

@@ -70,6 +70,7 @@ paths:
         - {name: site, in: query, schema: {type: string}}
         - {name: queue, in: query, schema: {type: string}}
         - {name: account, in: query, schema: {type: string}}
+        - {name: array, in: query, description: "List this array's elements. Otherwise an array is one entry, which is in each state and at each site that one of its elements is", schema: {type: string}}
         - {name: after, in: query, description: The `next` of the page before, schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, default: 5000, maximum: 5000}}
       responses:
@@ -150,7 +151,14 @@ paths:
       description: Repeating a cancel, a hold or a release succeeds and changes nothing.
       x-roles: [user, operator]
       requestBody: &action_body
-        content: {application/json: {schema: {type: object, required: [ids], properties: {ids: *ids}}}}
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ids]
+              properties:
+                ids: *ids
+                states: &states {type: array, items: {$ref: "#/components/schemas/State"}, description: Leave jobs and elements in other states alone}
       responses: &action_responses
         "200":
           description: The jobs that it worked on, and an error for each of the others
@@ -158,9 +166,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [jobs, refused]
+                required: [jobs, refused, changed, revived]
                 properties:
                   jobs: *jobs
+                  changed: {type: integer, description: How many jobs and elements it changed}
+                  revived: {type: array, items: {type: string}, description: "With `with_dependants`: their ids, and an array's once"}
                   refused:
                     type: array
                     items: {type: object, properties: {id: {type: string}, error: {$ref: "#/components/schemas/Error"}}}
@@ -181,7 +191,16 @@ paths:
     post:
       summary: Run finished jobs again, or end running ones and queue them. Not safe to repeat
       x-roles: [user, operator]
-      requestBody: *action_body
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [ids]
+              properties:
+                ids: *ids
+                states: *states
+                with_dependants: {type: boolean, description: Also revive the jobs that were cancelled for their sake}
       responses: *action_responses
   /v1/jobs/{id}:
     parameters: &id
@@ -196,6 +215,9 @@ paths:
         default: *error
     patch:
       summary: Change a pending or held job, keeping its age
+      description: >-
+        On an array it changes the elements that are not at sites, and the queue, account and reservation only while
+        none is. One element can be given its own request and priority.
       x-roles: [user, operator]
       requestBody:
         content:
@@ -208,11 +230,12 @@ paths:
                 queue: {type: string}
                 account: {type: string}
                 request: {$ref: "#/components/schemas/Request"}
+                array_limit: {type: integer, description: 0 means none. Elements that are at sites go on}
       responses: *job_responses
   /v1/jobs/{id}/signal:
     parameters: *id
     post:
-      summary: Signal a running job. Not safe to repeat
+      summary: Signal a running job, or an array's running elements. Not safe to repeat
       x-roles: [user, operator]
       requestBody:
         content: {application/json: {schema: {type: object, required: [signal], properties: {signal: {type: string, example: USR1}}}}}
@@ -235,7 +258,7 @@ paths:
                   state: {$ref: "#/components/schemas/State"}
                   reason: *maybe_text
                   forecast:
-                    description: Null unless the job is pending and a scheduler runs
+                    description: Null unless a scheduler runs and the job waits only for room. An array's is that of its next element
                     nullable: true
                     allOf: [{$ref: "#/components/schemas/Forecast"}]
         default: *error
@@ -243,7 +266,7 @@ paths:
     parameters: *id
     get:
       summary: The next stdout and stderr of the latest attempt, live or stored
-      description: Waits until there are bytes, the site has caught up, or the job is final.
+      description: Waits until there are bytes, the site has caught up, or the job is final. Of an array, name an element.
       x-roles: [user, operator]
       parameters:
         - {name: attempt, in: query, description: The attempt that the offsets belong to. For any other than the latest they count as 0, schema: {type: integer}}
@@ -1046,6 +1069,25 @@ components:
         priority: {type: integer, description: Among one's own jobs the higher goes first}
         hold: {type: boolean}
         requeue: {type: boolean, default: true}
+        retries: {type: integer, maximum: 100, description: "How often it runs again after it fails, times out or runs out of memory"}
+        array: {type: string, example: "1-99:2,200", description: "Its indices, from 0 to 4,000,000, in at most 100,000 ranges"}
+        array_limit: {type: integer, description: The most elements at sites at once. 0 means no limit}
+        dependencies:
+          type: array
+          maxItems: 10000
+          items:
+            type: object
+            description: Names its parent by just one of `job`, `name` and `position`.
+            required: [type]
+            properties:
+              type: &dependency_type {type: string, enum: [afterok, afterany, afternotok, after, aftercorr]}
+              job: {type: string, example: "42_7"}
+              name: {type: string, description: "The user's unfinished jobs of that name, or else their latest"}
+              position: {type: integer, description: "An earlier job of the same batch, from 0"}
+        parent_inputs:
+          type: array
+          description: Jobs whose results it is given. Each implies `afterok`, unless a dependency on that job is given
+          items: {type: object, properties: {job: {type: string}, position: {type: integer}}}
         command: {type: array, items: {type: string}, description: With a script its name and arguments}
         script: {type: string}
         script_base64: {type: string, format: byte, description: For a script that is not UTF-8}
@@ -1102,6 +1144,31 @@ components:
         submitted_at: *time
         started_at: *time
         finished_at: *time
+        outputs: {type: string, nullable: true, description: The file set of a final job's last attempt}
+        array:
+          type: object
+          nullable: true
+          description: >-
+            Null but for a whole array, whose `state` is final only when all its elements are, and `completed` only if
+            all have completed. Its element `42_7` answers on every route of a job.
+          required: [indices, limit, size, counts]
+          properties:
+            indices: {type: string}
+            limit: *maybe_number
+            size: {type: integer}
+            counts: {type: object, additionalProperties: {type: integer}, description: "By state, without those that have none"}
+        dependencies:
+          type: array
+          nullable: true
+          description: As they stand now. Null for an element in a list
+          items:
+            type: object
+            required: [type, job, standing, files]
+            properties:
+              type: *dependency_type
+              job: {type: string}
+              standing: {type: string, enum: [waiting, met, broken]}
+              files: {type: boolean, description: The job is given that parent's results}
     JobDetails:
       allOf:
         - $ref: "#/components/schemas/Job"
@@ -1109,7 +1176,6 @@ components:
           required: [spec, outputs, attempts, history]
           properties:
             spec: {$ref: "#/components/schemas/Spec"}
-            outputs: {type: string, nullable: true, description: The file set of a final job's last attempt}
             attempts:
               type: array
               items:

@@ -24,6 +24,8 @@ struct job_facts {
     uint64_t stalled_at; /* sites that showed room and did not start it: bit id % 63 of each */
     int64_t parked_at;   /* the site in whose own queue it waits, or 0 */
     bool lingers;        /* there, while its user has other jobs for room elsewhere */
+    int64_t ready_at;    /* since when the scheduler can know of it, if not from the first; or 0 */
+    bool fence;          /* more of its array may wait unseen, so its start ends the cycle */
     uint32_t inputs[INPUTS_PER_JOB]; /* their keys, and then zeros */
 };
 

@@ -6,33 +6,20 @@
 #include "metasched/api/waiting.h"
 #include "metasched/store/actions.h"
 #include "metasched/store/jobs.h"
+#include "metasched/store/modify.h"
 #include "metasched/store/output.h"
 
 enum { PAGE_MAX_JOBS = 5000 };
 
 static bool read_states(const struct call *call, unsigned *states, GError **error)
 {
-    const char *list = query_text(call, "state");
-    g_auto(GStrv) names = g_strsplit(list ? list : "", ",", -1);
     bool all = false;
 
     if (!query_bool(call, "all", &all, error))
         return false;
-    for (enum job_state state = 0; !names[0] && job_state_names[state]; state++)
+    for (enum job_state state = 0; job_state_names[state]; state++)
         *states |= (unsigned)(all || !job_state_is_final(state)) << state;
-    for (char **name = names; *name; name++) {
-        const int state = enum_from_name(job_state_names, *name);
-
-        if (state < 0) {
-            g_autofree char *choices = g_strjoinv(", ", (char **)job_state_names);
-
-            error_set(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a job's state"), *name);
-            error_hint(error, _("The states are: %s."), choices);
-            return false;
-        }
-        *states |= 1U << state;
-    }
-    return true;
+    return query_states(call, states, error);
 }
 
 bool list_jobs(struct call *call, GError **error)
@@ -41,12 +28,14 @@ bool list_jobs(struct call *call, GError **error)
                                 .name = query_text(call, "name"),
                                 .site = query_text(call, "site"),
                                 .queue = query_text(call, "queue"),
-                                .account = query_text(call, "account")};
+                                .account = query_text(call, "account"),
+                                .after = {0, NO_ELEMENT}};
     const char *after = query_text(call, "after");
     int64_t limit = PAGE_MAX_JOBS;
 
     if (!read_states(call, &filter.states, error) ||
         !query_int(call, "limit", 1, PAGE_MAX_JOBS, &limit, error) ||
+        !query_int(call, "array", 1, INT64_MAX, &filter.array, error) ||
         (after && !job_id_parse(after, &filter.after, error)))
         return false;
     if (filter.user && !call->caller.is_operator && !g_str_equal(filter.user, call->caller.name))
@@ -79,16 +68,38 @@ bool wait_for_jobs(struct call *call, GError **error)
            reply_field(call, "jobs", get_jobs(call, ids, error));
 }
 
+static unsigned read_state_list(struct reader *in)
+{
+    const json_t *names = reader_array(in, "states", CALL_MAX_IDS);
+    unsigned states = 0;
+
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const int state =
+            enum_from_name(job_state_names, json_string_value(json_array_get(names, i)));
+
+        if (state >= 0)
+            states |= 1U << state;
+        else
+            reader_reject(in, "states", _("must be a list of jobs' states, such as \"failed\""));
+    }
+    if (names && !states)
+        reader_reject(in, "states", _("is empty"));
+    return states;
+}
+
 static bool act(struct call *call, enum action action, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
     g_autoptr(GArray) ids = read_job_ids(&in);
-    g_autoptr(json_t) refused = reader_end(&in, UNKNOWN_REFUSED)
-                                    ? jobs_act(call->store, &call->caller, action, ids, error)
-                                    : NULL;
-    g_autoptr(json_t) jobs = refused ? get_jobs(call, ids, error) : NULL;
+    struct deed deed = {action, read_state_list(&in)};
 
-    return jobs && reply(call, json_pack("{s:O, s:O}", "jobs", jobs, "refused", refused));
+    deed.with_dependants = action == ACTION_REQUEUE && reader_bool(&in, "with_dependants", false);
+    g_autoptr(json_t) outcome = reader_end(&in, UNKNOWN_REFUSED)
+                                    ? jobs_act(call->store, &call->caller, deed, ids, error)
+                                    : NULL;
+
+    return outcome && json_object_set_new(outcome, "jobs", get_jobs(call, ids, error)) == 0 &&
+           reply(call, g_steal_pointer(&outcome));
 }
 
 bool cancel_jobs(struct call *call, GError **error)
@@ -136,13 +147,22 @@ bool explain_job(struct call *call, GError **error)
     if (!job)
         return false;
     const int state = enum_from_name(job_state_names, json_get_text(job, "state"));
+    struct job_id asked;
+
+    if (!job_stand_in(call->store, *id, &asked, error))
+        return false;
+    const bool stands_in = job_id_compare(asked, *id) != 0;
     const enum asking asking =
-        state == JOB_PENDING || state == JOB_DISPATCHED
-            ? ask(call, json_pack("{s:s}", "why", job_id_format(*id).text), &forecast, error)
+        state == JOB_PENDING || state == JOB_DISPATCHED || stands_in
+            ? ask(call, json_pack("{s:s}", "why", job_id_format(asked).text), &forecast, error)
             : ASK_ANSWERED;
 
     if (asking != ASK_ANSWERED)
         return asking == ASK_PARKED;
+    /* The sites are the same for every element, but the start is only that of the next. */
+    if (stands_in && id->element != NO_ELEMENT)
+        json_object_update_new(json_object_get(forecast, "forecast"),
+                               json_pack("{s:n, s:n}", "expected_start", "expected_site"));
     return reply(call,
                  json_pack("{s:O, s:O, s:O, s:O?}", "id", json_object_get(job, "id"), "state",
                            json_object_get(job, "state"), "reason", json_object_get(job, "reason"),
@@ -181,10 +201,12 @@ bool modify_job(struct call *call, GError **error)
     const char *queue = reader_text(&in, "queue", NAME_MAX_LENGTH);
     const char *account = reader_text(&in, "account", NAME_MAX_LENGTH);
     const int priority = (int)reader_int(&in, "priority", -SPEC_MAX_PRIORITY, SPEC_MAX_PRIORITY, 0);
+    const int limit = (int)reader_int(&in, "array_limit", 0, INT_MAX, 0);
     auto_request request = REQUEST_INIT;
     struct job_change change = {.name = reader_text(&in, "name", SPEC_MAX_NAME_BYTES),
                                 .priority = reader_any(&in, "priority") ? &priority : NULL,
-                                .request = new_request ? &request : NULL};
+                                .request = new_request ? &request : NULL,
+                                .array_limit = reader_any(&in, "array_limit") ? &limit : NULL};
     owned(terms) terms = NULL;
     struct job_id id;
 

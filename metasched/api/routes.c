@@ -14,8 +14,8 @@ enum {
     ANYONE = MEMBERS | ROLE_NOBODY,
 };
 
-static const char *const list_query[] = {"all",   "state",   "user",  "name",  "site",
-                                         "queue", "account", "after", "limit", NULL};
+static const char *const list_query[] = {"all",     "state", "user",  "name",  "site", "queue",
+                                         "account", "after", "limit", "array", NULL};
 static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
 static const char *const results_query[] = {"state", "from", "to", NULL};
 static const char *const page_query[] = {"all", "after", "limit", NULL};

@@ -18,9 +18,10 @@ struct batch {
     GHashTable *terms;  /* by the queue and account that were asked for */
     json_t *notes;      /* by queue and shape, for those that can be placed: a string or null */
     json_t *inputs;     /* the file sets that have been found to be the caller's */
-    json_t *known_keys; /* read only when a job is refused */
-    json_t *defaults;   /* of the first job's queue */
-    json_t *candidates; /* the first jobs, as the scheduler is asked about them */
+    json_t *known_keys; /* read only when a job is refused or has parents */
+    struct parentage *parentage; /* NULL if no job has a parent */
+    json_t *defaults;            /* of the first job's queue */
+    json_t *candidates;          /* the first jobs, as the scheduler is asked about them */
 };
 
 static void batch_clear(struct batch *batch)
@@ -31,6 +32,7 @@ static void batch_clear(struct batch *batch)
     json_decref(batch->notes);
     json_decref(batch->inputs);
     json_decref(batch->known_keys);
+    parentage_free(batch->parentage);
     json_decref(batch->defaults);
     json_decref(batch->candidates);
 }
@@ -149,6 +151,21 @@ static bool check_inputs(struct batch *batch, const struct spec *spec, GError **
     return file_set_check_owner(batch->call->store, &batch->call->caller, spec->inputs, error);
 }
 
+static bool find_parents(struct batch *batch, GError **error)
+{
+    const struct call *call = batch->call;
+    bool any = false;
+
+    for (size_t i = 0; i < batch->specs->len; i++)
+        any |= spec_has_parents(batch->specs->pdata[i]);
+    if (any && !batch->known_keys)
+        batch->known_keys = jobs_known_keys(call->store, &call->caller, batch->specs, error);
+    if (any && batch->known_keys)
+        batch->parentage =
+            parentage_find(call->store, &call->caller, batch->specs, batch->known_keys, error);
+    return !any || batch->parentage;
+}
+
 /* Returns an entry of the reply for each job, without its id. */
 static json_t *check_batch(struct batch *batch, GError **error)
 {
@@ -163,7 +180,7 @@ static json_t *check_batch(struct batch *batch, GError **error)
         }
         json_array_append_new(entries, json_pack("{s:s*}", "note", json_string_value(note)));
     }
-    return g_steal_pointer(&entries);
+    return find_parents(batch, error) ? g_steal_pointer(&entries) : NULL;
 }
 
 static enum asking forecast_batch(const struct batch *batch, json_t *entries, GError **error)
@@ -181,7 +198,8 @@ static enum asking forecast_batch(const struct batch *batch, json_t *entries, GE
 static bool store_batch(const struct batch *batch, json_t *entries, GError **error)
 {
     const struct call *call = batch->call;
-    g_autoptr(json_t) stored = jobs_submit(call->store, &call->caller, batch->specs, error);
+    g_autoptr(json_t) stored =
+        jobs_submit(call->store, &call->caller, batch->specs, batch->parentage, error);
 
     for (size_t i = 0; i < json_array_size(stored); i++) {
         json_object_update(json_array_get(entries, i), json_array_get(stored, i));

@@ -5,6 +5,7 @@
 #include "info-service/enclave.h"
 #include "info-service/prospects.h"
 #include "metasched/store/feed.h"
+#include "metasched/store/obstacle.h"
 #include "metasched/store/transitions.h"
 
 GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail detail,
@@ -76,18 +77,45 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
     return true;
 }
 
+/* What keeps a job from the scheduler: a parent, or its array's limit. NULL if neither does. */
+static char *explain_gate(const json_t *job)
+{
+    const json_t *throttle = json_object_get(job, "throttle");
+    const struct tally tally = tally_from_json(json_object_get(throttle, "counts"));
+    const long limit = json_get_int(throttle, "limit");
+
+    if (json_is_object(json_object_get(job, "obstacle"))) {
+        const struct obstacle obstacle = obstacle_from_json(json_object_get(job, "obstacle"));
+
+        return obstacle_describe(&obstacle);
+    }
+    if (!limit || tally_between(&tally, JOB_DISPATCHED, JOB_SUSPENDED) < limit)
+        return NULL;
+    return g_strdup_printf(
+        _("the array is at its limit of %ld at once; \"grid modify --array-limit\" changes it"),
+        limit);
+}
+
 json_t *explain_jobs(struct store *store, json_t *jobs, GError **error)
 {
     g_autoptr(json_t) all = jobs;
     g_autoptr(json_t) pending = json_array();
 
-    for (size_t i = 0; i < json_array_size(all); i++)
-        if (g_str_equal(json_get_text(json_array_get(all, i), "state"),
-                        job_state_names[JOB_PENDING]))
-            json_array_append(pending, json_array_get(all, i));
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        json_t *job = json_array_get(all, i);
+        g_autofree char *reason = explain_gate(job);
+
+        if (reason)
+            json_object_set_new(job, "reason", json_from_text(reason));
+        else if (g_str_equal(json_get_text(job, "state"), job_state_names[JOB_PENDING]))
+            json_array_append(pending, job);
+    }
     if (json_array_size(pending) > 0 && !explain_pending(store, pending, error))
         return NULL;
-    for (size_t i = 0; i < json_array_size(all); i++)
+    for (size_t i = 0; i < json_array_size(all); i++) {
         json_object_del(json_array_get(all, i), "refused_by");
+        json_object_del(json_array_get(all, i), "throttle");
+        json_object_del(json_array_get(all, i), "obstacle");
+    }
     return g_steal_pointer(&all);
 }

@@ -211,7 +211,7 @@ static struct entry *add_entry(struct queue *queue, const struct job_facts *job,
     if (g_sequence_iter_get_position(entry->by_age) < SENIOR_JOBS) {
         struct entry *displaced = entry_at(own, SENIOR_JOBS);
 
-        entry->senior_since = job->queued_at;
+        entry->senior_since = MAX(job->queued_at, job->ready_at);
         if (displaced)
             displaced->senior_since = 0;
     }
@@ -287,6 +287,7 @@ void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t
 
             job.parked_at = 0;
             job.lingers = false;
+            job.fence = false;
             add_entry(to, &job, &bin->group.request);
         }
     g_hash_table_iter_init(&iterator, to->entries);
@@ -401,7 +402,11 @@ void queue_serve(struct queue *queue, int64_t now, GCompareDataFunc order, queue
         if (!taken)
             continue;
         placed++;
+        const bool fence = bin->group.facts.fence;
+
         queue_remove(queue, bin->group.facts.id, now);
+        if (fence)
+            return;
         if (!last) {
             show_first(queue, bin);
             heap_sink(lane->heap, compare_bins, &serving);

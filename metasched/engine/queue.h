@@ -40,7 +40,7 @@ void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t
  */
 typedef bool (*queue_visitor)(struct group *group, void *context);
 
-/* Visits groups until `limit` jobs are placed or none is left. `order` compares two struct gs_job;
- * within one user, account, queue and reservation, priority comes before it. */
+/* Visits groups until `limit` jobs or a fence are placed, or none is left. `order` compares two
+ * struct gs_job; within one user, account, queue and reservation, priority comes before it. */
 void queue_serve(struct queue *queue, int64_t now, GCompareDataFunc order, queue_visitor visit,
                  void *context, size_t limit);

@@ -9,7 +9,9 @@
 #include "metasched/scheduler/answers.h"
 #include "metasched/store/dispatch.h"
 #include "metasched/store/feed.h"
+#include "metasched/store/reviews.h"
 #include "metasched/store/sites.h"
+#include "metasched/store/supply.h"
 #include "metasched/store/wake.h"
 
 #include <poll.h>
@@ -102,14 +104,35 @@ static bool told_to_stop(int stop, int wait_ms)
     return poll(&(struct pollfd){stop, POLLIN}, 1, wait_ms) > 0;
 }
 
-/* `unfinished` says that the cycle may have stopped at its limit. */
+/* `unfinished` says that the cycle may have stopped at its limit, or at a fence. */
 static bool run_cycle(struct store *store, struct mind *mind, bool *unfinished, GError **error)
 {
     g_autoptr(GArray) decisions = engine_cycle(engine_now(mind), CYCLE_MAX_STARTS);
 
     *unfinished = decisions->len >= CYCLE_MAX_STARTS;
+    for (guint i = 0; i < decisions->len; i++)
+        *unfinished |= g_array_index(decisions, struct decision, i).job.fence;
     return decisions->len == 0 ||
            dispatch_commit(store, decisions, mind->charter->tunables.grace_s, error);
+}
+
+/* Children and elements that are due come in before the cycle, so that none loses its turn. */
+static bool read_news(struct store *store, enum feed_extent extent, const struct feed *feed,
+                      struct feed_news *news, GError **error)
+{
+    struct feed_news first;
+
+    if (!feed_read(store, extent, feed, &first, error))
+        return false;
+    *news = first;
+    if (!first.children && !first.arrays)
+        return true;
+    if ((first.children && !children_review(store, error)) || !arrays_supply(store, error) ||
+        !feed_read(store, FEED_CHANGES, feed, news, error))
+        return false;
+    news->changes |= first.changes;
+    news->questions |= first.questions;
+    return true;
 }
 
 static bool wake_and_wait(struct store *store, int stop, int wait_ms, GError **error)
@@ -138,7 +161,7 @@ static bool lead(struct store *store, const char *plugin_folder, int stop, GErro
 
         if (slow)
             next_sweep = g_get_monotonic_time() + SLOW_POLL_MS * G_TIME_SPAN_MILLISECOND;
-        if ((slow && !sites_sweep(store, error)) || !feed_read(store, extent, &feed, &news, error))
+        if ((slow && !sites_sweep(store, error)) || !read_news(store, extent, &feed, &news, error))
             return false;
         if (slow)
             desk_survey(engine_now(&mind), learn_reservation, &mind);
@@ -151,8 +174,9 @@ static bool lead(struct store *store, const char *plugin_folder, int stop, GErro
             ((news.questions || unanswered) &&
              !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)))
             return false;
-        const int64_t wait_ms =
-            unfinished || unanswered ? 0 : agenda_next(mind.agenda) - time_now();
+        const int64_t wait_ms = unfinished || unanswered || news.children || news.arrays
+                                    ? 0
+                                    : agenda_next(mind.agenda) - time_now();
 
         if (!wake_and_wait(store, stop, (int)CLAMP(wait_ms, 0, SLOW_POLL_MS), error))
             return false;

@@ -11,6 +11,7 @@ file(CONFIGURE OUTPUT migrations.c
   CONTENT "const char *const migration_scripts[] = {\n@literals@0};\n" @ONLY)
 
 add_library(store STATIC
+  arrays.c dependants.c handover.c modify.c obstacle.c parents.c reviews.c supply.c tally.c
   accounts.c actions.c applications.c bookings.c busy.c
   charter.c credentials.c dispatch.c feed.c files.c fleet.c
   inbox.c jobs.c licences.c lifecycle.c live_settings.c members.c orders.c output.c parts.c questions.c

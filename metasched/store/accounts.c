@@ -66,7 +66,7 @@ static bool check_unused(struct store *store, int64_t id, const char *name, GErr
         "accounts,"
         " (SELECT count(*) FROM members WHERE account_id = $1 AND removed_at IS NULL) AS users,"
         " (SELECT count(*) FROM elements JOIN jobs ON id = job_id"
-        "  WHERE account_id = $1 AND finished_at IS NULL) AS jobs,"
+        "  WHERE account_id = $1 AND finished_at IS NULL AND element = -1) AS jobs,"
         " (SELECT count(*) FROM reservations WHERE account_id = $1 AND NOT is_over) AS "
         "reservations",
         "i", id);

@@ -1,25 +1,17 @@
-/* What people do to jobs: their own, or for operators anyone's. */
+/* Cancelling, holding, releasing and requeuing jobs: their own, or for operators anyone's. */
 #pragma once
 
 #include "common/member.h"
 #include "metasched/store/lifecycle.h"
-#include "metasched/store/queues.h"
+#include "metasched/store/store.h"
 
-/* Acts on each of `ids`, an array of struct job_id, that allows it. The others are taken out of
- * `ids` and returned as a list of {"id", "error"}. */
-json_t *jobs_act(struct store *store, const struct member *actor, enum action action, GArray *ids,
-                 GError **error);
-
-/* What is NULL stays as it is. */
-struct job_change {
-    const char *name;
-    const int *priority;
-    const struct request *request;
-    const struct terms *queue; /* from these terms */
-    const struct terms *account;
+struct deed {
+    enum action action;
+    unsigned states;      /* a bit for each enum job_state that it is confined to; or 0 */
+    bool with_dependants; /* a requeue also revives those that were cancelled for their sake */
 };
 
-bool job_modify(struct store *store, const struct member *actor, struct job_id id,
-                const struct job_change *change, GError **error);
-bool job_signal(struct store *store, const struct member *actor, struct job_id id, int signal,
-                GError **error);
+/* Acts on each of `ids`, an array of struct job_id, that allows it, and takes the others out of
+ * `ids`. Returns {"refused": [{"id", "error"}], "changed": how many, "revived": ids}. */
+json_t *jobs_act(struct store *store, const struct member *actor, struct deed deed, GArray *ids,
+                 GError **error);

@@ -86,6 +86,11 @@ static void begin_attempt(const struct commit *commit, const struct decision *st
                   "gpus", (json_int_t)start->size.gpus, "part", start->part, "firm", start->firm,
                   "parked", start->parks, "patience_s",
                   start->preempts ? json_integer(commit->grace_s + START_MARGIN_S) : NULL));
+    json_object_update_new(
+        json_array_get(commit->attempts, json_array_size(commit->attempts) - 1),
+        json_pack("{s:o*, s:s*}", "sent_request",
+                  record->id.element == NO_ELEMENT ? NULL : request_to_json(&record->request),
+                  "handed", record->inputs));
     for (const struct decision *victim = start + 1; victim <= start + victims; victim++)
         json_array_append_new(
             commit->victims,
@@ -141,10 +146,11 @@ static bool write_attempts(struct store *store, const struct commit *commit, GEr
 {
     return sql_run(store, error,
                    "INSERT INTO attempts (token, job_id, element, number, site_id, cpus,"
-                   "  memory_mib, gpus, patience_s, part, firm, parked)"
+                   "  memory_mib, gpus, patience_s, part, firm, parked, sent_request, handed)"
                    " SELECT * FROM jsonb_to_recordset($1) AS new(token text, job_id bigint,"
                    "  element int, number int, site_id bigint, cpus bigint, memory_mib bigint,"
-                   "  gpus bigint, patience_s bigint, part text, firm boolean, parked boolean)",
+                   "  gpus bigint, patience_s bigint, part text, firm boolean, parked boolean,"
+                   "  sent_request jsonb, handed text)",
                    "j", commit->attempts) &&
            (json_array_size(commit->victims) == 0 ||
             sql_run(

@@ -7,11 +7,13 @@
 #include "metasched/store/sql.h"
 #include "metasched/store/transitions.h"
 
+#define IS_SHOWN "state = 'pending' AND gate = 'open'"
+
 #define JOBS_WITH_REQUESTS                                                                         \
-    "SELECT job_id, element, user_id, account_id, queue_id, priority, revision, preemptions,"      \
-    " stalled_at,"                                                                                 \
-    " may_requeue, to_ms(queued_at) AS queued_at, refused_by,"                                     \
-    " CASE WHEN state = 'pending' THEN request END AS request"                                     \
+    "SELECT job_id, element, user_id, account_id, queue_id, revision, preemptions, stalled_at,"    \
+    " coalesce(own_priority, priority) AS priority, may_requeue, to_ms(queued_at) AS queued_at,"   \
+    " to_ms(ready_at) AS ready_at, fence, refused_by,"                                             \
+    " CASE WHEN " IS_SHOWN " THEN element_request(request, own_request) END AS request"            \
     " FROM elements e JOIN jobs ON id = job_id WHERE "
 
 static bool read_flag(json_t *result, bool *flag)
@@ -97,9 +99,9 @@ static bool feed_everything(struct store *store, const struct feed *feed, GError
                     feed->context);
     }
     return rows && feed_sites(store, NULL, feed, error) &&
-           feed_jobs(sql_rows(store, error,
-                              JOBS_WITH_REQUESTS "state = 'pending' AND finished_at IS NULL", ""),
-                     feed, error);
+           feed_jobs(
+               sql_rows(store, error, JOBS_WITH_REQUESTS IS_SHOWN " AND finished_at IS NULL", ""),
+               feed, error);
 }
 
 static bool feed_changes(struct store *store, const json_t *taken, const struct feed *feed,
@@ -189,6 +191,8 @@ bool feed_read(struct store *store, enum feed_extent extent, const struct feed *
         "WITH taken AS (DELETE FROM inbox RETURNING *)"
         " SELECT bool_or(kind <> 'question') AS changes, bool_or(kind = 'question') AS questions,"
         " bool_or(kind = 'charter') AS charter,"
+        " EXISTS (SELECT FROM reviews WHERE kind IN ('parent', 'whole', 'child')) AS children,"
+        " EXISTS (SELECT FROM reviews WHERE kind = 'supply') AS arrays,"
         " json_agg(DISTINCT id) FILTER (WHERE kind = 'site') AS sites,"
         " json_agg(DISTINCT id) FILTER (WHERE kind = 'reservation') AS reservations,"
         " json_agg(json_build_object('job_id', id, 'element', element))"
@@ -199,7 +203,8 @@ bool feed_read(struct store *store, enum feed_extent extent, const struct feed *
     const json_t *ended = json_object_get(taken, "ended");
 
     *news = (struct feed_news){everything || json_get_bool(taken, "changes"),
-                               everything || json_get_bool(taken, "questions")};
+                               everything || json_get_bool(taken, "questions"),
+                               json_get_bool(taken, "children"), json_get_bool(taken, "arrays")};
     return taken &&
            (everything ? feed_everything(store, feed, error)
                        : feed_changes(store, taken, feed, error)) &&

@@ -40,6 +40,8 @@ enum feed_extent { FEED_EVERYTHING, FEED_CHANGES };
 struct feed_news {
     bool changes;
     bool questions;
+    bool children; /* some are due for children_review() */
+    bool arrays;   /* and for arrays_supply() */
 };
 
 /* Empties the inbox and reads, in one snapshot. A change to the charter gives everything. */

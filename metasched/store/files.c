@@ -77,21 +77,24 @@ static json_t *pick_streams(const json_t *files)
     return streams;
 }
 
-static json_t *insert_set(struct store *store, const struct member *owner,
-                          const struct manifest *manifest, GError **error)
+enum chunk_proof { CHUNKS_MUST_BE_HELD, CHUNKS_VOUCHED_FOR };
+
+static json_t *insert_set(struct store *store, int64_t owner, const struct manifest *manifest,
+                          enum chunk_proof proof, GError **error)
 {
     g_autoptr(json_t) files = manifest_to_json(manifest);
     g_autoptr(json_t) streams = pick_streams(files);
     g_autoptr(json_t) chunks = list_chunks(manifest);
-    g_autoptr(json_t) identity = json_pack("[I, O]", (json_int_t)owner->id, files);
+    g_autoptr(json_t) identity = json_pack("[I, O]", (json_int_t)owner, files);
     g_autoptr(GBytes) text = json_to_bytes(identity);
     g_autofree char *id = chunk_hash(text);
 
     return sql_row(
         store, error,
-        "WITH needed AS MATERIALIZED (SELECT DISTINCT hash, size, (SELECT length(data)"
+        "WITH needed AS MATERIALIZED (SELECT DISTINCT hash, size,"
+        "  CASE WHEN $6 THEN size ELSE (SELECT length(data)"
         "   FROM chunk_holders h JOIN chunks USING (hash)"
-        "   WHERE member_id = $1 AND h.hash = given.hash) AS held"
+        "   WHERE member_id = $1 AND h.hash = given.hash) END AS held"
         "  FROM jsonb_to_recordset($5) AS given(hash text, size int)),"
         " verdict AS (SELECT coalesce(bool_and(held IS NOT DISTINCT FROM size), true) AS whole,"
         "  min(hash) FILTER (WHERE held <> size) AS misfit,"
@@ -100,14 +103,21 @@ static json_t *insert_set(struct store *store, const struct member *owner,
         "  SELECT $2, $1, $3, $4 FROM verdict WHERE whole ON CONFLICT DO NOTHING RETURNING id),"
         " link AS (INSERT INTO file_set_chunks SELECT id, hash FROM made, needed)"
         " SELECT CASE WHEN whole THEN $2 END AS id, missing, misfit FROM verdict",
-        "isjjj", owner->id, id, files, streams, chunks);
+        "isjjjb", owner, id, files, streams, chunks, proof == CHUNKS_VOUCHED_FOR);
+}
+
+json_t *file_set_derive(struct store *store, int64_t owner, const struct manifest *manifest,
+                        GError **error)
+{
+    return insert_set(store, owner, manifest, CHUNKS_VOUCHED_FOR, error);
 }
 
 json_t *file_set_make(struct store *store, const struct member *owner, const json_t *files,
                       GError **error)
 {
     owned(manifest) manifest = manifest_from_json(files, error);
-    g_autoptr(json_t) row = manifest ? insert_set(store, owner, manifest, error) : NULL;
+    g_autoptr(json_t) row =
+        manifest ? insert_set(store, owner->id, manifest, CHUNKS_MUST_BE_HELD, error) : NULL;
 
     if (json_get_text(row, "misfit")) {
         error_set(error, ERR_INVALID_INPUT,
@@ -145,7 +155,8 @@ bool file_set_check_reader(struct store *store, const struct member *reader, con
                                " OR EXISTS (SELECT FROM attempts JOIN jobs j ON j.id = job_id"
                                "  WHERE outputs = $1 AND user_id = $2)"
                                " OR EXISTS (SELECT FROM attempts JOIN jobs j ON j.id = job_id"
-                               "  WHERE site_id = $2 AND outcome IS NULL AND inputs = $1))",
+                               "  WHERE site_id = $2 AND outcome IS NULL"
+                               "  AND coalesce(handed, inputs) = $1))",
                                "sib", id, reader->id, reader->is_operator),
                        id, error);
 }

@@ -16,6 +16,10 @@ void read_inline_chunks(struct reader *in, GPtrArray *chunks);
 json_t *file_set_make(struct store *store, const struct member *owner, const json_t *files,
                       GError **error);
 
+/* For the store's own use: the same from files of stored sets that the owner may read. */
+json_t *file_set_derive(struct store *store, int64_t owner, const struct manifest *manifest,
+                        GError **error);
+
 bool file_set_check_owner(struct store *store, const struct member *owner, const char *id,
                           GError **error);
 

@@ -34,7 +34,9 @@ struct job_facts job_facts_from_row(const json_t *row)
                             (int)json_get_int(row, "preemptions"),
                             json_get_bool(row, "may_requeue"),
                             json_get_int(row, "reservation_id"),
-                            (uint64_t)json_get_int(row, "stalled_at")};
+                            (uint64_t)json_get_int(row, "stalled_at"),
+                            .ready_at = json_get_int(row, "ready_at"),
+                            .fence = json_get_bool(row, "fence")};
 
     read_inputs(row, job.inputs);
     return job;
@@ -196,8 +198,10 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         "    suspended_at IS NOT NULL AS cpus_freed, job.*,"
         "    parked AND NOT counted AND wish = 'none' AS waits,"
         "    to_ms(started_at + suspended_for + coalesce(now() - suspended_at, '0')) AS started_at"
-        "   FROM attempts a, LATERAL (SELECT user_id, j.account_id, queue_id, request, may_requeue,"
-        "     priority, wish, refused_by, to_ms(e.queued_at) AS queued_at," INPUT_COLUMNS ","
+        "   FROM attempts a, LATERAL (SELECT user_id, j.account_id, queue_id, may_requeue,"
+        "     coalesce(sent_request, j.request) AS request, to_ms(ready_at) AS ready_at,"
+        "     coalesce(own_priority, priority) AS priority, wish, refused_by, to_ms(e.queued_at) "
+        "AS queued_at," INPUT_COLUMNS ","
         "     reservation_id, preemptions, stalled_at"
         "    FROM jobs j JOIN elements e ON e.job_id = j.id"
         "    WHERE j.id = a.job_id AND e.element = a.element OFFSET 0) job"

@@ -2,28 +2,79 @@
 #include "metasched/store/jobs.h"
 
 #include "metasched/store/sql.h"
+#include "metasched/store/tally.h"
 
-#define JOB_COLUMNS                                                                                \
-    "job_id_text(e.job_id, e.element) AS id, j.name, u.name AS user, c.name AS account,"           \
-    " q.name AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal, j.request,"       \
-    " j.priority, j.submitted_at, a.started_at, e.finished_at,"                                    \
+/* `index` is the element's, which differs from e.element for one that has no row. */
+#define JOB_COLUMNS(index)                                                                         \
+    "job_id_text(e.job_id, " index ") AS id, j.name, u.name AS user, c.name AS account,"           \
+    " q.name AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal, a.outputs,"       \
+    " " REQUEST " AS request, " PRIORITY " AS priority, j.submitted_at, e.finished_at,"            \
+    " CASE WHEN " IS_WHOLE " THEN r.started_at ELSE a.started_at END AS started_at,"               \
+    " CASE WHEN " IS_WHOLE " THEN json_build_object('indices', j.spec->'array', 'limit', most,"    \
+    "  'size', size, 'counts', counts) END AS array,"                                              \
     " CASE WHEN e.state = 'pending' THEN e.refused_by || CASE WHEN q.sites = '[]'"                 \
     "  OR j.reservation_id IS NOT NULL THEN '[]'"                                                  \
-    "  ELSE barred_sites(q.sites) END END AS refused_by"
+    "  ELSE barred_sites(q.sites) END END AS refused_by,"                                          \
+    " CASE WHEN most IS NOT NULL AND (e.state = 'pending' OR " IS_WHOLE " AND counts ? 'pending')" \
+    "  THEN json_build_object('limit', most, 'counts', counts) END AS throttle,"                   \
+    " CASE WHEN has_parents AND e.state = 'pending' AND (e.gate = 'parents' OR " IS_WHOLE          \
+    "  AND NOT EXISTS (SELECT FROM elements WHERE job_id = j.id AND element <> -1"                 \
+    "   AND state = 'pending' AND gate IN ('open', 'turn')))"                                      \
+    "  THEN (SELECT to_json(o) FROM obstacle(j.id, " index ") o) END AS obstacle"
 
-#define VISIBLE_JOBS                                                                               \
-    " FROM elements e JOIN jobs j ON j.id = e.job_id JOIN members u ON u.id = j.user_id"           \
+#define IS_WHOLE "(is_array AND e.element = -1)"
+#define REQUEST "coalesce(sent_request, element_request(j.request, own_request))"
+#define PRIORITY "coalesce(own_priority, j.priority)"
+
+#define DEPENDENCIES(index)                                                                        \
+    "CASE WHEN has_parents THEN (SELECT json_agg(json_build_object('type', type, 'job',"           \
+    " job_id_text(parent_job, parent_element), 'standing', standing, 'files', hands_files)"        \
+    " ORDER BY number) FROM parents_of(j.id, " index ")) ELSE '[]' END"
+
+#define VISIBLE(elements)                                                                          \
+    " FROM " elements " e JOIN jobs j ON j.id = e.job_id JOIN members u ON u.id = j.user_id"       \
     " JOIN queues q ON q.id = j.queue_id LEFT JOIN accounts c ON c.id = j.account_id"              \
     " LEFT JOIN attempts a ON a.token = e.token LEFT JOIN members s ON s.id = a.site_id"           \
+    " LEFT JOIN LATERAL (SELECT * FROM arrays WHERE is_array AND job_id = j.id OFFSET 0) r ON "    \
+    "true"                                                                                         \
     " WHERE ($2::bigint = 0 OR j.user_id = $2)"
 
-#define BY_ID " ORDER BY e.job_id, e.element"
+#define VISIBLE_GIVEN VISIBLE("element_at(given.job_id, given.element)")
 
-#define FILTERED                                                                                   \
-    " AND $1::jsonb ? e.state AND ($3::text IS NULL OR u.name = $3)"                               \
-    " AND ($4::text IS NULL OR j.name = $4) AND ($5::text IS NULL OR s.name = $5)"                 \
-    " AND ($9::text IS NULL OR q.name = $9) AND ($10::text IS NULL OR c.name = $10)"               \
-    " AND (e.job_id, e.element) > ($6, $7) AND j.id >= $6" BY_ID " LIMIT $8"
+#define GIVEN_JOB                                                                                  \
+    "SELECT " JOB_COLUMNS("given.element") ", CASE WHEN given.element < 0"                         \
+                                           " THEN " DEPENDENCIES(                                  \
+                                               "-1") " END AS dependencies" VISIBLE_GIVEN
+
+#define THE_ONE(query)                                                                             \
+    "SELECT found.* FROM (SELECT $1::bigint AS job_id, $3::int AS element) given, LATERAL (" query \
+    " OFFSET 0) found"
+
+#define NAMES_MATCH                                                                                \
+    " AND ($3::text IS NULL OR u.name = $3) AND ($4::text IS NULL OR j.name = $4)"                 \
+    " AND ($9::text IS NULL OR q.name = $9) AND ($10::text IS NULL OR c.name = $10)"
+
+/* An array is in each state and at each site that one of its elements is. */
+#define LISTED(condition)                                                                          \
+    "SELECT " JOB_COLUMNS("-1") ", " DEPENDENCIES("-1") " AS dependencies" VISIBLE("elements")     \
+        condition NAMES_MATCH                                                                      \
+        " AND e.element = -1"                                                                      \
+        " AND ($1::jsonb ? e.state OR counts ?| ARRAY(SELECT jsonb_array_elements_text($1)))"      \
+        " AND ($5::text IS NULL OR s.name = $5 OR is_array AND EXISTS (SELECT FROM attempts t"     \
+        "  JOIN members m ON m.id = t.site_id WHERE t.job_id = j.id AND m.name = $5 OFFSET 0))"    \
+        " AND e.job_id > $6 AND j.id > $6 AND $7::int IS NOT NULL ORDER BY e.job_id LIMIT $8"
+
+#define ELEMENTS_LISTED                                                                            \
+    "SELECT found.* FROM (SELECT $6::bigint AS job_id, element FROM ("                             \
+    "  SELECT element FROM jsonb_array_elements_text($1) wanted, LATERAL (SELECT element"          \
+    "   FROM elements e WHERE job_id = $6 AND state = wanted AND element >= 0 AND element > $7"    \
+    "   AND ($5::text IS NULL OR $5 = (SELECT name FROM attempts JOIN members ON id = site_id"     \
+    "    WHERE token = e.token)) ORDER BY element LIMIT $8) in_state"                              \
+    "  UNION ALL (SELECT element FROM arrays,"                                                     \
+    "   rowless_indices(job_id, greatest($7::bigint + 1, next_index)) element"                     \
+    "   WHERE job_id = $6 AND rowless > 0 AND $5 IS NULL"                                          \
+    "   AND $1 ? (SELECT state FROM element_at($6, -2)) LIMIT $8)) page"                           \
+    " ORDER BY element LIMIT $8) given, LATERAL (" GIVEN_JOB NAMES_MATCH END_EACH
 
 int64_t viewer_limit(const struct member *viewer)
 {
@@ -36,23 +87,31 @@ void job_not_found(struct job_id id, GError **error)
     error_hint(error, _("\"grid jobs --all\" lists yours."));
 }
 
+static bool check_array(struct store *store, const struct member *viewer, int64_t number,
+                        GError **error)
+{
+    const struct job_id id = {number, NO_ELEMENT};
+    g_autoptr(json_t) job = job_terms(store, viewer, id, error);
+
+    return job && (json_get_bool(job, "is_array") ||
+                   fail(error, ERR_INVALID_INPUT, _("job %s is no array"), job_id_format(id).text));
+}
+
 json_t *jobs_list(struct store *store, const struct member *viewer, const struct job_filter *filter,
                   GError **error)
 {
-    g_autoptr(json_t) states = json_array();
-    bool finished = false;
+    g_autoptr(json_t) states = states_to_json(filter->states);
+    const bool finished = filter->states >> JOB_COMPLETED;
 
-    for (enum job_state state = 0; job_state_names[state]; state++)
-        if (filter->states & 1U << state) {
-            json_array_append_new(states, json_string(job_state_names[state]));
-            finished |= job_state_is_final(state);
-        }
-    return sql_rows(
-        store, error,
-        finished ? "SELECT " JOB_COLUMNS VISIBLE_JOBS FILTERED
-                 : "SELECT " JOB_COLUMNS VISIBLE_JOBS " AND e.finished_at IS NULL" FILTERED,
-        "jisssinnss", states, viewer_limit(viewer), filter->user, filter->name, filter->site,
-        filter->after.number, filter->after.element, filter->limit, filter->queue, filter->account);
+    if (filter->array && !check_array(store, viewer, filter->array, error))
+        return NULL;
+    return sql_rows(store, error,
+                    filter->array ? ELEMENTS_LISTED
+                    : finished    ? LISTED("")
+                                  : LISTED(" AND e.finished_at IS NULL"),
+                    "jisssinnss", states, viewer_limit(viewer), filter->user, filter->name,
+                    filter->site, filter->array ? filter->array : filter->after.number,
+                    filter->after.element, filter->limit, filter->queue, filter->account);
 }
 
 json_t *jobs_get(struct store *store, const struct member *viewer, const GArray *ids,
@@ -60,23 +119,36 @@ json_t *jobs_get(struct store *store, const struct member *viewer, const GArray 
 {
     g_autoptr(json_t) given = sql_job_ids(ids);
 
-    return sql_rows(store, error,
-                    FOR_EACH_GIVEN "SELECT " JOB_COLUMNS VISIBLE_JOBS " AND " IS_GIVEN END_EACH,
-                    "ji", given, viewer_limit(viewer));
+    return sql_rows(store, error, FOR_EACH_GIVEN GIVEN_JOB END_EACH, "ji", given,
+                    viewer_limit(viewer));
 }
 
 json_t *job_terms(struct store *store, const struct member *viewer, struct job_id id,
                   GError **error)
 {
     g_autoptr(json_t) row = sql_row(store, error,
-                                    "SELECT j.user_id, q.name AS queue, j.request" VISIBLE_JOBS
-                                    " AND e.job_id = $1 AND e.element = $3",
+                                    THE_ONE("SELECT j.user_id, q.name AS queue, " REQUEST
+                                            " AS request, is_array" VISIBLE_GIVEN),
                                     "iin", id.number, viewer_limit(viewer), id.element);
 
     if (!json_is_null(row))
         return g_steal_pointer(&row);
     job_not_found(id, error);
     return NULL;
+}
+
+bool job_stand_in(struct store *store, struct job_id id, struct job_id *stand_in, GError **error)
+{
+    g_autoptr(json_t) row = sql_row(
+        store, error,
+        "SELECT job_id, element FROM elements WHERE job_id = $1 AND element >= 0"
+        " AND state = 'pending' AND gate = 'open'"
+        " AND (SELECT state = 'pending' AND gate = 'turn' OR element = -1 FROM element_at($1, $2))"
+        " ORDER BY element LIMIT 1",
+        "in", id.number, id.element);
+
+    *stand_in = json_is_object(row) ? row_job_id(row) : id;
+    return row != NULL;
 }
 
 static bool add_list(json_t *job, const char *field, json_t *rows)
@@ -91,11 +163,14 @@ json_t *job_details(struct store *store, const struct member *viewer, struct job
 
     if (!transaction)
         return NULL;
-    g_autoptr(json_t) job =
-        sql_row(store, error,
-                "SELECT " JOB_COLUMNS ", whole_spec(j) AS spec, a.outputs" VISIBLE_JOBS
-                " AND e.job_id = $1 AND e.element = $3",
-                "iin", id.number, viewer_limit(viewer), id.element);
+    g_autoptr(json_t) job = sql_row(
+        store, error,
+        THE_ONE("SELECT " JOB_COLUMNS("given.element") ", " DEPENDENCIES(
+            "given.element") " AS dependencies, whole_spec(j) || "
+                             "jsonb_strip_nulls(jsonb_build_object("
+                             "  'inputs', e.handed)) || jsonb_build_object('request', " REQUEST
+                             ", 'priority', " PRIORITY ") AS spec" VISIBLE_GIVEN),
+        "iin", id.number, viewer_limit(viewer), id.element);
 
     if (json_is_null(job))
         job_not_found(id, error);
@@ -108,11 +183,13 @@ json_t *job_details(struct store *store, const struct member *viewer, struct job
                      " started_at, finished_at FROM attempts JOIN members ON id = site_id"
                      " WHERE job_id = $1 AND element = $2 ORDER BY number",
                      "in", id.number, id.element)) ||
-        !add_list(job, "history",
-                  sql_rows(store, error,
-                           "SELECT at, event, state, actor, detail FROM events"
-                           " WHERE job_id = $1 AND element = $2 ORDER BY id",
-                           "in", id.number, id.element)))
+        !add_list(
+            job, "history",
+            sql_rows(store, error,
+                     "SELECT at, event, state, actor, detail FROM events"
+                     " WHERE job_id = $1 AND element = (SELECT element FROM element_at($1, $2))"
+                     " ORDER BY id",
+                     "in", id.number, id.element)))
         return NULL;
     return g_steal_pointer(&job);
 }
@@ -124,8 +201,8 @@ bool jobs_last_unfinished(struct store *store, const struct member *viewer, cons
     g_autoptr(json_t) row = sql_row(
         store, error,
         "SELECT given.*, finished IS NULL AS unknown FROM (SELECT * FROM " GIVEN_IDS ") given"
-        " LEFT JOIN LATERAL (SELECT e.finished_at IS NOT NULL AS finished" VISIBLE_JOBS
-        "  AND " IS_GIVEN " OFFSET 0) found ON true"
+        " LEFT JOIN LATERAL (SELECT e.finished_at IS NOT NULL AS finished" VISIBLE_GIVEN
+        "  OFFSET 0) found ON true"
         " WHERE finished IS NOT TRUE ORDER BY unknown DESC, job_id DESC LIMIT 1",
         "ji", given, viewer_limit(viewer));
 

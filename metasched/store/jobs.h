@@ -1,5 +1,5 @@
 /* Reading jobs, in the form of the API. A user sees their own, and an operator everyone's. A job
- * also has "refused_by", for whoever works out why it waits. */
+ * also has "refused_by", "throttle" and "obstacle", for whoever works out why it waits. */
 #pragma once
 
 #include "common/job.h"
@@ -13,6 +13,7 @@ struct job_filter {
     const char *site;
     const char *queue;
     const char *account;
+    int64_t array; /* whose elements are listed; or 0, and an array is one entry */
     struct job_id after;
     int limit;
 };
@@ -24,9 +25,13 @@ json_t *jobs_list(struct store *store, const struct member *viewer, const struct
 json_t *jobs_get(struct store *store, const struct member *viewer, const GArray *ids,
                  GError **error);
 
-/* {"user_id", "queue", "request"}: what a change to the job is checked against. */
+/* {"user_id", "queue", "request", "is_array"}: what a change to the job is checked against. */
 json_t *job_terms(struct store *store, const struct member *viewer, struct job_id id,
                   GError **error);
+
+/* The job that the scheduler can be asked about in place of `id`: for an array, or an element that
+ * it has not been shown, the first that it has. Else `id` itself. */
+bool job_stand_in(struct store *store, struct job_id id, struct job_id *stand_in, GError **error);
 
 /* With its spec, attempts and history. */
 json_t *job_details(struct store *store, const struct member *viewer, struct job_id id,

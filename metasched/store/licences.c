@@ -84,10 +84,12 @@ json_t *licences_list(struct store *store, const char *name, GError **error)
         "SELECT pool.*, greatest(total - used, 0) AS free,"
         " coalesce(waiting, 0) AS waiting, coalesce(wanted, 0) AS wanted"
         " FROM (" LICENCES_IN_USE ") pool LEFT JOIN ("
-        "  SELECT need.key AS name, count(*) AS waiting,"
-        "   sum(need.value::bigint)::bigint AS wanted"
-        "  FROM elements JOIN jobs ON id = job_id, jsonb_each(request->'licences') need"
-        "  WHERE finished_at IS NULL AND state = 'pending' GROUP BY 1) needs USING (name)"
+        "  SELECT need.key AS name, sum(pending)::bigint AS waiting,"
+        "   sum(need.value::bigint * pending)::bigint AS wanted"
+        "  FROM elements JOIN jobs ON id = job_id LEFT JOIN arrays USING (job_id),"
+        "   coalesce((counts->'pending')::int, (state = 'pending')::int) pending,"
+        "   jsonb_each(request->'licences') need"
+        "  WHERE finished_at IS NULL AND element = -1 GROUP BY 1) needs USING (name)"
         " WHERE $1::text IS NULL OR name = $1 ORDER BY name COLLATE \"C\"",
         "s", name);
 }

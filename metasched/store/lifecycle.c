@@ -53,6 +53,7 @@ static bool drop_hold(struct record *record, GError **error)
 static bool start_afresh(struct record *record, GError **error)
 {
     record->restarts = 0;
+    record->retried = 0;
     record->preemptions = 0;
     record->renewed = true;
     json_array_clear(record->refused_by);
@@ -146,6 +147,41 @@ void lifecycle_strand(struct record *record, int64_t reservation, enum reservati
         record_apply(record, EVENT_CANCELLED, reason, NULL);
 }
 
+void lifecycle_obstruct(struct record *record, const struct obstacle *obstacle)
+{
+    g_autofree char *reason = obstacle_describe(obstacle);
+
+    if (record->state == JOB_DISPATCHED)
+        lifecycle_recall(record, reason);
+    if (!event_is_legal(EVENT_BLOCKED, record->state))
+        return;
+    if (obstacle->broken)
+        record_apply(record, EVENT_CANCELLED, reason, NULL);
+    else if (record->gate != GATE_PARENTS)
+        record_apply(record, EVENT_BLOCKED, reason, NULL);
+    record->gate = GATE_PARENTS;
+    record->touched |= record->cause != obstacle->parent.number;
+    record->cause = obstacle->parent.number;
+}
+
+void lifecycle_clear(struct record *record, const char *inputs)
+{
+    if (record->gate == GATE_PARENTS && record_apply(record, EVENT_CLEARED, NULL, NULL))
+        record->gate = record_ready_gate(record);
+    record->touched |= g_strcmp0(record->inputs, inputs) != 0;
+    record->cause = 0;
+    g_free(record->inputs);
+    record->inputs = g_strdup(inputs);
+}
+
+void lifecycle_starve(struct record *record, const char *cause)
+{
+    g_autofree char *reason =
+        g_strdup_printf(_("it cannot be given its parents' files: %s"), cause);
+
+    record_apply(record, EVENT_STARVED, reason, NULL);
+}
+
 bool lifecycle_resume(struct record *record)
 {
     if (!record->suspend || !record_apply(record, EVENT_RESUME_ASKED, NULL, NULL))
@@ -210,6 +246,12 @@ static bool finish(struct record *record, const struct attempt_status *status, G
     g_autofree char *both = cause && loss ? g_strjoin("; ", cause, loss, NULL) : NULL;
     const char *reason = both ? both : cause ? cause : loss;
 
+    if (reason && record->retried < record->retries) {
+        g_autofree char *detail =
+            g_strdup_printf(_("retry %d of %d: %s"), ++record->retried, record->retries, reason);
+
+        return record_apply(record, EVENT_RETRIED, detail, error);
+    }
     if (status->outcome == OUTCOME_TIMEOUT)
         return record_apply(record, EVENT_TIMED_OUT, reason, error);
     return record_apply(record, reason ? EVENT_FAILED : EVENT_COMPLETED, reason, error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "info-service/reservation.h"
+#include "metasched/store/obstacle.h"
 #include "metasched/store/transitions.h"
 
 enum action { ACTION_CANCEL, ACTION_HOLD, ACTION_RELEASE, ACTION_REQUEUE };
@@ -21,6 +22,17 @@ void lifecycle_vacate(struct record *record, int64_t reservation, enum part_stag
 /* Cancels the job if it waits for that reservation, which is over or no longer its user's to use.
  */
 void lifecycle_strand(struct record *record, int64_t reservation, enum reservation_state state);
+
+/* A job that has not started waits for the parent, or is cancelled if that would be in vain. One
+ * that is at a site is taken back first. */
+void lifecycle_obstruct(struct record *record, const struct obstacle *obstacle);
+
+/* A waiting job's dependencies are met. `inputs` is the file set with its parents' files, or NULL.
+ */
+void lifecycle_clear(struct record *record, const char *inputs);
+
+/* They are met, but the files cannot be handed over. */
+void lifecycle_starve(struct record *record, const char *cause);
 
 /* False if it is not suspended, nor about to be. */
 bool lifecycle_resume(struct record *record);

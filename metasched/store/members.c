@@ -144,7 +144,7 @@ static bool check_idle(struct store *store, const struct member *member, GError 
         sql_row(store, error,
                 "SELECT (SELECT count(*) FROM attempts WHERE site_id = $1 AND outcome IS NULL) +"
                 " (SELECT count(*) FROM elements JOIN jobs ON id = job_id"
-                "  WHERE user_id = $1 AND finished_at IS NULL) AS jobs,"
+                "  WHERE user_id = $1 AND finished_at IS NULL AND element = -1) AS jobs,"
                 " (SELECT min(id)::text FROM reservations WHERE user_id = $1 AND NOT is_over)"
                 "  AS reservation",
                 "i", member->id);

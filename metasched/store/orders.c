@@ -135,8 +135,10 @@ static json_t *number_orders(struct store *store, int64_t site, int64_t number,
         " part, want, first_order <= $3 AS accepted,"
         " CASE WHEN want = 'cancel' THEN grace_s END AS grace_s, suspend,"
         " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, account_id, queue_id,"
-        " whole_spec(j) || jsonb_strip_nulls(jsonb_build_object("
-        "  'credentials', j.spec->'credentials')) AS spec"
+        " whole_spec(j) - '{dependencies,parent_inputs}'::text[] || "
+        "jsonb_strip_nulls(jsonb_build_object("
+        "  'request', sent_request, 'inputs', handed, 'credentials', j.spec->'credentials')) AS "
+        "spec"
         "  FROM jobs j WHERE id = job_id OFFSET 0) job ORDER BY dispatched_at, job_id, element",
         "iiinn", site, number, acknowledged, ORDERS_MAX, ORDERS_MAX_BYTES);
 }

@@ -86,12 +86,12 @@ bool output_read(struct store *store, const struct member *viewer, const struct 
         store, error,
         "SELECT state, e.attempts, a.token, site_id, outputs, streams, " LIVE_SIZES ","
         " phase IN ('running', 'exited') AS writing, follow > follow_answered AS unanswered,"
-        " followed_at > now() - $4 * interval '1s' AS followed"
-        " FROM elements e JOIN jobs j ON j.id = e.job_id"
+        " followed_at > now() - $4 * interval '1s' AS followed, is_array"
+        " FROM element_at($2, $3) e JOIN jobs j ON j.id = e.job_id"
         " LEFT JOIN attempts a ON (a.job_id, a.element, a.number) = (e.job_id, e.element, "
         "e.attempts)"
         " LEFT JOIN file_sets f ON f.id = outputs"
-        " WHERE ($1::bigint = 0 OR user_id = $1) AND e.job_id = $2 AND e.element = $3",
+        " WHERE ($1::bigint = 0 OR user_id = $1)",
         "iinn", viewer_limit(viewer), query->job.number, query->job.element, FOLLOW_LEASE_S / 2);
     const bool writing = json_get_bool(row, "writing");
     const bool ask = writing && (query->refresh || !json_get_bool(row, "followed"));
@@ -101,6 +101,9 @@ bool output_read(struct store *store, const struct member *viewer, const struct 
                               .expected = ask || (writing && json_get_bool(row, "unanswered"))};
     if (json_is_null(row))
         job_not_found(query->job, error);
+    if (json_get_bool(row, "is_array") && query->job.element == NO_ELEMENT)
+        return fail(error, ERR_INVALID_INPUT, _("job %s is an array: name one of its elements"),
+                    job_id_format(query->job).text);
     if (!json_is_object(row) || (ask && !ask_site(store, row, error)))
         return false;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)

@@ -122,6 +122,7 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         "j", rows);
 }
 
+/* The site's victims are locked too, for victims_advance(). */
 static GPtrArray *lock_live(struct store *store, int64_t site, const GArray *statuses,
                             GError **error)
 {
@@ -134,7 +135,8 @@ static GPtrArray *lock_live(struct store *store, int64_t site, const GArray *sta
         sql_rows(store, error,
                  "SELECT job_id, element FROM jsonb_array_elements_text($2) AS given(token),"
                  " LATERAL (SELECT * FROM attempts a WHERE a.token = given.token OFFSET 0) a"
-                 " WHERE site_id = $1 AND outcome IS NULL",
+                 " WHERE site_id = $1 AND outcome IS NULL UNION ALL SELECT job_id, element"
+                 " FROM attempts WHERE yields_to IS NOT NULL AND site_id + 0 = $1",
                  "ij", site, tokens);
 
     return rows ? records_lock_rows(store, rows, error) : NULL;
@@ -188,6 +190,8 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
         struct record *record = records->pdata[i];
         struct attempt_status *status = g_hash_table_lookup(by_token, record->token);
 
+        if (!status || record->site != site->id || job_state_is_final(record->state))
+            continue;
         started |= record->state == JOB_DISPATCHED && status_shows_start(status);
         if (status->phase == PHASE_ENDED && status->outcome == OUTCOME_DEFERRED)
             json_array_append_new(deferred, json_integer(record->user));

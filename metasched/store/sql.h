@@ -52,6 +52,9 @@ json_t *sql_job_ids(const GArray *ids);
 #define IS_GIVEN "(e.job_id, e.element) = (given.job_id, given.element)"
 #define END_EACH " OFFSET 0) found ORDER BY given.job_id, given.element"
 
+/* With a JSON list of numbers as $1: "job_id = " ANY_NUMBER. */
+#define ANY_NUMBER "ANY (ARRAY(SELECT value::bigint FROM jsonb_array_elements($1)))"
+
 struct job_id row_job_id(const json_t *row);
 int row_enum(const json_t *row, const char *column, const char *const *names);
 int64_t row_time(const json_t *row, const char *column);

@@ -28,14 +28,30 @@ static json_t *insert_slice(struct store *store, const struct member *user, cons
         "LIMIT 1),"
         "   (SELECT a.id FROM accounts a WHERE a.name = spec->>'account' ORDER BY removed_at DESC "
         "LIMIT 1)"
-        "  FROM given WHERE known IS NULL ON CONFLICT (user_id, key) DO NOTHING RETURNING id),"
-        " added AS (SELECT id, state FROM job JOIN given USING (id)),"
-        " element AS (INSERT INTO elements (job_id, element, state) SELECT id, -1, state FROM "
-        "added),"
+        "  FROM given WHERE known IS NULL ON CONFLICT (user_id, key) DO NOTHING"
+        "  RETURNING id, is_array, has_parents),"
+        " added AS (SELECT id, state, is_array, has_parents, spec->>'array' AS indices,"
+        "   nullif((spec->'array_limit')::int, 0) AS most FROM job JOIN given USING (id)),"
+        " span AS (INSERT INTO array_ranges SELECT id, part[1]::int,"
+        "   coalesce(part[2], part[1])::int, coalesce(part[3]::int, 1) FROM added,"
+        "   string_to_table(indices, ',') item, string_to_array(replace(item, ':', '-'), '-') part"
+        "  RETURNING job_id, (last - first) / step + 1 AS size),"
+        " whole AS (INSERT INTO arrays (job_id, size, rowless, most, counts)"
+        "  SELECT id, size, size, most, jsonb_build_object(state, size) FROM added"
+        "  JOIN (SELECT job_id AS id, sum(size) AS size FROM span GROUP BY 1) sized USING (id)),"
+        " element AS (INSERT INTO elements (job_id, element, state, gate)"
+        "  SELECT id, n, state, CASE WHEN is_array AND (n = -1 OR NOT has_parents) THEN 'turn'"
+        "   WHEN has_parents THEN 'parents' ELSE 'open' END"
+        "  FROM added, (VALUES (-1), (-2)) own(n) WHERE n = -1 OR is_array"
+        "  RETURNING job_id, element, state),"
         " event AS (INSERT INTO events (job_id, element, event, state, actor)"
-        "  SELECT id, -1, 'submitted', state, $2 FROM added),"
-        " news AS (INSERT INTO inbox (kind, id) SELECT 'job', id FROM added WHERE state = "
-        "'pending')"
+        "  SELECT job_id, element, 'submitted', state, $2 FROM element),"
+        " note AS (INSERT INTO reviews (kind, job_id) SELECT CASE WHEN NOT has_parents THEN "
+        "'supply'"
+        "   WHEN is_array THEN 'whole' ELSE 'child' END, id FROM added WHERE is_array OR "
+        "has_parents),"
+        " news AS (INSERT INTO inbox (kind, id) SELECT 'job', id FROM added"
+        "  WHERE state = 'pending' AND NOT (is_array OR has_parents))"
         " SELECT coalesce(job.id, known)::text AS id, job.id IS NULL AS repeated"
         " FROM given LEFT JOIN job USING (id) ORDER BY n",
         "isj", user->id, user->name, specs);
@@ -78,7 +94,7 @@ static bool name_overtaken(struct store *store, const struct member *user, const
 }
 
 json_t *jobs_submit(struct store *store, const struct member *user, const GPtrArray *specs,
-                    GError **error)
+                    const struct parentage *parentage, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
     g_autoptr(json_t) entries = json_array();
@@ -96,6 +112,7 @@ json_t *jobs_submit(struct store *store, const struct member *user, const GPtrAr
     }
     wake_note(store, TOPIC_SCHEDULER, 0);
     if (!transaction || !name_overtaken(store, user, specs, entries, error) ||
+        (parentage && !parentage_save(store, parentage, entries, error)) ||
         !transaction_commit(transaction, error))
         return NULL;
     return g_steal_pointer(&entries);

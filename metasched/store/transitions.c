@@ -12,6 +12,8 @@ enum { UNCHANGED = -1 };
 const char *const wish_names[] = {"none",    "hold",   "requeue",   "cancel",
                                   "preempt", "expire", "unreserve", NULL};
 
+const char *const gate_names[] = {"open", "turn", "parents", NULL};
+
 static const struct transition {
     const char *name;
     unsigned from;
@@ -24,6 +26,7 @@ static const struct transition {
     [EVENT_RETURNED] = {"returned", FROM(DISPATCHED), JOB_PENDING, false},
     [EVENT_REQUEUED] = {"requeued", AT_SITE | FINAL, JOB_PENDING, false,
                         N_("cannot requeue job %s: it is %s")},
+    [EVENT_RETRIED] = {"retried", STARTED, JOB_PENDING, false},
     [EVENT_PREEMPTED] = {"preempted", STARTED, JOB_PENDING, false},
     [EVENT_SUSPENDED] = {"suspended", FROM(RUNNING), JOB_SUSPENDED, true},
     [EVENT_RESUMED] = {"resumed", FROM(SUSPENDED), JOB_RUNNING, false},
@@ -32,6 +35,7 @@ static const struct transition {
                         N_("cannot release job %s: it is %s")},
     [EVENT_COMPLETED] = {"completed", STARTED, JOB_COMPLETED, true},
     [EVENT_FAILED] = {"failed", AT_SITE, JOB_FAILED, true},
+    [EVENT_STARVED] = {"failed", WAITING, JOB_FAILED, true},
     [EVENT_TIMED_OUT] = {"timeout", STARTED, JOB_TIMEOUT, true},
     [EVENT_CANCELLED] = {"cancelled", WAITING | AT_SITE, JOB_CANCELLED, true,
                          N_("cannot cancel job %s: it has ended as %s")},
@@ -50,6 +54,8 @@ static const struct transition {
     [EVENT_RECALLED] = {"recalled", FROM(DISPATCHED), UNCHANGED, true},
     [EVENT_VACATE_ASKED] = {"vacate_asked", AT_SITE, UNCHANGED, true},
     [EVENT_CANCEL_ASKED] = {"cancel_asked", AT_SITE, UNCHANGED, true},
+    [EVENT_CLEARED] = {"dependencies_met", WAITING, UNCHANGED, false},
+    [EVENT_BLOCKED] = {"blocked", WAITING, UNCHANGED, false},
 };
 
 static void happening_clear(void *happening)
@@ -63,6 +69,7 @@ struct record *record_new(struct job_id id, enum job_state state)
 
     *record = (struct record){.id = id,
                               .request = REQUEST_INIT,
+                              .weight = 1,
                               .stored_state = state,
                               .state = state,
                               .refused_by = json_array(),
@@ -77,6 +84,7 @@ void record_free(struct record *record)
         return;
     request_clear(&record->request);
     g_free(record->reason);
+    g_free(record->inputs);
     json_decref(record->refused_by);
     g_array_unref(record->happenings);
     g_free(record);
@@ -92,6 +100,24 @@ bool event_is_legal(enum job_event event, enum job_state from)
     return transitions[event].from & 1U << from;
 }
 
+enum gate record_ready_gate(const struct record *record)
+{
+    return record->id.element == NO_ELEMENT ? GATE_OPEN : GATE_TURN;
+}
+
+/* A job that waits anew is held against its parents and its array's limit anew. */
+static void move(struct record *record, enum job_state to)
+{
+    const bool waited = 1U << record->state & WAITING;
+
+    if (1U << to & WAITING)
+        record->gate = (waited ? record->gate == GATE_PARENTS : record->has_parents)
+                           ? GATE_PARENTS
+                           : record_ready_gate(record);
+    record->cause = 0;
+    record->state = to;
+}
+
 bool record_apply(struct record *record, enum job_event event, const char *detail, GError **error)
 {
     const struct transition *transition = &transitions[event];
@@ -101,7 +127,7 @@ bool record_apply(struct record *record, enum job_event event, const char *detai
                     transition->refusal ? _(transition->refusal) : _("job %s is %s"),
                     job_id_format(record->id).text, job_state_names[record->state]);
     if (transition->to != UNCHANGED)
-        record->state = (enum job_state)transition->to;
+        move(record, (enum job_state)transition->to);
     if (!(1U << record->state & AT_SITE))
         record->wish = WISH_NONE;
     if (1U << record->state & WAITING)

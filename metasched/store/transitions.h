@@ -2,12 +2,14 @@
 #pragma once
 
 #include "common/protocol.h"
+#include "metasched/store/tally.h"
 
 enum job_event {
     EVENT_DISPATCHED,
     EVENT_STARTED,
     EVENT_RETURNED, /* its attempt never started */
     EVENT_REQUEUED,
+    EVENT_RETRIED,
     EVENT_PREEMPTED,
     EVENT_SUSPENDED,
     EVENT_RESUMED,
@@ -15,6 +17,7 @@ enum job_event {
     EVENT_RELEASED,
     EVENT_COMPLETED,
     EVENT_FAILED,
+    EVENT_STARVED, /* it cannot be given its parents' files */
     EVENT_TIMED_OUT,
     EVENT_CANCELLED,
     /* These leave the state as it is. */
@@ -30,6 +33,8 @@ enum job_event {
     EVENT_PARKED,
     EVENT_RECALLED,
     EVENT_VACATE_ASKED,
+    EVENT_CLEARED, /* its dependencies are met */
+    EVENT_BLOCKED, /* and no longer */
     EVENT_COUNT
 };
 
@@ -45,6 +50,14 @@ enum wish {
 };
 extern const char *const wish_names[];
 
+/* What stands between a waiting job and the scheduler, which knows only of open ones. */
+enum gate {
+    GATE_OPEN,
+    GATE_TURN, /* an element that its array has yet to show */
+    GATE_PARENTS,
+};
+extern const char *const gate_names[];
+
 struct happening {
     enum job_event event;
     enum job_state state; /* afterwards */
@@ -56,6 +69,11 @@ struct record {
     int64_t user;
     struct request request;
     bool may_requeue;
+    int retries;
+    bool has_parents;
+    bool takes_files; /* from one of them */
+    bool is_summary;  /* an array's own row, which follows its elements and is never saved */
+    int64_t weight;   /* how many elements it stands for */
     int64_t revision;
 
     enum job_state stored_state;
@@ -64,10 +82,17 @@ struct record {
     char *reason;
     int attempts;
     int restarts;
+    int retried;
     int preemptions;
     bool renewed;       /* a person has just queued it again, so its age starts anew */
     int withdrawals;    /* in a row, that the centre did not order */
     json_t *refused_by; /* names of sites */
+
+    enum gate stored_gate;
+    enum gate gate;
+    int64_t cause; /* the parent that it waits for, or was cancelled for; or 0 */
+    char *inputs;  /* its own and its parents' files as one set; or NULL */
+    bool touched;  /* one of these two has changed, without an event */
 
     /* The attempt that gave the job its state. The token is empty if there is none. */
     char token[TOKEN_LENGTH + 1];
@@ -84,6 +109,9 @@ struct record {
 struct record *record_new(struct job_id id, enum job_state state);
 void record_free(struct record *record);
 DEFINE_OWNED(record, record_free)
+
+/* Its gate once its dependencies are met. */
+enum gate record_ready_gate(const struct record *record);
 
 const char *event_name(enum job_event event);
 bool event_is_legal(enum job_event event, enum job_state from);

@@ -1,5 +1,5 @@
 -- Transactions lock rows in this order: members, reservations, sites (by id), parts,
--- elements (by id), attempts (by token), licences (by name).
+-- jobs (by id, each through its row -1 in elements), attempts (by token), licences (by name).
 
 CREATE TABLE federation (
     single boolean PRIMARY KEY DEFAULT true CHECK (single),
@@ -276,18 +276,53 @@ CREATE TABLE jobs (
     reservation_id bigint GENERATED ALWAYS AS ((request->>'reservation')::bigint) STORED,
     may_requeue boolean NOT NULL,
     inputs text REFERENCES file_sets,
-    spec jsonb NOT NULL, -- all that cannot change
+    spec jsonb NOT NULL, -- all that cannot change, and an array's limit
     downloads jsonb GENERATED ALWAYS AS (nullif(jsonb_path_query_array( -- its first URLs to fetch
         spec, '$.urls[0 to 15] ? (@.direction == "in").url'), '[]')) STORED,
     spec_bytes integer GENERATED ALWAYS AS (octet_length(spec::text)) STORED,
+    retries integer GENERATED ALWAYS AS ((spec->>'retries')::int) STORED,
+    is_array boolean GENERATED ALWAYS AS (spec ? 'array') STORED,
+    has_parents boolean GENERATED ALWAYS AS (spec ?| '{dependencies,parent_inputs}') STORED,
+    takes_files boolean GENERATED ALWAYS AS (spec ? 'parent_inputs') STORED,
     submitted_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (user_id, key)
 );
 CREATE SEQUENCE job_ids OWNED BY jobs.id;
 CREATE INDEX ON jobs (user_id, id);
+CREATE INDEX ON jobs (user_id, name);
 CREATE INDEX ON jobs (reservation_id) WHERE reservation_id IS NOT NULL;
 
--- Where a job stands. One that is no array has the single element -1.
+CREATE TABLE arrays (
+    job_id bigint PRIMARY KEY REFERENCES jobs,
+    size integer NOT NULL,
+    most integer, -- at sites at once
+    counts jsonb NOT NULL, -- of its elements, by state
+    rowless integer NOT NULL, -- how many have no row of their own
+    next_index integer NOT NULL DEFAULT 0, -- all below it have one
+    started_at timestamptz
+) WITH (fillfactor = 50);
+
+CREATE TABLE array_ranges (
+    job_id bigint NOT NULL REFERENCES jobs,
+    first integer NOT NULL,
+    last integer NOT NULL,
+    step integer NOT NULL,
+    PRIMARY KEY (job_id, last)
+);
+
+CREATE TABLE dependencies (
+    job_id bigint NOT NULL REFERENCES jobs,
+    number integer NOT NULL,
+    type text NOT NULL CHECK (type IN ('afterok', 'afterany', 'afternotok', 'after', 'aftercorr')),
+    parent_job bigint NOT NULL REFERENCES jobs,
+    parent_element integer NOT NULL,
+    hands_files boolean NOT NULL,
+    PRIMARY KEY (job_id, number)
+);
+CREATE INDEX ON dependencies (parent_job, parent_element);
+
+-- Where a job stands. One that is no array has the single element -1. For an array that row sums
+-- up the others, and row -2 stands for all elements without a row; 'completed' if there is none.
 CREATE TABLE elements (
     job_id bigint NOT NULL REFERENCES jobs,
     element integer NOT NULL,
@@ -307,8 +342,25 @@ CREATE TABLE elements (
     queued_at timestamptz NOT NULL DEFAULT now(), -- its age counts from here
     refused_by jsonb NOT NULL DEFAULT '[]', -- names of sites
     finished_at timestamptz,
+    retried integer NOT NULL DEFAULT 0,
+    progress integer NOT NULL DEFAULT 0, -- the bits of enum progress
+
+    -- The scheduler knows of a pending one only if its gate is open.
+    gate text NOT NULL DEFAULT 'open' CHECK (gate IN ('open', 'turn', 'parents')),
+    ready_at timestamptz, -- when it passed a gate
+    fence boolean NOT NULL DEFAULT false, -- more of its array may wait behind it, unseen
+    cause_job bigint, -- the parent that it waits for, or was cancelled for
+    handed text REFERENCES file_sets, -- the job's inputs with its parents' results
+
+    own_request jsonb, -- an element's, in place of its array's
+    own_priority integer,
     PRIMARY KEY (job_id, element)
 );
+CREATE INDEX jobs_listed ON elements (job_id) WHERE element = -1;
+CREATE INDEX jobs_unfinished ON elements (job_id) WHERE element = -1 AND finished_at IS NULL;
+CREATE INDEX elements_by_state ON elements (job_id, state, element) WHERE element <> -1;
+CREATE INDEX elements_in_line ON elements (job_id, gate, own_priority DESC NULLS LAST, element)
+    WHERE element <> -1 AND state = 'pending';
 CREATE INDEX elements_unfinished ON elements (job_id, element) WHERE finished_at IS NULL;
 
 -- An attempt is live until it has an outcome.
@@ -320,6 +372,8 @@ CREATE TABLE attempts (
     site_id bigint NOT NULL REFERENCES sites,
     dispatched_at timestamptz NOT NULL DEFAULT now(),
     part text, -- the token of the one that it runs in
+    sent_request jsonb, -- an element's, since its array's may change meanwhile
+    handed text REFERENCES file_sets, -- in place of its job's inputs
 
     -- It waits in the site's own queue, from the first or since the site failed to start it.
     parked boolean NOT NULL DEFAULT false,
@@ -381,8 +435,9 @@ CREATE INDEX ON attempts (outputs) WHERE outputs IS NOT NULL;
 
 -- The attempts that have licences.
 CREATE VIEW loans AS
-    SELECT site_id, job_id, phase, request->'licences' AS licences FROM attempts JOIN jobs ON id = job_id
-    WHERE outcome IS NULL AND request->'licences' <> '{}';
+    SELECT site_id, job_id, phase, coalesce(sent_request, request)->'licences' AS licences
+    FROM attempts JOIN jobs ON id = job_id
+    WHERE outcome IS NULL AND coalesce(sent_request, request)->'licences' <> '{}';
 
 -- A site has put off a job of this user, who gets no more than `jobs` there for a while.
 CREATE TABLE deferrals (
@@ -425,6 +480,16 @@ CREATE TABLE inbox (
     token text -- of the attempt that has ended
 );
 
+-- What is due after a change: a look at a parent's children, at the whole of an array that has
+-- parents or at one child, or a supply of an array's elements. Whoever does it deletes the row.
+CREATE TABLE reviews (
+    kind text NOT NULL CHECK (kind IN ('parent', 'whole', 'child', 'supply')),
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    job_id bigint NOT NULL,
+    element integer NOT NULL DEFAULT -1,
+    PRIMARY KEY (kind, id)
+);
+
 -- What only the scheduler can answer. The asker deletes the row.
 CREATE UNLOGGED TABLE questions (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -452,6 +517,72 @@ CREATE FUNCTION barred_sites(used jsonb) RETURNS jsonb LANGUAGE sql STABLE
 CREATE FUNCTION whole_spec(job jobs) RETURNS jsonb LANGUAGE sql STABLE
     RETURN (job.spec - 'credentials')
         || jsonb_build_object('name', job.name, 'priority', job.priority, 'request', job.request);
+
+CREATE FUNCTION element_request(shared jsonb, own jsonb) RETURNS jsonb LANGUAGE sql STABLE
+    RETURN coalesce(own - 'reservation'
+                    || jsonb_strip_nulls(jsonb_build_object('reservation', shared->'reservation')),
+                    shared);
+
+-- The row that stands for an element: its own, or else that of the rest of its array.
+CREATE FUNCTION element_at(job bigint, wanted integer) RETURNS SETOF elements
+LANGUAGE sql STABLE ROWS 1 BEGIN ATOMIC
+    SELECT * FROM elements WHERE job_id = job AND element = wanted
+    UNION ALL SELECT * FROM elements WHERE job_id = job AND element = -2 AND (
+        SELECT wanted >= first AND (wanted - first) % step = 0 FROM array_ranges
+        WHERE job_id = job AND last >= wanted ORDER BY last LIMIT 1)
+    LIMIT 1;
+END;
+
+-- Rising, and found only as they are read.
+CREATE FUNCTION rowless_indices(job bigint, lowest bigint) RETURNS TABLE (element integer)
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT n::int FROM (
+        SELECT generate_series(first + (greatest(lowest - first, 0) + step - 1) / step * step,
+                               last, step) AS n
+        FROM (SELECT * FROM array_ranges WHERE job_id = job AND last >= lowest
+              ORDER BY last OFFSET 0) ranges) every
+    WHERE (SELECT true FROM elements e WHERE job_id = job AND e.element = n::int) IS NULL;
+END;
+
+CREATE FUNCTION has_children(job bigint) RETURNS boolean LANGUAGE sql STABLE
+    RETURN EXISTS (SELECT FROM dependencies WHERE parent_job = job);
+
+-- Of a dependency, from its parent's progress: 1 started, 2 finished, 4 flawed.
+CREATE FUNCTION standing(type text, progress integer) RETURNS text LANGUAGE sql IMMUTABLE
+    RETURN CASE WHEN type IN ('afterok', 'aftercorr') AND progress & 4 <> 0 THEN 'broken'
+                WHEN type = 'after' AND progress & 1 <> 0 THEN 'met'
+                WHEN coalesce(progress, 0) & 2 = 0 THEN 'waiting'
+                WHEN type = 'afternotok' AND progress & 4 = 0 THEN 'broken'
+                ELSE 'met' END;
+
+-- To an array as a whole, an aftercorr parent that has not finished is still awaited.
+CREATE FUNCTION parents_of(job bigint, child integer)
+RETURNS TABLE (number integer, type text, parent_job bigint, parent_element integer,
+               hands_files boolean, parent_state text, standing text)
+LANGUAGE sql STABLE BEGIN ATOMIC
+    SELECT d.number, d.type, d.parent_job, d.element, d.hands_files, p.state,
+           CASE WHEN d.type = 'aftercorr' AND child = -1 AND p.finished_at IS NULL THEN 'waiting'
+                ELSE standing(d.type, p.progress) END
+    FROM (SELECT *, CASE type WHEN 'aftercorr' THEN child ELSE parent_element END AS element
+          FROM dependencies WHERE job_id = job) d, element_at(d.parent_job, d.element) p;
+END;
+
+-- A broken dependency, or else the unmet one that is likely to be met last. The culprit is the
+-- parent, or an element of it that has failed.
+CREATE FUNCTION obstacle(job bigint, child integer)
+RETURNS TABLE (type text, parent_job bigint, parent_element integer, standing text,
+               culprit integer, parent_state text)
+LANGUAGE sql STABLE ROWS 1 BEGIN ATOMIC
+    SELECT o.type, o.parent_job, o.parent_element, o.standing,
+           coalesce(bad.element, o.parent_element), coalesce(bad.state, o.parent_state)
+    FROM (SELECT * FROM parents_of(job, child) p WHERE p.standing <> 'met'
+          ORDER BY p.standing, p.parent_job DESC, p.parent_element DESC LIMIT 1) o
+    LEFT JOIN LATERAL (
+        SELECT e.* FROM (VALUES (1, 'failed'), (2, 'timeout'), (3, 'cancelled')) ending(n, name),
+            LATERAL (SELECT element, state FROM elements WHERE job_id = o.parent_job
+                     AND state = name AND element <> -1 ORDER BY element LIMIT 1) e
+        WHERE o.standing = 'broken' AND o.parent_element = -1 ORDER BY n LIMIT 1) bad ON true;
+END;
 
 -- Its owner, those whom it is shared with, and the users at or under an account that it is.
 CREATE FUNCTION may_use(reservation reservations, who bigint) RETURNS boolean LANGUAGE sql STABLE
