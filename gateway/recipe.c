@@ -120,10 +120,12 @@ static GBytes *make_steps(struct translation *work, const json_t *application)
     json_array_foreach (json_object_get(application, "inputs"), index, item)
         if (!json_get_bool(item, "optional"))
             put_filled(work, "input", json_object_get(item, "path"));
-    json_array_foreach (json_object_get(application, "outputs"), index, item)
+    json_array_foreach (json_object_get(application, "outputs"), index, item) {
         put_filled(work, "output", item);
-    json_array_foreach (steps, index, item)
+    }
+    json_array_foreach (steps, index, item) {
         put_step(work, index, item);
+    }
     record_end(&work->writer);
     return g_bytes_new_with_free_func(work->writer.text, work->writer.size, free,
                                       work->writer.text);

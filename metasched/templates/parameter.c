@@ -168,8 +168,9 @@ static char *settle_choice(const json_t *parameter, const char *text, GError **e
 
     if (parameter_has_choice(parameter, text))
         return g_strdup(text);
-    json_array_foreach (json_object_get(parameter, "choices"), index, choice)
+    json_array_foreach (json_object_get(parameter, "choices"), index, choice) {
         g_string_append_printf(all, "%s%s", index ? ", " : "", json_string_value(choice));
+    }
     error_set(error, ERR_INVALID_INPUT, _("\"%.100s\" is not one of: %s"), text, all->str);
     return NULL;
 }

@@ -29,9 +29,10 @@ def strongest_backflow(field):
     return min(float(along) for along in cells[10::21])
 
 
-@pytest.mark.parametrize("words, end", [([], 20), (["parallel=yes", "end-time=30", "--cpus=2"], 30)])
+@pytest.mark.parametrize("words, end",
+                         [([], 20), (["parallel=yes", "end-time=30", "--cpus=2"], 30)])
 def test_the_cavity_has_its_known_vortex(user, words, end):
-    # Open MPI would otherwise find no interface, or count the test machine's cores.
+    # Keeps Open MPI on loopback, and lets it start two ranks on any machine.
     done = user.grid("app", "run", "openfoam", "case=cavity", *words, "--wait",
                      "--env=OMPI_MCA_btl=self,vader", "--env=OMPI_MCA_oob_tcp_if_include=lo",
                      "--env=OMPI_MCA_rmaps_base_oversubscribe=1")
