@@ -37,6 +37,14 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.13)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.77)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto>=3.0)
 
+# read_literal(FILE VARIABLE) gives a file's text as a string literal of C.
+function(read_literal path variable)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  file(READ ${path} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
+  set(${variable} "\"${escaped}\"" PARENT_SCOPE)
+endfunction()
+
 # unit_test(NAME LIBRARY...) builds tests/unit/test_NAME.c with cmocka.
 function(unit_test name)
   if(GRIDSPAN_TESTS)

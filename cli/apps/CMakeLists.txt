@@ -1,12 +1,10 @@
 # The shipped templates are compiled in, so that `grid admin app add calculix` works anywhere.
 file(GLOB templates CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/shipped/*.xml)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${templates})
 set(literals "")
 foreach(template ${templates})
   get_filename_component(name ${template} NAME_WE)
-  file(READ ${template} hex HEX)
-  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
-  string(APPEND literals "\"${name}\", \"${escaped}\",\n")
+  read_literal(${template} literal)
+  string(APPEND literals "\"${name}\", ${literal},\n")
 endforeach()
 file(CONFIGURE OUTPUT shipped.c
   CONTENT "const char *const shipped_templates[] = {\n@literals@0};\n" @ONLY)

@@ -1,11 +1,9 @@
 # The migrations are compiled in, in the order of their numbers.
 file(GLOB scripts CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/migrations/*.sql)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scripts})
 set(literals "")
 foreach(script ${scripts})
-  file(READ ${script} hex HEX)
-  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
-  string(APPEND literals "\"${escaped}\",\n")
+  read_literal(${script} literal)
+  string(APPEND literals "${literal},\n")
 endforeach()
 file(CONFIGURE OUTPUT migrations.c
   CONTENT "const char *const migration_scripts[] = {\n@literals@0};\n" @ONLY)
