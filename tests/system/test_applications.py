@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from cli_support import as_on_windows, contents, refusal, workplace, write
+from cli_support import as_on_windows, contents, lines_of, refusal, workplace, write
 from harness import openapi, program, run, until
 from harness.played import file_set
 
@@ -164,11 +164,63 @@ def test_a_solver_that_exits_0_still_fails_with_the_line_as_the_reason(user):
     assert "last step" not in user.grid("logs", jobs[0]).stdout
 
 
+def test_signals_and_limits_reach_the_solver(user, folder):
+    write(user.folder, {"a.in": f"trap 'kill $!' USR1; sleep 60 & touch {folder}/$GRID_JOB_ID\n"
+                                f"wait; {GOOD}"})
+    signalled, late = [start(user, "probe", "deck=a.in", f"--time={time}") for time in ("1m", "1s")]
+    until((folder / signalled).exists)
+    user.grid("signal", signalled, "USR1")
+    assert "last step" in output(user, signalled) and user.finish(late)["state"] == "timeout"
+
+
 def test_what_an_earlier_run_left_neither_passes_nor_fails_a_job(user):
     write(user.folder, {"a.log": "residual nan\n", "b.in": "echo converged", "b.out": "old"})
     jobs = [start(user, "probe", f"deck={deck}", "--in-place") for deck in ("a.in", "b.in")]
     assert "last step" in output(user, jobs[0])
     assert user.finish(jobs[1])["reason"].endswith("the output b.out was not written")
+
+
+def test_such_a_failure_counts_for_retries_and_dependencies(user):
+    write(user.folder, {"once.in": "[ $GRID_ATTEMPT = 1 ] && echo '*ERROR'; " + GOOD,
+                        "bad.in": "echo '*ERROR'; " + GOOD})
+    retried = start(user, "probe", "deck=once.in", "--retries=1")
+    bad = start(user, "probe", "deck=bad.in")
+    after_ok, after_failure = [start(user, "probe", "deck=a.in", f"--dependency={kind}:{bad}")
+                               for kind in ("afterok", "afternotok")]
+    assert [each["outcome"] for each in user.finish(retried)["attempts"]] == ["failed", "completed"]
+    assert [user.finish(job)["state"] for job in (after_ok, after_failure)] == ["cancelled",
+                                                                                "completed"]
+
+
+def test_an_input_may_come_from_a_parent(user):
+    parent = user.submit("--", "cp", "a.in", "made.in")
+    good, bad = [start(user, "probe", f"deck={deck}", f"--stage-in=job:{parent}")
+                 for deck in ("made.in", "other.in")]
+    assert output(user, good).startswith("[made.in]")
+    assert user.finish(bad)["reason"].endswith("the input other.in is missing")
+
+
+def test_a_task_of_a_graph_may_be_an_application(user):
+    tasks = [{"name": "solve", "app": ["probe", "deck=a.in"], "cpus": 1},
+             {"name": "read", "command": ["cat", "a.out"], "stage_in": ["job:solve"]}]
+    solve, read = user.json("submit", "--graph=-", input=lines_of(*tasks))
+    assert output(user, solve["id"]).startswith("[a.in][--steps=1][1]")
+    assert output(user, read["id"]) == "result\n"
+    faulty = lines_of(tasks[0], {"name": "bad", "app": ["probe", "deck=a.in", "steps=0"]})
+    assert 'line 2: parameter "steps"' in refusal(user, "submit", "--graph=-", input=faulty)["text"]
+
+
+def test_an_array_sweeps_files_and_numbers(user):
+    write(user.folder, {"c2.in": GOOD, "c4.in": GOOD})
+    sweep = ["probe", "deck=c{index}.in", "steps={index}"]
+    job = start(user, *sweep, "--array=2,4")
+    assert [output(user, f"{job}_{n}").split("[2]")[0] for n in (2, 4)] == [
+        "[c2.in][--steps=2]", "[c4.in][--steps=4]"]
+    user.finish(job)
+    user.grid("fetch", job)
+    assert {"c2.out", "c4.out"} <= set(contents(user.folder))
+    assert "no file c3.in" in refusal(user, "app run", *sweep, "--array=2-4")["text"]
+    assert "10 is above the maximum" in refusal(user, "app run", *sweep, "--array=2,10")["text"]
 
 
 def test_a_job_holds_its_templates_licences(user):
@@ -227,7 +279,8 @@ def test_list_and_show(user):
     assert [line.split() for line in user.grid("app", "list").stdout.splitlines()
             if line.startswith("probe")] == [["probe", "1", "yes", "bench,", "desk", "Übung"],
                                              ["probe", "2", "-", "desk", "Übung"]]
-    shown = [" ".join(line.split()) for line in user.grid("app", "show", "probe").stdout.split("\n")]
+    lines = user.grid("app", "show", "probe").stdout.splitlines()
+    shown = [" ".join(line.split()) for line in lines]
     assert {"deck (required) file (*.in) What to do", "steps 1 integer from 1 to 9 -"} <= set(shown)
     assert add(user, user.grid("app", "show", "probe/2", "--xml").stdout) == user.json(
         "app", "show", "probe/2")
