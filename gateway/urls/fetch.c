@@ -130,6 +130,19 @@ static bool is_whole(const struct fetch *fetch)
     return fetch->length == json_get_int(fetch->note, "size");
 }
 
+/* A folder opens like a file, and its reading fails as a lost connection does. Returns false. */
+static bool blame_folder(struct fetch *fetch, GError **error)
+{
+    auto_answer answer = {0};
+
+    if (!fetch->length && remote_is(fetch->remote, "sftp") &&
+        link_ask(fetch->link, &(struct ask){METHOD_HEAD, "/%2E"}, &answer, NULL)) {
+        g_clear_error(error);
+        error_set(error, FAULT_LASTING, _("it is a folder, and only files are fetched"));
+    }
+    return false;
+}
+
 /* SFTP and FTP send no version with the contents, so it is asked for before and after. */
 static bool get_between_looks(struct fetch *fetch, struct answer *answer, GError **error)
 {
@@ -141,7 +154,7 @@ static bool get_between_looks(struct fetch *fetch, struct answer *answer, GError
         !expect_size(fetch, answer->size, error))
         return false;
     fetch->receiving = true;
-    return (is_whole(fetch) || get(fetch, answer, error)) &&
+    return (is_whole(fetch) || get(fetch, answer, error) || blame_folder(fetch, error)) &&
            link_ask(fetch->link, &look, answer, error) &&
            (fetch_is_same(fetch->note, answer) || has_changed(fetch, error));
 }

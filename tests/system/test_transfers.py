@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import size, until
-from url_servers import S3, Relay, Sftp, Stall, Web, cut, make_certificate, make_ssh_key
+from url_servers import S3, Relay, Sftp, Stall, Web, cut, make_certificate, make_ssh_key, serve_ftp
 
 MIB = 1 << 20
 PART = 16 * MIB
@@ -334,6 +334,8 @@ def test_sftp_checks_the_host_and_resumes_both_ways(user, lab):
     data, sftp = noise(8 * MIB), Sftp(lab)
     (sftp.files / "in").write_bytes(data)
     os.utime(sftp.files / "in", (1e9, 1e9))
+    (sftp.files / "empty").touch()
+    (sftp.files / "folder").mkdir()
     (sftp.files / "old").write_text("replaced")
     down, up, impostor, stranger = (Relay(lab, sftp.port, cut(6 * MIB)) for _ in range(4))
     other_key = make_ssh_key(user.folder / "other")
@@ -349,16 +351,43 @@ def test_sftp_checks_the_host_and_resumes_both_ways(user, lab):
         return f"sftp://127.0.0.1:{server.port}{sftp.files}/{name}"
 
     good, *bad = run_jobs(
-        user, ("touch 'a \"b'", [f"data={url(down, 'in')}"],
+        user, ("touch 'a \"b'", [f"data={url(down, 'in')}", url(sftp, "empty")],
                [f"data={url(up, 'old')}", f"a*={url(sftp, 'new/')}"]),
-        *map(hashing, [url(impostor, "in"), url(stranger, "in"), url(sftp, "missing")]),
+        *map(hashing, [url(impostor, "in"), url(stranger, "in"), url(sftp, "missing"),
+                       url(sftp, "folder")]),
         env={"HOME": home})
     assert (good["state"], good["reason"]) == ("completed", None)
     assert (sftp.files / "old").read_bytes() == data
-    assert sorted(path.name for path in sftp.files.rglob("*")) == ['a "b', "in", "new", "old"]
+    assert (sftp.files / 'new/a "b').exists() and not list(sftp.files.rglob("*.part-*"))
     assert all(8 * MIB < relay.bytes < 13 * MIB for relay in (down, up))
-    for job, cause in zip(bad, ["host key", "refused the login", "No such file"]):
+    for job, cause in zip(bad, ["host key", "refused the login", "No such file", "a folder"]):
         assert_failed(job, cause)
+
+
+def test_ftp_and_a_server_that_only_its_user_trusts(user, lab):
+    files, certificate = lab.folder("ftp"), make_certificate(lab)
+    (files / "in").write_bytes(data := noise(MIB))
+    (files / "empty").touch()
+    plain = f"ftp://me:hush@127.0.0.1:{serve_ftp(lab, files)}"
+    secure = f"ftps://127.0.0.1:{serve_ftp(lab, files, certificate)}"
+    write_credentials(user, f"[{secure}]\nuser = me\npassword = hush\n"
+                            f"authority_file = {certificate[0]}\n")
+    job, = run_jobs(user, ("cat a b empty >c", [f"a={plain}/in", f"b={secure}/in", f"{plain}/empty"],
+                           [f"c={plain}/new/", f"c={secure}/d"]))
+    assert (job["state"], job["reason"]) == ("completed", None)
+    assert (files / "new/c").read_bytes() == (files / "d").read_bytes() == data * 2
+
+
+def test_a_url_takes_the_place_of_a_sent_file_even_across_a_restart(user, web):
+    data, stall = noise(MIB), Stall(MIB // 2, drop=True)
+    (user.folder / "data").write_text("sent from here")
+    job_id = user.submit("--stage-in", "data=" + web.add("rival", data, stall),
+                         "--", "sh", "-c", 'sha256sum <"$0" | cut -c -64', "data")
+    copy = in_spool(user, job_id, "data")
+    until(lambda: copy.exists() and copy.stat().st_size == MIB // 2)
+    restart_gateway(user)
+    stall.go()
+    assert_hashed(finish(user, job_id), data)
 
 
 def test_credentials_reach_their_server_and_nothing_else(user, lab, web, certificate):

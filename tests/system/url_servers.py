@@ -1,4 +1,4 @@
-"""Servers on loopback for the tests of transfers: HTTPS, a mock of S3, OpenSSH, and a relay."""
+"""Servers on loopback for the tests of transfers: HTTPS, a mock of S3, SFTP, FTP, and a relay."""
 import collections
 import contextlib
 import hashlib
@@ -11,6 +11,11 @@ import ssl
 import threading
 import urllib.parse
 from xml.etree import ElementTree
+
+from pyftpdlib.authorizers import DummyAuthorizer
+from pyftpdlib.handlers import FTPHandler, TLS_FTPHandler
+from pyftpdlib.ioloop import IOLoop
+from pyftpdlib.servers import FTPServer
 
 from harness import run
 from harness.accounts import Accounts
@@ -235,6 +240,34 @@ class Sftp:
         daemon = lab.daemon("sshd", "/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null",
                             *(f"-o{setting}" for setting in settings), account=self.user)
         daemon.await_ready(lambda: "Server listening" in daemon.output())
+
+
+class ImplicitTls(TLS_FTPHandler):
+    def handle(self):
+        self.secure_connection(self.ssl_context)
+
+    def handle_ssl_established(self):
+        super().handle()
+
+
+def serve_ftp(lab, folder, certificate=None):
+    """Lets "me" in with the password "hush". Returns the port."""
+    class Handler(ImplicitTls if certificate else FTPHandler):
+        authorizer = DummyAuthorizer()
+        certfile, keyfile = map(str, certificate) if certificate else (None, None)
+
+    Handler.authorizer.add_user("me", "hush", str(folder), perm="elrmw")
+    server, over = FTPServer(("127.0.0.1", 0), Handler, IOLoop()), threading.Event()
+
+    def loop():
+        with server:
+            while not over.is_set():
+                server.ioloop.loop(0.05, blocking=False)
+
+    port = server.address[1]
+    threading.Thread(target=loop, daemon=True).start()
+    lab.callback(over.set)
+    return port
 
 
 class Relay:
