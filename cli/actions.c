@@ -1,23 +1,60 @@
 /* `grid cancel`, `hold`, `release`, `requeue` and `signal`. Jobs that are chosen by a filter are
- * the caller's own, even for an operator, unless --user names another. */
+ * the caller's own, even for an operator, unless --user names another. A choice of
+ * states or of a site reaches only those elements of an array. */
 #include "cli/commands.h"
 #include "cli/query.h"
+#include "cli/tally.h"
+#include "cli/view.h"
 #include "common/units.h"
+
+enum { MAX_IDS_TOLD = 20 };
 
 struct action {
     const char *path;
     enum repeat repeat;
     const char *states; /* those that it applies to */
+    bool revives;       /* takes --with-dependants */
 };
 
-static bool has_filter(const struct job_filter *filter)
-{
-    return filter->all || filter->states || filter->name || filter->user || filter->site;
-}
+/* What is asked of the centre. */
+struct deed {
+    const struct action *action;
+    GStrv states; /* borrowed; NULL for any */
+    gboolean with_dependants;
+    bool json;
+};
 
 static void add_id(const json_t *job, void *ids)
 {
     json_array_append(ids, json_object_get(job, "id"));
+}
+
+static void add_job(const json_t *job, void *jobs)
+{
+    json_array_append(jobs, (json_t *)job);
+}
+
+/* Of an array at a site, only some elements are there. */
+static bool add_ids_at_site(struct client *client, const struct job_filter *filter, json_t *ids,
+                            GError **error)
+{
+    g_autoptr(json_t) jobs = json_array();
+    const json_t *job;
+    size_t index;
+
+    if (query_jobs(client, filter, add_job, jobs, error) < 0)
+        return false;
+    json_array_foreach (jobs, index, job) {
+        const struct job_filter elements = {.states = filter->states,
+                                            .site = filter->site,
+                                            .array = (char *)json_get_text(job, "id")};
+
+        if (!job_is_array(job))
+            add_id(job, ids);
+        else if (query_jobs(client, &elements, add_id, ids, error) < 0)
+            return false;
+    }
+    return true;
 }
 
 static json_t *ids_by_filter(struct client *client, const struct action *action,
@@ -29,7 +66,8 @@ static json_t *ids_by_filter(struct client *client, const struct action *action,
         filter->states = g_strsplit(action->states, ",", -1);
     if (!filter->user)
         filter->user = query_user(client, error);
-    if (!filter->user || query_jobs(client, filter, add_id, ids, error) < 0)
+    if (!filter->user || (filter->site ? !add_ids_at_site(client, filter, ids, error)
+                                       : query_jobs(client, filter, add_id, ids, error) < 0))
         return NULL;
     if (json_array_size(ids) > 0 || !filter->name)
         return g_steal_pointer(&ids);
@@ -59,45 +97,98 @@ static void take_refusals(const json_t *refused, bool json, GError **last)
     }
 }
 
-static void print_states(const json_t *jobs)
+static void print_state(const json_t *job, int64_t changed)
 {
-    int count = (int)json_array_size(jobs);
-    const json_t *job = json_array_get(jobs, 0);
+    const char *id = json_get_text(job, "id");
 
-    if (count == 1 && json_get_text(job, "reason"))
-        print_note(_("job %s is %s (%s)"), json_get_text(job, "id"), json_get_text(job, "state"),
+    if (job_is_array(job)) {
+        const struct tally tally = tally_of(job);
+        g_autofree char *counts = tally_describe(&tally);
+
+        print_note(ngettext("done for %ld element; job %s now has %s",
+                            "done for %ld elements; job %s now has %s", changed),
+                   (long)changed, id, counts);
+    } else if (json_get_text(job, "reason")) {
+        print_note(_("job %s is %s (%s)"), id, json_get_text(job, "state"),
                    json_get_text(job, "reason"));
-    else if (count == 1)
-        print_note(_("job %s is %s"), json_get_text(job, "id"), json_get_text(job, "state"));
-    else if (count > 1)
-        print_note(ngettext("done for %d job", "done for %d jobs", count), count);
+    } else {
+        print_note(_("job %s is %s"), id, json_get_text(job, "state"));
+    }
 }
 
-static bool act(struct client *client, const struct action *action, const json_t *ids, bool json,
-                GError **error)
+static void print_outcome(const struct deed *deed, const json_t *jobs, int64_t changed,
+                          bool refused)
+{
+    const long count = deed->states ? changed : (long)json_array_size(jobs);
+
+    if (count == 0 && !refused)
+        print_note(_("no job matches, or needs the change"));
+    if (json_array_size(jobs) == 1 && count > 0)
+        print_state(json_array_get(jobs, 0), changed);
+    else if (count > 0)
+        print_note(ngettext("done for %ld job", "done for %ld jobs", count), count);
+}
+
+static void note_revived(const json_t *revived)
+{
+    const size_t count = json_array_size(revived);
+    g_autofree char *ids = count <= MAX_IDS_TOLD ? view_list(revived) : NULL;
+
+    if (count == 0)
+        print_note(_("no dependant had to be revived"));
+    else
+        print_note(ngettext("revived %zu dependant%s%s", "revived %zu dependants%s%s", count),
+                   count, ids ? ": " : "", ids ? ids : "");
+}
+
+static json_t *body_for(const struct deed *deed, const json_t *ids, size_t start)
+{
+    return json_pack("{so so* so*}", "ids", query_id_page(ids, start), "states",
+                     deed->states ? json_from_strings(deed->states) : NULL, "with_dependants",
+                     deed->with_dependants ? json_true() : NULL);
+}
+
+static bool act(struct client *client, const struct deed *deed, const json_t *ids, GError **error)
 {
     g_autoptr(json_t) jobs = json_array();
+    g_autoptr(json_t) revived = json_array();
     g_autoptr(GError) refusal = NULL;
+    int64_t changed = 0;
 
     for (size_t start = 0; start < json_array_size(ids); start += IDS_PER_REQUEST) {
         g_autoptr(json_t) reply =
-            client_send(client, "POST", action->path,
-                        json_pack("{so}", "ids", query_id_page(ids, start)), action->repeat, error);
+            client_send(client, "POST", deed->action->path, body_for(deed, ids, start),
+                        deed->action->repeat, error);
 
         if (!reply)
             return false;
         json_array_extend(jobs, json_object_get(reply, "jobs"));
-        take_refusals(json_object_get(reply, "refused"), json, &refusal);
+        json_array_extend(revived, json_object_get(reply, "revived"));
+        changed += json_get_int(reply, "changed");
+        take_refusals(json_object_get(reply, "refused"), deed->json, &refusal);
     }
-    if (json)
+    if (deed->json)
         print_json(jobs);
     else if (json_array_size(ids) == 0)
         print_note(_("no job matches"));
     else
-        print_states(jobs);
+        print_outcome(deed, jobs, changed, refusal != NULL);
+    if (deed->with_dependants && json_array_size(jobs) > 0)
+        note_revived(revived);
     if (!refusal)
         return true;
     g_propagate_error(error, g_steal_pointer(&refusal));
+    return false;
+}
+
+static bool check_choice(const struct job_filter *filter, bool has_ids, GError **error)
+{
+    const bool by_trait = filter->all || filter->name || filter->user || filter->site;
+
+    if (has_ids ? !by_trait : by_trait || filter->states)
+        return true;
+    error_set(error, ERR_USAGE, _("give either job ids, or --name, --state or --all"));
+    error_hint(error, _("See \"%s --help\"."), g_get_prgname());
     return false;
 }
 
@@ -105,41 +196,36 @@ static int action_run(const struct action *action, const struct command *command
                       char **argv, GError **error)
 {
     auto_job_filter filter = {0};
-    gboolean dependants = false;
-    bool json;
+    auto_state_choice choice = {0};
+    struct deed deed = {action};
     const GOptionEntry options[] = {
         {"all", 0, 0, G_OPTION_ARG_NONE, &filter.all, N_("All your jobs that this applies to")},
         {"name", 0, 0, G_OPTION_ARG_FILENAME, &filter.name, N_("Your jobs of this name"), "TEXT"},
-        {"state", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &filter.states,
-         N_("Your jobs in these states"), "STATE,..."},
+        STATE_OPTIONS(choice, N_("Only jobs, and elements of arrays, in these states")),
         {"site", 0, 0, G_OPTION_ARG_FILENAME, &filter.site, N_("Your jobs at this site"), "NAME"},
         {"user", 0, 0, G_OPTION_ARG_FILENAME, &filter.user,
          N_("This user's jobs in place of yours (for operators)"), "NAME"},
-        {"with-dependants", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &dependants},
+        {action->revives ? "with-dependants" : NULL, 0, 0, G_OPTION_ARG_NONE, &deed.with_dependants,
+         N_("Also revive the jobs that were cancelled for their sake")},
+        {"with-dependents", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &deed.with_dependants},
         {NULL},
     };
-    const struct command_syntax syntax = {options, 0, -1, .json = &json};
+    const struct command_syntax syntax = {options, 0, -1, .json = &deed.json};
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
 
-    if (!arguments)
+    if (!arguments || !state_choice_settle(&choice, error))
         return COMMAND_FAILED;
-    if (dependants) {
-        error_set(error, ERR_UNSUPPORTED, _("--%s is not supported"), "with-dependants");
-        return COMMAND_FAILED;
-    }
-    if (has_filter(&filter) == (arguments[0] != NULL)) {
-        error_set(error, ERR_USAGE, _("give either job ids, or --name, --state or --all"));
-        error_hint(error, _("See \"%s --help\"."), g_get_prgname());
-        return COMMAND_FAILED;
-    }
+    filter.states = choice.list ? g_strsplit(choice.list, ",", -1) : NULL;
 
-    owned(client) client = client_open(error);
+    owned(client) client =
+        check_choice(&filter, arguments[0] != NULL, error) ? client_open(error) : NULL;
     if (!client)
         return COMMAND_FAILED;
 
     g_autoptr(json_t) ids =
         arguments[0] ? query_ids(arguments, error) : ids_by_filter(client, action, &filter, error);
-    return ids && act(client, action, ids, json, error) ? EXIT_DONE : COMMAND_FAILED;
+    deed.states = filter.states;
+    return ids && act(client, &deed, ids, error) ? EXIT_DONE : COMMAND_FAILED;
 }
 
 int cancel_run(const struct command *command, int argc, char **argv, GError **error)
@@ -167,7 +253,7 @@ int release_run(const struct command *command, int argc, char **argv, GError **e
 int requeue_run(const struct command *command, int argc, char **argv, GError **error)
 {
     static const struct action requeue = {"/v1/jobs/requeue", REPEAT_UNSAFE,
-                                          "running,completed,failed,timeout,cancelled"};
+                                          "running,completed,failed,timeout,cancelled", true};
 
     return action_run(&requeue, command, argc, argv, error);
 }

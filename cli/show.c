@@ -1,11 +1,14 @@
 /* `grid show`. The values of a job's variables may be secrets, so only --json has them. */
 #include "cli/commands.h"
 #include "cli/query.h"
+#include "cli/tally.h"
 #include "cli/view.h"
 #include "common/request.h"
 #include "common/units.h"
 
 #include <stdio.h>
+
+enum { FAILURES_SHOWN = 10, INDICES_WIDTH = 200 };
 
 static char *describe_request(const json_t *json)
 {
@@ -41,11 +44,28 @@ static void add_urls(struct table *fields, const json_t *urls)
     }
 }
 
+static void add_array_fields(struct table *fields, const json_t *job)
+{
+    const json_t *array = json_object_get(job, "array");
+    const char *indices = json_get_text(array, "indices");
+    const long limit = json_get_int(array, "limit");
+    const struct tally tally = tally_of(job);
+    g_autofree char *counts = tally_describe(&tally);
+
+    view_field_take(fields, _("Array"),
+                    g_strdup_printf("%.*s%s", INDICES_WIDTH, indices,
+                                    strlen(indices) > INDICES_WIDTH ? "..." : ""));
+    view_field_take(fields, _("Elements"),
+                    g_strdup_printf("%ld: %s", (long)tally_total(&tally), counts));
+    view_field_take(fields, _("At once"), limit ? g_strdup_printf(_("at most %ld"), limit) : NULL);
+}
+
 static void print_fields(const json_t *job)
 {
     const json_t *spec = json_object_get(job, "spec");
     const json_t *request = json_object_get(job, "request");
     int priority = (int)json_get_int(job, "priority");
+    int retries = (int)json_get_int(spec, "retries");
     owned(table) fields = view_fields_new();
 
     view_field(fields, _("Job"), json_get_text(job, "id"));
@@ -56,6 +76,8 @@ static void print_fields(const json_t *job)
     table_add(fields, _("State"));
     view_state(fields, json_get_text(job, "state"));
     view_field(fields, _("Reason"), json_get_text(job, "reason"));
+    if (job_is_array(job))
+        add_array_fields(fields, job);
     view_field_take(fields, _("Ended with"), view_ending(job));
     view_field(fields, _("Site"), json_get_text(job, "site"));
     view_field_take(fields, _("Command"), view_words(json_object_get(spec, "command")));
@@ -66,6 +88,7 @@ static void print_fields(const json_t *job)
     view_field_take(fields, _("Never at"), view_list(json_object_get(request, "exclude_sites")));
     view_field(fields, _("Reservation"), json_get_text(request, "reservation"));
     view_field_take(fields, _("Priority"), priority ? g_strdup_printf("%d", priority) : NULL);
+    view_field_take(fields, _("Retries"), retries ? g_strdup_printf(_("up to %d"), retries) : NULL);
     view_field(fields, _("Runs in"), json_get_text(request, "in_place"));
     view_field(fields, _("Submitted from"), json_get_text(spec, "submit_dir"));
     view_field_take(fields, _("Submitted"), view_time(job, "submitted_at"));
@@ -113,6 +136,53 @@ static void print_attempts(const json_t *attempts)
     table_print(table);
 }
 
+static void print_dependencies(const json_t *dependencies)
+{
+    owned(table) table =
+        table_new((const char *const[]){_("PARENT"), _("CONDITION"), _("STANDING"), "", NULL});
+    const json_t *dependency;
+    size_t index;
+
+    json_array_foreach (dependencies, index, dependency) {
+        view_cell(table, dependency, "job");
+        view_cell(table, dependency, "type");
+        view_state(table, json_get_text(dependency, "standing"));
+        table_add(table, json_get_bool(dependency, "files") ? _("hands on its files") : "");
+    }
+    putchar('\n');
+    table_print(table);
+}
+
+static void add_failure(const json_t *element, void *table)
+{
+    view_cell(table, element, "id");
+    view_state(table, json_get_text(element, "state"));
+    view_cell(table, element, "site");
+    view_take(table, view_run_time(element));
+    view_cell(table, element, "reason");
+}
+
+static bool print_failures(struct client *client, const json_t *job, GError **error)
+{
+    const struct tally tally = tally_of(job);
+    const long unshown = tally_failed(&tally) - FAILURES_SHOWN;
+    auto_job_filter filter = {.states = g_strsplit(FAILED_STATES, ",", -1),
+                              .array = g_strdup(json_get_text(job, "id")),
+                              .limit = FAILURES_SHOWN};
+    owned(table) table = table_new(
+        (const char *const[]){_("FAILED"), _("STATE"), _("SITE"), _(">TIME"), _("REASON"), NULL});
+
+    if (tally_failed(&tally) == 0)
+        return true;
+    if (query_jobs(client, &filter, add_failure, table, error) < 0)
+        return false;
+    putchar('\n');
+    table_print(table);
+    if (unshown > 0)
+        printf(_("and %ld more, which `grid jobs %s --failed` lists\n"), unshown, filter.array);
+    return true;
+}
+
 static void print_history(const json_t *history)
 {
     owned(table) table =
@@ -148,6 +218,10 @@ int show_run(const struct command *command, int argc, char **argv, GError **erro
         return EXIT_DONE;
     }
     print_fields(job);
+    if (json_array_size(json_object_get(job, "dependencies")) > 0)
+        print_dependencies(json_object_get(job, "dependencies"));
+    if (job_is_array(job) && !print_failures(client, job, error))
+        return COMMAND_FAILED;
     if (json_array_size(json_object_get(job, "attempts")) > 0)
         print_attempts(json_object_get(job, "attempts"));
     print_history(json_object_get(job, "history"));
