@@ -7,7 +7,7 @@ static void note_no_forecast(const json_t *answer)
 {
     const char *id = json_get_text(answer, "id");
 
-    if (job_state_of(answer) == JOB_PENDING)
+    if (job_state_of(answer) == JOB_PENDING && !json_get_bool(answer, "answered"))
         print_note(_("no scheduler answers, so nothing starts; if that lasts, tell an operator"));
     else if (job_state_of(answer) == JOB_HELD)
         print_note(_("`grid release %s` lets it start"), id);

@@ -107,13 +107,21 @@ static bool is_stream(enum file_kind kind)
     return kind == FILE_STDOUT || kind == FILE_STDERR;
 }
 
-static bool admit(struct manifest *manifest, const struct manifest_file *file, GError **error)
+bool manifest_check_size(size_t files, int64_t bytes, GError **error)
 {
-    if (manifest->files->len >= MANIFEST_MAX_FILES)
+    if (files > MANIFEST_MAX_FILES)
         return fail(error, ERR_TOO_LARGE, _("there are more than %d files"), MANIFEST_MAX_FILES);
-    if (file->size > MANIFEST_MAX_BYTES - manifest->bytes)
+    if (bytes > MANIFEST_MAX_BYTES)
         return fail(error, ERR_TOO_LARGE, _("the files are larger than %" PRId64 " GiB in all"),
                     MANIFEST_MAX_BYTES >> 30);
+    return true;
+}
+
+static bool admit(struct manifest *manifest, const struct manifest_file *file, GError **error)
+{
+    if (!manifest_check_size(manifest->files->len + 1,
+                             manifest->bytes + MIN(file->size, MANIFEST_MAX_BYTES + 1), error))
+        return false;
     if (is_stream(file->kind) == (file->path != NULL))
         return fail(error, ERR_INVALID_INPUT, _("files and folders have a path, and streams none"));
     if (manifest->streams & 1U << file->kind)

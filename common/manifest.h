@@ -38,6 +38,8 @@ DEFINE_OWNED(manifest, manifest_free)
 /* Refuses a path that is absolute, has an empty, "." or ".." part, is too long or is not UTF-8. */
 bool manifest_check_path(const char *path, GError **error);
 
+bool manifest_check_size(size_t files, int64_t bytes, GError **error);
+
 /* Hashes the regular file `fd`, up to its size at the call. Refuses a bad or repeated path, a
  * file below another file, and passed limits. */
 bool manifest_add_file(struct manifest *manifest, enum file_kind kind, const char *path, int fd,

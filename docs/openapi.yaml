@@ -257,6 +257,7 @@ paths:
                   id: {type: string}
                   state: {$ref: "#/components/schemas/State"}
                   reason: *maybe_text
+                  answered: {type: boolean, description: "The scheduler was asked, and has answered"}
                   forecast:
                     description: Null unless a scheduler runs and the job waits only for room. An array's is that of its next element
                     nullable: true

@@ -164,9 +164,10 @@ bool explain_job(struct call *call, GError **error)
         json_object_update_new(json_object_get(forecast, "forecast"),
                                json_pack("{s:n, s:n}", "expected_start", "expected_site"));
     return reply(call,
-                 json_pack("{s:O, s:O, s:O, s:O?}", "id", json_object_get(job, "id"), "state",
+                 json_pack("{s:O, s:O, s:O, s:O?, s:b}", "id", json_object_get(job, "id"), "state",
                            json_object_get(job, "state"), "reason", json_object_get(job, "reason"),
-                           "forecast", json_object_get(forecast, "forecast")));
+                           "forecast", json_object_get(forecast, "forecast"), "answered",
+                           forecast != NULL));
 }
 
 /* The terms that the job would have, and its request checked against them. */

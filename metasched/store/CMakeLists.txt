@@ -18,3 +18,4 @@ add_library(store STATIC
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
 target_link_libraries(store PUBLIC info_service PRIVATE PkgConfig::PQ)
 unit_test(lifecycle store)
+unit_test(array store)

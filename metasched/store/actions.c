@@ -257,11 +257,11 @@ static json_t *revive_dependants(const struct acting *acting, GError **error)
 
 static bool lock_reach(const struct acting *acting, const json_t *ids, GError **error)
 {
+    if (acting->deed.action == ACTION_REQUEUE && !reviews_exclude(acting->store, error))
+        return false;
     if (!acting->deed.with_dependants)
         return jobs_lock_rows(acting->store, ids, error);
-    g_autoptr(json_t) reach = reviews_exclude(acting->store, error)
-                                  ? dependants_possible(acting->store, ids, error)
-                                  : NULL;
+    g_autoptr(json_t) reach = dependants_possible(acting->store, ids, error);
 
     return reach && jobs_lock_rows(acting->store, reach, error);
 }
@@ -334,7 +334,7 @@ json_t *jobs_act(struct store *store, const struct member *actor, struct deed de
     struct acting acting = {store, actor, deed, refusals, changed};
     json_t *outcome = act_and_commit(&acting, ids, &targets, error);
 
-    if (outcome)
+    if (outcome && (deed.action == ACTION_CANCEL || deed.action == ACTION_REQUEUE))
         review_early(store, targets);
     return outcome;
 }

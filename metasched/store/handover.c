@@ -9,7 +9,8 @@
 #include "metasched/store/files.h"
 #include "metasched/store/sql.h"
 
-enum { RESULTS_AT_ONCE = 200 };
+/* Manifests are measured as they are stored. A page ends with the one that passes its size. */
+enum { PAGE_RESULTS = 500, PAGE_BYTES = 1 << 20 };
 
 struct handover {
     struct store *store;
@@ -46,38 +47,50 @@ static GArray *results_new(void)
     return results;
 }
 
-/* Of the parent itself, or of all its elements. `files` counts them, to stop soon after a limit. */
-static bool load_results(struct store *store, struct job_id parent, GArray *results, size_t *files,
-                         GError **error)
+/* What has been read so far, to stop soon after a limit. */
+struct bulk {
+    size_t files;
+    int64_t bytes;
+};
+
+static bool add_result(GArray *results, const json_t *row, struct bulk *bulk, GError **error)
+{
+    const struct result result = {row_job_id(row),
+                                  manifest_from_json(json_object_get(row, "manifest"), error)};
+
+    if (!result.files)
+        return false;
+    g_array_append_val(results, result);
+    bulk->files += manifest_count(result.files);
+    bulk->bytes += manifest_bytes(result.files);
+    return manifest_check_size(bulk->files, bulk->bytes, error);
+}
+
+/* Of the parent itself, or of all its elements. */
+static bool load_results(struct store *store, struct job_id parent, GArray *results,
+                         struct bulk *bulk, GError **error)
 {
     const int32_t last = parent.element == NO_ELEMENT ? INT32_MAX : parent.element;
 
-    for (int32_t from = parent.element;;) {
-        g_autoptr(json_t) rows =
-            sql_rows(store, error,
-                     "SELECT job_id, element, manifest FROM elements e, LATERAL (SELECT manifest"
-                     "  FROM attempts a JOIN file_sets f ON f.id = outputs WHERE a.token = e.token "
-                     "OFFSET 0) f"
-                     " WHERE job_id = $1 AND element BETWEEN $2 AND $3 ORDER BY element LIMIT $4",
-                     "innn", parent.number, from, last, RESULTS_AT_ONCE);
+    for (int32_t from = parent.element; from <= last;) {
+        g_autoptr(json_t) rows = sql_rows(
+            store, error,
+            "SELECT job_id, element, manifest FROM (SELECT *, sum(bytes) OVER (ORDER BY element)"
+            "  - bytes AS earlier FROM (SELECT job_id, element, f.* FROM elements e, LATERAL ("
+            "   SELECT manifest, pg_column_size(manifest) AS bytes FROM attempts a"
+            "   JOIN file_sets f ON f.id = outputs WHERE a.token = e.token OFFSET 0) f"
+            "  WHERE job_id = $1 AND element BETWEEN $2 AND $3 ORDER BY element LIMIT $4) page)"
+            " sized WHERE earlier < $5 ORDER BY element",
+            "innnn", parent.number, from, last, PAGE_RESULTS, PAGE_BYTES);
 
-        for (size_t i = 0; i < json_array_size(rows); i++) {
-            const json_t *row = json_array_get(rows, i);
-            const struct result result = {
-                row_job_id(row), manifest_from_json(json_object_get(row, "manifest"), error)};
-
-            if (!result.files)
-                return false;
-            g_array_append_val(results, result);
-            from = result.id.element + 1;
-            *files += manifest_count(result.files);
-            if (*files > MANIFEST_MAX_FILES)
-                return fail(error, ERR_TOO_LARGE, _("there are more than %d files"),
-                            MANIFEST_MAX_FILES);
-        }
-        if (json_array_size(rows) < RESULTS_AT_ONCE)
+        if (json_array_size(rows) == 0)
             return rows != NULL;
+        for (size_t i = 0; i < json_array_size(rows); i++)
+            if (!add_result(results, json_array_get(rows, i), bulk, error))
+                return false;
+        from = g_array_index(results, struct result, results->len - 1).id.element + 1;
     }
+    return true;
 }
 
 /* A path that is there already stays as it is. */
@@ -118,13 +131,13 @@ static bool add_streams(struct manifest *to, const struct result *result, GError
 
 /* Puts the parent's streams into `streams`, and returns its other files. */
 static struct manifest *lay_out_parent(struct store *store, struct job_id parent,
-                                       struct manifest *streams, size_t *count, GError **error)
+                                       struct manifest *streams, struct bulk *bulk, GError **error)
 {
     g_autoptr(GArray) results = results_new();
     owned(array_layout) layout = array_layout_new();
     owned(manifest) files = manifest_new();
 
-    if (!load_results(store, parent, results, count, error))
+    if (!load_results(store, parent, results, bulk, error))
         return NULL;
     for (guint i = 0; i < results->len; i++) {
         const struct result *result = &g_array_index(results, struct result, i);
@@ -146,12 +159,12 @@ static bool add_parents(struct store *store, struct manifest *to, const json_t *
 {
     g_autoptr(GArray) parents = results_new();
     owned(array_layout) layout = array_layout_new();
-    size_t count = 0;
+    struct bulk bulk = {0};
 
     /* To the layout, the parents are the elements of an array that has no number. */
     for (size_t i = 0; i < json_array_size(ids); i++) {
         const struct job_id id = row_job_id(json_array_get(ids, i));
-        const struct result parent = {id, lay_out_parent(store, id, to, &count, error)};
+        const struct result parent = {id, lay_out_parent(store, id, to, &bulk, error)};
 
         if (!parent.files)
             return false;

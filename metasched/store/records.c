@@ -121,6 +121,14 @@ static bool needs_review(const struct record *record)
     return record->has_parents && record->state <= JOB_HELD && record->stored_state > JOB_HELD;
 }
 
+/* Rows that were copied from it since its review was noted have missed that review. */
+static bool outdates_copies(const struct record *record)
+{
+    return record->has_parents && record->id.element == REST_OF_ARRAY &&
+           (record->gate != record->stored_gate || record->touched ||
+            job_state_is_final(record->state));
+}
+
 static json_t *element_row(const struct record *record)
 {
     json_t *row = json_pack(
@@ -134,10 +142,11 @@ static json_t *element_row(const struct record *record)
         record->suspend, "want", record->reordered ? order_want_names[record->want] : NULL);
 
     json_object_update_new(
-        row, json_pack("{s:i, s:s, s:o, s:s*, s:i, s:b, s:b}", "retried", record->retried, "gate",
-                       gate_names[record->gate], "cause_job", json_from_count(record->cause),
-                       "handed", record->inputs, "progress", (int)state_progress(record->state),
-                       "stirs", stirs_children(record), "doubtful", needs_review(record)));
+        row, json_pack("{s:i, s:s, s:o, s:s*, s:i, s:b, s:b, s:b}", "retried", record->retried,
+                       "gate", gate_names[record->gate], "cause_job",
+                       json_from_count(record->cause), "handed", record->inputs, "progress",
+                       (int)state_progress(record->state), "stirs", stirs_children(record),
+                       "doubtful", needs_review(record), "outdates", outdates_copies(record)));
     return row;
 }
 
@@ -181,7 +190,7 @@ static bool write_rows(struct store *store, const json_t *elements, const json_t
         "  state text, wish text, reason text, attempts int, token text, restarts int,"
         "  withdrawals int, preemptions int, refused_by jsonb, final boolean, want text,"
         "  suspend boolean, renewed boolean, retried int, gate text, cause_job bigint, handed text,"
-        "  progress int, stirs boolean, doubtful boolean)),"
+        "  progress int, stirs boolean, doubtful boolean, outdates boolean)),"
         " element AS (UPDATE elements e SET state = new.state, wish = new.wish,"
         "  reason = new.reason, attempts = new.attempts, token = new.token,"
         "  restarts = new.restarts, withdrawals = new.withdrawals, refused_by = new.refused_by,"
@@ -201,7 +210,7 @@ static bool write_rows(struct store *store, const json_t *elements, const json_t
         " note AS (INSERT INTO reviews (kind, job_id, element) SELECT 'parent', job_id, element"
         "   FROM new WHERE stirs AND has_children(job_id)"
         "  UNION ALL SELECT CASE element WHEN -2 THEN 'whole' ELSE 'child' END, job_id, element"
-        "   FROM new WHERE doubtful)"
+        "   FROM new WHERE doubtful UNION ALL SELECT 'whole', job_id, 0 FROM new WHERE outdates)"
         " INSERT INTO events (job_id, element, event, state, detail, actor)"
         " SELECT *, $3 FROM jsonb_to_recordset($2)"
         "  AS event(job_id bigint, element int, event text, state text, detail text)",

@@ -1,4 +1,5 @@
-/* Parents are read without their locks: whatever changes one afterwards leaves another note. */
+/* Parents are read without their locks: whatever changes one afterwards leaves another note.
+ * One that has finished stays so meanwhile, since a requeue excludes reviews. */
 #include "metasched/store/reviews.h"
 
 #include "metasched/store/arrays.h"
@@ -10,9 +11,10 @@
 
 #define AT_ONCE "2000"
 
-#define TAKE_NOTES(kind)                                                                           \
-    "taken AS (DELETE FROM reviews WHERE kind = '" kind "' AND id = ANY (ARRAY(SELECT id"          \
-    " FROM reviews WHERE kind = '" kind "' ORDER BY id LIMIT " AT_ONCE "))"                        \
+/* Those of the kind $1. */
+#define TAKE_NOTES                                                                                 \
+    "taken AS (DELETE FROM reviews WHERE kind = $1 AND id = ANY (ARRAY(SELECT id"                  \
+    " FROM reviews WHERE kind = $1 ORDER BY id LIMIT " AT_ONCE "))"                                \
     " RETURNING job_id, element), noted AS (SELECT DISTINCT * FROM taken)"
 
 #define UNSTARTED " IN ('pending', 'held', 'dispatched')"
@@ -28,46 +30,42 @@ static bool note_children(struct store *store, GError **error)
 {
     return sql_run(
         store, error,
-        "WITH " TAKE_NOTES(
-            "parent") " INSERT INTO reviews (kind, job_id, element)"
-                      " SELECT DISTINCT found.* FROM noted n, element_at(n.job_id, n.element) p, "
-                      "LATERAL ("
-                      "  SELECT CASE WHEN is_array THEN 'whole' ELSE 'child' END, d.job_id, -1"
-                      "  FROM dependencies d, element_at(d.job_id, -1) c,"
-                      "   LATERAL (SELECT is_array FROM jobs WHERE id = d.job_id OFFSET 0) j"
-                      "  WHERE parent_job = n.job_id AND parent_element BETWEEN n.element"
-                      "   AND CASE n.element WHEN -2 THEN 2147483647 ELSE n.element END"
-                      "   AND (type = 'aftercorr' OR parent_element >= 0 OR n.element = -1)"
-                      "   AND (type <> 'aftercorr' OR n.element = -2) AND c.finished_at IS NULL"
-                      "   AND (is_array OR n.element = -2 OR c.state" UNSTARTED
-                      " AND (c.gate <> 'parents'"
-                      "    OR coalesce(c.cause_job, n.job_id) = n.job_id"
-                      "    OR standing(type, p.progress) = 'broken'))"
-                      "  UNION ALL SELECT 'child', d.job_id, n.element"
-                      "  FROM dependencies d, element_at(d.job_id, n.element) c"
-                      "  WHERE parent_job = n.job_id AND parent_element = -1 AND type = 'aftercorr'"
-                      "   AND n.element >= 0 AND c.state" UNSTARTED
-                      "   AND (c.gate <> 'parents' OR p.finished_at IS NOT NULL)) found",
-        "");
+        "WITH " TAKE_NOTES " INSERT INTO reviews (kind, job_id, element)"
+        " SELECT DISTINCT found.* FROM noted n, element_at(n.job_id, n.element) p, LATERAL ("
+        "  SELECT CASE WHEN is_array THEN 'whole' ELSE 'child' END, d.job_id, -1"
+        "  FROM dependencies d, element_at(d.job_id, -1) c,"
+        "   LATERAL (SELECT is_array FROM jobs WHERE id = d.job_id OFFSET 0) j"
+        "  WHERE parent_job = n.job_id AND parent_element BETWEEN n.element"
+        "   AND CASE n.element WHEN -2 THEN 2147483647 ELSE n.element END"
+        "   AND (type = 'aftercorr' OR parent_element >= 0 OR n.element = -1)"
+        "   AND (type <> 'aftercorr' OR n.element = -2) AND c.finished_at IS NULL"
+        "   AND (is_array OR n.element = -2 OR c.state" UNSTARTED " AND (c.gate <> 'parents'"
+        "    OR coalesce(c.cause_job, n.job_id) = n.job_id"
+        "    OR standing(type, p.progress) = 'broken'))"
+        "  UNION ALL SELECT 'child', d.job_id, n.element"
+        "  FROM dependencies d, element_at(d.job_id, n.element) c"
+        "  WHERE parent_job = n.job_id AND parent_element = -1 AND type = 'aftercorr'"
+        "   AND n.element >= 0 AND c.state" UNSTARTED
+        "   AND (c.gate <> 'parents' OR p.finished_at IS NOT NULL)) found",
+        "s", "parent");
 }
 
-/* An array's unstarted rows, and the elements whose corresponding ones have finished. */
+/* An array's unstarted rows, and the elements whose corresponding ones have finished. A note with
+ * the element 0 leaves out the rest of the array. */
 static bool note_elements(struct store *store, GError **error)
 {
     return sql_run(
         store, error,
-        "WITH " TAKE_NOTES(
-            "whole") " INSERT INTO reviews (kind, job_id, element)"
-                     " SELECT 'child', job_id, found.element FROM noted n, LATERAL ("
-                     "  SELECT element FROM elements WHERE job_id = n.job_id AND element <> -1"
-                     "   AND state" UNSTARTED "  UNION SELECT p.element FROM dependencies d, "
-                                              "LATERAL (SELECT element FROM elements"
-                     "    WHERE job_id = d.parent_job AND element >= 0 AND finished_at IS NOT NULL "
-                     "OFFSET 0) p,"
-                     "   element_at(d.job_id, p.element) c"
-                     "   WHERE d.job_id = n.job_id AND type = 'aftercorr' AND c.state" UNSTARTED
-                     "  ORDER BY 1) found",
-        "");
+        "WITH " TAKE_NOTES " INSERT INTO reviews (kind, job_id, element)"
+        " SELECT 'child', job_id, found.element FROM noted n, LATERAL ("
+        "  SELECT element FROM elements WHERE job_id = n.job_id AND element <> -1"
+        "   AND (element >= 0 OR n.element < 0) AND state" UNSTARTED
+        "  UNION SELECT p.element FROM dependencies d, LATERAL (SELECT element FROM elements"
+        "    WHERE job_id = d.parent_job AND element >= 0 AND finished_at IS NOT NULL"
+        "    OFFSET 0) p, element_at(d.job_id, p.element) c"
+        "   WHERE n.element < 0 AND d.job_id = n.job_id AND type = 'aftercorr'"
+        "   AND c.state" UNSTARTED " ORDER BY 1) found",
+        "s", "whole");
 }
 
 /* The noted children, and the chains of plain jobs that fall with them, each with the parent that
@@ -76,23 +74,18 @@ static json_t *take_children(struct store *store, GError **error)
 {
     return sql_rows(
         store, error,
-        "WITH RECURSIVE " TAKE_NOTES(
-            "child") ","
-                     " live AS MATERIALIZED (SELECT n.* FROM noted n, element_at(n.job_id, "
-                     "n.element) e"
-                     "  WHERE e.state" UNSTARTED "),"
-                     " chain (job_id, via) AS (SELECT job_id, NULL::bigint FROM live l WHERE "
-                     "element = -1"
-                     "   AND has_children(job_id)"
-                     "   AND (SELECT standing FROM obstacle(l.job_id, -1)) = 'broken'"
-                     "  UNION SELECT next.job_id, chain.job_id FROM chain, LATERAL (SELECT d.job_id"
-                     "   FROM dependencies d, element_at(d.job_id, -1) c WHERE parent_job = "
-                     "chain.job_id"
-                     "   AND type = 'afterok' AND c.gate = 'parents' AND c.state" UNSTARTED
-                     " OFFSET 0) next)"
-                     " SELECT job_id, element, NULL AS via FROM live UNION ALL"
-                     " (SELECT job_id, -1, via FROM chain WHERE via IS NOT NULL LIMIT " AT_ONCE ")",
-        "");
+        "WITH RECURSIVE " TAKE_NOTES ","
+        " live AS MATERIALIZED (SELECT n.* FROM noted n, element_at(n.job_id, n.element) e"
+        "  WHERE e.state" UNSTARTED "),"
+        " chain (job_id, via) AS (SELECT job_id, NULL::bigint FROM live l WHERE element = -1"
+        "   AND has_children(job_id)"
+        "   AND (SELECT standing FROM obstacle(l.job_id, -1)) = 'broken'"
+        "  UNION SELECT next.job_id, chain.job_id FROM chain, LATERAL (SELECT d.job_id"
+        "   FROM dependencies d, element_at(d.job_id, -1) c WHERE parent_job = chain.job_id"
+        "   AND type = 'afterok' AND c.gate = 'parents' AND c.state" UNSTARTED " OFFSET 0) next)"
+        " SELECT job_id, element, NULL AS via FROM live UNION ALL"
+        " (SELECT job_id, -1, via FROM chain WHERE via IS NOT NULL LIMIT " AT_ONCE ")",
+        "s", "child");
 }
 
 /* The rest of an array stands for elements whose parents have no rows either. Before it falls with

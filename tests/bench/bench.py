@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import arrays
 import idle
 import latency
 from results import Row, print_table
@@ -14,7 +15,8 @@ from testbed import Testbed, private_federation
 
 # Each gets a federation that is doing nothing, and must leave it so.
 Benchmark = Callable[[Testbed, argparse.Namespace], list[Row]]
-BENCHMARKS: dict[str, Benchmark] = {"latency": latency.measure, "idle": idle.measure}
+BENCHMARKS: dict[str, Benchmark] = {"latency": latency.measure, "idle": idle.measure,
+                                    "arrays": arrays.measure}
 
 
 def at_least_two(text: str) -> int:

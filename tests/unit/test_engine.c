@@ -158,6 +158,49 @@ TEST(only_four_of_an_accounts_jobs_gain_from_their_age)
     assert_text(cycle(world), "1@1 2@1 3@1 4@1 7@1");
 }
 
+static void put_element(struct world *world, int64_t array, int32_t element, int64_t queued_at,
+                        bool fence)
+{
+    struct job_facts job = facts_of(world, array, 3, NORMAL);
+
+    job.id.element = element;
+    job.queued_at = queued_at;
+    job.ready_at = world->now;
+    job.fence = fence;
+    engine_put_job(world->engine, &job,
+                   &(struct request){.tasks = 1, .cpus_per_task = 1, .time_s = 60});
+}
+
+TEST(an_old_arrays_new_elements_gain_nothing_from_its_age)
+{
+    owned(world) world = world_new(NULL);
+    const struct job_facts hog = facts_of(world, 0, 3, NORMAL);
+
+    engine_charge(world->engine, &hog, (struct resources){1000}, world->now - 999000, world->now);
+    pass(world, 86400);
+    put_element(world, 1, 500, hog.queued_at, false);
+    put(world, 2, 1, NORMAL, 1, 60);
+    put_site(world, 1, 1, 1);
+    assert_text(cycle(world), "2@1");
+    end(world, 1, 2);
+    pass(world, 86400);
+    put(world, 3, 1, NORMAL, 1, 60);
+    assert_text(cycle(world), "1@1");
+}
+
+TEST(a_cycle_ends_at_a_fence_so_that_unseen_elements_keep_their_turn)
+{
+    owned(world) world = world_new(NULL);
+
+    put_element(world, 1, 0, world->now, false);
+    put_element(world, 1, 1, world->now, true);
+    put(world, 2, 3, NORMAL, 1, 60);
+    put_site(world, 1, 1, 4);
+    assert_text(cycle(world), "1@1 1@1");
+    put_element(world, 1, 2, world->now, false);
+    assert_text(cycle(world), "1@1 2@1");
+}
+
 TEST(backfill_goes_around_a_wide_job_local_work_and_reservations)
 {
     owned(world) world = world_new("scheduler.order=fcfs");
@@ -280,6 +323,8 @@ int main(void)
         cmocka_unit_test(each_order_puts_its_own_job_first),
         cmocka_unit_test(each_placement_chooses_its_own_sites),
         cmocka_unit_test(only_four_of_an_accounts_jobs_gain_from_their_age),
+        cmocka_unit_test(an_old_arrays_new_elements_gain_nothing_from_its_age),
+        cmocka_unit_test(a_cycle_ends_at_a_fence_so_that_unseen_elements_keep_their_turn),
         cmocka_unit_test(backfill_goes_around_a_wide_job_local_work_and_reservations),
         cmocka_unit_test(a_wide_job_keeps_the_start_that_cpus_have_idled_for),
         cmocka_unit_test(a_users_later_jobs_pass_an_earlier_one_only_if_much_cheaper),
