@@ -61,11 +61,23 @@ void places_template(const struct places *places, GString *text)
                           "#survey-2024 = /data/surveys/2024; 3T\n");
 }
 
+/* A stream's name within the job's folder goes with that folder, wherever the site mounts it. */
+static void make_relative(char *name, const char *folder)
+{
+    if (!name || !g_str_has_prefix(name, folder) || name[strlen(folder)] != '/')
+        return;
+
+    const char *rest = name + strlen(folder) + strspn(name + strlen(folder), "/");
+    memmove(name, rest, strlen(rest) + 1);
+}
+
 void places_localise(const struct places *places, struct spec *spec)
 {
     char *folder = storage_find_folder(places->storage, spec->request.storage);
 
     if (folder) {
+        make_relative(spec->stdout_name, spec->request.in_place);
+        make_relative(spec->stderr_name, spec->request.in_place);
         g_free(spec->request.in_place);
         spec->request.in_place = folder;
     }

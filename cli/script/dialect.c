@@ -105,12 +105,13 @@ GStrv directive_groups(const char *pattern, const char *text)
     if (!g_regex_match(regex, text, 0, &match))
         return NULL;
 
-    const int count = g_regex_get_capture_count(regex) + 1;
-    GStrv groups = g_new0(char *, count + 1);
-    for (int i = 0; i < count; i++)
-        groups[i] =
+    g_autoptr(GStrvBuilder) groups = g_strv_builder_new();
+    for (int i = 0; i <= g_regex_get_capture_count(regex); i++) {
+        g_autofree char *group =
             i < g_match_info_get_match_count(match) ? g_match_info_fetch(match, i) : g_strdup("");
-    return groups;
+        g_strv_builder_add(groups, group);
+    }
+    return g_strv_builder_end(groups);
 }
 
 bool directive_read_count(const char *text, int max, int *count, GError **error)

@@ -5,7 +5,8 @@
 
 enum { MAX_ITEMS = 1000 };
 
-const char *const usual_stream_names[STREAMS] = {"%x.o%A%.", "%x.e%A%."};
+/* What PBS and Grid Engine call the files of streams that have no name. */
+static const char *const usual_stream_names[STREAMS] = {"%x.o%A%.", "%x.e%A%."};
 
 const char *reading_take(struct reading *reading)
 {
@@ -38,8 +39,9 @@ static const struct flag *find(const struct flag *flags, const char *name)
     return letter;
 }
 
-static bool read_flag(struct reading *reading, const struct flag_syntax *syntax, GError **error)
+static bool read_flag(struct reading *reading, GError **error)
 {
+    const struct flag_syntax *syntax = reading->syntax;
     const char *word = *reading->word;
     const struct flag *flag = *word == '-' ? find(syntax->flags, word + 1) : NULL;
 
@@ -69,6 +71,7 @@ static bool read_flag(struct reading *reading, const struct flag_syntax *syntax,
 bool flags_read(struct reading *reading, const struct flag_syntax *syntax, const GArray *directives,
                 GError **error)
 {
+    reading->syntax = syntax;
     reading->written = g_string_new(NULL);
     for (guint i = 0; i < directives->len; i++) {
         const struct directive *directive = &g_array_index(directives, struct directive, i);
@@ -79,7 +82,7 @@ bool flags_read(struct reading *reading, const struct flag_syntax *syntax, const
         reading->line = directive->line;
         for (reading->word = words; *reading->word; reading->word++) {
             g_string_assign(reading->written, *reading->word);
-            if (!read_flag(reading, syntax, error)) {
+            if (!read_flag(reading, error)) {
                 g_prefix_error(error, _("line %d: %s: "), reading->line, reading->written->str);
                 return false;
             }
@@ -146,7 +149,7 @@ static const char *const *mark_at(const char *text, const char *const *marks)
 }
 
 bool reading_name_stream(struct reading *reading, enum stream stream, const char *value,
-                         const char *const *marks, const char *in_folder)
+                         const char *in_folder)
 {
     g_auto(GStrv) parts =
         directive_groups(reading->script->spec->dialect == DIALECT_LSF
@@ -161,7 +164,7 @@ bool reading_name_stream(struct reading *reading, enum stream stream, const char
     GString *pattern = g_string_new(NULL);
 
     for (const char *at = path; *at;) {
-        const char *const *mark = mark_at(at, marks);
+        const char *const *mark = mark_at(at, reading->syntax->marks);
 
         if (mark || *at == '%')
             g_string_append(pattern, mark ? mark[1] : "%%");
@@ -236,6 +239,16 @@ static bool replace(char **field, char *value)
 bool flag_name(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
 {
     return replace(&reading->script->spec->name, g_strdup(value));
+}
+
+bool flag_stdout(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
+{
+    return reading_name_stream(reading, STREAM_OUT, value, usual_stream_names[STREAM_OUT]);
+}
+
+bool flag_stderr(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
+{
+    return reading_name_stream(reading, STREAM_ERR, value, usual_stream_names[STREAM_ERR]);
 }
 
 bool flag_folder(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)

@@ -8,6 +8,7 @@ enum stream { STREAM_OUT, STREAM_ERR, STREAMS };
 
 struct reading {
     struct script *script;
+    const struct flag_syntax *syntax;
     int line;
     char *const *word;      /* the last that was taken */
     GString *written;       /* the option and its values, for messages */
@@ -29,6 +30,7 @@ struct flag_syntax {
     const char *program;
     const struct flag *flags; /* ended by one without a name */
     enum comments comments;
+    const char *const *marks; /* pairs of a mark in a stream's name and its pattern, then NULL */
 };
 
 bool flags_read(struct reading *reading, const struct flag_syntax *syntax, const GArray *directives,
@@ -48,13 +50,9 @@ bool reading_say(struct reading *reading, const char *item, enum treatment treat
  * number as a licence, a size as a counter. `value` is NULL if it has none. */
 bool reading_need(struct reading *reading, const char *name, const char *value, GError **error);
 
-/* Sets a stream's name from [HOST:]PATH. `marks` has pairs of a mark in the dialect and its
- * pattern, and ends with NULL. In a folder the file is `in_folder`. */
+/* Sets a stream's name from [HOST:]PATH. In a folder the file is `in_folder`. */
 bool reading_name_stream(struct reading *reading, enum stream stream, const char *value,
-                         const char *const *marks, const char *in_folder);
-
-/* The names that PBS and Grid Engine give to streams that have none. */
-extern const char *const usual_stream_names[STREAMS];
+                         const char *in_folder);
 
 /* Once one stream is named or they are joined, both go to files. `joined` is the one whose file
  * takes both, or STREAMS. */
@@ -69,5 +67,5 @@ GStrv flag_items(const char *value);
 bool flag_read_switch(const char *value, bool *on, GError **error);
 
 /* Readers of options that mean the same in several dialects. */
-flag_reader flag_name, flag_folder, flag_hold, flag_exclusive, flag_rerun, flag_priority,
-    flag_variables, flag_shell;
+flag_reader flag_name, flag_stdout, flag_stderr, flag_folder, flag_hold, flag_exclusive, flag_rerun,
+    flag_priority, flag_variables, flag_shell;

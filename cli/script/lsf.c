@@ -11,6 +11,7 @@ struct lsf_header {
     int tasks;
     int nodes;
     int64_t limit_bytes;
+    bool appends[STREAMS];
 };
 
 static struct lsf_header *header_of(struct reading *reading)
@@ -125,15 +126,16 @@ static bool read_limit(struct reading *reading, const char *value, GError **erro
                          "given"));
 }
 
+static const char *const marks[] = {"%J", "%A", "%I", "%a", NULL};
+
 /* The option itself says which stream, and its second letter that the file is replaced. */
 static bool read_stream(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
 {
-    static const char *const marks[] = {"%J", "%A", "%I", "%a", NULL};
     const char *option = reading->written->str;
     const enum stream stream = option[1] == 'o' ? STREAM_OUT : STREAM_ERR;
 
-    reading->script->spec->append_output = !g_str_has_prefix(option + 2, "o ");
-    return reading_name_stream(reading, stream, value, marks,
+    header_of(reading)->appends[stream] = !g_str_has_prefix(option + 2, "o ");
+    return reading_name_stream(reading, stream, value,
                                stream == STREAM_OUT ? "%A%..out" : "%A%..err");
 }
 
@@ -265,7 +267,7 @@ static const struct flag flags[] = {
     {NULL},
 };
 
-const struct flag_syntax lsf_syntax = {"bsub", flags, COMMENTS_ANYWHERE};
+const struct flag_syntax lsf_syntax = {"bsub", flags, COMMENTS_ANYWHERE, marks};
 
 static void settle_tasks(const struct lsf_header *header, struct request *request)
 {
@@ -312,6 +314,12 @@ static void settle(struct lsf_header *header, struct script *script)
     script->states_cpus = header->tasks > 0;
     spec->stdout_name = g_steal_pointer(&header->reading.streams[STREAM_OUT]);
     spec->stderr_name = g_steal_pointer(&header->reading.streams[STREAM_ERR]);
+    spec->append_output = header->appends[STREAM_OUT] || header->appends[STREAM_ERR];
+    if (spec->stdout_name && spec->stderr_name &&
+        header->appends[STREAM_OUT] != header->appends[STREAM_ERR])
+        g_ptr_array_add(script->notes,
+                        g_strdup(_("a job in place adds to both files, unless both -oo and -eo are "
+                                   "given.")));
     if (!spec->warning_signal != !spec->warning_s) {
         g_ptr_array_add(script->notes, g_strdup(_("-wa or -wt is passed over without the other.")));
         spec->warning_signal = 0;

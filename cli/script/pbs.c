@@ -32,16 +32,6 @@ static const char *const marks[] = {
     NULL};
 /* clang-format on */
 
-static bool read_stdout(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
-{
-    return reading_name_stream(reading, STREAM_OUT, value, marks, usual_stream_names[STREAM_OUT]);
-}
-
-static bool read_stderr(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
-{
-    return reading_name_stream(reading, STREAM_ERR, value, marks, usual_stream_names[STREAM_ERR]);
-}
-
 static bool read_join(struct reading *reading, const char *value, GError **error)
 {
     header_of(reading)->joined = *value == 'o' ? STREAM_OUT : *value == 'e' ? STREAM_ERR : STREAMS;
@@ -141,7 +131,7 @@ static const struct flag flags[] = {
     {"C", true, REFUSED, why_command},
     {"d", true, HONOURED, NULL, flag_folder},
     {"D", true, REFUSED, N_("a job cannot change its root folder")},
-    {"e", true, HONOURED, NULL, read_stderr},
+    {"e", true, HONOURED, NULL, flag_stderr},
     {"f", false, PASSED_OVER, why_chatter},
     {"F", true, REFUSED, N_("give the script's arguments after its name")},
     {"G", false, REFUSED, why_interactive},
@@ -157,7 +147,7 @@ static const struct flag flags[] = {
     {"M", true, PASSED_OVER, why_mail},
     {"n", false, HONOURED, NULL, flag_exclusive},
     {"N", true, HONOURED, NULL, flag_name},
-    {"o", true, HONOURED, NULL, read_stdout},
+    {"o", true, HONOURED, NULL, flag_stdout},
     {"p", true, HONOURED, NULL, flag_priority},
     {"P", true, PASSED_OVER, why_account},
     {"q", true, PASSED_OVER, why_queue},
@@ -177,7 +167,7 @@ static const struct flag flags[] = {
     {NULL},
 };
 
-const struct flag_syntax pbs_syntax = {"qsub", flags, COMMENTS_BETWEEN_WORDS};
+const struct flag_syntax pbs_syntax = {"qsub", flags, COMMENTS_BETWEEN_WORDS, marks};
 
 /* Torque ends each name with a hyphen and the index. */
 static void name_elements(char **name)

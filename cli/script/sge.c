@@ -192,16 +192,6 @@ static const char *const marks[] = {
     NULL};
 /* clang-format on */
 
-static bool read_stdout(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
-{
-    return reading_name_stream(reading, STREAM_OUT, value, marks, usual_stream_names[STREAM_OUT]);
-}
-
-static bool read_stderr(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
-{
-    return reading_name_stream(reading, STREAM_ERR, value, marks, usual_stream_names[STREAM_ERR]);
-}
-
 static bool read_join(struct reading *reading, const char *value, GError **error)
 {
     return flag_read_switch(value, &header_of(reading)->joined, error);
@@ -261,7 +251,7 @@ static const struct flag flags[] = {
     {"dc", true, PASSED_OVER, why_records},
     {"display", true, REFUSED, why_interactive},
     {"dl", true, REFUSED, why_times},
-    {"e", true, HONOURED, NULL, read_stderr},
+    {"e", true, HONOURED, NULL, flag_stderr},
     {"h", false, HONOURED, NULL, flag_hold},
     {"hard", false, HONOURED, NULL, read_firmness},
     {"help", false, REFUSED, why_command},
@@ -283,7 +273,7 @@ static const struct flag flags[] = {
     {"notify", false, PASSED_OVER, N_("a job gets SIGTERM before it is killed")},
     {"now", true, HONOURED, NULL, read_no},
     {"N", true, HONOURED, NULL, flag_name},
-    {"o", true, HONOURED, NULL, read_stdout},
+    {"o", true, HONOURED, NULL, flag_stdout},
     {"ot", true, PASSED_OVER, why_home},
     {"p", true, HONOURED, NULL, flag_priority},
     {"pe", true, HONOURED, NULL, read_environment},
@@ -310,7 +300,7 @@ static const struct flag flags[] = {
     {NULL},
 };
 
-const struct flag_syntax sge_syntax = {"qsub", flags, COMMENTS_ANYWHERE};
+const struct flag_syntax sge_syntax = {"qsub", flags, COMMENTS_ANYWHERE, marks};
 
 static void settle(const struct sge_header *header, struct script *script)
 {

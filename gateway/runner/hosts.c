@@ -26,14 +26,25 @@ static void read_slurm_counts(struct hosts *hosts, const char *text)
     }
 }
 
-/* Reads "HOST" or "HOST AMOUNT" again and again, as `pattern` says. Closes the stream. */
+/* Reads "HOST AMOUNT" again and again, as `pattern` says. Closes the stream. */
 static void read_amounts(struct hosts *hosts, FILE *stream, const char *pattern)
 {
     char name[256];
-    char amount[16] = "1";
+    char amount[16];
 
-    while (stream && fscanf(stream, pattern, name, amount) >= 1)
+    while (stream && fscanf(stream, pattern, name, amount) == 2)
         add_to(hosts, name, strtol(amount, NULL, 10));
+    if (stream)
+        fclose(stream);
+}
+
+/* The same for a host's name once for each task. */
+static void read_names(struct hosts *hosts, FILE *stream)
+{
+    char name[256];
+
+    while (stream && fscanf(stream, "%255s", name) == 1)
+        add_to(hosts, name, 1);
     if (stream)
         fclose(stream);
 }
@@ -55,7 +66,7 @@ static int ask_manager(struct hosts *hosts, const char *manager)
         return 1;
     }
     if (strcmp(manager, "pbs") == 0) {
-        read_amounts(hosts, open_named_by("PBS_NODEFILE"), "%255s");
+        read_names(hosts, open_named_by("PBS_NODEFILE"));
         return 1;
     }
     if (strcmp(manager, "sge") == 0)

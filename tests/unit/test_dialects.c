@@ -4,30 +4,8 @@
 #include "cli/script/sge.h"
 #include "common/stream_name.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#undef fail /* cmocka has its own */
-#include <cmocka.h>
-
-static struct script *parse(const char *directives, GError **error)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    g_string_printf(text, "#!/bin/bash\n%s\ntrue\n", directives);
-    return script_parse("job.sh", text, error);
-}
-
-static struct script *parse_valid(const char *directives)
-{
-    g_autoptr(GError) error = NULL;
-    struct script *script = parse(directives, &error);
-
-    assert_string_equal(error ? error->message : "", "");
-    return script;
-}
+#define SCRIPT_START "#!/bin/bash\n"
+#include "tests/unit/script_support.h"
 
 static void totals_are_as_stated_and_the_request_covers_them(G_GNUC_UNUSED void **state)
 {

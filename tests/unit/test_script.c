@@ -2,30 +2,8 @@
 #include "cli/script/script.h"
 #include "cli/script/slurm_options.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#undef fail /* cmocka has its own */
-#include <cmocka.h>
-
-static struct script *parse(const char *directives, GError **error)
-{
-    g_autoptr(GString) text = g_string_new(NULL);
-
-    g_string_printf(text, "#!/bin/sh\n#SBATCH %s\ntrue\n", directives);
-    return script_parse("job.sh", text, error);
-}
-
-static struct script *parse_valid(const char *directives)
-{
-    g_autoptr(GError) error = NULL;
-    struct script *script = parse(directives, &error);
-
-    assert_string_equal(error ? error->message : "", "");
-    return script;
-}
+#define SCRIPT_START "#!/bin/sh\n#SBATCH "
+#include "tests/unit/script_support.h"
 
 static void times_are_read_in_every_form_and_rounded_up(G_GNUC_UNUSED void **state)
 {

@@ -11,8 +11,10 @@
 
 void srun_note_site(void)
 {
-    if (getenv("PATH"))
-        setenv(SITE_PATH, getenv("PATH"), 1);
+    const char *path = getenv("PATH");
+
+    if (path)
+        setenv(SITE_PATH, path, 1);
 }
 
 bool srun_install(const struct run *run)

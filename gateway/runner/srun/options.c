@@ -88,14 +88,15 @@ static int read_time(const char *text)
     static const int units[] = {24 * 3600, 3600, 60, 1};
     size_t unit = strchr(text, '-') ? 0 : strchr(text, ':') != strrchr(text, ':') ? 1 : 2;
     int64_t seconds = 0;
+    const char *at = strcasecmp(text, "unlimited") == 0 ? NULL : text;
 
-    for (const char *at = text; at && strcasecmp(text, "unlimited") != 0; unit++) {
-        if (unit == sizeof units / sizeof *units)
-            refuse("--time cannot be \"%s\"", text);
+    for (; at && unit < sizeof units / sizeof *units; unit++) {
         seconds += (int64_t)read_number("--time", at, 0, "-:") * units[unit];
         at = strpbrk(at, "-:");
         at += at != NULL;
     }
+    if (at)
+        refuse("--time cannot be \"%s\"", text);
     return seconds > INT32_MAX ? 0 : (int)seconds;
 }
 

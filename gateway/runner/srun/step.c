@@ -178,7 +178,7 @@ static void judge(struct crew *crew, const struct child *child, int status)
         crew->status = code ? code : 1;
     if (crew->stopping || (code == 0 && began))
         return;
-    if (!began)
+    if (!began && crew->starter)
         dprintf(STDERR_FILENO,
                 "srun: error: %s: task %d was not started: this site did not let %s run it there\n",
                 child->place.host, child->place.rank, crew->starter[0]);
