@@ -13,7 +13,7 @@ import urllib.parse
 from xml.etree import ElementTree
 
 from pyftpdlib.authorizers import DummyAuthorizer
-from pyftpdlib.handlers import FTPHandler, TLS_FTPHandler
+from pyftpdlib.handlers import FTPHandler, TLS_DTPHandler, TLS_FTPHandler
 from pyftpdlib.ioloop import IOLoop
 from pyftpdlib.servers import FTPServer
 
@@ -242,7 +242,16 @@ class Sftp:
         daemon.await_ready(lambda: "Server listening" in daemon.output())
 
 
+class EarlyHandshake(TLS_DTPHandler):
+    """libcurl begins TLS before it names the file, at which pyftpdlib would hang up."""
+
+    def readable(self):
+        return self._ssl_accepting or super().readable()
+
+
 class ImplicitTls(TLS_FTPHandler):
+    dtp_handler = EarlyHandshake
+
     def handle(self):
         self.secure_connection(self.ssl_context)
 
