@@ -24,7 +24,7 @@ static int32_t range_size(const struct range *range)
     return (range->last - range->first) / range->step + 1;
 }
 
-static bool read_range(char *text, struct range *range, GError **error)
+static bool read_numbers(char *text, struct range *range, GError **error)
 {
     char *to = strchr(text, '-');
     char *by = to ? strchr(to, ':') : NULL;
@@ -38,11 +38,25 @@ static bool read_range(char *text, struct range *range, GError **error)
         return false;
     int64_t last = first;
 
-    if ((to && !parse_integer(g_strstrip(to), first, INDICES_MAX, &last, error)) ||
+    if ((to && !parse_integer(g_strstrip(to), 0, INDICES_MAX, &last, error)) ||
         (by && !parse_integer(g_strstrip(by), 1, INDICES_MAX, &step, error)))
         return false;
+    if (last < first)
+        return fail(error, ERR_INVALID_INPUT, _("it ends before it begins"));
     *range = (struct range){(int32_t)first, (int32_t)(last - (last - first) % step), (int32_t)step};
     return true;
+}
+
+static bool read_range(const char *text, struct range *range, GError **error)
+{
+    g_autofree char *copy = g_strdup(text);
+
+    if (read_numbers(copy, range, error))
+        return true;
+    if (strchr(text, '-'))
+        g_prefix_error(error, _("the range \"%.40s\": "), text);
+    error_hint(error, _("Write indices as in 1-100, 0-99:3 or 2,5,8-10."));
+    return false;
 }
 
 /* Adds a range that lies above the others, joining it to the last where it carries that on. */

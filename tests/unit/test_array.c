@@ -28,8 +28,8 @@ TEST(indices_are_sorted_joined_and_counted_once)
 TEST(faulty_indices_are_refused_with_the_cause)
 {
     const char *const cases[][2] = {{"", "no index"},
-                                    {"9-3", "9"},
-                                    {"1-5:0", "0"},
+                                    {"1,9-3", "\"9-3\": it ends before it begins"},
+                                    {"1-5:0", "\"1-5:0\": \"0\" is not"},
                                     {"4000001", "4000000"},
                                     {"1,,2", "number"},
                                     {"1-5%x", "x"},
