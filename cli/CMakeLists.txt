@@ -3,7 +3,7 @@ add_library(cli STATIC
   places.c progress.c query.c queues.c results.c shares.c show.c sites.c storage.c view.c why.c
   logs.c tally.c transcript.c wait.c
   admin/admin.c admin/collection.c admin/live_settings.c admin/queues.c admin/users.c
-  files/delivery.c files/ignore.c files/listing.c files/output_name.c files/stage.c files/target.c
+  files/delivery.c files/ignore.c files/listing.c files/stage.c files/target.c
   files/harvest.c
   reservations/reserve.c reservations/show.c reservations/timeline.c
   script/dialect.c script/script.c script/slurm.c script/slurm_options.c script/slurm_readers.c
@@ -21,6 +21,6 @@ add_subdirectory(up)
 add_executable(grid main.c)
 target_link_libraries(grid PRIVATE cli cli_up)
 
-foreach(name dialects graph script ignore options output_name target urls)
+foreach(name dialects graph script ignore options target urls)
   unit_test(${name} cli)
 endforeach()

@@ -3,17 +3,6 @@
 
 #include <glib.h>
 
-char *path_below(const char *folder, const char *path)
-{
-    g_autofree char *root = g_canonicalize_filename(folder, "/");
-    g_autofree char *full = g_canonicalize_filename(path, root);
-    size_t length = g_str_equal(root, "/") ? 0 : strlen(root);
-
-    if (strncmp(full, root, length) != 0 || (full[length] && full[length] != '/'))
-        return NULL;
-    return g_strdup(full + length + strspn(full + length, "/"));
-}
-
 bool path_is_hidden(const char *path)
 {
     return path[0] == '.' || strstr(path, "/.");

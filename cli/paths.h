@@ -1,12 +1,9 @@
 /* Questions about paths as users write them. Symlinks are not looked at. */
 #pragma once
 
-#include <stdbool.h>
-#include <sys/stat.h>
+#include "common/tree.h"
 
-/* `path` relative to the absolute `folder`, "" for the folder itself, or NULL if it lies outside.
- * A relative `path` counts from `folder`. */
-char *path_below(const char *folder, const char *path);
+#include <sys/stat.h>
 
 /* Whether any part of a relative path begins with a dot. */
 bool path_is_hidden(const char *path);

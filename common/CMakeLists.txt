@@ -1,5 +1,5 @@
 add_library(common STATIC
-  front_ends.c hostlist.c array.c array_layout.c dependency.c
+  front_ends.c hostlist.c array.c array_layout.c dependency.c output_name.c
   bundle.c calendar.c charter.c command.c counters.c dataset.c detour.c error.c http.c inputs.c job.c json.c log.c manifest.c member.c
   offer.c part.c protocol.c request.c settings.c spec.c storage.c stream_name.c table.c text.c transfer.c tree.c tunables.c units.c)
 target_sources(common PRIVATE remote.c remote_check.c url.c url_rules.c)
@@ -9,4 +9,5 @@ target_link_libraries(common PUBLIC
 target_compile_definitions(common PUBLIC
   GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68)
 unit_test(units common)
+unit_test(output_name common)
 unit_test(calendar common)

@@ -120,3 +120,14 @@ ssize_t fd_read_at(int fd, void *data, size_t size, off_t offset)
     }
     return (ssize_t)done;
 }
+
+char *path_below(const char *folder, const char *path)
+{
+    g_autofree char *root = g_canonicalize_filename(folder, "/");
+    g_autofree char *full = g_canonicalize_filename(path, root);
+    size_t length = g_str_equal(root, "/") ? 0 : strlen(root);
+
+    if (strncmp(full, root, length) != 0 || (full[length] && full[length] != '/'))
+        return NULL;
+    return g_strdup(full + length + strspn(full + length, "/"));
+}

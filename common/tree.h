@@ -6,6 +6,10 @@
 
 #include <sys/types.h>
 
+/* `path` relative to the absolute `folder`, "" for the folder itself, or NULL if it lies outside.
+ * A relative `path` counts from `folder`. Only the text is looked at. */
+char *path_below(const char *folder, const char *path);
+
 enum tree_mode { TREE_EXISTING, TREE_CREATE };
 
 int tree_open_folder(int root, const char *path, enum tree_mode mode, GError **error);

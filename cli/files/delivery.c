@@ -2,7 +2,6 @@
 #include "cli/files/delivery.h"
 
 #include "cli/files/harvest.h"
-#include "cli/files/output_name.h"
 #include "cli/files/target.h"
 #include "cli/notes.h"
 #include "cli/paths.h"
@@ -10,6 +9,7 @@
 #include "cli/query.h"
 #include "common/array_layout.h"
 #include "common/command.h"
+#include "common/output_name.h"
 #include "common/tree.h"
 #include "common/units.h"
 
@@ -101,7 +101,7 @@ static void add_stream(struct target *target, const struct crop *crop, enum file
 static void consider_named(struct delivery *delivery, const struct crop *crop, const char *name,
                            struct target target)
 {
-    if (!name || g_str_equal(name, "/dev/null"))
+    if (!name)
         return;
     if (manifest_check_path(name, NULL) && !g_hash_table_contains(delivery->paths, name))
         consider(delivery, crop, name, target);
@@ -111,44 +111,16 @@ static void consider_named(struct delivery *delivery, const struct crop *crop, c
                   name);
 }
 
-/* The name that the script gave a stream, or NULL. One that all elements of an array would share
- * goes in each element's folder. */
-static char *stream_name(const json_t *job, const struct crop *crop, const char *field)
-{
-    const char *pattern = json_get_text(json_object_get(job, "spec"), field);
-
-    if (!pattern)
-        return NULL;
-    if (g_str_equal(json_get_text(job, "id"), json_get_text(crop->facts, "id")))
-        return output_name_expand(pattern, job);
-
-    g_autoptr(json_t) element = json_copy((json_t *)job);
-    json_object_update(element, crop->facts);
-    json_object_set_new(element, "attempts", json_pack("[O]", crop->facts));
-    g_autofree char *name = output_name_expand(pattern, element);
-
-    const struct job_id_text other = job_id_format((struct job_id){crop->id.number, INT32_MAX});
-    json_object_set_new(element, "id", json_string(other.text));
-    g_autofree char *others_name = output_name_expand(pattern, element);
-
-    return g_strcmp0(name, others_name) == 0 && name && !g_path_is_absolute(name)
-               ? g_strconcat(job_id_format(crop->id).text, "/", name, NULL)
-               : g_steal_pointer(&name);
-}
-
-/* As in Slurm, stderr goes to the file of stdout unless it has one of its own. */
 static void plan_named_streams(struct delivery *delivery, const struct crop *crop)
 {
-    g_autofree char *out_name = stream_name(delivery->job, crop, "stdout_name");
-    g_autofree char *err_name = stream_name(delivery->job, crop, "stderr_name");
-    bool merged = !err_name || g_strcmp0(out_name, err_name) == 0;
+    auto_output_names names = output_names_of(delivery->job, crop->facts);
     struct target out = {0};
     struct target err = {0};
 
     add_stream(&out, crop, FILE_STDOUT);
-    add_stream(merged ? &out : &err, crop, FILE_STDERR);
-    consider_named(delivery, crop, out_name, out);
-    consider_named(delivery, crop, merged ? NULL : err_name, err);
+    add_stream(names.merged ? &out : &err, crop, FILE_STDERR);
+    consider_named(delivery, crop, names.out, out);
+    consider_named(delivery, crop, names.err, err);
 }
 
 static void plan_stream(struct delivery *delivery, const struct crop *crop, enum file_kind kind)

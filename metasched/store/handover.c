@@ -2,10 +2,12 @@
  * attempt's inputs, like any others.
  *
  * An array's results are laid out as `fetch` does. Parents whose files collide go under ID/ by the
- * same rule, and a parent's file takes the place of one that the child was sent. */
+ * same rule, and a parent's file takes the place of one that the child was sent. The file that a
+ * script names for stdout lacks stderr, since two files' chunks cannot be joined. */
 #include "metasched/store/handover.h"
 
 #include "common/array_layout.h"
+#include "common/output_name.h"
 #include "metasched/store/files.h"
 #include "metasched/store/sql.h"
 
@@ -21,6 +23,8 @@ struct handover {
 struct result {
     struct job_id id;
     struct manifest *files;
+    struct manifest *named; /* streams under the names that the script gave, once laid out */
+    char *nodes;            /* before that */
 };
 
 struct handover *handover_new(struct store *store)
@@ -34,9 +38,13 @@ void handover_free(struct handover *handover)
     g_free(handover);
 }
 
-static void result_clear(void *result)
+static void result_clear(void *data)
 {
-    manifest_free(((struct result *)result)->files);
+    struct result *result = data;
+
+    manifest_free(result->files);
+    manifest_free(result->named);
+    g_free(result->nodes);
 }
 
 static GArray *results_new(void)
@@ -55,11 +63,12 @@ struct bulk {
 
 static bool add_result(GArray *results, const json_t *row, struct bulk *bulk, GError **error)
 {
-    const struct result result = {row_job_id(row),
-                                  manifest_from_json(json_object_get(row, "manifest"), error)};
+    struct result result = {row_job_id(row),
+                            manifest_from_json(json_object_get(row, "manifest"), error)};
 
     if (!result.files)
         return false;
+    result.nodes = g_strdup(json_get_text(row, "nodes"));
     g_array_append_val(results, result);
     bulk->files += manifest_count(result.files);
     bulk->bytes += manifest_bytes(result.files);
@@ -75,9 +84,9 @@ static bool load_results(struct store *store, struct job_id parent, GArray *resu
     for (int32_t from = parent.element; from <= last;) {
         g_autoptr(json_t) rows = sql_rows(
             store, error,
-            "SELECT job_id, element, manifest FROM (SELECT *, sum(bytes) OVER (ORDER BY element)"
+            "SELECT * FROM (SELECT *, sum(bytes) OVER (ORDER BY element)"
             "  - bytes AS earlier FROM (SELECT job_id, element, f.* FROM elements e, LATERAL ("
-            "   SELECT manifest, pg_column_size(manifest) AS bytes FROM attempts a"
+            "   SELECT nodes, manifest, pg_column_size(manifest) AS bytes FROM attempts a"
             "   JOIN file_sets f ON f.id = outputs WHERE a.token = e.token OFFSET 0) f"
             "  WHERE job_id = $1 AND element BETWEEN $2 AND $3 ORDER BY element LIMIT $4) page)"
             " sized WHERE earlier < $5 ORDER BY element",
@@ -114,71 +123,119 @@ static bool add_files(struct manifest *to, const struct manifest *from, const ch
 }
 
 /* A job that wrote nothing to a stream still has its file. */
+static const struct manifest_file *stream_of(const struct result *result, enum file_kind kind)
+{
+    static char *const no_chunks[] = {NULL};
+    static const struct manifest_file empty = {FILE_REGULAR, .chunks = (char **)no_chunks};
+
+    for (size_t i = 0; i < manifest_count(result->files); i++)
+        if (manifest_at(result->files, i)->kind == kind)
+            return manifest_at(result->files, i);
+    return &empty;
+}
+
 static bool add_streams(struct manifest *to, const struct result *result, GError **error)
 {
-    for (enum file_kind kind = FILE_STDOUT; kind <= FILE_STDERR; kind++) {
-        const struct manifest_file empty = {kind, .chunks = (char *[]){NULL}}, *stream = &empty;
-        g_autofree char *name = result_stream_name(result->id, kind);
+    g_autofree char *out = result_stream_name(result->id, FILE_STDOUT);
+    g_autofree char *err = result_stream_name(result->id, FILE_STDERR);
 
-        for (size_t i = 0; i < manifest_count(result->files); i++)
-            if (manifest_at(result->files, i)->kind == kind)
-                stream = manifest_at(result->files, i);
-        if (!add_file(to, stream, name, error))
+    return add_file(to, stream_of(result, FILE_STDOUT), out, error) &&
+           add_file(to, stream_of(result, FILE_STDERR), err, error);
+}
+
+/* As in `fetch`, a name that is no usable path is passed over. */
+static bool add_named_streams(struct manifest *to, const json_t *job, const struct result *result,
+                              GError **error)
+{
+    g_autoptr(json_t) facts =
+        json_pack("{s:s, s:s?}", "id", job_id_format(result->id).text, "nodes", result->nodes);
+    auto_output_names names = output_names_of(job, facts);
+
+    for (enum file_kind kind = FILE_STDOUT; kind <= FILE_STDERR; kind++) {
+        const char *name = kind == FILE_STDOUT ? names.out : names.err;
+
+        if (name && manifest_check_path(name, NULL) &&
+            !add_file(to, stream_of(result, kind), name, error))
             return false;
     }
     return true;
 }
 
-/* Puts the parent's streams into `streams`, and returns its other files. */
-static struct manifest *lay_out_parent(struct store *store, struct job_id parent,
-                                       struct manifest *streams, struct bulk *bulk, GError **error)
+/* What the names of its streams are made from. */
+static json_t *load_naming(struct store *store, struct job_id id, GError **error)
+{
+    return sql_row(store, error,
+                   "SELECT job_id_text(j.id, $2) AS id, j.name, m.name AS user, request,"
+                   " (SELECT json_object_agg(field, spec->field) FROM unnest("
+                   "  '{dialect,submit_dir,stdout_name,stderr_name}'::text[]) field) AS spec"
+                   " FROM jobs j JOIN members m ON m.id = user_id WHERE j.id = $1",
+                   "in", id.number, id.element);
+}
+
+/* Fills in `parent`, and puts its streams into `streams` under the grid's own names. */
+static bool lay_out_parent(struct store *store, const struct result *parent,
+                           struct manifest *streams, struct bulk *bulk, GError **error)
 {
     g_autoptr(GArray) results = results_new();
+    g_autoptr(json_t) job = load_naming(store, parent->id, error);
     owned(array_layout) layout = array_layout_new();
-    owned(manifest) files = manifest_new();
 
-    if (!load_results(store, parent, results, bulk, error))
-        return NULL;
+    if (!job || !load_results(store, parent->id, results, bulk, error))
+        return false;
     for (guint i = 0; i < results->len; i++) {
         const struct result *result = &g_array_index(results, struct result, i);
 
-        if (result->id.element != parent.element)
+        if (result->id.element != parent->id.element)
             array_layout_add(layout, result->id, result->files);
     }
     for (guint i = 0; i < results->len; i++) {
         const struct result *result = &g_array_index(results, struct result, i);
         g_autofree char *prefix = array_layout_prefix(layout, result->id);
 
-        if (!add_streams(streams, result, error) || !add_files(files, result->files, prefix, error))
-            return NULL;
+        if (!add_streams(streams, result, error) ||
+            !add_files(parent->files, result->files, prefix, error) ||
+            !add_named_streams(parent->named, job, result, error))
+            return false;
     }
-    return g_steal_pointer(&files);
+    return true;
 }
 
+/* To the layout, the parents are the elements of an array that has no number. */
+static struct job_id as_element(size_t position)
+{
+    return (struct job_id){-1, (int32_t)position};
+}
+
+/* The names of streams come last, and decide nothing about where other files go. */
 static bool add_parents(struct store *store, struct manifest *to, const json_t *ids, GError **error)
 {
     g_autoptr(GArray) parents = results_new();
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
     owned(array_layout) layout = array_layout_new();
     struct bulk bulk = {0};
 
-    /* To the layout, the parents are the elements of an array that has no number. */
     for (size_t i = 0; i < json_array_size(ids); i++) {
-        const struct job_id id = row_job_id(json_array_get(ids, i));
-        const struct result parent = {id, lay_out_parent(store, id, to, &bulk, error)};
+        const struct result parent = {row_job_id(json_array_get(ids, i)), manifest_new(),
+                                      manifest_new()};
 
-        if (!parent.files)
-            return false;
         g_array_append_val(parents, parent);
-        array_layout_add(layout, (struct job_id){-1, (int32_t)i}, parent.files);
+        if (!lay_out_parent(store, &parent, to, &bulk, error))
+            return false;
+        array_layout_add(layout, as_element(i), parent.files);
     }
     for (guint i = 0; i < parents->len; i++) {
         const struct result *parent = &g_array_index(parents, struct result, i);
-        g_autofree char *apart = array_layout_prefix(layout, (struct job_id){-1, (int32_t)i});
-        g_autofree char *folder = g_strconcat(job_id_format(parent->id).text, "/", NULL);
+        g_autofree char *apart = array_layout_prefix(layout, as_element(i));
 
-        if (!add_files(to, parent->files, *apart ? folder : "", error))
+        g_ptr_array_add(folders, *apart ? g_strconcat(job_id_format(parent->id).text, "/", NULL)
+                                        : g_strdup(""));
+        if (!add_files(to, parent->files, folders->pdata[i], error))
             return false;
     }
+    for (guint i = 0; i < parents->len; i++)
+        if (!add_files(to, g_array_index(parents, struct result, i).named, folders->pdata[i],
+                       error))
+            return false;
     return true;
 }
 

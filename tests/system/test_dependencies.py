@@ -352,6 +352,19 @@ def test_an_arrays_files_are_laid_out_as_fetch_does_and_each_element_can_have_it
     assert given(flow, f"{each}_2") == {**streams(f"{array}_2"), **holding(image=b"2")}
 
 
+def test_a_child_finds_its_parents_streams_under_the_names_that_they_asked_for(flow):
+    array, plain, child = flow.batch(
+        {"array": "1-2", "stdout_name": "out/%a.txt", "stderr_name": "log"},
+        {"name": "mesh", "stdout_name": "%x.txt", "stderr_name": "kept"},
+        {"parent_inputs": [{"position": 0}, {"position": 1}]})
+    flow.end(f"{array}_1", outputs=file_set(stdout=b"1", stderr=b"oh"))
+    flow.end(f"{array}_2", outputs=file_set(stdout=b"2"))
+    flow.end(plain, outputs=file_set(stdout=b"m", kept=b"file"))
+    assert {path: chunks for path, chunks in given(flow, child).items() if "grid-" not in path} == {
+        f"{array}_2/log": [], **holding(**{"out/1.txt": b"1", "out/2.txt": b"2", "mesh.txt": b"m",
+                                           f"{array}_1/log": b"oh", "kept": b"file"})}
+
+
 def test_files_past_a_limit_fail_the_child_with_the_reason(flow):
     array, child, grandchild = flow.batch({"array": "1-2"}, {"parent_inputs": [{"position": 0}]},
                                           after("afterok", 1))
