@@ -2,6 +2,7 @@
  * the caller's own, even for an operator, unless --user names another. A choice of
  * states or of a site reaches only those elements of an array. */
 #include "cli/commands.h"
+#include "cli/notes.h"
 #include "cli/query.h"
 #include "cli/tally.h"
 #include "cli/view.h"
@@ -13,7 +14,7 @@ struct action {
     const char *path;
     enum repeat repeat;
     const char *states; /* those that it applies to */
-    bool revives;       /* takes --with-dependants */
+    bool revives;       /* takes --with-dependants and --hold */
 };
 
 /* What is asked of the centre. */
@@ -21,6 +22,7 @@ struct deed {
     const struct action *action;
     GStrv states; /* borrowed; NULL for any */
     gboolean with_dependants;
+    gboolean hold;
     bool json;
 };
 
@@ -129,23 +131,42 @@ static void print_outcome(const struct deed *deed, const json_t *jobs, int64_t c
         print_note(ngettext("done for %ld job", "done for %ld jobs", count), count);
 }
 
-static void note_revived(const json_t *revived)
+/* The centre has already judged the nearest dependants anew. */
+static void note_fallen_again(struct client *client, const json_t *revived)
+{
+    g_autoptr(json_t) ids = query_id_page(revived, 0);
+    g_autoptr(json_t) jobs = query_await(client, ids, 0, NULL);
+    owned(notes) notes = notes_new();
+    const json_t *job;
+    size_t index;
+
+    json_array_foreach (jobs, index, job) {
+        if (job_state_of(job) == JOB_CANCELLED && json_get_text(job, "reason"))
+            notes_say(notes, _("job %s is cancelled again: %s"), json_get_text(job, "id"),
+                      json_get_text(job, "reason"));
+    }
+}
+
+static void note_revived(struct client *client, const json_t *revived)
 {
     const size_t count = json_array_size(revived);
     g_autofree char *ids = count <= MAX_IDS_TOLD ? view_list(revived) : NULL;
 
-    if (count == 0)
+    if (count == 0) {
         print_note(_("no dependant had to be revived"));
-    else
-        print_note(ngettext("revived %zu dependant%s%s", "revived %zu dependants%s%s", count),
-                   count, ids ? ": " : "", ids ? ids : "");
+        return;
+    }
+    print_note(ngettext("revived %zu dependant%s%s", "revived %zu dependants%s%s", count), count,
+               ids ? ": " : "", ids ? ids : "");
+    note_fallen_again(client, revived);
 }
 
 static json_t *body_for(const struct deed *deed, const json_t *ids, size_t start)
 {
-    return json_pack("{so so* so*}", "ids", query_id_page(ids, start), "states",
+    return json_pack("{so so* so* so*}", "ids", query_id_page(ids, start), "states",
                      deed->states ? json_from_strings(deed->states) : NULL, "with_dependants",
-                     deed->with_dependants ? json_true() : NULL);
+                     deed->with_dependants ? json_true() : NULL, "hold",
+                     deed->hold ? json_true() : NULL);
 }
 
 static bool act(struct client *client, const struct deed *deed, const json_t *ids, GError **error)
@@ -174,7 +195,7 @@ static bool act(struct client *client, const struct deed *deed, const json_t *id
     else
         print_outcome(deed, jobs, changed, refusal != NULL);
     if (deed->with_dependants && json_array_size(jobs) > 0)
-        note_revived(revived);
+        note_revived(client, revived);
     if (!refusal)
         return true;
     g_propagate_error(error, g_steal_pointer(&refusal));
@@ -207,6 +228,8 @@ static int action_run(const struct action *action, const struct command *command
          N_("This user's jobs in place of yours (for operators)"), "NAME"},
         {action->revives ? "with-dependants" : NULL, 0, 0, G_OPTION_ARG_NONE, &deed.with_dependants,
          N_("Also revive the jobs that were cancelled for their sake")},
+        {"hold", 0, 0, G_OPTION_ARG_NONE, &deed.hold,
+         N_("Only finished jobs, and hold them, so that `grid modify` can change them first")},
         {"with-dependents", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &deed.with_dependants},
         {NULL},
     };

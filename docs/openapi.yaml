@@ -201,6 +201,7 @@ paths:
                 ids: *ids
                 states: *states
                 with_dependants: {type: boolean, description: Also revive the jobs that were cancelled for their sake}
+                hold: {type: boolean, description: "Only those that have finished, and hold them; dependants are not held"}
       responses: *action_responses
   /v1/jobs/{id}:
     parameters: &id

@@ -17,7 +17,10 @@ static json_t *changes_for(struct client *client, const char *id, const struct o
     if (!job_is_array(job) && job_state_of(job) != JOB_PENDING && job_state_of(job) != JOB_HELD) {
         error_set(error, ERR_WRONG_STATE, _("cannot modify job %s: it is %s"), id,
                   json_get_text(job, "state"));
-        error_hint(error, _("Only pending and held jobs can be modified."));
+        if (job_state_is_final(job_state_of(job)))
+            error_hint(error, _("`grid requeue --hold %s` makes it wait again."), id);
+        else
+            error_hint(error, _("Only pending and held jobs can be modified."));
         return NULL;
     }
     request_clear(&spec->request);

@@ -94,6 +94,7 @@ static bool act(struct call *call, enum action action, GError **error)
     struct deed deed = {action, read_state_list(&in)};
 
     deed.with_dependants = action == ACTION_REQUEUE && reader_bool(&in, "with_dependants", false);
+    deed.hold = action == ACTION_REQUEUE && reader_bool(&in, "hold", false);
     g_autoptr(json_t) outcome = reader_end(&in, UNKNOWN_REFUSED)
                                     ? jobs_act(call->store, &call->caller, deed, ids, error)
                                     : NULL;

@@ -95,6 +95,15 @@ static json_t *id_to_row(struct job_id id)
     return json_pack("{s:I, s:i}", "job_id", (json_int_t)id.number, "element", id.element);
 }
 
+static void act_on_record(const struct acting *acting, struct record *record)
+{
+    GError *refusal = NULL;
+
+    if (acting->deed.hold ? !lifecycle_requeue_held(record, &refusal)
+                          : !lifecycle_act(record, acting->deed.action, &refusal))
+        refuse(acting, record->id, refusal);
+}
+
 static bool act_on_rows(struct acting *acting, const json_t *ids, GError **error)
 {
     if (json_array_size(ids) == 0)
@@ -108,10 +117,8 @@ static bool act_on_rows(struct acting *acting, const json_t *ids, GError **error
         return false;
     for (guint i = 0; i < records->len; i++) {
         struct record *record = records->pdata[i];
-        GError *refusal = NULL;
 
-        if (!lifecycle_act(record, acting->deed.action, &refusal))
-            refuse(acting, record->id, refusal);
+        act_on_record(acting, record);
         if (record->happenings->len == 0)
             continue;
         acting->count += record->weight;
@@ -132,7 +139,7 @@ static unsigned states_reached(const struct acting *acting, const json_t *target
 
     for (enum job_state state = 0; state <= JOB_CANCELLED; state++)
         states |= (unsigned)(tally.count[state] > 0) << state;
-    return states & reaches[acting->deed.action].changes &
+    return states & (acting->deed.hold ? FINAL : reaches[acting->deed.action].changes) &
            (acting->deed.states ? acting->deed.states : ~0U);
 }
 
@@ -160,10 +167,8 @@ static bool begin_array(const struct acting *acting, const json_t *target, json_
     if (!states && !acting->deed.states &&
         !tally_among(&tally, reaches[acting->deed.action].content)) {
         owned(record) whole = record_new(id, tally_state(&tally));
-        GError *refusal = NULL;
 
-        if (!lifecycle_act(whole, acting->deed.action, &refusal))
-            refuse(acting, id, refusal);
+        act_on_record(acting, whole);
     }
     for (enum job_state state = JOB_DISPATCHED; state <= JOB_SUSPENDED; state++) {
         g_autoptr(json_t) rows =
@@ -223,6 +228,19 @@ static bool act_on_targets(struct acting *acting, const json_t *targets, GError 
         if (!finish_array(acting, json_array_get(arrays, i), error))
             return false;
     return true;
+}
+
+/* One that the choice of states has passed over may have been requeued earlier, without its
+ * dependants. If it is cancelled, it is at most a dependant itself. */
+static void add_passed_over(const struct acting *acting, const json_t *targets)
+{
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const json_t *target = json_array_get(targets, i);
+
+        if (row_enum(target, "state", job_state_names) != JOB_CANCELLED &&
+            !json_object_get(acting->refusals, job_id_format(row_job_id(target)).text))
+            json_array_append_new(acting->changed, id_to_row(row_job_id(target)));
+    }
 }
 
 /* Returns their ids, with an array once. One that has lapsed stays cancelled. */
@@ -316,6 +334,8 @@ static json_t *act_and_commit(struct acting *acting, GArray *ids, json_t **targe
         transaction && lock_reach(acting, given, error) ? find_targets(acting, given, error) : NULL;
     if (!*targets || !act_on_targets(acting, *targets, error))
         return NULL;
+    if (acting->deed.with_dependants)
+        add_passed_over(acting, *targets);
     g_autoptr(json_t) revived =
         acting->deed.with_dependants ? revive_dependants(acting, error) : json_array();
 

@@ -9,6 +9,7 @@ struct deed {
     enum action action;
     unsigned states;      /* a bit for each enum job_state that it is confined to; or 0 */
     bool with_dependants; /* a requeue also revives those that were cancelled for their sake */
+    bool hold;            /* a requeue reaches only those that have finished, and holds them */
 };
 
 /* Acts on each of `ids`, an array of struct job_id, that allows it, and takes the others out of

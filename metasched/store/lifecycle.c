@@ -83,6 +83,16 @@ bool lifecycle_act(struct record *record, enum action action, GError **error)
     return false;
 }
 
+bool lifecycle_requeue_held(struct record *record, GError **error)
+{
+    if (job_state_is_final(record->state))
+        return start_afresh(record, error) && record_apply(record, EVENT_HELD, NULL, error);
+    error_set(error, ERR_WRONG_STATE, _("cannot requeue job %s as held: it is %s"),
+              job_id_format(record->id).text, job_state_names[record->state]);
+    error_hint(error, _("Only a finished job can be. Wait for its end, or cancel it."));
+    return false;
+}
+
 void lifecycle_yield(struct record *record, struct job_id claimant, bool firm, bool suspend)
 {
     g_autofree char *reason =

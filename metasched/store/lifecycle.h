@@ -10,6 +10,9 @@ enum action { ACTION_CANCEL, ACTION_HOLD, ACTION_RELEASE, ACTION_REQUEUE };
 /* A repeated cancel, hold or release succeeds and changes nothing. */
 bool lifecycle_act(struct record *record, enum action action, GError **error);
 
+/* Queues a finished job again, but held, so that it can be modified first. */
+bool lifecycle_requeue_held(struct record *record, GError **error);
+
 /* Has a running job give way to another, unless it is to end anyway. */
 void lifecycle_yield(struct record *record, struct job_id claimant, bool firm, bool suspend);
 

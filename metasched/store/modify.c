@@ -95,8 +95,12 @@ static bool check_array(struct store *store, struct record *whole, const struct 
 
     if (!row)
         return false;
-    if (!tally_between(&tally, JOB_PENDING, only_limit ? JOB_SUSPENDED : JOB_HELD))
-        return record_apply(whole, EVENT_MODIFIED, NULL, error);
+    if (!tally_between(&tally, JOB_PENDING, only_limit ? JOB_SUSPENDED : JOB_HELD)) {
+        error_set(error, ERR_WRONG_STATE, _("cannot modify job %s: none of its elements waits"),
+                  job_id_format(whole->id).text);
+        error_hint(error, _("\"grid requeue --failed --hold\" makes the failed ones wait again."));
+        return false;
+    }
     if (!changes_terms(whole, change) || !tally_between(&tally, JOB_DISPATCHED, JOB_SUSPENDED))
         return true;
     error_set(error, ERR_WRONG_STATE,

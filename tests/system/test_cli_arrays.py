@@ -251,6 +251,24 @@ def test_a_pipeline_goes_on_once_its_failed_elements_are_mended(user, flags):
     assert sorted((flags / "runs").read_text().split()) == ["1", "2", "2", "3", "4", "4"]
 
 
+def test_failed_elements_get_a_new_request_and_dependants_can_be_revived_late(user):
+    parts = array(user, "1-3", f"[ {INDEX} = 1 ] || [ $GRID_CPUS = 2 ]")
+    child = user.submit("--dependency", f"afterok:{parts}", "--", "true")
+    user.grid("wait", parts, child, status=1)
+    assert "--failed --hold" in refusal(user, "modify", parts, "--cpus", "2")["hint"]
+    said = user.grid("requeue", "--hold", "--with-dependants", f"{parts}_2").stderr
+    assert f"job {child} is cancelled again: job {parts}_3 failed" in said
+    assert "as held: it is held" in refusal(user, "requeue", "--hold", f"{parts}_2")["message"]
+    user.grid("requeue", "--hold", "--failed", parts)
+    assert counts(user, parts) == {"completed": 1, "held": 2}
+    user.grid("modify", parts, "--cpus", "2")
+    user.grid("release", parts)
+    user.grid("wait", parts)
+    said = user.grid("requeue", "--failed", "--with-dependants", parts, child).stderr
+    assert f"revived 1 dependant: {child}" in said and "again" not in said
+    user.grid("wait", child)
+
+
 def test_dependencies_and_retries_from_the_command_line(user, flags):
     first = array(user, "1-2", f"[ {INDEX} = 1 ] || {gate(flags / 'go')}; echo {INDEX} >f{INDEX}")
     flaky = user.submit("--retries", "2", "--", *shell("[ $GRID_ATTEMPT = 3 ]"))
