@@ -12,20 +12,16 @@
 
 enum { SLICE_ROWS = 5000, REVIEWS_BEFORE_REPLY = 3 };
 
-#define IN(state) (1U << JOB_##state)
-#define STARTED (IN(RUNNING) | IN(SUSPENDED))
-#define AT_SITE (IN(DISPATCHED) | STARTED)
-#define FINAL (IN(COMPLETED) | IN(FAILED) | IN(TIMEOUT) | IN(CANCELLED))
-
 static const struct {
     const char *event; /* in the history of an array */
     unsigned changes;  /* the states of the elements that it may change */
     unsigned content;  /* and of those that are as it would have them */
 } reaches[] = {
-    [ACTION_CANCEL] = {"cancel_asked", IN(PENDING) | IN(HELD) | AT_SITE, IN(CANCELLED)},
-    [ACTION_HOLD] = {"hold_asked", IN(PENDING) | IN(DISPATCHED), IN(HELD)},
-    [ACTION_RELEASE] = {"release_asked", IN(HELD) | IN(DISPATCHED), IN(PENDING) | STARTED},
-    [ACTION_REQUEUE] = {"requeue_asked", STARTED | FINAL, 0},
+    [ACTION_CANCEL] = {"cancel_asked", STATES_WAITING | STATES_AT_SITE, IN_STATE(CANCELLED)},
+    [ACTION_HOLD] = {"hold_asked", IN_STATE(PENDING) | IN_STATE(DISPATCHED), IN_STATE(HELD)},
+    [ACTION_RELEASE] = {"release_asked", IN_STATE(HELD) | IN_STATE(DISPATCHED),
+                        IN_STATE(PENDING) | STATES_STARTED},
+    [ACTION_REQUEUE] = {"requeue_asked", STATES_STARTED | STATES_FINAL, 0},
 };
 
 struct acting {
@@ -139,7 +135,7 @@ static unsigned states_reached(const struct acting *acting, const json_t *target
 
     for (enum job_state state = 0; state <= JOB_CANCELLED; state++)
         states |= (unsigned)(tally.count[state] > 0) << state;
-    return states & (acting->deed.hold ? FINAL : reaches[acting->deed.action].changes) &
+    return states & (acting->deed.hold ? STATES_FINAL : reaches[acting->deed.action].changes) &
            (acting->deed.states ? acting->deed.states : ~0U);
 }
 
@@ -186,7 +182,7 @@ static bool begin_array(const struct acting *acting, const json_t *target, json_
 
 static bool finish_array(struct acting *acting, const json_t *target, GError **error)
 {
-    const unsigned states = states_reached(acting, target) & ~AT_SITE;
+    const unsigned states = states_reached(acting, target) & ~STATES_AT_SITE;
 
     for (enum job_state state = 0; state <= JOB_CANCELLED; state++)
         for (int32_t after = INT32_MIN; states & 1U << state;) {

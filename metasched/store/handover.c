@@ -262,8 +262,8 @@ bool handover_build(struct handover *handover, struct job_id child, char **input
 {
     g_autoptr(json_t) plan = sql_row(
         handover->store, error,
-        "SELECT user_id, inputs, (SELECT json_agg(parent) FROM (SELECT DISTINCT parent_job AS "
-        "job_id,"
+        "SELECT user_id, inputs, (SELECT json_agg(parent) FROM ("
+        "  SELECT DISTINCT parent_job AS job_id,"
         "  CASE type WHEN 'aftercorr' THEN $2 ELSE parent_element END AS element FROM dependencies"
         "  WHERE job_id = $1 AND hands_files ORDER BY 1, 2) parent) AS parents"
         " FROM jobs WHERE id = $1",

@@ -5,6 +5,7 @@
 #include "common/bundle.h"
 #include "metasched/store/jobs.h"
 #include "metasched/store/sql.h"
+#include "metasched/store/tally.h"
 
 /* Of manifests as they are stored, which is compressed. A page ends with the one that passes it. */
 enum { PAGE_BYTES = 1 << 20 };
@@ -25,13 +26,10 @@ json_t *results_list(struct store *store, const struct member *viewer,
                      const struct result_filter *filter, GError **error)
 {
     const int32_t element = filter->job.element;
-    g_autoptr(json_t) states = json_array();
+    g_autoptr(json_t) states = states_to_json(filter->states & STATES_FINAL);
 
     if (!check_visible(store, viewer, filter->job, error))
         return NULL;
-    for (enum job_state state = 0; job_state_names[state]; state++)
-        if (filter->states & 1U << state && job_state_is_final(state))
-            json_array_append_new(states, json_string(job_state_names[state]));
     return sql_rows(
         store, error,
         "SELECT job_id_text($1, element) AS id, state, site, nodes, message, outputs, files"

@@ -15,7 +15,14 @@ struct tally {
 struct tally tally_from_json(const json_t *counts);
 json_t *tally_to_json(const struct tally *tally);
 
-/* `states` has a bit for each enum job_state, here and below. */
+/* A set of states has a bit for each enum job_state, here and below. */
+#define IN_STATE(state) (1U << JOB_##state)
+#define STATES_WAITING (IN_STATE(PENDING) | IN_STATE(HELD))
+#define STATES_STARTED (IN_STATE(RUNNING) | IN_STATE(SUSPENDED))
+#define STATES_AT_SITE (IN_STATE(DISPATCHED) | STATES_STARTED)
+#define STATES_FINAL                                                                               \
+    (IN_STATE(COMPLETED) | IN_STATE(FAILED) | IN_STATE(TIMEOUT) | IN_STATE(CANCELLED))
+
 json_t *states_to_json(unsigned states);
 int64_t tally_among(const struct tally *tally, unsigned states);
 int64_t tally_between(const struct tally *tally, enum job_state first, enum job_state last);

@@ -1,12 +1,6 @@
 /* The table of legal transitions. */
 #include "metasched/store/transitions.h"
 
-#define FROM(state) (1U << JOB_##state)
-#define WAITING (FROM(PENDING) | FROM(HELD))
-#define STARTED (FROM(RUNNING) | FROM(SUSPENDED))
-#define AT_SITE (FROM(DISPATCHED) | STARTED)
-#define FINAL (FROM(COMPLETED) | FROM(FAILED) | FROM(TIMEOUT) | FROM(CANCELLED))
-
 enum { UNCHANGED = -1 };
 
 const char *const wish_names[] = {"none",    "hold",   "requeue",   "cancel",
@@ -21,41 +15,41 @@ static const struct transition {
     bool explains; /* its detail is the job's reason from then on */
     const char *refusal;
 } transitions[EVENT_COUNT] = {
-    [EVENT_DISPATCHED] = {"dispatched", FROM(PENDING), JOB_DISPATCHED, false},
-    [EVENT_STARTED] = {"started", FROM(DISPATCHED), JOB_RUNNING, false},
-    [EVENT_RETURNED] = {"returned", FROM(DISPATCHED), JOB_PENDING, false},
-    [EVENT_REQUEUED] = {"requeued", AT_SITE | FINAL, JOB_PENDING, false,
+    [EVENT_DISPATCHED] = {"dispatched", IN_STATE(PENDING), JOB_DISPATCHED, false},
+    [EVENT_STARTED] = {"started", IN_STATE(DISPATCHED), JOB_RUNNING, false},
+    [EVENT_RETURNED] = {"returned", IN_STATE(DISPATCHED), JOB_PENDING, false},
+    [EVENT_REQUEUED] = {"requeued", STATES_AT_SITE | STATES_FINAL, JOB_PENDING, false,
                         N_("cannot requeue job %s: it is %s")},
-    [EVENT_RETRIED] = {"retried", STARTED, JOB_PENDING, false},
-    [EVENT_PREEMPTED] = {"preempted", STARTED, JOB_PENDING, false},
-    [EVENT_SUSPENDED] = {"suspended", FROM(RUNNING), JOB_SUSPENDED, true},
-    [EVENT_RESUMED] = {"resumed", FROM(SUSPENDED), JOB_RUNNING, false},
-    [EVENT_HELD] = {"held", FROM(PENDING), JOB_HELD, false, N_("cannot hold job %s: it is %s")},
-    [EVENT_RELEASED] = {"released", FROM(HELD), JOB_PENDING, false,
+    [EVENT_RETRIED] = {"retried", STATES_STARTED, JOB_PENDING, false},
+    [EVENT_PREEMPTED] = {"preempted", STATES_STARTED, JOB_PENDING, false},
+    [EVENT_SUSPENDED] = {"suspended", IN_STATE(RUNNING), JOB_SUSPENDED, true},
+    [EVENT_RESUMED] = {"resumed", IN_STATE(SUSPENDED), JOB_RUNNING, false},
+    [EVENT_HELD] = {"held", IN_STATE(PENDING), JOB_HELD, false, N_("cannot hold job %s: it is %s")},
+    [EVENT_RELEASED] = {"released", IN_STATE(HELD), JOB_PENDING, false,
                         N_("cannot release job %s: it is %s")},
-    [EVENT_COMPLETED] = {"completed", STARTED, JOB_COMPLETED, true},
-    [EVENT_FAILED] = {"failed", AT_SITE, JOB_FAILED, true},
-    [EVENT_STARVED] = {"failed", WAITING, JOB_FAILED, true},
-    [EVENT_TIMED_OUT] = {"timeout", STARTED, JOB_TIMEOUT, true},
-    [EVENT_CANCELLED] = {"cancelled", WAITING | AT_SITE, JOB_CANCELLED, true,
+    [EVENT_COMPLETED] = {"completed", STATES_STARTED, JOB_COMPLETED, true},
+    [EVENT_FAILED] = {"failed", STATES_AT_SITE, JOB_FAILED, true},
+    [EVENT_STARVED] = {"failed", STATES_WAITING, JOB_FAILED, true},
+    [EVENT_TIMED_OUT] = {"timeout", STATES_STARTED, JOB_TIMEOUT, true},
+    [EVENT_CANCELLED] = {"cancelled", STATES_WAITING | STATES_AT_SITE, JOB_CANCELLED, true,
                          N_("cannot cancel job %s: it has ended as %s")},
-    [EVENT_MODIFIED] = {"modified", WAITING, UNCHANGED, false,
+    [EVENT_MODIFIED] = {"modified", STATES_WAITING, UNCHANGED, false,
                         N_("cannot modify job %s: it is %s")},
-    [EVENT_SIGNALLED] = {"signalled", STARTED, UNCHANGED, false,
+    [EVENT_SIGNALLED] = {"signalled", STATES_STARTED, UNCHANGED, false,
                          N_("cannot signal job %s: it is %s")},
-    [EVENT_HOLD_ASKED] = {"hold_asked", FROM(DISPATCHED), UNCHANGED, true},
-    [EVENT_HOLD_DROPPED] = {"hold_dropped", AT_SITE, UNCHANGED, true},
-    [EVENT_REQUEUE_ASKED] = {"requeue_asked", STARTED, UNCHANGED, true,
+    [EVENT_HOLD_ASKED] = {"hold_asked", IN_STATE(DISPATCHED), UNCHANGED, true},
+    [EVENT_HOLD_DROPPED] = {"hold_dropped", STATES_AT_SITE, UNCHANGED, true},
+    [EVENT_REQUEUE_ASKED] = {"requeue_asked", STATES_STARTED, UNCHANGED, true,
                              N_("cannot requeue job %s: it is %s, and has not started")},
-    [EVENT_PREEMPT_ASKED] = {"preempt_asked", STARTED, UNCHANGED, true},
-    [EVENT_SUSPEND_ASKED] = {"suspend_asked", STARTED, UNCHANGED, true},
-    [EVENT_RESUME_ASKED] = {"resume_asked", STARTED, UNCHANGED, false},
-    [EVENT_PARKED] = {"parked", FROM(DISPATCHED), UNCHANGED, true},
-    [EVENT_RECALLED] = {"recalled", FROM(DISPATCHED), UNCHANGED, true},
-    [EVENT_VACATE_ASKED] = {"vacate_asked", AT_SITE, UNCHANGED, true},
-    [EVENT_CANCEL_ASKED] = {"cancel_asked", AT_SITE, UNCHANGED, true},
-    [EVENT_CLEARED] = {"dependencies_met", WAITING, UNCHANGED, false},
-    [EVENT_BLOCKED] = {"blocked", WAITING, UNCHANGED, false},
+    [EVENT_PREEMPT_ASKED] = {"preempt_asked", STATES_STARTED, UNCHANGED, true},
+    [EVENT_SUSPEND_ASKED] = {"suspend_asked", STATES_STARTED, UNCHANGED, true},
+    [EVENT_RESUME_ASKED] = {"resume_asked", STATES_STARTED, UNCHANGED, false},
+    [EVENT_PARKED] = {"parked", IN_STATE(DISPATCHED), UNCHANGED, true},
+    [EVENT_RECALLED] = {"recalled", IN_STATE(DISPATCHED), UNCHANGED, true},
+    [EVENT_VACATE_ASKED] = {"vacate_asked", STATES_AT_SITE, UNCHANGED, true},
+    [EVENT_CANCEL_ASKED] = {"cancel_asked", STATES_AT_SITE, UNCHANGED, true},
+    [EVENT_CLEARED] = {"dependencies_met", STATES_WAITING, UNCHANGED, false},
+    [EVENT_BLOCKED] = {"blocked", STATES_WAITING, UNCHANGED, false},
 };
 
 static void happening_clear(void *happening)
@@ -108,9 +102,9 @@ enum gate record_ready_gate(const struct record *record)
 /* A job that waits anew is held against its parents and its array's limit anew. */
 static void move(struct record *record, enum job_state to)
 {
-    const bool waited = 1U << record->state & WAITING;
+    const bool waited = 1U << record->state & STATES_WAITING;
 
-    if (1U << to & WAITING)
+    if (1U << to & STATES_WAITING)
         record->gate = (waited ? record->gate == GATE_PARENTS : record->has_parents)
                            ? GATE_PARENTS
                            : record_ready_gate(record);
@@ -128,9 +122,9 @@ bool record_apply(struct record *record, enum job_event event, const char *detai
                     job_id_format(record->id).text, job_state_names[record->state]);
     if (transition->to != UNCHANGED)
         move(record, (enum job_state)transition->to);
-    if (!(1U << record->state & AT_SITE))
+    if (!(1U << record->state & STATES_AT_SITE))
         record->wish = WISH_NONE;
-    if (1U << record->state & WAITING)
+    if (1U << record->state & STATES_WAITING)
         record->token[0] = '\0';
     if (transition->explains || record->wish == WISH_NONE) {
         g_free(record->reason);

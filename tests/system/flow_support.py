@@ -97,4 +97,5 @@ def of(array, *indices):
 
 def after(kind, parent):
     """A spec's fields. A number is a position in the batch."""
-    return {"dependencies": [{"type": kind, "position" if isinstance(parent, int) else "job": parent}]}
+    field = "position" if isinstance(parent, int) else "job"
+    return {"dependencies": [{"type": kind, field: parent}]}

@@ -70,7 +70,8 @@ def test_an_array_fills_every_site_before_a_younger_job_gets_room(flow):
     assert rows(flow, array) < 1000
 
     forecast = flow.user.get(f"/v1/jobs/{array}/why")["forecast"]
-    assert forecast["expected_start"] and {site["verdict"] for site in forecast["sites"]} == {"later"}
+    assert forecast["expected_start"]
+    assert {site["verdict"] for site in forecast["sites"]} == {"later"}
     forecast = flow.user.get(f"/v1/jobs/{array}_99999/why")["forecast"]
     assert forecast["expected_start"] is None and len(forecast["sites"]) == 2
 

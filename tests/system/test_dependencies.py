@@ -254,7 +254,8 @@ class Model:
             self.links.append([])
             for parent in chance.sample(range(job), min(job, chance.randrange(3))):
                 both = len(self.units[job]) > 1 and len(self.units[parent]) > 1
-                kinds = ["afterok"] * 3 + ["afterany", "afternotok", "after"] + ["aftercorr"] * 9 * both
+                kinds = ["afterok"] * 3 + ["afterany", "afternotok", "after"]
+                kinds += ["aftercorr"] * 9 * both
                 self.links[job].append((chance.choice(kinds), parent))
             self.specs.append({"dependencies": [{"type": kind, "position": parent}
                                                 for kind, parent in self.links[job]]})
@@ -286,7 +287,8 @@ def test_a_random_graph_runs_as_a_model_says(flow, seed):
     chance = random.Random(seed)
     model = Model(chance, 40)
     ids = flow.batch(*model.specs)
-    names = {unit: ids[unit[0]] + ("" if unit[1] is None else f"_{unit[1]}") for unit in model.state}
+    names = {unit: ids[unit[0]] + ("" if unit[1] is None else f"_{unit[1]}")
+             for unit in model.state}
     while due := model.advance():
         assert set(flow.settle()) == {names[unit] for unit in due}
         ends = {unit: chance.choices(["completed", "failed"], [7, 1])[0]
