@@ -162,24 +162,30 @@ static void add_failure(const json_t *element, void *table)
     view_cell(table, element, "reason");
 }
 
+/* With the cancelled ones where a parent may have taken only some, since their reasons name it. */
 static bool print_failures(struct client *client, const json_t *job, GError **error)
 {
     const struct tally tally = tally_of(job);
-    const long unshown = tally_failed(&tally) - FAILURES_SHOWN;
-    auto_job_filter filter = {.states = g_strsplit(FAILED_STATES, ",", -1),
+    const bool fallen = json_array_size(json_object_get(job, "dependencies")) > 0 &&
+                        tally.counts[JOB_CANCELLED] > 0 &&
+                        tally.counts[JOB_CANCELLED] < tally_total(&tally);
+    const char *states = fallen ? FAILED_STATES ",cancelled" : FAILED_STATES;
+    const long count = tally_failed(&tally) + (fallen ? tally.counts[JOB_CANCELLED] : 0);
+    auto_job_filter filter = {.states = g_strsplit(states, ",", -1),
                               .array = g_strdup(json_get_text(job, "id")),
                               .limit = FAILURES_SHOWN};
     owned(table) table = table_new(
-        (const char *const[]){_("FAILED"), _("STATE"), _("SITE"), _(">TIME"), _("REASON"), NULL});
+        (const char *const[]){_("ELEMENT"), _("STATE"), _("SITE"), _(">TIME"), _("REASON"), NULL});
 
-    if (tally_failed(&tally) == 0)
+    if (count == 0)
         return true;
     if (query_jobs(client, &filter, add_failure, table, error) < 0)
         return false;
     putchar('\n');
     table_print(table);
-    if (unshown > 0)
-        printf(_("and %ld more, which `grid jobs %s --failed` lists\n"), unshown, filter.array);
+    if (count > FAILURES_SHOWN)
+        printf(_("and %ld more, which `grid jobs %s --state %s` lists\n"), count - FAILURES_SHOWN,
+               filter.array, states);
     return true;
 }
 

@@ -77,6 +77,16 @@ static bool add_node(struct graph *graph, size_t index, const int *lines, GError
     return true;
 }
 
+/* As in solve_7. */
+static bool names_element(const struct graph *graph, const char *name)
+{
+    const char *bar = strrchr(name, '_');
+    g_autofree char *task = bar && g_ascii_isdigit(bar[1]) ? g_strndup(name, bar - name) : NULL;
+    const json_t *bearers = task ? json_object_get(graph->bearers, task) : NULL;
+
+    return bearers && json_get_text(json_array_get(graph->jobs, bearer_at(bearers, 0)), "array");
+}
+
 static bool refuse_unknown(const struct graph *graph, const char *name, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -87,7 +97,10 @@ static bool refuse_unknown(const struct graph *graph, const char *name, GError *
 
     const char *nearest = text_nearest(name, (const char *const *)names->pdata);
     error_set(error, ERR_INVALID_INPUT, _("there is no task \"%.100s\""), name);
-    if (nearest)
+    if (names_element(graph, name))
+        error_hint(error, _("One element of a task cannot be named. Wait for the whole task, or "
+                            "element by element with aftercorr."));
+    else if (nearest)
         error_hint(error, _("Did you mean %s?"), nearest);
     else
         error_hint(error, _("A job from outside the file is given by its id."));

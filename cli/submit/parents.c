@@ -41,7 +41,8 @@ static bool refuse_type(const char *word, bool has_jobs, GError **error)
         error_hint(error, _("afterany:NAME waits for your unfinished jobs of that name."));
     } else if (!has_jobs) {
         error_set(error, ERR_INVALID_INPUT, _("expected TYPE:JOB, not \"%.100s\""), word);
-        error_hint(error, _("Write afterok:42 to start once job 42 has completed."));
+        error_hint(error, _("Write afterok:%1$.100s to start once job %1$.100s has completed."),
+                   *word && !nearest ? word : "42");
     } else {
         error_set(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a type of dependency"), word);
         error_detail(error, _("The types are %s."), all);

@@ -133,7 +133,10 @@ static struct spec *spec_of_script(struct submission *submission, const char *pa
     owned(script) script = script_load(path, error);
 
     if (!script && access(path, F_OK) != 0)
-        error_hint(error, _("To run a program, put -- before it: grid submit -- %s"), path);
+        error_hint(error,
+                   entry->line ? _("To run a program, write \"command\": [\"%s\"].")
+                               : _("To run a program, put -- before it: grid submit -- %s"),
+                   path);
     if (script)
         home_map_script(client_settings(submission->client), script);
     if (!script || !check_directives(script, options, error) ||

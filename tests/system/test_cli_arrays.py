@@ -254,7 +254,10 @@ def test_a_pipeline_goes_on_once_its_failed_elements_are_mended(user, flags):
 def test_failed_elements_get_a_new_request_and_dependants_can_be_revived_late(user):
     parts = array(user, "1-3", f"[ {INDEX} = 1 ] || [ $GRID_CPUS = 2 ]")
     child = user.submit("--dependency", f"afterok:{parts}", "--", "true")
-    user.grid("wait", parts, child, status=1)
+    paired = array(user, "1-2", "true", "--dependency", f"aftercorr:{parts}")
+    user.grid("wait", parts, child, paired, status=1)
+    assert re.search(rf"{paired}_2 +cancelled .* job {parts}_2 failed",
+                     user.grid("show", paired).stdout)
     assert "--failed --hold" in refusal(user, "modify", parts, "--cpus", "2")["hint"]
     said = user.grid("requeue", "--hold", "--with-dependants", f"{parts}_2").stderr
     assert f"job {child} is cancelled again: job {parts}_3 failed" in said
@@ -266,7 +269,7 @@ def test_failed_elements_get_a_new_request_and_dependants_can_be_revived_late(us
     user.grid("wait", parts)
     said = user.grid("requeue", "--failed", "--with-dependants", parts, child).stderr
     assert f"revived 1 dependant: {child}" in said and "again" not in said
-    user.grid("wait", child)
+    user.grid("wait", child, paired)
 
 
 def test_dependencies_and_retries_from_the_command_line(user, flags):
@@ -315,7 +318,10 @@ def test_lines_of_a_batch_can_wait_for_earlier_ones(user):
     ({"name": "first"}, 2, "on line 1"), ({}, 2, '"name"'),
     ({"name": "b", "cpus": 99}, 2, "99"), ({"name": "b", "array": "3-1"}, 2, "3-1"),
     ({"name": "b", "dependency": "afterok:999999"}, 2, "999999"),
-], ids=["cycle", "unknown", "twice", "unnamed", "too big", "indices", "no such id"])
+    ({"name": "b", "dependency": "last"}, 2, "Write afterok:last"),
+    ({"name": "b", "array": "1-2", "dependency": "after:b_1"}, 2, "element of a task"),
+], ids=["cycle", "unknown", "twice", "unnamed", "too big", "indices", "no such id", "no type",
+        "element"])
 def test_a_faulty_graph_is_refused_whole_by_its_line(user, task, line, cause):
     before = len(user.json("jobs", "--all"))
     write(user.folder, {"graph": lines_of(*({"command": ["true"], **each} for each in (
