@@ -1,6 +1,8 @@
 /* Finding the placeholders in a text. */
 #include "common/placeholder.h"
 
+enum { MAX_WIDTH = 99 };
+
 static char *expand(const char *text, const char *dollar, placeholder_resolver *resolve,
                     void *context, GError **error)
 {
@@ -34,9 +36,16 @@ char *placeholders_resolve(const char *text, placeholder_resolver *resolve, void
 
 static bool look_up(const char *name, GString *out, void *values, G_GNUC_UNUSED GError **error)
 {
-    const char *value = json_get_text(values, name);
+    g_auto(GStrv) halves = g_strsplit(name, ":", 2);
+    const char *value = halves[0] ? json_get_text(values, halves[0]) : NULL;
 
-    g_string_append(out, value ? value : "");
+    if (!value)
+        return true;
+    const size_t width =
+        halves[1] && g_ascii_isdigit(*value) ? g_ascii_strtoull(halves[1], NULL, 10) : 0;
+    for (size_t length = strlen(value); length < MIN(width, MAX_WIDTH); length++)
+        g_string_append_c(out, '0');
+    g_string_append(out, value);
     return true;
 }
 

@@ -15,5 +15,6 @@ typedef bool placeholder_resolver(const char *name, GString *out, void *context,
 char *placeholders_resolve(const char *text, placeholder_resolver *resolve, void *context,
                            GError **error);
 
-/* The last pass. `values` maps names to strings, and may be NULL; another name gives nothing. */
+/* The last pass. `values` maps names to strings, and may be NULL; another name gives nothing.
+ * ${NAME:DIGITS} puts zeros before a number, up to that width. */
 char *placeholders_fill(const char *text, const json_t *values);

@@ -131,8 +131,9 @@ static GBytes *make_steps(struct translation *work, const json_t *application)
                                       work->writer.text);
 }
 
+/* Leaves those of `kept`, which may be NULL. Otherwise a later one outranks an earlier. */
 static GStrv set_variables(const struct translation *work, GStrv env, const json_t *parent,
-                           gboolean overwrite)
+                           GStrv kept)
 {
     const json_t *item;
     size_t index;
@@ -141,8 +142,8 @@ static GStrv set_variables(const struct translation *work, GStrv env, const json
         g_autofree char *text = placeholders_fill(json_string_value(item), work->facts);
         g_auto(GStrv) halves = g_strsplit(text ? text : "", "=", 2);
 
-        if (g_strv_length(halves) == 2)
-            env = g_environ_setenv(env, halves[0], halves[1], overwrite);
+        if (g_strv_length(halves) == 2 && !g_environ_getenv(kept, halves[0]))
+            env = g_environ_setenv(env, halves[0], halves[1], TRUE);
     }
     return env;
 }
@@ -150,10 +151,10 @@ static GStrv set_variables(const struct translation *work, GStrv env, const json
 /* The user's outrank the template's, and what is said of this site outranks both. */
 static GStrv make_env(const struct translation *work, const struct spec *spec)
 {
-    GStrv env = set_variables(work, g_strdupv(spec->env), spec->application, FALSE);
+    GStrv env = set_variables(work, g_strdupv(spec->env), spec->application, spec->env);
 
     return installed_set_variables(work->installed, work->label,
-                                   set_variables(work, env, work->at_site, TRUE));
+                                   set_variables(work, env, work->at_site, NULL));
 }
 
 /* The site's line for the application goes before the user's own. */

@@ -218,7 +218,7 @@ json_t *recipe_list_inputs(const json_t *recipe, const struct indices *array, GE
     json_array_foreach (json_object_get(recipe, "inputs"), position, input) {
         const char *text = json_get_text(input, "path");
         const int32_t count =
-            array && strstr(text, "${" PLACEHOLDER_INDEX "}") ? indices_count(array) : 1;
+            array && strstr(text, "${" PLACEHOLDER_INDEX) ? indices_count(array) : 1;
 
         if (json_array_size(list) + (size_t)count > MANIFEST_MAX_FILES) {
             error_set(error, ERR_TOO_LARGE, _("a job can have at most %d input files"),
@@ -226,10 +226,7 @@ json_t *recipe_list_inputs(const json_t *recipe, const struct indices *array, GE
             return NULL;
         }
         for (int32_t rank = 0; rank < count; rank++) {
-            g_autoptr(json_t) index =
-                json_pack("{s:o}", PLACEHOLDER_INDEX,
-                          json_sprintf("%d", array ? indices_at(array, rank) : 0));
-            g_autofree char *path = placeholders_fill(text, index);
+            g_autofree char *path = value_at_index(text, array ? indices_at(array, rank) : 0);
             json_t *copy = json_copy(input);
 
             json_object_set_new(copy, "path", json_string(path));

@@ -3,6 +3,7 @@
 #include "metasched/templates/parameter.h"
 
 #include "common/manifest.h"
+#include "common/placeholder.h"
 #include "common/text.h"
 
 #include <math.h>
@@ -211,14 +212,39 @@ static char *settle_text(const json_t *parameter, const char *text, GError **err
     }
 }
 
+void value_append(GString *out, const char *value, bool of_array, const char *escaped)
+{
+    static const char mark[] = "{index";
+
+    for (const char *at = value; *at; at++) {
+        if (of_array && g_str_has_prefix(at, mark) &&
+            g_regex_match_simple("^(:[0-9]{1,2})?\\}", at + strlen(mark), G_REGEX_RAW, 0)) {
+            g_string_append(out, "${" PLACEHOLDER_INDEX);
+            at += strlen(mark);
+        } else if (*at == '$') {
+            g_string_append_c(out, '$');
+        } else if (strchr(escaped, *at)) {
+            g_string_append_c(out, '\\');
+        }
+        g_string_append_c(out, *at);
+    }
+}
+
+char *value_at_index(const char *text, int32_t index)
+{
+    g_autoptr(json_t) values = json_pack("{s:o}", PLACEHOLDER_INDEX, json_sprintf("%d", index));
+
+    return placeholders_fill(text, values);
+}
+
 static bool holds_for_index(const json_t *parameter, const char *text, int32_t index,
                             GError **error)
 {
-    g_autoptr(GString) value = g_string_new(text);
-    g_autofree char *digits = g_strdup_printf("%d", index);
+    g_autoptr(GString) marked = g_string_new(NULL);
 
-    g_string_replace(value, INDEX_MARK, digits, 0);
-    g_autofree char *settled = settle_text(parameter, value->str, error);
+    value_append(marked, text, true, "");
+    g_autofree char *value = value_at_index(marked->str, index);
+    g_autofree char *settled = settle_text(parameter, value, error);
 
     return settled != NULL;
 }
@@ -233,7 +259,7 @@ static json_t *settle_one(const json_t *parameter, const json_t *value, const st
         error_set(error, ERR_INVALID_INPUT, _("it takes a single value"));
         return NULL;
     }
-    if (array && strstr(text, INDEX_MARK) && type <= PARAMETER_TEXT)
+    if (array && strstr(text, "{index") && type <= PARAMETER_TEXT)
         return holds_for_index(parameter, text, indices_at(array, 0), error) &&
                        holds_for_index(parameter, text, indices_at(array, indices_count(array) - 1),
                                        error)

@@ -4,9 +4,6 @@
 #include "common/array.h"
 #include "metasched/templates/markup.h"
 
-/* In a value of an array's parameter, this stands for each element's index. */
-#define INDEX_MARK "{index}"
-
 enum parameter_type {
     PARAMETER_INTEGER,
     PARAMETER_NUMBER,
@@ -29,6 +26,13 @@ bool parameter_has_choice(const json_t *parameter, const char *value);
  * for a parameter that repeats, and lacks those without one. `array` may be NULL. */
 json_t *parameters_settle(const json_t *template, const json_t *given, const struct indices *array,
                           GError **error);
+
+/* Appends a value as a text for placeholders_fill(), with a backslash before each character of
+ * `escaped`. In an array's value, {index} and {index:DIGITS} become placeholders. */
+void value_append(GString *out, const char *value, bool of_array, const char *escaped);
+
+/* What such a text is for one element. */
+char *value_at_index(const char *text, int32_t index);
 
 /* Without empty and "." parts; "." for the job's folder itself. NULL if it leads out of that. */
 char *path_tidy(const char *path, GError **error);

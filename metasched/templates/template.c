@@ -3,6 +3,7 @@
 #include "metasched/templates/template.h"
 
 #include "common/application.h"
+#include "common/request.h"
 #include "common/units.h"
 #include "metasched/templates/parameter.h"
 #include "metasched/templates/resources.h"
@@ -16,6 +17,7 @@ struct element {
     const char *name;
     const char *list; /* the field of its parent that it goes into */
     element_reader *read;
+    bool unique; /* by its name, within its parent */
 };
 
 static bool check_condition(const json_t *template, const char *condition, GError **error)
@@ -34,6 +36,17 @@ static bool check_condition(const json_t *template, const char *condition, GErro
                 equals + 1, name);
 }
 
+static bool check_unique(const json_t *elders, const struct tag *tag, GError **error)
+{
+    const char *name = tag_attribute(tag, "name");
+
+    for (size_t i = 0; i < json_array_size(elders); i++)
+        if (g_str_equal(json_get_text(json_array_get(elders, i), "name"), name))
+            return fail(error, ERR_INVALID_INPUT, _("the %s \"%.100s\" is given twice"), tag->name,
+                        name);
+    return true;
+}
+
 /* Its children that `elements` has. Every error has its line. */
 static bool read_children(const json_t *template, const struct tag *parent,
                           const struct element *elements, json_t *into, GError **error)
@@ -50,7 +63,8 @@ static bool read_children(const json_t *template, const struct tag *parent,
                 continue;
             g_autoptr(json_t) item = json_copy(tag->attributes);
 
-            if (!check_condition(template, tag_attribute(tag, "if"), error) ||
+            if ((element->unique && !check_unique(list, tag, error)) ||
+                !check_condition(template, tag_attribute(tag, "if"), error) ||
                 !check_condition(template, tag_attribute(tag, "unless"), error) ||
                 !element->read(template, tag, item, error))
                 return tag_blame(tag, error);
@@ -60,12 +74,9 @@ static bool read_children(const json_t *template, const struct tag *parent,
     return true;
 }
 
-static bool read_parameter(const json_t *template, const struct tag *tag, json_t *item,
-                           GError **error)
+static bool read_parameter(G_GNUC_UNUSED const json_t *template, const struct tag *tag,
+                           json_t *item, GError **error)
 {
-    if (parameter_find(template, tag_attribute(tag, "name")))
-        return fail(error, ERR_INVALID_INPUT, _("the parameter \"%s\" is given twice"),
-                    tag_attribute(tag, "name"));
     json_object_clear(item);
     return json_object_update_new(item, parameter_read(tag, error)) == 0;
 }
@@ -78,7 +89,8 @@ static bool read_licence(const json_t *template, const struct tag *tag, G_GNUC_U
 
     return text_check_name(tag_attribute(tag, "name"), error) &&
            wording_check(template, count, USE_AMOUNT, error) &&
-           (!count || strchr(count, '$') || parse_integer(count, 1, INT32_MAX, &number, error));
+           (!count || strchr(count, '$') ||
+            parse_integer(count, 1, LICENCE_MAX_COUNT, &number, error));
 }
 
 static bool check_path(const json_t *template, const char *path, GError **error)
@@ -137,10 +149,16 @@ static bool is_shell(const char *program)
     return g_regex_match_simple("(^|/)(ba|da|k|z|t?c|fi)?sh\\z", program, 0, 0);
 }
 
+static bool may_be_left_out(const struct tag *arg)
+{
+    return tag_attribute(arg, "if") || tag_attribute(arg, "unless") || strstr(arg->text, "${");
+}
+
 /* A shell may run a template's own lines, with the parameters after them as $1 and so on. */
 static bool check_no_code(const json_t *template, const struct tag *step, GError **error)
 {
     bool in_shell = is_shell(tag_attribute(step, "program")), is_code = false;
+    bool is_value = false; /* of an option, as in -o pipefail */
 
     for (unsigned i = 0; i < step->children->len; i++) {
         const struct tag *arg = step->children->pdata[i];
@@ -149,10 +167,13 @@ static bool check_no_code(const json_t *template, const struct tag *step, GError
             continue;
         if (is_code && !wording_check(template, arg->text, USE_CODE, error))
             return tag_blame(arg, error);
-        if (in_shell && *arg->text == '-')
-            is_code |= g_regex_match_simple("^-[a-z]*c[a-z]*\\z", arg->text, 0, 0);
-        else
+        const bool is_option = in_shell && (*arg->text == '-' || *arg->text == '+');
+
+        if (is_option)
+            is_code |= g_regex_match_simple("^-[A-Za-z]*c[A-Za-z]*\\z", arg->text, 0, 0);
+        else if (!is_value && !may_be_left_out(arg))
             is_code = false;
+        is_value = is_option && g_regex_match_simple("^.[A-Za-z]*[oO]\\z", arg->text, 0, 0);
         in_shell |= is_shell(arg->text);
     }
     return true;
@@ -177,11 +198,28 @@ static bool read_step(const json_t *template, const struct tag *tag, json_t *ite
            read_children(template, tag, parts, item, error) && check_no_code(template, tag, error);
 }
 
-static bool read_program(G_GNUC_UNUSED const json_t *template, const struct tag *tag, json_t *item,
+static bool may_be_run(const json_t *template, const char *name)
+{
+    const json_t *step;
+    size_t index;
+
+    json_array_foreach (json_object_get(template, "steps"), index, step) {
+        const char *program = json_get_text(step, "program");
+
+        if (g_str_equal(program, name) || strchr(program, '$'))
+            return true;
+    }
+    return false;
+}
+
+static bool read_program(const json_t *template, const struct tag *tag, json_t *item,
                          GError **error)
 {
     g_auto(GStrv) words = NULL;
 
+    if (!may_be_run(template, tag_attribute(tag, "name")))
+        return fail(error, ERR_INVALID_INPUT, _("no step has the program \"%.100s\""),
+                    tag_attribute(tag, "name"));
     if (!g_shell_parse_argv(tag->text, NULL, &words, NULL))
         return fail(error, ERR_INVALID_INPUT,
                     _("<program> needs a command, with its quotes closed"));
@@ -191,8 +229,9 @@ static bool read_program(G_GNUC_UNUSED const json_t *template, const struct tag 
 
 static bool read_site(const json_t *template, const struct tag *tag, json_t *item, GError **error)
 {
-    static const struct element parts[] = {
-        {"program", "programs", read_program}, {"env", "env", read_variable}, {NULL}};
+    static const struct element parts[] = {{"program", "programs", read_program, .unique = true},
+                                           {"env", "env", read_variable},
+                                           {NULL}};
 
     return text_check_name(tag_attribute(tag, "name"), error) &&
            read_children(template, tag, parts, item, error);
@@ -216,14 +255,15 @@ static bool read_resources(json_t *template, const struct tag *top, GError **err
 json_t *template_read(const char *xml, GError **error)
 {
     /* Parameters come first, since the others name them. */
-    static const struct element parts[] = {{"parameter", "parameters", read_parameter},
-                                           {"licence", "licences", read_licence},
-                                           {"input", "inputs", read_file},
-                                           {"output", "outputs", read_file},
-                                           {"env", "env", read_variable},
-                                           {"step", "steps", read_step},
-                                           {"site", "site_commands", read_site},
-                                           {NULL}};
+    static const struct element parts[] = {
+        {"parameter", "parameters", read_parameter, .unique = true},
+        {"licence", "licences", read_licence},
+        {"input", "inputs", read_file},
+        {"output", "outputs", read_file},
+        {"env", "env", read_variable},
+        {"step", "steps", read_step},
+        {"site", "site_commands", read_site, .unique = true},
+        {NULL}};
     owned(tag) top = markup_read(xml, error);
 
     if (!top)

@@ -131,22 +131,6 @@ static char *cut(const char *value, enum part part)
     }
 }
 
-static void append_value(const struct pass *pass, const char *value, GString *out)
-{
-    for (const char *at = value; *at; at++) {
-        if (pass->wording->is_array && g_str_has_prefix(at, INDEX_MARK)) {
-            g_string_append(out, "${" PLACEHOLDER_INDEX "}");
-            at += strlen(INDEX_MARK) - 1;
-            continue;
-        }
-        if (*at == '$')
-            g_string_append_c(out, '$');
-        else if (pass->use == USE_GLOB && strchr("*?[\\", *at))
-            g_string_append_c(out, '\\');
-        g_string_append_c(out, *at);
-    }
-}
-
 /* For a value with which an argument or a program's name begins. */
 static bool guard_start(const struct pass *pass, const json_t *parameter, const char *value,
                         GString *out, GError **error)
@@ -187,7 +171,7 @@ static bool put_value(const char *name, GString *out, void *context, GError **er
     if (out->len == 0 && (pass->use == USE_ARGUMENT || pass->use == USE_PROGRAM) &&
         !guard_start(pass, parameter, value, out, error))
         return false;
-    append_value(pass, value, out);
+    value_append(out, value, pass->wording->is_array, pass->use == USE_GLOB ? "*?[\\" : "");
     return true;
 }
 

@@ -27,6 +27,8 @@ TEMPLATE = """<?xml version="1.0"?>
   <licence name="seat" count="${{steps}}" if="licensed"/>
   <input path="${{deck.stem}}.extra" optional="yes"/>
   <env name="FLAVOUR">template</env>
+  <env name="SEATS">none</env>
+  <env name="SEATS" if="licensed">${{steps}}</env>
   <step program="solver">
     <arg>${{deck}}</arg>
     <arg>--steps=${{steps}}</arg>
@@ -211,23 +213,24 @@ def test_a_task_of_a_graph_may_be_an_application(user):
 
 
 def test_an_array_sweeps_files_and_numbers(user):
-    write(user.folder, {"c2.in": GOOD, "c4.in": GOOD})
-    sweep = ["probe", "deck=c{index}.in", "steps={index}"]
+    write(user.folder, {"c02.in": GOOD, "c04.in": GOOD})
+    sweep = ["probe", "deck=c{index:2}.in", "steps={index}"]
     job = start(user, *sweep, "--array=2,4")
     assert [output(user, f"{job}_{n}").split("[2]")[0] for n in (2, 4)] == [
-        "[c2.in][--steps=2]", "[c4.in][--steps=4]"]
+        "[c02.in][--steps=2]", "[c04.in][--steps=4]"]
     user.finish(job)
     user.grid("fetch", job)
-    assert {"c2.out", "c4.out"} <= set(contents(user.folder))
-    assert "no file c3.in" in refusal(user, "app run", *sweep, "--array=2-4")["text"]
+    assert {"c02.out", "c04.out"} <= set(contents(user.folder))
+    assert "no file c03.in" in refusal(user, "app run", *sweep, "--array=2-4")["text"]
     assert "10 is above the maximum" in refusal(user, "app run", *sweep, "--array=2,10")["text"]
 
 
 def test_a_job_holds_its_templates_licences(user):
     assert "seat" in refusal(user, "app run", "probe", "deck=a.in", "licensed=yes")["text"]
     user.grid("admin", "licence", "add", "seat", "--total=3")
+    write(user.folder, {"a.in": GOOD + 'echo "$SEATS seats"'})
     job = user.json("app", "run", "probe", "deck=a.in", "licensed=yes", "steps=3", "--licence=seat")
-    assert job["request"]["licences"] == {"seat": 3} and output(user, job["id"])
+    assert job["request"]["licences"] == {"seat": 3} and "3 seats" in output(user, job["id"])
 
 
 @pytest.mark.parametrize("words, message", [

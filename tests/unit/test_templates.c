@@ -6,6 +6,9 @@
 #include "metasched/templates/template.h"
 
 #define STEP "<step program='p'/>"
+#define SHELL(arguments)                                                                           \
+    "<parameter name='x' type='text' optional='yes'/><step program='bash'>" arguments              \
+    "\n<arg>echo ${x}</arg></step>"
 
 /* `body` begins on line 2. */
 static json_t *read_body(const char *body, GError **error)
@@ -88,6 +91,15 @@ TEST(a_fault_is_named_with_its_line)
         {"<parameter name='x' type='text'/><step program='env'><arg>/bin/bash</arg><arg>-ec</arg>"
          "\n<arg>echo ${x}</arg></step>",
          "line 3: a shell would run the parameter \"x\" as code"},
+        {SHELL("<arg>-eEc</arg>"), "line 3: a shell would run"},
+        {SHELL("<arg>-c</arg><arg>-o</arg><arg>pipefail</arg>"), "line 3: a shell would run"},
+        {SHELL("<arg>-c</arg><arg unless='x'>echo none</arg>"), "line 3: a shell would run"},
+        {STEP "<site name='s'/>\n<site name='s'/>", "line 3: the site \"s\" is given twice"},
+        {STEP "<site name='s'><program name='p'>a</program>\n<program name='p'>b</program></site>",
+         "line 3: the program \"p\" is given twice"},
+        {STEP "<site name='s'>\n<program name='q'>/opt/p</program></site>",
+         "line 3: no step has the program \"q\""},
+        {"<licence name='x' count='1000000001'/>", "line 2: "},
         {"<output path='../x'/>", "line 2: \"../x\" is not a path within"},
         {"<output path='*.out' required='yes'/>", "line 2: only an output that is not required"},
         {"<resources time='60'/>", "line 2: time: "},
