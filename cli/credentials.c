@@ -57,6 +57,30 @@ static char *read_named_file(const char *folder, const char *name, GError **erro
     return text ? g_string_free(text, FALSE) : NULL;
 }
 
+static bool check_applies(const struct remote *section, enum remote_detail detail, GError **error)
+{
+    static const char *const schemes[REMOTE_DETAILS][6] = {
+        [REMOTE_ENDPOINT] = {"s3"},
+        [REMOTE_REGION] = {"s3"},
+        [REMOTE_HOST_KEYS] = {"sftp"},
+        [REMOTE_AUTHORITY] = {"https", "http", "s3", "ftps"},
+        [REMOTE_USER] = {"https", "http", "sftp", "ftp", "ftps"},
+        [REMOTE_PASSWORD] = {"https", "http", "sftp", "ftp", "ftps"},
+        [REMOTE_TOKEN] = {"https", "http"},
+        [REMOTE_QUERY] = {"https", "http"},
+        [REMOTE_ACCESS_KEY] = {"s3"},
+        [REMOTE_SECRET_KEY] = {"s3"},
+        [REMOTE_SESSION_TOKEN] = {"s3"},
+        [REMOTE_SSH_KEY] = {"sftp"},
+        [REMOTE_PASSPHRASE] = {"sftp"},
+    };
+    const char *scheme = g_uri_peek_scheme(section->url);
+
+    return g_strv_contains(schemes[detail], scheme) ||
+           fail(error, ERR_INVALID_SETTINGS, _("%s is for a section such as [%s://...], not %s"),
+                remote_detail_names[detail], schemes[detail][0], scheme);
+}
+
 static bool set_detail(struct remote *section, const char *folder, const char *written,
                        const char *value, GError **error)
 {
@@ -71,6 +95,8 @@ static bool set_detail(struct remote *section, const char *folder, const char *w
         error_hint(error, _("The settings are %s, each also with _file."), known);
         return false;
     }
+    if (!check_applies(section, detail, error))
+        return false;
     if (section->details[detail])
         return fail(error, ERR_INVALID_SETTINGS, _("%s is already set"), key);
     if (!from_file && (detail == REMOTE_SSH_KEY || detail == REMOTE_AUTHORITY))
@@ -157,16 +183,36 @@ static bool covers(const struct remote *section, const struct remote *remote)
            (!user || !named || g_str_equal(user, named));
 }
 
-static const struct remote *find_section(const GPtrArray *sections, const struct remote *remote)
+/* The longer URL is nearer, and then a section that names the same user. */
+static size_t nearness(const struct remote *section, const struct remote *remote)
 {
-    const struct remote *best = NULL;
+    return 2 * strlen(section->url) +
+           (section->details[REMOTE_USER] && remote->details[REMOTE_USER]);
+}
+
+/* `*best` stays NULL if none covers the remote. */
+static bool find_section(const GPtrArray *sections, const struct remote *remote,
+                         const struct remote **best, GError **error)
+{
+    size_t most = 0;
+    bool tied = false;
 
     for (unsigned i = 0; sections && i < sections->len; i++) {
         const struct remote *section = sections->pdata[i];
-        if (covers(section, remote) && (!best || strlen(section->url) > strlen(best->url)))
-            best = section;
+
+        if (!covers(section, remote) || nearness(section, remote) < most)
+            continue;
+        tied = nearness(section, remote) == most;
+        most = nearness(section, remote);
+        *best = section;
     }
-    return best;
+    if (!tied)
+        return true;
+    g_autofree char *path = credentials_path();
+    error_set(error, ERR_INVALID_SETTINGS, _("%s has several sections for %.200s"), path,
+              (*best)->url);
+    error_hint(error, _("Keep one, or choose by its user, as in sftp://USER@HOST/PATH."));
+    return false;
 }
 
 static void apply_aws_variables(struct remote *remote)
@@ -203,8 +249,10 @@ bool credentials_apply(struct credentials *credentials, struct remote *remote, G
     if (!credentials->loaded && !load(credentials, error))
         return false;
     credentials->loaded = true;
-    const struct remote *section = find_section(credentials->sections, remote);
+    const struct remote *section = NULL;
 
+    if (!find_section(credentials->sections, remote, &section, error))
+        return false;
     for (size_t i = 0; section && i < REMOTE_DETAILS; i++)
         remote_default(remote, i, section->details[i]);
     if (!section && remote_is(remote, "s3"))

@@ -37,6 +37,12 @@ static bool check_s3(const struct remote *remote, GError **error)
     return true;
 }
 
+/* A gateway reads the spec again without them, and users are shown it so. */
+static bool lacks_its_secrets(const struct remote *remote)
+{
+    return remote->has_credentials && !remote_has_secrets(remote);
+}
+
 static bool check_sftp(const struct remote *remote, GError **error)
 {
     char *const *details = remote->details;
@@ -49,13 +55,30 @@ static bool check_sftp(const struct remote *remote, GError **error)
     if (!g_regex_match_simple("^([a-z0-9@.-]+ [A-Za-z0-9+/=]+(\n|\\z))++\\z",
                               details[REMOTE_HOST_KEYS], 0, 0))
         return fail(error, ERR_INVALID_INPUT, _("its host_key must be like ssh-ed25519 AAAA..."));
-
-    /* A gateway reads the spec again without its secrets. */
-    if ((remote->has_credentials && !remote_has_secrets(remote)) ||
+    if (lacks_its_secrets(remote) ||
         (details[REMOTE_USER] && (details[REMOTE_SSH_KEY] || details[REMOTE_PASSWORD])))
         return true;
     error_set(error, ERR_INVALID_INPUT, _("SFTP needs a user, and a key or a password"));
     error_hint(error, _("Give user and ssh_key_file in your credentials file."));
+    return false;
+}
+
+static bool has_index(const char *text)
+{
+    return text && strstr(text, "{index");
+}
+
+/* What one URL cannot be for all elements. */
+static bool check_for_array(const struct remote *remote, GError **error)
+{
+    if (has_index(remote->url) || has_index(remote->details[REMOTE_QUERY]))
+        return !remote->sha256 ||
+               fail(error, ERR_INVALID_INPUT, _("one SHA-256 cannot fit each element's file"));
+    if (remote->direction == DIRECTION_IN || g_str_has_suffix(remote->url, "/") ||
+        lacks_its_secrets(remote))
+        return true;
+    error_set(error, ERR_INVALID_INPUT, _("each element would overwrite this file"));
+    error_hint(error, _("Put {index} in the URL."));
     return false;
 }
 
@@ -66,15 +89,27 @@ static bool check_marks(const struct remote *remote, bool of_array, GError **err
     if (strchr(sample->url, '{'))
         return fail(error, ERR_INVALID_INPUT,
                     _("only {job}, {index} and {index:DIGITS} are filled in; write { as %%7B"));
-    return of_array || (!strstr(remote->url, "{index") && !strstr(remote->path, "{index")) ||
+    if (of_array)
+        return check_for_array(remote, error);
+    return !(has_index(remote->url) || has_index(remote->path) ||
+             has_index(remote->details[REMOTE_QUERY])) ||
            fail(error, ERR_INVALID_INPUT, _("{index} needs an array"));
+}
+
+/* A query may choose a file, as in https://HOST/datafile/?id=7, if the job gives that a name. */
+static bool names_folder(const struct remote *remote)
+{
+    const bool may_have_query = remote->details[REMOTE_QUERY] || lacks_its_secrets(remote);
+
+    return g_str_has_suffix(remote->url, "/") &&
+           (!may_have_query || !*remote->path || g_str_has_suffix(remote->path, "/"));
 }
 
 static bool check_remote(const struct remote *remote, bool of_array, GError **error)
 {
     const bool in = remote->direction == DIRECTION_IN;
 
-    if (in && g_str_has_suffix(remote->url, "/"))
+    if (in && names_folder(remote))
         return fail(error, ERR_INVALID_INPUT, _("it names a folder, and only files are fetched"));
     if (remote->sha256 && !in)
         return fail(error, ERR_INVALID_INPUT, _("only an input can have a SHA-256"));

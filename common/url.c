@@ -67,6 +67,15 @@ static bool is_host(const char *host)
     return g_regex_match_simple("^([a-z0-9_][a-z0-9_.-]{0,252}|\\[[0-9a-f:.]+\\])\\z", host, 0, 0);
 }
 
+/* libcurl would take a bucket such as "2024" for an address, and spell it 0.0.7.232. */
+static char *get_host(CURLU *parsed, const char *text)
+{
+    g_auto(GStrv) bucket =
+        g_regex_split_simple("(?i)^s3://([0-9][0-9a-fx.]*)(?=/|\\z)", text, 0, 0);
+
+    return bucket[1] ? g_strdup(bucket[1]) : get_part(parsed, CURLUPART_HOST, 0);
+}
+
 struct url *url_parse(const char *text, GError **error)
 {
     g_autoptr(CURLU) parsed = curl_url();
@@ -76,7 +85,7 @@ struct url *url_parse(const char *text, GError **error)
         return NULL;
     g_autofree char *escaped = g_uri_escape_string(text, "!#$%&'()*+,/:;=?@[]{}", FALSE);
     const bool read = !curl_url_set(parsed, CURLUPART_URL, escaped, CURLU_NON_SUPPORT_SCHEME);
-    g_autofree char *host = read ? get_part(parsed, CURLUPART_HOST, 0) : NULL;
+    g_autofree char *host = read ? get_host(parsed, text) : NULL;
     g_autofree char *port = get_part(parsed, CURLUPART_PORT, 0);
 
     url->host = g_ascii_strdown(host ? host : "", -1);

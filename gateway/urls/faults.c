@@ -21,6 +21,7 @@ bool fault_from_curl(CURLcode code, const char *words, GError **error)
     case CURLE_REMOTE_FILE_EXISTS:
     case CURLE_REMOTE_DISK_FULL:
     case CURLE_QUOTE_ERROR:
+    case CURLE_USE_SSL_FAILED:
         return fail(error, FAULT_LASTING, "%s", cause);
     default:
         return fail(error, FAULT_PASSING, "%s", cause);

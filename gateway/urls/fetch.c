@@ -79,9 +79,16 @@ static bool expect_size(struct fetch *fetch, int64_t size, GError **error)
     return fetch_reserve(fetch, size, error);
 }
 
+static bool refuse_folder(GError **error)
+{
+    return fail(error, FAULT_LASTING, _("it is a folder, and only files are fetched"));
+}
+
 static bool begin_body(struct fetch *fetch, const struct answer *answer, GError **error)
 {
     fetch->receiving = true;
+    if (answer->is_folder)
+        return refuse_folder(error);
     if (answer->offset == 0 && !begin_anew(fetch, answer, error))
         return false;
     if (answer->offset != fetch->length || !fetch_is_same(fetch->note, answer))
@@ -138,7 +145,7 @@ static bool blame_folder(struct fetch *fetch, GError **error)
     if (!fetch->length && remote_is(fetch->remote, "sftp") &&
         link_ask(fetch->link, &(struct ask){METHOD_HEAD, "/%2E"}, &answer, NULL)) {
         g_clear_error(error);
-        error_set(error, FAULT_LASTING, _("it is a folder, and only files are fetched"));
+        refuse_folder(error);
     }
     return false;
 }

@@ -33,6 +33,7 @@ struct hop {
     struct link *link;
     const struct ask *ask;
     struct answer *answer;
+    const struct url *url;
     bool http;
     bool described;
     int64_t sent;
@@ -98,6 +99,15 @@ static size_t take_header(const char *data, G_GNUC_UNUSED size_t one, size_t siz
     return size;
 }
 
+/* A web server leads from a folder's name to NAME/, where it lists the files. */
+static bool is_folder(const struct hop *hop)
+{
+    const char *type = NULL;
+
+    curl_easy_getinfo(hop->link->easy, CURLINFO_CONTENT_TYPE, &type);
+    return type && g_str_has_prefix(type, "text/html") && g_str_has_suffix(hop->url->path, "/");
+}
+
 static void describe_http(const struct hop *hop, time_t modified, struct answer *answer)
 {
     const bool strong = answer->etag && !g_str_has_prefix(answer->etag, "W/");
@@ -106,6 +116,7 @@ static void describe_http(const struct hop *hop, time_t modified, struct answer 
     answer->version = g_strdup(strong ? answer->etag : hop->modified);
     answer->certain = strong || (hop->modified && hop->date && modified >= 0 &&
                                  curl_getdate(hop->date, NULL) >= modified + SETTLED_S);
+    answer->is_folder = is_folder(hop);
     if (answer->status != 206)
         return;
     g_auto(GStrv) numbers = g_regex_split_simple("^bytes ([0-9]{1,18})-[0-9]+/([0-9]{1,18})$",
@@ -202,6 +213,10 @@ static void set_connection(struct link *link)
     curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, should_stop);
     curl_easy_setopt(easy, CURLOPT_XFERINFODATA, link);
+
+    /* Else a server could decline to encrypt the files themselves. */
+    if (remote_is(link->remote, "ftps"))
+        curl_easy_setopt(easy, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
     if (authority)
         curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB,
                          (&(struct curl_blob){authority, strlen(authority), CURL_BLOB_COPY}));
@@ -272,8 +287,7 @@ static bool wants_to_redirect(const struct hop *hop)
            (status >= 301 && status <= 303 && hop->ask->method <= METHOD_HEAD);
 }
 
-static bool judge(struct hop *hop, CURLcode code, const struct url *url, char **next,
-                  GError **error)
+static bool judge(struct hop *hop, CURLcode code, char **next, GError **error)
 {
     const struct link *link = hop->link;
     const char *location = NULL;
@@ -285,7 +299,7 @@ static bool judge(struct hop *hop, CURLcode code, const struct url *url, char **
     }
     if (code != CURLE_OK && link->guard.barred_any && !link->guard.allowed_any)
         return fail(error, FAULT_BARRED, _("the site allows no connections to the address of %s"),
-                    url->host);
+                    hop->url->host);
     if (code != CURLE_OK && hop->answer->status < 300 && hop->answer->body->len < BODY_MAX_BYTES)
         return fault_from_curl(code, link->words, error);
     curl_easy_getinfo(link->easy, CURLINFO_REDIRECT_URL, &location);
@@ -309,7 +323,7 @@ static bool check_rules(const struct link *link, const struct url *url, bool hom
 static bool ask_once(struct link *link, const struct url *url, bool home, const struct ask *ask,
                      struct answer *answer, char **next, GError **error)
 {
-    __attribute__((cleanup(hop_clear))) struct hop hop = {link, ask, answer,
+    __attribute__((cleanup(hop_clear))) struct hop hop = {link, ask, answer, url,
                                                           g_str_has_prefix(url->scheme, "http")};
     g_autofree char *plain = url_public(url);
     g_autofree char *whole = g_strjoin("?", plain, url->query, NULL);
@@ -321,7 +335,7 @@ static bool ask_once(struct link *link, const struct url *url, bool home, const 
     set_method(&hop);
     curl_easy_setopt(link->easy, CURLOPT_URL, whole);
     curl_easy_setopt(link->easy, CURLOPT_HTTPHEADER, hop.headers);
-    return judge(&hop, curl_easy_perform(link->easy), url, next, error);
+    return judge(&hop, curl_easy_perform(link->easy), next, error);
 }
 
 static char *first_url(const struct remote *remote, const struct ask *ask)

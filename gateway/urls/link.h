@@ -30,6 +30,7 @@ struct answer {
     int64_t offset; /* of the body within it */
     char *version;  /* an entity tag or a time, which changes with the file; or NULL */
     bool certain;   /* the file could not change and keep its version */
+    bool is_folder; /* the body is a web page that lists one */
     char *etag;     /* or NULL */
     GString *body;  /* its beginning, unless it was received */
 };

@@ -138,7 +138,7 @@ def test_files_come_from_urls_and_go_to_them_past_the_centre(user, web):
     job_id = user.submit(
         "--stage-in", web.add("first/a b.bin", data) + "#sha256=" + sha(data).upper(),
         "--stage-in", "in/=" + web.add("first/empty", b""),
-        "--stage-in", "notes=" + web.add("first/n", b"one\n"),
+        "--stage-in", "notes=" + web.add("first/n/", b"one\n") + "?id=7",
         "--stage-out", f"out={web.origin}/first/{{job}}/", "--stage-out", f"sum={web.origin}/sum",
         "--", "sh", "-c", "mkdir out; cp 'a b.bin' 'out/ü #1'; cp in/empty out; echo two >>notes; "
                           "echo 3 >sum; echo 4 >other")
@@ -182,6 +182,7 @@ def test_passing_faults_are_retried_and_lasting_ones_fail_the_job_alone(user, la
         untrusted.add("a", b"x"): "certificate",
         web.add("loop", b"x", *[loop] * 20): "more than 10 times",
         web.add("local", b"x", "file:///nonexistent"): "other than an HTTP URL",
+        web.add("list", b"", web.add("list/", b"<html>")): "it is a folder",
         web.add("down", b"x", *[503] * 9): "after 3 tries"}
     flaky, *jobs = run_jobs(user, *map(hashing, [web.add("flaky", b"x", 503, 429), *causes]))
     assert_hashed(flaky, b"x")
@@ -372,7 +373,8 @@ def test_ftp_and_a_server_that_only_its_user_trusts(user, lab):
     secure = f"ftps://127.0.0.1:{serve_ftp(lab, files, certificate)}"
     write_credentials(user, f"[{secure}]\nuser = me\npassword = hush\n"
                             f"authority_file = {certificate[0]}\n")
-    job, = run_jobs(user, ("cat a b empty >c", [f"a={plain}/in", f"b={secure}/in", f"{plain}/empty"],
+    job, = run_jobs(user, ("cat a b empty >c",
+                           [f"a={plain}/in", f"b={secure}/in", f"{plain}/empty"],
                            [f"c={plain}/new/", f"c={secure}/d"]))
     assert (job["state"], job["reason"]) == ("completed", None)
     assert (files / "new/c").read_bytes() == (files / "d").read_bytes() == data * 2
@@ -404,7 +406,8 @@ def test_credentials_reach_their_server_and_nothing_else(user, lab, web, certifi
                     hashing(f"{web.origin}/private/none?sig=hush"))
     assert (jobs[0]["state"], jobs[0]["stdout"]) == ("completed", "12345")
     assert_failed(jobs[1], "404")
-    assert "Authorization" not in {*elsewhere.requests[0].headers, *web.asked("privateer")[0].headers}
+    for request in elsewhere.requests[0], web.asked("privateer")[0]:
+        assert "Authorization" not in request.headers
 
     direct = user.client.post("/v1/jobs", {"jobs": [{
         "command": ["true"], "urls": [{"direction": "in", "path": "a", "url": inputs[0]}]}]})
@@ -438,7 +441,9 @@ def test_the_credentials_file_must_be_private_and_is_never_sent(user):
     ("in", "sftp://me:hush@localhost/a", "", "host key"),
     ("out", "https://localhost/a?hush", "", "GLOB=URL"),
     ("in", "https://localhost/a", "[https://localhost]\n\nhush\n", "line 3"),
-    ("in", "https://localhost/a", "[https://localhost]\nhush = 1\n", "line 2: unknown")])
+    ("in", "https://localhost/a", "[https://localhost]\nhush = 1\n", "line 2: unknown"),
+    ("in", "s3://bucket/a", "[https://localhost]\nsecret_key = hush\n", "line 2: secret_key is"),
+    ("in", "https://localhost/a", "[https://localhost]\ntoken = hush\n" * 2, "several sections")])
 def test_bad_urls_are_refused_without_their_secrets(user, option, value, credentials, cause):
     write_credentials(user, credentials)
     said = user.grid("submit", f"--stage-{option}", value, "--", "true", status=1,

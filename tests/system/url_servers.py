@@ -107,6 +107,7 @@ class WebHandler(http.server.BaseHTTPRequestHandler):
         honoured = asked and (self.server.web.careless or
                               self.headers.get("If-Range") in (None, etag))
         at, headers = int(asked[1]) if honoured else 0, {"ETag": etag} if etag else {}
+        headers["Content_Type"] = "text/html" if data.startswith(b"<html>") else "image/png"
         if honoured:
             headers["Content_Range"] = f"bytes {at}-{len(data) - 1}/{len(data)}"
         self.answer(206 if honoured else 200, Content_Length=len(data) - at, **headers)
@@ -165,7 +166,7 @@ class Web:
 
 
 class S3(Web):
-    """Checks Signature Version 4 as AWS specifies it, from its own canonical form of the request."""
+    """Checks Signature Version 4 as AWS specifies it, from its own canonical request."""
     ACCESS_KEY, SECRET_KEY, REGION = "AKIDHUSHACCESS", "hush/s3+secret", "eu-north-1"
 
     def __init__(self, *args):

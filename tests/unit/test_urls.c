@@ -3,6 +3,8 @@
 #include "common/url_rules.h"
 #include "tests/unit/check.h"
 
+#define ANY_HASH "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+
 static GStrv list(enum url_list kind, const char *text)
 {
     GStrv items = NULL;
@@ -117,6 +119,39 @@ TEST(s3_needs_its_endpoint_allowed)
                 "http://store.test:9000 s3://s3.us-east-1.amazonaws.com:443 s3://store.test:9000");
 }
 
+TEST(a_bucket_may_be_called_by_a_number)
+{
+    owned(remote) remote = remote_new(DIRECTION_IN, "a", "s3://2024.10/a", NULL);
+
+    assert_text(remote_locate(remote), "https://s3.us-east-1.amazonaws.com/2024.10/a");
+}
+
+TEST(elements_share_neither_an_output_nor_a_checksum)
+{
+    const struct {
+        enum direction direction;
+        bool of_array;
+        const char *value;
+        const char *cause;
+    } cases[] = {
+        {DIRECTION_OUT, true, "a{index}=https://h.test/{job}", "each element would overwrite"},
+        {DIRECTION_OUT, true, "a=https://h.test/a?n={index}", "(no error)"},
+        {DIRECTION_OUT, true, "a*=https://h.test/", "(no error)"},
+        {DIRECTION_IN, true, "https://h.test/{index}#sha256=" ANY_HASH, "one SHA-256 cannot"},
+        {DIRECTION_IN, true, "a{index}=https://h.test/a#sha256=" ANY_HASH, "(no error)"},
+        {DIRECTION_IN, false, "https://h.test/a?n={index}", "{index} needs an array"},
+    };
+    GError *error = NULL;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        owned(spec) spec = spec_new();
+
+        assert_true(urls_add(spec, cases[i].direction, cases[i].value, NULL));
+        remotes_check(spec->remotes, cases[i].of_array, &error);
+        assert_refused(&error, cases[i].cause);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -126,6 +161,8 @@ int main(void)
         cmocka_unit_test(bad_settings_are_named),
         cmocka_unit_test(secrets_leave_the_url_and_numbers_enter_it),
         cmocka_unit_test(s3_needs_its_endpoint_allowed),
+        cmocka_unit_test(a_bucket_may_be_called_by_a_number),
+        cmocka_unit_test(elements_share_neither_an_output_nor_a_checksum),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
