@@ -7,6 +7,7 @@ add_library(cli STATIC
   files/harvest.c
   reservations/reserve.c reservations/show.c reservations/timeline.c
   script/dialect.c script/script.c script/slurm.c script/slurm_options.c script/slurm_readers.c
+  script/slurm_request.c
   script/slurm_values.c script/flags.c script/home.c script/lsf.c script/lsf_requirements.c
   script/pbs.c script/pbs_resources.c script/sge.c
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c

@@ -58,6 +58,8 @@ static json_t *script_to_json(const struct script *script)
         {"request", request_to_json(request)},
         {"queue", json_from_text(spec->queue)},
         {"account", json_from_text(spec->account)},
+        {"folder", json_from_text(script->folder)},
+        {"unlimited_time", json_boolean(script->unlimited_time)},
         {"stdout", json_from_text(spec->stdout_name)},
         {"stderr", json_from_text(spec->stderr_name)},
         {"notes", sentences_to_json(script->notes)},

@@ -38,8 +38,7 @@ static bool intercept(const struct slurm_setting *setting, void *context)
     const char *name = setting->option->name;
 
     if ((setting->line > 0 && command_line_overrides(job->line, setting->option)) ||
-        (setting->line == LINE_OF_COMMAND && g_strcmp0(setting->value, "") == 0) ||
-        (g_str_equal(name, "input") && g_str_equal(setting->value, "/dev/null")))
+        (setting->line == LINE_OF_COMMAND && g_strcmp0(setting->value, "") == 0))
         return true;
     if (!g_strv_contains(taken_anywhere, name) &&
         !(setting->line == LINE_OF_COMMAND && g_strv_contains(taken_if_typed, name)))

@@ -75,15 +75,35 @@ GStrv directive_split(const struct directive *directive, enum comments comments,
     return NULL;
 }
 
+void directive_begin_option(GString *written, const char *word)
+{
+    if (*word == '-')
+        g_string_truncate(written, 0);
+    g_string_append_printf(written, written->len ? " %s" : "%s", word);
+}
+
+bool directive_refuse_stray(const char *word, GError **error)
+{
+    error_set(error, ERR_INVALID_INPUT, _("\"%s\" is not an option"), word);
+    error_hint(error, _("Use plain hyphens and spaces, not a word processor's. Quote a value "
+                        "that has spaces, and put none around \"=\" or after a comma."));
+    return false;
+}
+
+char *directive_quote(int line, const char *written)
+{
+    return line > 0 ? g_strdup_printf(_("line %d: %s"), line, written) : g_strdup(written);
+}
+
 void directive_say(struct script *script, int line, const char *written, enum treatment treatment,
                    const char *text)
 {
-    g_autofree char *where = line > 0 ? g_strdup_printf(_("line %d: "), line) : g_strdup("");
+    g_autofree char *quoted = directive_quote(line, written);
 
     g_ptr_array_add(
         treatment == REFUSED ? script->refusals : script->notes,
-        g_strdup_printf(treatment == PASSED_OVER ? _("%s%s is passed over: %s.") : "%s%s: %s.",
-                        where, written, text));
+        g_strdup_printf(treatment == PASSED_OVER ? _("%s is passed over: %s.") : "%s: %s.", quoted,
+                        text));
 }
 
 void directive_name_home(struct script *script, enum home_kind kind, int line, const char *name)
@@ -122,6 +142,13 @@ bool directive_read_count(const char *text, int max, int *count, GError **error)
         return false;
     *count = (int)number;
     return true;
+}
+
+bool directive_check_form(const char *pattern, const char *text, const char *expected,
+                          GError **error)
+{
+    return directive_matches(pattern, text) ||
+           fail(error, ERR_INVALID_INPUT, _("expected %s"), expected);
 }
 
 bool directive_read_bytes(const char *number, double unit, int64_t *bytes, GError **error)
@@ -178,7 +205,7 @@ const char *directive_depend(struct script *script, const char *type, const char
 {
     /* 42, 42_7, 42_*, 42[7], 42[] and 42[*]; PBS adds its server. */
     g_auto(GStrv) id = directive_groups(
-        "^([0-9]{1,18})(?|_([0-9]{1,7})|\\[([0-9]{1,7})\\]|_\\*|\\[\\*?\\])?(\\..*)?$",
+        "^([0-9]{1,18})(?|_([0-9]{1,7})|\\[([0-9]{1,7})\\]|_\\*|\\[\\*?\\])?([.@].*)?$",
         job ? job : "");
     const struct dependency written = {g_strdup(type), g_strdup(job)};
     struct job_dependency dependency = JOB_DEPENDENCY_INIT;

@@ -22,6 +22,16 @@ enum comments { COMMENTS_ANYWHERE, COMMENTS_BETWEEN_WORDS };
 /* Splits at spaces. Quotes and backslashes protect. An error names the line. */
 GStrv directive_split(const struct directive *directive, enum comments comments, GError **error);
 
+/* Makes `word` what is `written`, for messages. One that is no option stays behind the option
+ * before it, which is the likely cause. */
+void directive_begin_option(GString *written, const char *word);
+
+/* The error for a word that is neither an option nor its value. Returns false. */
+bool directive_refuse_stray(const char *word, GError **error);
+
+/* Such as "line 3: -n 4". What stands on no line of the script has no number. */
+char *directive_quote(int line, const char *written);
+
 /* Adds a note or a refusal about what is `written` on a line. For HONOURED, `text` is a remark. */
 void directive_say(struct script *script, int line, const char *written, enum treatment treatment,
                    const char *text);
@@ -37,6 +47,10 @@ bool directive_matches(const char *pattern, const char *text);
 GStrv directive_groups(const char *pattern, const char *text);
 
 bool directive_read_count(const char *text, int max, int *count, GError **error);
+
+/* Fails unless the text matches. `expected` says in words what would. */
+bool directive_check_form(const char *pattern, const char *text, const char *expected,
+                          GError **error);
 
 /* Reads a number, which may have a fraction, as that many of `unit` bytes. */
 bool directive_read_bytes(const char *number, double unit, int64_t *bytes, GError **error);

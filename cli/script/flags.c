@@ -45,12 +45,8 @@ static bool read_flag(struct reading *reading, GError **error)
     const char *word = *reading->word;
     const struct flag *flag = *word == '-' ? find(syntax->flags, word + 1) : NULL;
 
-    if (*word != '-') {
-        error_set(error, ERR_INVALID_INPUT, _("expected an option"));
-        error_hint(error, _("Use plain hyphens and spaces, not a word processor's. Quote a value "
-                            "that has spaces, and put none around \"=\" or after a comma."));
-        return false;
-    }
+    if (*word != '-')
+        return directive_refuse_stray(word, error);
     if (!flag)
         return fail(error, ERR_INVALID_INPUT, _("%s has no such option"), syntax->program);
 
@@ -80,8 +76,9 @@ bool flags_read(struct reading *reading, const struct flag_syntax *syntax, const
         if (!words)
             return false;
         reading->line = directive->line;
+        g_string_truncate(reading->written, 0);
         for (reading->word = words; *reading->word; reading->word++) {
-            g_string_assign(reading->written, *reading->word);
+            directive_begin_option(reading->written, *reading->word);
             if (!read_flag(reading, error)) {
                 g_prefix_error(error, _("line %d: %s: "), reading->line, reading->written->str);
                 return false;
@@ -96,6 +93,16 @@ void reading_clear(struct reading *reading)
     g_string_free(reading->written, true);
     for (enum stream stream = 0; stream < STREAMS; stream++)
         g_free(reading->streams[stream]);
+}
+
+/* A site may define any name, so one that is close to the manager's own is no error. */
+static bool say_need(struct reading *reading, const char *item, const char *name, const char *text)
+{
+    const char *nearest = text_nearest(name, reading->syntax->resources);
+    g_autofree char *doubt =
+        nearest ? g_strdup_printf(_("%s, unless you meant %s"), text, nearest) : NULL;
+
+    return reading_say(reading, item, HONOURED, doubt ? doubt : text);
 }
 
 static bool need_amount(struct reading *reading, const char *item, const char *name,
@@ -113,12 +120,12 @@ static bool need_amount(struct reading *reading, const char *item, const char *n
         if (!directive_read_bytes(amount[1], directive_unit(amount[2], 1024), &bytes, error))
             return false;
         request_set_counter(request, name, divide_up(bytes, MIB));
-        return reading_say(reading, item, HONOURED, _("the job needs a site with that counter"));
+        return say_need(reading, item, name, _("the job needs a site with that counter"));
     }
     if (!directive_read_count(amount[1], LICENCE_MAX_COUNT, &count, error))
         return false;
     request_set_licence(request, name, count);
-    return reading_say(reading, item, HONOURED, _("it is taken for a licence of the federation"));
+    return say_need(reading, item, name, _("it is taken for a licence of the federation"));
 }
 
 bool reading_need(struct reading *reading, const char *name, const char *value, GError **error)
@@ -130,6 +137,8 @@ bool reading_need(struct reading *reading, const char *name, const char *value, 
 
     if (value && directive_matches("^(false|0+)$", value))
         return reading_say(reading, item, PASSED_OVER, _(why_home));
+    if (directive_matches("^(gpu_?(type|model[0-9]*)|accelerator_model)$", name))
+        return reading_say(reading, item, PASSED_OVER, _("the job may get any GPU"));
     if (amount)
         return need_amount(reading, item, name, amount, error);
     if (features && g_strv_length(features) > REQUEST_MAX_NEEDS)
@@ -137,7 +146,7 @@ bool reading_need(struct reading *reading, const char *name, const char *value, 
     if (!directive_need_feature(reading->script,
                                 value && directive_matches("^true$", value) ? name : item))
         return reading_say(reading, item, REFUSED, _(why_expression));
-    return reading_say(reading, item, HONOURED, _("the job needs a site with that feature"));
+    return say_need(reading, item, name, _("the job needs a site with that feature"));
 }
 
 static const char *const *mark_at(const char *text, const char *const *marks)
@@ -225,8 +234,7 @@ GStrv flag_items(const char *value)
 bool flag_read_switch(const char *value, bool *on, GError **error)
 {
     *on = directive_matches("^y(es)?$", value);
-    return *on || directive_matches("^no?$", value) ||
-           fail(error, ERR_INVALID_INPUT, _("expected y or n"));
+    return *on || directive_check_form("^no?$", value, _("y or n"), error);
 }
 
 static bool replace(char **field, char *value)
@@ -273,6 +281,13 @@ bool flag_exclusive(struct reading *reading, G_GNUC_UNUSED const char *value,
 bool flag_rerun(struct reading *reading, const char *value, GError **error)
 {
     return flag_read_switch(value, &reading->script->spec->requeue, error);
+}
+
+/* The letters of PBS and of Grid Engine together. */
+bool flag_mail(G_GNUC_UNUSED struct reading *reading, const char *value, GError **error)
+{
+    return directive_check_form("^[abefjnps,]+$", value, _("letters such as a, b and e, or n"),
+                                error);
 }
 
 bool flag_priority(struct reading *reading, const char *value, GError **error)

@@ -31,6 +31,7 @@ struct flag_syntax {
     const struct flag *flags; /* ended by one without a name */
     enum comments comments;
     const char *const *marks; /* pairs of a mark in a stream's name and its pattern, then NULL */
+    const char *const *resources; /* those that are honoured, to suggest for a misspelt one */
 };
 
 bool flags_read(struct reading *reading, const struct flag_syntax *syntax, const GArray *directives,
@@ -68,4 +69,4 @@ bool flag_read_switch(const char *value, bool *on, GError **error);
 
 /* Readers of options that mean the same in several dialects. */
 flag_reader flag_name, flag_stdout, flag_stderr, flag_folder, flag_hold, flag_exclusive, flag_rerun,
-    flag_priority, flag_variables, flag_shell;
+    flag_mail, flag_priority, flag_variables, flag_shell;

@@ -267,7 +267,9 @@ static const struct flag flags[] = {
     {NULL},
 };
 
-const struct flag_syntax lsf_syntax = {"bsub", flags, COMMENTS_ANYWHERE, marks};
+static const char *const usual_resources[] = {"mem", NULL};
+
+const struct flag_syntax lsf_syntax = {"bsub", flags, COMMENTS_ANYWHERE, marks, usual_resources};
 
 static void settle_tasks(const struct lsf_header *header, struct request *request)
 {

@@ -35,16 +35,15 @@ static const char *const marks[] = {
 static bool read_join(struct reading *reading, const char *value, GError **error)
 {
     header_of(reading)->joined = *value == 'o' ? STREAM_OUT : *value == 'e' ? STREAM_ERR : STREAMS;
-    return directive_matches("^(oe|eo|n)$", value) ||
-           fail(error, ERR_INVALID_INPUT, _("expected oe, eo or n"));
+    return directive_check_form("^(oe|eo|n)$", value, _("oe, eo or n"), error);
 }
 
 static bool read_pro_array(struct reading *reading, const char *value, GError **error)
 {
     header_of(reading)->torque_array = false;
-    if (!directive_matches("^[0-9]+-[0-9]+(:[0-9]+)?(%[0-9]+)?$", value))
-        return fail(error, ERR_INVALID_INPUT, _("expected FIRST-LAST[:STEP][%%LIMIT]"));
-    return directive_read_array(reading->script, value, 0, error);
+    return directive_check_form("^[0-9]+-[0-9]+(:[0-9]+)?(%[0-9]+)?$", value,
+                                _("FIRST-LAST[:STEP][%LIMIT]"), error) &&
+           directive_read_array(reading->script, value, 0, error);
 }
 
 static bool read_torque_array(struct reading *reading, const char *value, GError **error)
@@ -65,7 +64,7 @@ static bool read_dependency(struct reading *reading, const char *text, GError **
     for (char **job = parts + 1; kind && *job; job++) {
         g_autofree char *type = g_ascii_strdown(kind[1], -1);
 
-        if (!directive_matches("^[0-9]+(\\[[0-9]*\\]){0,2}(\\.[\\w.@-]+)?$", *job))
+        if (!directive_matches("^[0-9]+(\\[[0-9]*\\]){0,2}([.@][\\w.@-]+)?$", *job))
             return fail(error, ERR_INVALID_INPUT, _("\"%s\" is not a job's id"), *job);
         reading_say(reading, text, REFUSED, directive_depend(reading->script, type, *job));
     }
@@ -143,7 +142,7 @@ static const struct flag flags[] = {
     {"K", true, PASSED_OVER, why_tuning},
     {"l", true, HONOURED, NULL, read_resources},
     {"L", true, REFUSED, N_("state the size with -l select or -l nodes")},
-    {"m", true, PASSED_OVER, why_mail},
+    {"m", true, PASSED_OVER, why_mail, flag_mail},
     {"M", true, PASSED_OVER, why_mail},
     {"n", false, HONOURED, NULL, flag_exclusive},
     {"N", true, HONOURED, NULL, flag_name},
@@ -167,7 +166,12 @@ static const struct flag flags[] = {
     {NULL},
 };
 
-const struct flag_syntax pbs_syntax = {"qsub", flags, COMMENTS_BETWEEN_WORDS, marks};
+static const char *const usual_resources[] = {"walltime", "select", "nodes", "ncpus",
+                                              "ngpus",    "mem",    "pmem",  "ppn",
+                                              "mpiprocs", "place",  NULL};
+
+const struct flag_syntax pbs_syntax = {"qsub", flags, COMMENTS_BETWEEN_WORDS, marks,
+                                       usual_resources};
 
 /* Torque ends each name with a hyphen and the index. */
 static void name_elements(char **name)

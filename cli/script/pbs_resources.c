@@ -54,14 +54,14 @@ static bool read_other(struct reading *reading, const char *item, const char *na
         enum treatment treatment;
         const char *reason;
     } known[] = {
-        {"arch|host|hostlist|vnode|vntype|opsys|partition|qos|nodeset|flags|other|aoe|eoe",
+        {"arch|host|hostlist|vnode|vntype|opsys|partition|qos|nodeset|flags|other|aoe|eoe|"
+         "job_priority",
          PASSED_OVER, why_home},
         {"advres", PASSED_OVER, why_reservations},
         {"cput|pcput|file|nice|vmem|signal|exclusive_process|exclusive_thread|shared|default|"
          "reseterr|accelerator",
          PASSED_OVER, why_tuning},
         {"min_walltime|soft_walltime|minwclimit", PASSED_OVER, why_full_time},
-        {"gpu_?(type|model)|accelerator_model", PASSED_OVER, N_("the job may get any GPU")},
         {"prologue|epilogue", REFUSED, why_scripts},
         {"mpp(width|nppn|depth|mem)|size|tpn|nodect|trl", REFUSED,
          N_("state the size with select or nodes")},

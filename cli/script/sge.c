@@ -146,9 +146,9 @@ static bool read_environment(struct reading *reading, const char *name, GError *
 
 static bool read_tasks(struct reading *reading, const char *value, GError **error)
 {
-    if (!directive_matches("^[0-9]+(-[0-9]+(:[0-9]+)?)?$", value))
-        return fail(error, ERR_INVALID_INPUT, _("expected FIRST[-LAST[:STEP]]"));
-    return directive_read_array(reading->script, value, 1, error);
+    return directive_check_form("^[0-9]+(-[0-9]+(:[0-9]+)?)?$", value, _("FIRST[-LAST[:STEP]]"),
+                                error) &&
+           directive_read_array(reading->script, value, 1, error);
 }
 
 static bool read_task_limit(struct reading *reading, const char *value, GError **error)
@@ -264,7 +264,7 @@ static const struct flag flags[] = {
     {"js", true, PASSED_OVER, why_home},
     {"jsv", true, PASSED_OVER, why_home},
     {"l", true, HONOURED, NULL, read_resources},
-    {"m", true, PASSED_OVER, why_mail},
+    {"m", true, PASSED_OVER, why_mail, flag_mail},
     {"masterl", true, PASSED_OVER, why_layout},
     {"masterq", true, PASSED_OVER, why_home},
     {"M", true, PASSED_OVER, why_mail},
@@ -300,7 +300,9 @@ static const struct flag flags[] = {
     {NULL},
 };
 
-const struct flag_syntax sge_syntax = {"qsub", flags, COMMENTS_ANYWHERE, marks};
+static const char *const usual_resources[] = {"h_rt", "h_vmem", "mem_free", "exclusive", NULL};
+
+const struct flag_syntax sge_syntax = {"qsub", flags, COMMENTS_ANYWHERE, marks, usual_resources};
 
 static void settle(const struct sge_header *header, struct script *script)
 {

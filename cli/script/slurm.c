@@ -1,7 +1,8 @@
-/* Reads #SBATCH lines word by word, as getopt would, and then works out the request. */
+/* Reads #SBATCH lines word by word, as getopt would. */
 #include "cli/script/slurm.h"
 
 #include "cli/script/slurm_options.h"
+#include "cli/script/slurm_request.h"
 #include "common/text.h"
 
 /* A place among the words of one directive. */
@@ -81,6 +82,7 @@ static bool apply(struct slurm_header *header, const struct slurm_option *option
         return false;
 
     written = cursor->written->str;
+    g_hash_table_replace(header->written, option->read, directive_quote(cursor->line, written));
     if (header->refusal)
         directive_say(script, cursor->line, written, REFUSED, header->refusal);
     else if (header->remark)
@@ -131,11 +133,7 @@ static bool read_option(struct slurm_header *header, struct cursor *cursor, GErr
         return read_short(header, cursor, error);
     if (g_ascii_strcasecmp(word, "hetjob") == 0 || g_ascii_strcasecmp(word, "packjob") == 0)
         return fail(error, ERR_UNSUPPORTED, _("heterogeneous jobs are not supported"));
-    error_set(error, ERR_INVALID_INPUT, _("expected an option"));
-    error_hint(error,
-               _("Use plain hyphens and spaces, not a word processor's. Quote a value that has "
-                 "spaces, and put none around \"=\"."));
-    return false;
+    return directive_refuse_stray(word, error);
 }
 
 static bool read_directive(struct slurm_header *header, const struct directive *directive,
@@ -147,7 +145,7 @@ static bool read_directive(struct slurm_header *header, const struct directive *
     if (!words)
         return false;
     for (struct cursor cursor = {directive->line, words, written}; *cursor.word; cursor.word++) {
-        g_string_assign(written, *cursor.word);
+        directive_begin_option(written, *cursor.word);
         if (!read_option(header, &cursor, error)) {
             g_prefix_error(error, _("line %d: %s: "), directive->line, written->str);
             return false;
@@ -174,120 +172,15 @@ static bool read_settings(struct slurm_header *header, const GArray *settings, G
     return true;
 }
 
-/* A script in another dialect keeps its own shape, unless the command line gives one. */
-static bool decides_shape(const struct slurm_header *header)
-{
-    return header->script->spec->dialect == DIALECT_SLURM || header->min_nodes || header->tasks ||
-           header->tasks_per_node || header->cpus_per_task || header->cpus_per_gpu;
-}
-
-static void settle_tasks(const struct slurm_header *header, struct request *request)
-{
-    int job_gpus = header->gpus[GPUS_PER_JOB];
-
-    request->nodes = header->min_nodes;
-    request->tasks = header->tasks;
-    request->tasks_per_node = header->tasks_per_node;
-    if (!request->nodes && job_gpus && header->gpus[GPUS_PER_NODE])
-        request->nodes = (int)divide_up(job_gpus, header->gpus[GPUS_PER_NODE]);
-    if (!request->tasks && job_gpus && header->gpus[GPUS_PER_TASK])
-        request->tasks = (int)divide_up(job_gpus, header->gpus[GPUS_PER_TASK]);
-    if (!request->tasks)
-        request->tasks = saturate((int64_t)MAX(request->nodes, 1) * MAX(header->tasks_per_node, 1));
-
-    if (header->min_nodes && header->tasks_per_node) {
-        int needed = (int)divide_up(request->tasks, header->tasks_per_node);
-        request->nodes = CLAMP(needed, header->min_nodes, header->max_nodes);
-    }
-    if (request->nodes > request->tasks) {
-        g_ptr_array_add(header->script->notes,
-                        g_strdup_printf(_("--nodes=%d is lowered to --ntasks=%d, as in Slurm."),
-                                        request->nodes, request->tasks));
-        request->nodes = request->tasks;
-    }
-}
-
-/* A request has one kind of GPU count. Of several, the one that gives the most meets them all. */
-static void settle_gpus(const struct slurm_header *header, struct request *request)
-{
-    struct request trial = *request;
-
-    for (int scope = 0; scope < GPU_SCOPES; scope++) {
-        trial.gpus_per = scope;
-        trial.gpus = MAX(header->gpus[scope], scope == GPUS_PER_NODE ? header->gres_gpus : 0);
-        if (request_gpus(&trial) > request_gpus(request)) {
-            request->gpus = trial.gpus;
-            request->gpus_per = trial.gpus_per;
-        }
-    }
-}
-
-static bool settle_cpus(const struct slurm_header *header, struct request *request, GError **error)
-{
-    request->cpus_per_task = MAX(header->cpus_per_task, 1);
-    header->script->states_cpus =
-        header->tasks || header->tasks_per_node || header->cpus_per_task || header->cpus_per_gpu;
-    if (!header->cpus_per_gpu)
-        return true;
-    if (header->cpus_per_task)
-        return fail(error, ERR_INVALID_INPUT, _("%s and %s exclude each other"), "--cpus-per-task",
-                    "--cpus-per-gpu");
-    if (!request->gpus)
-        return fail(error, ERR_INVALID_INPUT, _("%s is given, but no GPU"), "--cpus-per-gpu");
-
-    int64_t cpus = (int64_t)saturate(request_gpus(request)) * header->cpus_per_gpu;
-    request->cpus_per_task = saturate(divide_up(cpus, request->tasks));
-    return true;
-}
-
-static bool settle_memory(const struct slurm_header *header, struct request *request,
-                          GError **error)
-{
-    static const char *const names[MEMORY_SCOPES] = {"--mem", "--mem-per-cpu", "--mem-per-gpu"};
-    const char *stated = NULL;
-
-    for (int scope = 0; scope < MEMORY_SCOPES; scope++) {
-        if (!header->memory_stated[scope])
-            continue;
-        if (stated)
-            return fail(error, ERR_INVALID_INPUT, _("%s and %s exclude each other"), stated,
-                        names[scope]);
-        if (scope == MEMORY_PER_GPU && !request->gpus)
-            return fail(error, ERR_INVALID_INPUT, _("%s is given, but no GPU"), names[scope]);
-        stated = names[scope];
-        request->memory_mib = divide_up(header->memory_kib[scope], 1024);
-        request->memory_per = scope;
-        request->exclusive = request->exclusive || request->memory_mib == 0;
-    }
-    return true;
-}
-
-static void add_up(const struct slurm_header *header, const struct request *request)
-{
-    const int64_t kib = header->memory_kib[request->memory_per];
-    const int64_t units = kib ? request_memory_mib(request) / request->memory_mib : 0;
-
-    header->script->totals = (struct totals){request->nodes, request_cpus(request),
-                                             mib_of_all(kib * 1024, units), request_gpus(request)};
-}
-
 bool slurm_read(struct script *script, const GArray *directives, GError **error)
 {
-    struct slurm_header header = {.script = script};
-    struct request *request = &script->spec->request;
+    g_autoptr(GHashTable) written = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    struct slurm_header header = {.script = script, .written = written};
 
     for (guint i = 0; i < directives->len; i++) {
         if (!read_directive(&header, &g_array_index(directives, struct directive, i), error))
             return false;
     }
-    if (script->caller && !read_settings(&header, script->caller->settings, error))
-        return false;
-    if (decides_shape(&header))
-        settle_tasks(&header, request);
-    settle_gpus(&header, request);
-    if ((decides_shape(&header) && !settle_cpus(&header, request, error)) ||
-        !settle_memory(&header, request, error) || !request_check(request, error))
-        return false;
-    add_up(&header, request);
-    return true;
+    return (!script->caller || read_settings(&header, script->caller->settings, error)) &&
+           slurm_settle(&header, error);
 }

@@ -11,11 +11,13 @@ struct slurm_header {
     struct script *script;
     const char *remark; /* set by a reader that honours its option only in part */
     const char *refusal;
+    GHashTable *written; /* by an option's reader: its last line and words, for messages */
 
     int min_nodes;
     int max_nodes;
     int tasks;
     int tasks_per_node;
+    int tasks_per_gpu;
     int cpus_per_task;
     int cpus_per_gpu;
     int gres_gpus;

@@ -38,6 +38,11 @@ bool sbatch_ntasks_per_node(struct slurm_header *header, const char *value, GErr
     return directive_read_count(value, REQUEST_MAX_CPUS, &header->tasks_per_node, error);
 }
 
+bool sbatch_ntasks_per_gpu(struct slurm_header *header, const char *value, GError **error)
+{
+    return directive_read_count(value, REQUEST_MAX_CPUS, &header->tasks_per_gpu, error);
+}
+
 bool sbatch_cpus_per_task(struct slurm_header *header, const char *value, GError **error)
 {
     return directive_read_count(value, REQUEST_MAX_CPUS, &header->cpus_per_task, error);
@@ -248,9 +253,37 @@ bool sbatch_export(struct slurm_header *header, const char *value, G_GNUC_UNUSED
     return true;
 }
 
+/* Every job may begin now. */
+bool sbatch_begin(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    if (directive_matches("^now(\\+0+[a-z]*)?$", value))
+        header->refusal = NULL;
+    return true;
+}
+
+/* Every job reads /dev/null. */
+bool sbatch_input(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    if (directive_matches("^(/dev/null|none)$", value))
+        header->refusal = NULL;
+    return true;
+}
+
+/* Slurm is content with one event that it knows. */
+bool sbatch_mail_type(G_GNUC_UNUSED struct slurm_header *header, const char *value, GError **error)
+{
+    return directive_check_form("(^|,)(NONE|BEGIN|END|FAIL|REQUEUE|ALL|INVALID_DEPEND|STAGE_OUT|"
+                                "TIME_LIMIT(_[589]0)?|ARRAY_TASKS)(,|$)",
+                                value, _("events such as BEGIN, END and FAIL"), error);
+}
+
+/* Slurm also takes the indices in brackets, as squeue prints them. */
 bool sbatch_array(struct slurm_header *header, const char *value, GError **error)
 {
-    return directive_read_array(header->script, value, 0, error);
+    g_auto(GStrv) parts = directive_groups("^\\[([^]]*)\\](%.*)?$", value);
+    g_autofree char *bare = parts ? g_strconcat(parts[1], parts[2], NULL) : g_strdup(value);
+
+    return directive_read_array(header->script, bare, 0, error);
 }
 
 bool sbatch_dependency(struct slurm_header *header, const char *value, GError **error)

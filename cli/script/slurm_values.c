@@ -47,11 +47,11 @@ bool slurm_parse_memory(const char *text, int64_t *kib, GError **error)
     return true;
 }
 
-/* "count", "type" or "type:count". */
+/* "count", "type" or "type:count". A type may begin with digits, as 2080ti does. */
 static bool add_gpus(const char *text, struct slurm_gpus *gpus, GError **error)
 {
     const char *colon = strchr(text, ':');
-    bool only_type = !colon && g_ascii_isalpha(*text);
+    bool only_type = !colon && directive_matches("^([a-z]|[0-9]+[a-z_][\\w.-])", text);
     int64_t count = 1;
 
     if (!only_type && !parse_integer(colon ? colon + 1 : text, 0, REQUEST_MAX_GPUS, &count, error))

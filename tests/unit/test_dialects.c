@@ -77,7 +77,7 @@ static void directives_reach_the_spec(G_GNUC_UNUSED void **state)
                                       "'name': 'a#b'}"},
         {"#PBS -v \"A='x,y', PASSED\" -v B=", "{'env': {'A': 'x,y', 'PASSED': 'on', 'B': ''}}"},
         {"#PBS -J 2-8:2 -W max_run_subjobs=2", "{'array': '2-8:2', 'array_limit': 2}"},
-        {"#PBS -W depend=afterok:5.head:6[],afteranyarray:7[2].a.b",
+        {"#PBS -W depend=afterok:5.head:6[]@head,afteranyarray:7[2].a.b",
          "{'dependencies': [{'type': 'afterok', 'job': '5'}, {'type': 'afterok', 'job': '6'}, "
          "{'type': 'afterany', 'job': '7_2'}]}"},
         {"#PBS -l nodes=1:ppn=2:ib#excl,software=abaqus+5",
@@ -103,6 +103,8 @@ static void directives_reach_the_spec(G_GNUC_UNUSED void **state)
         {"#$ -tc 3 -t 4 -hold_jid_ad 2.prep -S /usr/bin/python3",
          "{'array': '4', 'array_limit': 3, 'shell': '/usr/bin/python3', "
          "'dependencies': [{'type': 'aftercorr', 'name': '2.prep'}]}"},
+        {"#$ -l gpu=1,gpu_type=V100", "{'request': {'gpus': 1, 'features': []}}"},
+        {"#BSUB -R select[gpu_model0==V100]", "{'request': {'features': []}}"},
         {"#$ -S /bin/sh -binding set linear:2 -r no", "{'shell': null, 'requeue': false}"},
         {"#SBATCH -C old -C 'ib&avx2' -L a:2,b -a 1-9:2%2 -d 4,aftercorr:5_*",
          "{'request': {'features': ['ib', 'avx2'], 'licences': {'a': 2, 'b': 1}}, "
@@ -178,6 +180,10 @@ static void a_fault_is_quoted_with_its_line(G_GNUC_UNUSED void **state)
         "#PBS -N",
         "#PBS –N",
         "#PBS stray",
+        "#PBS -l walltime=60, mem=4gb",
+        "#PBS -m yes",
+        "#BSUB -queue long",
+        "#$ -m ALL",
         "#BSUB -W 1:00:00",
         "#BSUB -W 2h",
         "#BSUB -n 8,2",
@@ -240,6 +246,22 @@ static void what_would_change_the_result_is_refused(G_GNUC_UNUSED void **state)
     }
 }
 
+static void a_note_says_what_a_misspelt_resource_may_mean(G_GNUC_UNUSED void **state)
+{
+    static const char *const cases[][2] = {
+        {"#PBS -l walltme=1:00:00", "that feature, unless you meant walltime."},
+        {"#PBS -l select=1:ncpu=4", "the federation, unless you meant ncpus."},
+        {"#$ -l h_vmen=4G", "that counter, unless you meant h_vmem."},
+        {"#BSUB -R avx2", "that feature."},
+    };
+
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        owned(script) script = parse_valid(cases[i][0]);
+
+        assert_true(g_str_has_suffix(script->notes->pdata[0], cases[i][1]));
+    }
+}
+
 static const struct {
     const char *prefix;
     const struct flag_syntax *syntax;
@@ -255,7 +277,7 @@ static void no_option_is_dropped_in_silence(G_GNUC_UNUSED void **state)
             }
 
             g_autofree char *line = g_strconcat(dialects[i].prefix, " -", flag->name,
-                                                flag->has_value ? " 1" : "", NULL);
+                                                flag->has_value ? " a" : "", NULL);
             owned(script) script = parse_valid(line);
             const GPtrArray *said = flag->treatment == REFUSED ? script->refusals : script->notes;
 
@@ -312,6 +334,7 @@ int main(void)
         cmocka_unit_test(output_gets_the_names_that_its_manager_gives),
         cmocka_unit_test(a_fault_is_quoted_with_its_line),
         cmocka_unit_test(what_would_change_the_result_is_refused),
+        cmocka_unit_test(a_note_says_what_a_misspelt_resource_may_mean),
         cmocka_unit_test(no_option_is_dropped_in_silence),
         cmocka_unit_test(random_directives_give_a_valid_request_or_an_error),
     };

@@ -51,6 +51,11 @@ static void totals_follow_the_shape(G_GNUC_UNUSED void **state)
         {"--gpus=8 --gpus-per-node=4", 2, 2, 2, 0, 8},
         {"--gpus=2 --cpus-per-gpu=3", 0, 1, 6, 0, 2},
         {"-Hn4 --exclusive", 0, 4, 4, 0, 0},
+        {"--gres=gpu:2080ti", 0, 1, 1, 0, 1},
+        {"--gpus=4 --ntasks-per-gpu=2", 0, 8, 8, 0, 4},
+        {"-N2 --gres=gpu:3 --ntasks-per-gpu=1 -c2", 2, 6, 12, 0, 6},
+        {"-n6 --ntasks-per-gpu=3", 0, 6, 6, 0, 2},
+        {"--begin=now --input=/dev/null --tmp=10G", 0, 1, 1, 0, 0},
     };
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -62,6 +67,7 @@ static void totals_follow_the_shape(G_GNUC_UNUSED void **state)
         assert_int_equal(request_cpus(request), cases[i].cpus);
         assert_int_equal(script->totals.memory_mib, cases[i].memory_mib);
         assert_int_equal(request_gpus(request), cases[i].gpus);
+        assert_int_equal(script->refusals->len, 0);
     }
 }
 
@@ -103,6 +109,9 @@ static void a_fault_is_quoted_in_its_message(G_GNUC_UNUSED void **state)
         "--hold=yes",
         "-J \"open",
         "stray",
+        "-J two words",
+        "--mail-type=FINISH",
+        "--gres=gpu:2x",
         "--",
         "--gres=gpu:a100:x",
         "--array=5-1",
@@ -133,6 +142,8 @@ static void contradictions_and_overflowing_products_are_refused(G_GNUC_UNUSED vo
     static const char *const cases[] = {
         "--mem=1 --mem-per-gpu=1 -G1",
         "--mem-per-gpu=1G",
+        "--ntasks-per-gpu=1",
+        "--ntasks-per-gpu=1 --gpus-per-task=1",
         "-c2 -G1 --cpus-per-gpu=2",
         "-N2 -n9 --ntasks-per-node=4",
         "-N100000 --ntasks-per-node=10000000",
@@ -145,7 +156,18 @@ static void contradictions_and_overflowing_products_are_refused(G_GNUC_UNUSED vo
 
         assert_null(parse(cases[i], &error));
         assert_int_equal(error_code(error), ERR_INVALID_INPUT);
+        assert_true(g_str_has_prefix(error->message, "job.sh: line 2: -"));
     }
+}
+
+static void a_contradiction_quotes_each_of_its_lines(G_GNUC_UNUSED void **state)
+{
+    g_autoptr(GError) error = NULL;
+
+    assert_null(parse("--mem=1G\n#SBATCH --mem=4G\n#SBATCH --mem-per-cpu 2G", &error));
+    assert_string_equal(
+        error->message,
+        "job.sh: line 3: --mem=4G; line 4: --mem-per-cpu 2G: these exclude each other");
 }
 
 static void other_directives_reach_the_spec(G_GNUC_UNUSED void **state)
@@ -178,7 +200,7 @@ static void a_signal_for_the_tasks_is_not_sent_to_the_script(G_GNUC_UNUSED void 
 
 static void array_indices_are_sorted_without_repeats(G_GNUC_UNUSED void **state)
 {
-    owned(script) script = parse_valid("-a 1%9 -a 9,0-7:3,3-4%2");
+    owned(script) script = parse_valid("-a 1%9 -a [9,0-7:3,3-4]%2");
     static const int expected[] = {0, 3, 4, 6, 9};
 
     assert_int_equal(indices_count(script->spec->array), G_N_ELEMENTS(expected));
@@ -196,7 +218,7 @@ static void no_option_is_dropped_in_silence(G_GNUC_UNUSED void **state)
         }
 
         g_autofree char *directive =
-            g_strconcat("--", option->name, option->value == VALUE_REQUIRED ? "=1" : "", NULL);
+            g_strconcat("--", option->name, option->value == VALUE_REQUIRED ? "=END" : "", NULL);
         owned(script) script = parse_valid(directive);
         const GPtrArray *said = option->treatment == REFUSED ? script->refusals : script->notes;
 
@@ -272,6 +294,7 @@ int main(void)
         cmocka_unit_test(quotes_protect_and_nothing_is_expanded),
         cmocka_unit_test(a_fault_is_quoted_in_its_message),
         cmocka_unit_test(contradictions_and_overflowing_products_are_refused),
+        cmocka_unit_test(a_contradiction_quotes_each_of_its_lines),
         cmocka_unit_test(other_directives_reach_the_spec),
         cmocka_unit_test(a_signal_for_the_tasks_is_not_sent_to_the_script),
         cmocka_unit_test(array_indices_are_sorted_without_repeats),
