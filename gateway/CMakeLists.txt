@@ -5,7 +5,7 @@ endif()
 # Static, so that compute nodes need nothing installed. The gateway carries a copy.
 add_executable(grid-runner runner/descendants.c runner/files.c runner/hooks.c runner/launch.c
   runner/main.c runner/record.c runner/scratch.c runner/signals.c runner/supervise.c
-  runner/environment.c runner/hosts.c runner/setup.c runner/streams.c)
+  runner/environment.c runner/hosts.c runner/memory.c runner/setup.c runner/streams.c)
 target_sources(grid-runner PRIVATE runner/scan.c runner/steps.c)
 target_sources(grid-runner PRIVATE runner/srun/main.c runner/srun/options.c runner/srun/placement.c
   runner/srun/plan.c runner/srun/programs.c runner/srun/starters.c runner/srun/step.c

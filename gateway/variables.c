@@ -96,7 +96,8 @@ static void imitate_slurm(const struct view *view)
     set_number(view, "SLURM_CPUS_PER_TASK", request->cpus_per_task);
     put_each(view, "host_count", WORDS("SLURM_NNODES", "SLURM_JOB_NUM_NODES"));
     put_each(view, "host_list", WORDS("SLURM_JOB_NODELIST", "SLURM_NODELIST"));
-    put_each(view, "first_host", WORDS("SLURMD_NODENAME"));
+    put_each(view, "first_host", WORDS("SLURMD_NODENAME", "SLURM_SUBMIT_HOST"));
+    put_each(view, "copy", WORDS("SLURM_JOB_USER=LOGNAME"));
     put_each(view, "task_counts", WORDS("SLURM_TASKS_PER_NODE"));
     put_each(view, "cpu_counts", WORDS("SLURM_JOB_CPUS_PER_NODE"));
     put_each(view, "cpus_here", WORDS("SLURM_CPUS_ON_NODE"));
@@ -135,6 +136,10 @@ static void imitate_pbs(const struct view *view)
         set_text(view, "PBS_QUEUE", view->order->queue);
         set_text(view, "PBS_O_QUEUE", view->order->queue);
         set_text(view, "PBS_ENVIRONMENT", "PBS_BATCH");
+        put_each(view, "first_host", WORDS("PBS_O_HOST"));
+        put_each(view, "copy",
+                 WORDS("PBS_O_HOME=HOME", "PBS_O_LOGNAME=LOGNAME", "PBS_O_PATH=PATH",
+                       "PBS_O_SHELL=SHELL"));
         set_number(view, "PBS_NODENUM", 0);
         set_number(view, "PBS_TASKNUM", 1);
     }
@@ -165,6 +170,7 @@ static void imitate_lsf(const struct view *view)
     if (!view->native) {
         set_number(view, "LSB_JOBID", job.number);
         set_text(view, "LSB_QUEUE", view->order->queue);
+        put_each(view, "first_host", WORDS("LSB_SUB_HOST"));
     }
     set_all(view, WORDS("LSB_DJOB_NUMPROC", "LSB_MAX_NUM_PROCESSORS"), request_cpus(view->request));
     put_each(view, "slot_list", WORDS("LSB_HOSTS"));
@@ -195,7 +201,10 @@ static void imitate_sge(const struct view *view)
         set_number(view, "JOB_ID", view->order->job.number);
         set_text(view, "QUEUE", view->order->queue);
         set_text(view, "ENVIRONMENT", "BATCH");
-        put_each(view, "first_host", WORDS("HOSTNAME"));
+        put_each(view, "first_host", WORDS("HOSTNAME", "SGE_O_HOST"));
+        put_each(view, "copy",
+                 WORDS("SGE_O_HOME=HOME", "SGE_O_LOGNAME=LOGNAME", "SGE_O_PATH=PATH",
+                       "SGE_O_SHELL=SHELL"));
         put_each(view, "host_count", WORDS("NHOSTS", "NQUEUES"));
         put_each(view, "queue_file", WORDS("PE_HOSTFILE"));
     }

@@ -61,6 +61,20 @@ void environment_unhide(void)
     }
 }
 
+/* Each is NAME=SOURCE. Scripts say `PATH=$PBS_O_PATH`, for which only the job's own can serve. */
+static void copy_variables(const struct record *job)
+{
+    for (const char *pair = NULL; (pair = record_next(job, "copy", pair));) {
+        const char *source = strchr(pair, '=');
+        const char *value = source ? getenv(source + 1) : NULL;
+        char *name = name_of(pair);
+
+        if (value)
+            setenv(name, value, 1);
+        free(name);
+    }
+}
+
 bool environment_enter(const struct run *run)
 {
     const struct record *job = &run->job;
@@ -79,5 +93,6 @@ bool environment_enter(const struct run *run)
             putenv((char *)variable);
     for (const char *variable = NULL; (variable = record_next(job, "set", variable));)
         putenv((char *)variable);
+    copy_variables(job);
     return hosts_export(run);
 }

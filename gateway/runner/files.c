@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -56,17 +55,4 @@ bool file_write(int folder, const char *name, const char *text, size_t size)
     }
     bool whole = done == size && ftruncate(fd, (off_t)size) == 0;
     return close(fd) == 0 && whole;
-}
-
-char *format(const char *format, ...)
-{
-    va_list arguments;
-    char *text;
-
-    va_start(arguments, format);
-    int size = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (size < 0)
-        abort();
-    return text;
 }

@@ -30,14 +30,12 @@ __attribute__((format(printf, 2, 3))) static _Noreturn void give_up(int report, 
 /* The command, after one free place for an interpreter. */
 static char **read_command(const struct record *job)
 {
-    size_t count = 0;
+    size_t count;
+    char **command = list_values(job, "arg", &count);
+    char **words = allocate(1 + count, sizeof *words);
 
-    for (const char *word = NULL; (word = record_next(job, "arg", word));)
-        count++;
-    char **words = count ? calloc(count + 2, sizeof *words) : NULL;
-    count = 1;
-    for (const char *word = NULL; words && (word = record_next(job, "arg", word));)
-        words[count++] = (char *)word;
+    memcpy(words + 1, command, count * sizeof *words);
+    free(command);
     return words;
 }
 
@@ -47,7 +45,7 @@ static _Noreturn void execute(const struct run *run, const struct streams *strea
     bool is_script = record_get(&run->job, "script") != NULL;
     char **words = read_command(&run->job);
 
-    if (!words || !words[1] || !folder)
+    if (!words[1] || !folder)
         give_up(report, "cannot read the command");
     if (chdir(folder) != 0)
         give_up(report, "cannot enter the folder %s", folder);

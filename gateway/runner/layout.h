@@ -7,14 +7,16 @@
  *          The keys of the table in hosts.c: variables to set from the job's hosts, with `manager`,
  *          `tasks`, `cpus_per_task` and `ranks_per_node`. `hide`...: prefixes of the variables that
  *          a job on one node does not see, but for the names in `spare`.... `needs_tmpdir`.
+ *          `copy`...: NAME=SOURCE, a variable that gets another's value.
  *          `setup`...: shell lines to run first. `login_shell`: the script starts one.
  *          `stdout`, `stderr`: files for the streams, in which NODE_MARK is the first host;
- * `append`. `time_s`, `grace_s`, `warning_signal`, `warning_s`. claim    Record, by hard link.
- * `holder`: CLAIM_GATEWAY, or a runner's random value, with its `local_id`, `run` (how often the
- * manager restarted that job), `nodes`, `started_at`. control  Lines by the gateway, only ever
- * added to: a signal's name, CONTROL_PREEMPT with the seconds of grace, or CONTROL_CANCEL. result
- * Record by the runner, by hard link. `ending`, `exit_code` or `signal`, `message`, `finished_at`,
- * `peak_memory_kib`, `cpu_ms`, `spool_full`. The gateway's is empty. */
+ *          `append`. `time_s`, `grace_s`, `warning_signal`, `warning_s`.
+ * claim    Record, by hard link. `holder`: CLAIM_GATEWAY, or a runner's random value, with its
+ *          `local_id`, `run` (how often the manager restarted that job), `nodes`, `started_at`.
+ * control  Lines by the gateway, only ever added to: a signal's name, CONTROL_PREEMPT with the
+ *          seconds of grace, or CONTROL_CANCEL.
+ * result   Record by the runner, by hard link. `ending`, `exit_code` or `signal`, `message`,
+ *          `finished_at`, `peak_memory_kib`, `cpu_ms`, `spool_full`. The gateway's is empty. */
 #pragma once
 
 #include <signal.h>

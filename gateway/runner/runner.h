@@ -49,8 +49,16 @@ char *file_read(int folder, const char *name, size_t limit, size_t *size);
 /* Overwrites in place, so that room which the file has is used again. */
 bool file_write(int folder, const char *name, const char *text, size_t size);
 
-/* As asprintf(), and aborts when memory runs out. */
+/* memory.c. The caller frees each result. */
+
+/* Zeros, with one item more than `count` to end a list. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* As asprintf(). */
 char *format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* The values of a key, which stay the record's, and then NULL. */
+char **list_values(const struct record *record, const char *key, size_t *count);
 
 /* hosts.c */
 

@@ -23,11 +23,10 @@ static const char driver[] =
 
 char **setup_wrap(const struct run *run, char *const *words)
 {
-    size_t lines = 0;
+    size_t lines;
+    char **setup = list_values(&run->job, "setup", &lines);
     size_t count = 0;
 
-    for (const char *line = NULL; (line = record_next(&run->job, "setup", line));)
-        lines++;
     while (words[count])
         count++;
 
@@ -37,15 +36,13 @@ char **setup_wrap(const struct run *run, char *const *words)
                                 "set-up",
                                 format("%s/" SPOOL_SETUP_FAILURE, run->path),
                                 format("%zu", lines)};
-    size_t used = sizeof head / sizeof *head;
-    char **all = calloc(used + lines + count + 1, sizeof *all);
+    const size_t used = sizeof head / sizeof *head;
+    char **all = allocate(used + lines + count, sizeof *all);
 
-    if (!all)
-        abort();
     memcpy(all, head, sizeof head);
-    for (const char *line = NULL; (line = record_next(&run->job, "setup", line));)
-        all[used++] = (char *)line;
-    memcpy(all + used, words, count * sizeof *words);
+    memcpy(all + used, setup, lines * sizeof *setup);
+    memcpy(all + used + lines, words, count * sizeof *words);
+    free(setup);
     return all;
 }
 

@@ -31,18 +31,9 @@ struct step {
 /* The values of one key, with the state that their files had when it was made. */
 struct watched {
     size_t count;
-    const char **paths;
+    char **paths;
     struct stat *before;
 };
-
-static void *allocate(size_t count, size_t size)
-{
-    void *memory = calloc(count + 1, size);
-
-    if (!memory)
-        abort();
-    return memory;
-}
 
 /* Tells the job's stderr and the runner. Returns false. */
 __attribute__((format(printf, 2, 3))) static bool condemn(int spool, const char *format, ...)
@@ -58,19 +49,6 @@ __attribute__((format(printf, 2, 3))) static bool condemn(int spool, const char 
     return false;
 }
 
-/* NULL-terminated. */
-static const char **list_values(const struct record *record, const char *key, size_t *count)
-{
-    *count = 0;
-    for (const char *value = NULL; (value = record_next(record, key, value));)
-        ++*count;
-    const char **values = allocate(*count, sizeof *values);
-
-    for (size_t i = 0; i < *count; i++)
-        values[i] = record_next(record, key, i ? values[i - 1] : NULL);
-    return values;
-}
-
 static struct watched watch_files(const struct record *record, const char *key)
 {
     struct watched watched;
@@ -84,7 +62,7 @@ static struct watched watch_files(const struct record *record, const char *key)
 
 static void watched_clear(struct watched *watched)
 {
-    free((void *)watched->paths);
+    free(watched->paths);
     free(watched->before);
 }
 
@@ -109,7 +87,7 @@ static _Noreturn void become_step(const struct step *step)
 {
     char key[KEY_SIZE];
     size_t count;
-    const char **words = list_values(step->record, key_of(step, "arg", key), &count);
+    char **words = list_values(step->record, key_of(step, "arg", key), &count);
     const char *input = record_get(step->record, key_of(step, "stdin", key));
     const char *folder = record_get(step->record, key_of(step, "folder", key));
 
@@ -127,7 +105,7 @@ static _Noreturn void become_step(const struct step *step)
         setenv("PWD", here, 1);
     const char *program = count ? words[0] : "";
 
-    execvp(program, (char *const *)words);
+    execvp(program, words);
     const int cause = errno;
 
     condemn(step->spool, "cannot run %s: %s", program, strerror(cause));

@@ -14,7 +14,7 @@ from harness.scratch import BIN
 PBS = """#!/bin/bash
 #PBS -N wing -j oe -o logs/
 #PBS -l nodes=2:ppn=2,walltime=2:00
-cd $PBS_O_WORKDIR && cat input
+PATH=$PBS_O_PATH; [ $PBS_O_HOME = $HOME ] && cd $PBS_O_WORKDIR && cat input
 echo $PBS_JOBNAME $PBS_JOBID $PBS_NP $(cat $PBS_NODEFILE)
 echo warning >&2
 """
@@ -29,7 +29,7 @@ srun -n1 sh -c 'echo step $SLURM_STEP_ID of ${SLURM_TASK_PID:+Slurm}'
 SRUN = """#!/bin/bash
 #SBATCH -n4 --mem-per-cpu=50M -t2
 srun sh -c 'echo $SLURM_PROCID/$SLURM_NTASKS.$SLURM_LOCALID' | sort | xargs
-srun -n2 -c2 --cpu-bind=q --mpi=none -l printenv SLURM_CPUS_PER_TASK | sort | xargs
+srun -n2 -c2 --cpu-bind=q --mpi=none -k -l printenv SLURM_CPUS_PER_TASK | sort | xargs
 printf 'a\\nb\\n' | srun -n2 wc -l | xargs
 srun -n3 sh -c 'exit $SLURM_PROCID'; echo status $?
 srun -n1 sh -c 'kill -9 $$'; echo status $?
@@ -174,8 +174,9 @@ def test_srun_starts_tasks_on_other_nodes_through_a_stand_in_for_qrsh(jobs):
      "{id} 7 a {host} {host}"),
     ("#$ -N a -t 3-7:4 -pe smp 2",
      "$JOB_ID $JOB_NAME $SGE_TASK_ID $SGE_TASK_FIRST $SGE_TASK_LAST $SGE_TASK_STEPSIZE $NSLOTS "
-     "$(cut -d' ' -f1,2 $PE_HOSTFILE) $(ls $SGE_O_WORKDIR/input | wc -l) ${TMPDIR:+scratch}",
-     "{id} a 7 3 7 4 2 {host} 2 1 scratch"),
+     "$(cut -d' ' -f1,2 $PE_HOSTFILE) $(ls $SGE_O_WORKDIR/input | wc -l) ${TMPDIR:+scratch} "
+     "$SGE_O_HOST ${SGE_O_PATH:+path}",
+     "{id} a 7 3 7 4 2 {host} 2 1 scratch {host} path"),
 ], ids=["slurm", "pbs", "lsf", "sge"])
 def test_an_element_sees_its_dialects_variables(federation, directives, text, expected):
     job = Job(federation, "desk", f"{directives}\necho {text}\n")

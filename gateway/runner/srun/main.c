@@ -38,7 +38,7 @@ static void read_hosts(struct run *run, char *text)
     struct hosts *hosts = &run->hosts;
     char *rest;
 
-    hosts->items = allocate(strlen(text) + 1, sizeof *hosts->items);
+    hosts->items = allocate(strlen(text), sizeof *hosts->items);
     hosts->cpus_per_task = (int)record_number(&run->job, "cpus_per_task", 1);
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         char *tasks = line + strcspn(line, " ");

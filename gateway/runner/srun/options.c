@@ -8,11 +8,13 @@
 
 enum { TUNES = 256, GPUS, EXCLUSIVE, OVERLAP, EXPORT, MPI, OPEN_MODE, TASKS_PER_NODE };
 
-static const char letters[] = "+A:c:D:e:G:i:J:K::lm:n:N:o:Op:q:Qr:st:uvw:W:x:";
+static const char letters[] = "+A:B:c:C:D:e:G:i:J:k::K::lm:n:N:o:Op:q:Qr:st:uvw:W:x:";
 
 static const struct option table[] = {
     {"account", required_argument, NULL, TUNES},
     {"chdir", required_argument, NULL, 'D'},
+    {"comment", required_argument, NULL, TUNES},
+    {"constraint", required_argument, NULL, TUNES},
     {"cores-per-socket", required_argument, NULL, TUNES},
     {"cpu-bind", required_argument, NULL, TUNES},
     {"cpu_bind", required_argument, NULL, TUNES},
@@ -25,11 +27,13 @@ static const struct option table[] = {
     {"exclusive", optional_argument, NULL, EXCLUSIVE},
     {"export", required_argument, NULL, EXPORT},
     {"external-launcher", no_argument, NULL, TUNES},
+    {"extra-node-info", required_argument, NULL, TUNES},
     {"gpu-bind", required_argument, NULL, GPUS},
     {"gpus", required_argument, NULL, GPUS},
     {"gpus-per-node", required_argument, NULL, GPUS},
     {"gpus-per-task", required_argument, NULL, GPUS},
     {"gres", required_argument, NULL, GPUS},
+    {"gres-flags", required_argument, NULL, TUNES},
     {"hint", required_argument, NULL, TUNES},
     {"input", required_argument, NULL, 'i'},
     {"job-name", required_argument, NULL, TUNES},
@@ -41,6 +45,7 @@ static const struct option table[] = {
     {"mem-per-cpu", required_argument, NULL, TUNES},
     {"mem-per-gpu", required_argument, NULL, TUNES},
     {"mpi", required_argument, NULL, MPI},
+    {"network", required_argument, NULL, TUNES},
     {"no-kill", optional_argument, NULL, TUNES},
     {"nodelist", required_argument, NULL, 'w'},
     {"nodes", required_argument, NULL, 'N'},

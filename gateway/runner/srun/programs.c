@@ -23,15 +23,6 @@ void refuse(const char *format, ...)
     _exit(1);
 }
 
-void *allocate(size_t count, size_t size)
-{
-    void *memory = calloc(count, size);
-
-    if (!memory)
-        abort();
-    return memory;
-}
-
 bool program_contains(const char *file, const char *text, size_t size, size_t limit)
 {
     int fd = open(file, O_RDONLY | O_CLOEXEC);

@@ -65,7 +65,6 @@ struct place {
 _Noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* As calloc(), and aborts when memory runs out. */
-void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
 /* The first program of that name in `path`, which may be NULL; or NULL. */
 char *program_find(const char *name, const char *path);

@@ -105,7 +105,7 @@ char **starter_for_mpi(struct step *step)
                          format("%s/" SPOOL_BIN "/srun", step->run.path),
                          TASK_OPTION,
                          (char *)plan_save(step)};
-    char **words = allocate(sizeof all / sizeof *all + 1, sizeof *words);
+    char **words = allocate(sizeof all / sizeof *all, sizeof *words);
     for (size_t i = 0, count = 0; i < sizeof all / sizeof *all; i++)
         if (all[i])
             words[count++] = all[i];

@@ -54,7 +54,7 @@ static char **exported_variables(const struct record *plan)
     while (environ[count])
         count++;
 
-    char **variables = allocate(count + 1, sizeof *variables);
+    char **variables = allocate(count, sizeof *variables);
     count = 0;
     for (char **variable = environ; *variable; variable++)
         if (is_exported(plan, *variable))
@@ -83,16 +83,10 @@ static _Noreturn void execute(const struct record *plan)
 {
     const char *program = record_get(plan, "program");
     char **variables = exported_variables(plan);
-    size_t count = 0;
+    size_t count;
+    char **words = list_values(plan, "arg", &count);
     sigset_t none;
 
-    for (const char *word = NULL; (word = record_next(plan, "arg", word));)
-        count++;
-
-    char **words = allocate(count + 1, sizeof *words);
-    count = 0;
-    for (const char *word = NULL; (word = record_next(plan, "arg", word));)
-        words[count++] = (char *)word;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     execvpe(program, words, variables);
