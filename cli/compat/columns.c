@@ -61,6 +61,14 @@ const char *columns_letters(const struct columns *columns)
     return columns->letters->str;
 }
 
+bool columns_need_attempts(const struct columns *columns)
+{
+    for (guint i = 0; i < columns->list->len; i++)
+        if (g_array_index(columns->list, struct column, i).kind->of_attempt)
+            return true;
+    return false;
+}
+
 static const char *read_width(const char *text, struct column *column)
 {
     const size_t digits = strspn(text, G_CSET_DIGITS);
@@ -299,7 +307,10 @@ static void put_line(GString *text, const struct columns *columns, enum line lin
                                 : line == LINE_RULE ? g_strnfill(column->width, '-')
                                                     : g_strdup(column->kind->heading);
 
-        put_cell(text, column, cell, columns->ruled && line == LINE_VALUES);
+        if (line == LINE_VALUES && column->kind->whole && (int)strlen(cell) > column->width)
+            g_string_append_printf(text, "%s%s", cell, column->suffix->str);
+        else
+            put_cell(text, column, cell, columns->ruled && line == LINE_VALUES);
     }
     g_string_append_c(text, '\n');
 }

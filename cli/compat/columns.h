@@ -14,6 +14,8 @@ struct column_kind {
     column_reader *read; /* or else what this gives */
     const char *none;    /* in place of an absent value; NULL for nothing */
     char letter;         /* in a format with %; or 0 */
+    bool whole;          /* is never cut to a width */
+    bool of_attempt;     /* needs job_take_last_attempt() */
     int width;           /* in a report; negative if it is aligned left */
     const char *name;    /* in a list of names; NULL: the heading */
 };
@@ -38,6 +40,8 @@ DEFINE_OWNED(columns, columns_free)
 
 /* The letters of the columns' kinds, as far as they have one. */
 const char *columns_letters(const struct columns *columns);
+
+bool columns_need_attempts(const struct columns *columns);
 
 char *column_value(const struct column_kind *kind, const json_t *row);
 

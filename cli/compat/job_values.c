@@ -26,6 +26,17 @@ static bool is_pending(const json_t *job)
     return state_of(job) == STATE_PENDING;
 }
 
+void job_take_last_attempt(json_t *row, const json_t *details)
+{
+    static const char *const fields[] = {"nodes", "outcome", "peak_memory_kib", "cpu_ms",
+                                         "local_id"};
+    const json_t *attempts = json_object_get(details, "attempts");
+    const json_t *last = json_array_get(attempts, json_array_size(attempts) - 1);
+
+    for (size_t i = 0; last && json_get_text(row, "site") && i < G_N_ELEMENTS(fields); i++)
+        json_object_set(row, fields[i], json_object_get(last, fields[i]));
+}
+
 char *job_number_text(int64_t number)
 {
     return g_strdup_printf("%" PRId64, number);

@@ -104,16 +104,6 @@ static char *stderr_path(const json_t *job)
     return pattern ? stream_path(job, pattern) : stdout_path(job);
 }
 
-static char *local_id(const json_t *job)
-{
-    const json_t *attempts = json_object_get(job, "attempts");
-
-    return json_get_text(job, "site")
-               ? g_strdup(json_get_text(json_array_get(attempts, json_array_size(attempts) - 1),
-                                        "local_id"))
-               : NULL;
-}
-
 static char *notes(const json_t *job)
 {
     return g_strdup(json_get_text(json_object_get(spec_of(job), "env"), NOTES_VARIABLE));
@@ -142,7 +132,7 @@ static const struct column_kind job_keys[] = {
     {"EndTime", NULL, job_end, "Unknown"},
     {LINE "Partition", "queue"},
     {"Cluster", "site"},
-    {"ClusterJobId", NULL, local_id},
+    {"ClusterJobId", "local_id"},
     {LINE "NodeList", NULL, job_nodes, ""},
     {LINE "BatchHost", NULL, job_first_node},
     {LINE "NumNodes", NULL, job_node_count},
@@ -189,6 +179,7 @@ static bool show_job(struct client *client, json_t *row, enum record_form form, 
     if (!job)
         return false;
     json_object_update_missing(row, job);
+    job_take_last_attempt(row, job);
     print_record(job_keys, row, form);
     return true;
 }

@@ -132,8 +132,8 @@ static char *derived_exit_code(const json_t *row)
 static const struct column_kind kinds[] = {
     {"Account", "account", .width = 10},
     {"AllocCPUS", NULL, job_cpus, .width = 10},
-    {"AllocNodes", NULL, job_node_count, .width = 10},
-    {"AllocTRES", NULL, allocated, .width = 10},
+    {"AllocNodes", NULL, job_node_count, .width = 10, .of_attempt = true},
+    {"AllocTRES", NULL, allocated, .width = 10, .of_attempt = true},
     {"Cluster", "site", .width = 10},
     {"Comment", .width = 14},
     {"Constraints", NULL, job_features, .width = 19},
@@ -147,18 +147,18 @@ static const struct column_kind kinds[] = {
     {"JobID", "id", .width = -12},
     {"JobIDRaw", "id", .width = -12},
     {"JobName", "name", .width = 10},
-    {"MaxRSS", NULL, max_rss, .width = 10},
+    {"MaxRSS", NULL, max_rss, .width = 10, .of_attempt = true},
     {"NCPUS", NULL, job_cpus, .width = 10},
-    {"NNodes", NULL, job_node_count, .width = 8},
-    {"NodeList", NULL, job_nodes, "None assigned", .width = 15},
+    {"NNodes", NULL, job_node_count, .width = 8, .of_attempt = true},
+    {"NodeList", NULL, job_nodes, "None assigned", .width = 15, .of_attempt = true},
     {"NTasks", NULL, step_tasks, .width = 8},
     {"Partition", "queue", .width = 10},
     {"QOS", .width = 10},
     {"Reason", NULL, reason, .width = 22},
     {"ReqCPUS", NULL, job_cpus, .width = 8},
     {"ReqMem", NULL, memory, .width = 10},
-    {"ReqNodes", NULL, job_node_count, .width = 8},
-    {"ReqTRES", NULL, requested, .width = 10},
+    {"ReqNodes", NULL, job_node_count, .width = 8, .of_attempt = true},
+    {"ReqTRES", NULL, requested, .width = 10, .of_attempt = true},
     {"Reservation", NULL, job_reservation, .width = 20},
     {"Start", NULL, job_start, "Unknown", .width = 19},
     {"State", NULL, state, .width = 10},
@@ -166,7 +166,7 @@ static const struct column_kind kinds[] = {
     {"SystemComment", "reason", .width = 14},
     {"Timelimit", NULL, limit, .width = 10},
     {"TimelimitRaw", NULL, limit_raw, .width = 10},
-    {"TotalCPU", NULL, total_cpu, .width = 10},
+    {"TotalCPU", NULL, total_cpu, .width = 10, .of_attempt = true},
     {"User", "user", .width = 9},
     {"WorkDir", NULL, folder, .width = 20},
     /* Not measured. They are blank, as where Slurm gathers no such figures. */
@@ -317,6 +317,8 @@ int sacct_main(int argc, char **argv, GError **error)
     }
 
     owned(columns) columns = choose_columns(&in, error);
+    in.selection.with_attempts = columns && columns_need_attempts(columns);
+
     owned(client) client = columns ? client_open(error) : NULL;
     g_autoptr(json_t) jobs = client ? selection_rows(client, &in.selection, error) : NULL;
     if (!jobs)

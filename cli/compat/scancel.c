@@ -9,7 +9,7 @@
 
 struct invocation {
     struct selection selection;
-    const char *states, *signal, *me, *quiet, *verbose;
+    const char *sites, *states, *signal, *me, *quiet, *verbose;
     bool filtered;
 };
 
@@ -20,7 +20,7 @@ static char **parse(int argc, char **argv, struct invocation *in, GError **error
     const struct tool_option options[] = {
         {"account", 'A', required_argument, &selection->accounts, "SCANCEL_ACCOUNT"},
         {"batch", 'b', no_argument, &no_effect},
-        {"clusters", 'M', required_argument},
+        {"clusters", 'M', required_argument, &in->sites},
         {"ctld", 0, no_argument, &no_effect},
         {"full", 'f', no_argument, &no_effect},
         {"interactive", 'i', no_argument},
@@ -58,6 +58,9 @@ static bool choose(struct invocation *in, char *const *words, json_t *ids, GErro
         print_note("Valid job states are PENDING, RUNNING, and SUSPENDED");
         return false;
     }
+    if (in->sites && !g_str_equal(in->sites, "all"))
+        return fail(error, ERR_UNSUPPORTED,
+                    _("--clusters can only be \"all\", since an id is the federation's"));
     if (!*words && !in->filtered)
         return fail(error, ERR_USAGE, "No job identification provided");
     /* An operator's filter must not reach everyone's jobs by accident. */

@@ -2,6 +2,7 @@
 #include "cli/compat/selection.h"
 
 #include "cli/compat/allocation.h"
+#include "cli/compat/job_values.h"
 #include "cli/compat/notation.h"
 #include "cli/compat/state.h"
 #include "cli/compat/tool.h"
@@ -12,11 +13,14 @@
 
 #include <unistd.h>
 
+enum { CANCELLED_ROWS_MAX = 1000 };
+
 struct search {
     struct client *client;
     const struct selection *selection;
     const char *users; /* grid users */
     json_t *found;
+    GError *failure; /* of a visitor, which cannot stop the listing */
 };
 
 static bool add_elements(const char *item, json_t *ids)
@@ -94,17 +98,52 @@ static bool is_recent(const struct selection *selection, const json_t *job)
     return !text || (parse_time(text, &time, NULL) && time >= selection->finished_since);
 }
 
-static void consider(const json_t *job, void *context)
+/* A list has nothing of a job's attempts, and Slurm's state for a failure depends on the last. */
+static void add_last_attempt(struct search *search, json_t *job)
 {
-    const struct search *search = context;
+    if (search->failure || !json_get_text(job, "site") ||
+        !(search->selection->with_attempts || job_state_of(job) == JOB_FAILED))
+        return;
+
+    g_autoptr(json_t) details =
+        query_job(search->client, json_get_text(job, "id"), &search->failure);
+    job_take_last_attempt(job, details);
+}
+
+static bool runs_as_selected(struct search *search, json_t *job)
+{
     const struct selection *selection = search->selection;
+
+    if (!is_listed(selection->sites, job, "site") ||
+        !(states_in_federation(selection->states) & 1U << job_state_of(job)))
+        return false;
+    add_last_attempt(search, job);
+    return selection->states & 1U << state_of(job);
+}
+
+static void consider(const json_t *listed, void *context)
+{
+    struct search *search = context;
+    const struct selection *selection = search->selection;
+    json_t *job = (json_t *)listed;
 
     if (is_listed(search->users, job, "user") && is_listed(selection->names, job, "name") &&
         is_listed(selection->queues, job, "queue") &&
         is_listed(selection->accounts, job, "account") && is_recent(selection, job) &&
-        (job_is_array(job) ||
-         (selection->states & 1U << state_of(job) && is_listed(selection->sites, job, "site"))))
-        json_array_append(search->found, (json_t *)job);
+        (job_is_array(job) || runs_as_selected(search, job)))
+        json_array_append(search->found, job);
+}
+
+/* What was found; or NULL, with the first error. */
+static json_t *conclude(struct search *search, bool done, GError **error)
+{
+    g_autoptr(GError) failure = search->failure;
+
+    if (done && !failure)
+        return json_incref(search->found);
+    if (done)
+        g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
 }
 
 /* Halves a list of which the centre does not know every id. */
@@ -184,18 +223,17 @@ json_t *selection_jobs(struct client *client, const struct selection *selection,
     const bool done = (users || !selection->users) &&
                       (selection->ids ? find_ids(&search, error) : find_all(&search, error));
 
-    return done ? g_steal_pointer(&jobs) : NULL;
+    return conclude(&search, done, error);
 }
 
-/* `states` is a set of enum job_state. */
+/* `states` is a set of enum job_state. The array's counts cannot narrow it: they are older. */
 static bool visit_elements(struct client *client, const json_t *array, unsigned states,
                            int64_t since, job_visitor *visit, void *context, GError **error)
 {
-    const json_t *counts = json_object_get(json_object_get(array, "array"), "counts");
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 
     for (enum job_state state = 0; job_state_names[state]; state++)
-        if (states & 1U << state && json_get_int(counts, job_state_names[state]) > 0)
+        if (states & 1U << state)
             g_strv_builder_add(names, job_state_names[state]);
 
     auto_job_filter filter = {.states = g_strv_builder_end(names),
@@ -222,8 +260,8 @@ static GArray *indices_in_state(struct client *client, const json_t *job, enum j
     g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(int32_t));
     owned(indices) all = indices_parse(json_get_text(array, "indices"), error);
 
-    if (!all || !visit_elements(client, job, few ? 1U << state : ~(1U << state), 0, add_index,
-                                listed, error))
+    if (!all || (count > 0 && !visit_elements(client, job, few ? 1U << state : ~(1U << state), 0,
+                                              add_index, listed, error)))
         return NULL;
     if (few)
         return g_steal_pointer(&listed);
@@ -241,7 +279,7 @@ static GArray *indices_in_state(struct client *client, const json_t *job, enum j
     return rest;
 }
 
-static json_t *waiting_row(const json_t *job, enum job_state state, char *taken_id)
+static json_t *unplaced_row(const json_t *job, enum job_state state, char *taken_id)
 {
     g_autofree char *id = taken_id;
     json_t *row = json_copy((json_t *)job);
@@ -251,8 +289,15 @@ static json_t *waiting_row(const json_t *job, enum job_state state, char *taken_
     return row;
 }
 
-static bool add_waiting(const struct search *search, const json_t *job, enum job_state state,
-                        GError **error)
+static bool refuse_elements(GError **error)
+{
+    return fail(error, ERR_TOO_LARGE, _("cannot give a row each to more than %d elements"),
+                SELECTION_MAX_ELEMENTS);
+}
+
+/* The elements in one state, with nothing of a run. */
+static bool add_unplaced(const struct search *search, const json_t *job, enum job_state state,
+                         GError **error)
 {
     const char *id = json_get_text(job, "id");
     const int limit = (int)json_get_int(json_object_get(job, "array"), "limit");
@@ -264,36 +309,49 @@ static bool add_waiting(const struct search *search, const json_t *job, enum job
         g_autofree char *ranges = notation_indices(indices);
         g_autofree char *tasks =
             limit ? g_strdup_printf("%s%%%d", ranges, limit) : g_strdup(ranges);
-        json_t *row = waiting_row(job, state, g_strdup_printf("%s_[%s]", id, tasks));
+        json_t *row = unplaced_row(job, state, g_strdup_printf("%s_[%s]", id, tasks));
 
         json_object_set_new(row, "tasks", json_string(tasks));
         return json_array_append_new(search->found, row) == 0;
     }
-    if (json_array_size(search->found) + indices->len > SELECTION_MAX_ELEMENTS) {
-        error_set(error, ERR_TOO_LARGE,
-                  _("cannot give a row each to more than %d waiting elements"),
-                  SELECTION_MAX_ELEMENTS);
-        return false;
-    }
+    if (indices->len > SELECTION_MAX_ELEMENTS)
+        return refuse_elements(error);
     for (guint i = 0; i < indices->len; i++)
         json_array_append_new(
             search->found,
-            waiting_row(job, state,
-                        g_strdup_printf("%s_%d", id, g_array_index(indices, int32_t, i))));
+            unplaced_row(job, state,
+                         g_strdup_printf("%s_%d", id, g_array_index(indices, int32_t, i))));
     return true;
 }
 
+/* Slurm keeps one record for the elements that were cancelled before they started. The centre does
+ * not count those apart, and a million rows would take minutes. */
+static unsigned states_sharing_a_row(const json_t *job)
+{
+    const json_t *counts = json_object_get(json_object_get(job, "array"), "counts");
+    const bool many = json_get_int(counts, job_state_names[JOB_CANCELLED]) > CANCELLED_ROWS_MAX;
+
+    return 1U << JOB_PENDING | 1U << JOB_HELD | (many ? 1U << JOB_CANCELLED : 0);
+}
+
+/* Those that wait are asked for first, so that one which starts meanwhile is not missed by both. */
 static bool add_array(struct search *search, const json_t *job, GError **error)
 {
     const struct selection *selection = search->selection;
-    const unsigned waiting = 1U << JOB_PENDING | 1U << JOB_HELD;
     const unsigned states = states_in_federation(selection->states);
+    const unsigned shared = states & states_sharing_a_row(job);
+    g_autoptr(json_t) rows = json_array();
+    const struct search unplaced = {search->client, selection, NULL, rows};
 
-    return visit_elements(search->client, job, states & ~waiting, selection->finished_since,
+    for (enum job_state state = 0; !selection->sites && job_state_names[state]; state++)
+        if (shared & 1U << state && !add_unplaced(&unplaced, job, state, error))
+            return false;
+    if (json_array_size(search->found) + json_array_size(rows) > SELECTION_MAX_ELEMENTS &&
+        selection->each_element)
+        return refuse_elements(error);
+    return visit_elements(search->client, job, states & ~shared, selection->finished_since,
                           consider, search, error) &&
-           (!(states & waiting) || selection->sites ||
-            (add_waiting(search, job, JOB_PENDING, error) &&
-             add_waiting(search, job, JOB_HELD, error)));
+           json_array_extend(search->found, rows) == 0;
 }
 
 json_t *selection_rows(struct client *client, const struct selection *selection, GError **error)
@@ -308,7 +366,7 @@ json_t *selection_rows(struct client *client, const struct selection *selection,
         if (!job_is_array(job))
             json_array_append(rows, job);
         else if (!add_array(&search, job, error))
-            return NULL;
+            return conclude(&search, false, error);
     }
-    return jobs ? g_steal_pointer(&rows) : NULL;
+    return conclude(&search, jobs != NULL, error);
 }

@@ -4,9 +4,8 @@
 #include "cli/client.h"
 
 enum {
-    SELECTION_MAX_ELEMENTS = 200000, /* waiting ones that get a row each */
-    /* How long a finished job is listed: twice MinJobAge in Slurm, so that tools that poll see it.
-     */
+    SELECTION_MAX_ELEMENTS = 200000, /* that get a row each where they could share one */
+    /* How long a finished job is listed: twice Slurm's MinJobAge, for the tools that poll. */
     SELECTION_RECENT_MS = 600 * 1000,
 };
 
@@ -21,6 +20,7 @@ struct selection {
     unsigned states;        /* a set of enum slurm_state */
     int64_t finished_since; /* leaves out jobs that ended before; or 0 */
     bool each_element;      /* else an array's waiting elements share a row */
+    bool with_attempts;     /* as by job_take_last_attempt(), which takes a request for each job */
 };
 
 /* Adds the ids of a list such as "42,43_7,44_[1-3]" to `ids`. Returns the first item that is none,

@@ -68,7 +68,7 @@ static const struct column_kind kinds[] = {
     {"JOBID", "id", NULL, NULL, 'i', .name = "JobArrayID"},
     {"NAME", "name", NULL, NULL, 'j'},
     {"COMMENT", NULL, NULL, "(null)", 'k'},
-    {"TIME_LIMIT", NULL, time_limit, NULL, 'l', .name = "TimeLimit"},
+    {"TIME_LIMIT", NULL, time_limit, NULL, 'l', .name = "TimeLimit", .whole = true},
     {"MIN_MEMORY", NULL, job_min_memory, NULL, 'm', .name = "MinMemory"},
     {"QOS", NULL, NULL, "(null)", 'q'},
     {"REASON", NULL, job_reason, NULL, 'r'},
@@ -77,19 +77,20 @@ static const struct column_kind kinds[] = {
     {"RESERVATION", NULL, job_reservation, "(null)", 'v'},
     {"NICE", NULL, job_nice, NULL, 'y'},
     {"JOBID", NULL, job_array_id, NULL, 'A'},
-    {"EXEC_HOST", NULL, job_first_node, "n/a", 'B', .name = "BatchHost"},
+    {"EXEC_HOST", NULL, job_first_node, "n/a", 'B', .name = "BatchHost", .of_attempt = true},
     {"CPUS", NULL, job_cpus, NULL, 'C', .name = "NumCPUs"},
-    {"NODES", NULL, job_node_count, NULL, 'D', .name = "NumNodes"},
+    {"NODES", NULL, job_node_count, NULL, 'D', .name = "NumNodes", .of_attempt = true},
     {"DEPENDENCY", NULL, job_dependencies, "(null)", 'E'},
     {"ARRAY_JOB_ID", NULL, job_array_id, NULL, 'F', .name = "ArrayJobID"},
     {"ARRAY_TASK_ID", NULL, job_task_id, "N/A", 'K', .name = "ArrayTaskID"},
-    {"TIME_LEFT", NULL, time_left, NULL, 'L', .name = "TimeLeft"},
-    {"TIME", NULL, time_used, NULL, 'M', .name = "TimeUsed"},
-    {"NODELIST", NULL, job_nodes, NULL, 'N'},
+    {"TIME_LEFT", NULL, time_left, NULL, 'L', .name = "TimeLeft", .whole = true},
+    {"TIME", NULL, time_used, NULL, 'M', .name = "TimeUsed", .whole = true},
+    {"NODELIST", NULL, job_nodes, NULL, 'N', .of_attempt = true},
     {"PARTITION", "queue", NULL, NULL, 'P'},
     {"PRIORITY", NULL, priority, NULL, 'Q', .name = "PriorityLong"},
     {"PRIORITY", NULL, priority, NULL, 'p'},
-    {"NODELIST(REASON)", NULL, nodes_or_reason, NULL, 'R', .name = "ReasonList"},
+    {"NODELIST(REASON)", NULL, nodes_or_reason, NULL, 'R', .name = "ReasonList",
+     .of_attempt = true},
     {"START_TIME", NULL, start_time, "N/A", 'S', .name = "StartTime"},
     {"STATE", NULL, job_state_name, NULL, 'T'},
     {"SUBMIT_TIME", NULL, job_submitted, NULL, 'V', .name = "SubmitTime"},
@@ -100,7 +101,7 @@ static const struct column_kind kinds[] = {
     {"CPUS_PER_TASK", NULL, job_cpus_per_task, .name = "cpus-per-task"},
     {"SYSTEM_COMMENT", "reason", NULL, "(null)"},
     {"TASKS", NULL, job_tasks, .name = "NumTasks"},
-    {"TRES_ALLOC", NULL, job_resources, .name = "tres-alloc"},
+    {"TRES_ALLOC", NULL, job_resources, .name = "tres-alloc", .of_attempt = true},
     {NULL},
 };
 
@@ -209,6 +210,7 @@ static bool show(struct client *client, struct invocation *in, struct columns *c
     const json_t *ids = in->selection.ids;
 
     in->selection.finished_since = ids ? 0 : time_now() - SELECTION_RECENT_MS;
+    in->selection.with_attempts = columns_need_attempts(columns);
 
     g_autoptr(json_t) rows = selection_rows(client, &in->selection, error);
     if (!rows ||

@@ -98,8 +98,10 @@ static int follow(struct client *client, struct sbatch_job *job, const char *id,
     g_autoptr(json_t) ended = output_read(client, id, OUTPUT_TO_THE_END, &sink, error)
                                   ? query_job(client, id, error)
                                   : NULL;
-    if (ended)
+    if (ended) {
+        job_take_last_attempt(ended, ended);
         return conclude(client, ended);
+    }
     if (!client_interrupted(client))
         tool_report(*error);
     g_clear_error(error);

@@ -69,8 +69,7 @@ static void copy_variables(const struct record *job)
         const char *value = source ? getenv(source + 1) : NULL;
         char *name = name_of(pair);
 
-        if (value)
-            setenv(name, value, 1);
+        setenv(name, value ? value : "", 1);
         free(name);
     }
 }

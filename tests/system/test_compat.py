@@ -6,6 +6,7 @@ One federation serves all, started by a plain user with the front ends first on 
 import re
 import shutil
 import signal
+import socket
 import subprocess
 
 import pytest
@@ -58,7 +59,9 @@ def shell(member):
 
 @pytest.fixture
 def real(lab, north):
-    yield Shell(lab, PATH="/usr/bin:/bin", SLURM_CONF=north.conf)
+    shell = Shell(lab, PATH="/usr/bin:/bin", SLURM_CONF=north.conf)
+    yield shell
+    shell.run("scancel --me")  # a reset signals, which does not end a held job
     north.reset()
 
 
@@ -85,7 +88,7 @@ class Twins:
             text = f"{done.stdout}--- stderr\n{done.stderr}--- status {done.returncode}"
             text = text.replace(str(shell.folder), "FOLDER").replace(MEMBER, LOGIN)
             for number, job in enumerate(ids.values()):
-                text = re.sub(rf"\b{job}(?!\d)", f"J{number:03}", text)
+                text = re.sub(rf"(?<!\d){job}(?!\d)", f"J{number:03}", text)
             text = re.sub(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d", "yyyy-mm-ddThh:mm:ss", text)
             text = re.sub(r"^\w{3} \w{3} \d\d \d\d:\d\d:\d\d \d{4}$", "DATE", text, flags=re.M)
             yield re.sub(r"\bn[12]\b", "nX", re.sub(r"\b(0|00:00):\d\d\b", r"\1:ss", text))
@@ -134,7 +137,7 @@ def test_queue_agrees_with_slurm(twins):
         "squeue -j {averylongname} -o 'a%5ib%.5ic%.j %.3j %3j|'", "squeue --start -j {held}",
         "squeue -j {held} -O jobid,name:3,state:.12,timeused:10x,username:,reason:0,timelimit",
         "squeue -p absent", "squeue -j 999", "squeue -j 999,998", "squeue -j {held},999",
-        "squeue -j {held},{held}", "squeue -j {ranges}_2,{ranges}",
+        "squeue -j {held},{held}", "squeue -j {ranges},{ranges}_2",
         "squeue -j abc", "squeue --bogus", "squeue -o", "squeue -Y",
         "scontrol show job 999", "scontrol show job abc", "scontrol requeue 999",
         "scontrol requeue {held}", "scontrol hold", "scontrol update jobid=999 timelimit=5",
@@ -303,6 +306,7 @@ def test_scancel_signals_the_script(shell):
     shell.run(f"scancel --batch --signal=USR1 {job}")
     shell.await_ended(job)
     assert shell.show(job)["ExitCode"] == "7:0"
+    assert shell.show(job)["NodeList"] == socket.gethostname()
 
 
 def test_a_large_array_stays_one_row(shell):
@@ -310,6 +314,22 @@ def test_a_large_array_stays_one_row(shell):
     shell.run(f"scancel {job}_5")
     assert shell.out("squeue -h -o %i") == f"{job}_[0-4,6-999999]\n"
     assert "more than 200000" in shell.run("squeue -r", status=1).stderr
+    shell.run(f"scancel {job}")
+    shell.await_ended(job)
+    for listing in "sacct -nP -o jobid,state -j", "squeue -h -t all -o '%i|%T' -j":
+        assert shell.out(f"{listing} {job}") == f"{job}_[0-999999]|CANCELLED\n"
+
+
+def test_no_element_goes_missing_as_it_changes_state(shell):
+    job = shell.sbatch("-p desk -a 1-12%2 --wrap true")
+
+    def all_completed():
+        listed = shell.out(f"squeue -hr -t all -o '%K %t' -j {job}")
+        rows = dict(map(str.split, listed.splitlines()))
+        assert sorted(map(int, rows)) == list(range(1, 13))
+        return set(rows.values()) == {"CD"}
+
+    until(all_completed)
 
 
 def test_interrupted_srun_cancels_its_job(shell, lab):
@@ -385,7 +405,7 @@ def test_calls_of_snakemake(shell):
     assert [word for word in shell.out("sinfo -o %P").split() if "*" in word] == ["normal*"]
     job = shell.sbatch("-H --wrap true")
     assert re.search(r"JobState=(\w+)", shell.out(f"scontrol show jobid -dd {job}"))[1] == "PENDING"
-    shell.run(f"scancel {job}")
+    shell.run(f"scancel {job} --clusters=all")
     assert shell.out(f"sacct -P -n --format=JobIdRaw,State -j {job}") == f"{job}|CANCELLED\n"
 
 
