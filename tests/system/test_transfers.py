@@ -343,7 +343,9 @@ def test_sftp_checks_the_host_and_resumes_both_ways(user, lab):
     home = lab.folder("home")
     (home / ".ssh").mkdir()
     (home / ".ssh/known_hosts").write_text(f"[127.0.0.1]:{sftp.port} {sftp.host_key}\n")
-    write_credentials(user, sftp_section(sftp, down.port) + sftp_section(sftp, up.port) +
+    write_credentials(user, sftp_section(sftp, up.port) +
+                      sftp_section(sftp, down.port, ssh_key_file=sftp.locked_key,
+                                   passphrase="hush-phrase") +
                       sftp_section(sftp, sftp.port, host_key=None) +
                       sftp_section(sftp, impostor.port, host_key=other_key) +
                       sftp_section(sftp, stranger.port, ssh_key_file=user.folder / "other"))

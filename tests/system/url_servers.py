@@ -226,7 +226,8 @@ def make_ssh_key(path, passphrase=""):
 
 
 class Sftp:
-    """OpenSSH, under an account of its own. It lets `user` in with the key in the file `key`."""
+    """OpenSSH, under an account of its own. It lets `user` in with the key in the file `key`, or
+    that in `locked_key`, whose passphrase is "hush-phrase"."""
 
     def __init__(self, lab):
         self.port, self.user = lab.port(), "gs-archive"
@@ -234,9 +235,12 @@ class Sftp:
         self.files, private = lab.folder("sftp"), lab.folder("sshd", 0o755)
         self.key, self.host_key = private / "user", make_ssh_key(private / "host")
         run("ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", private / "other")
+        self.locked_key = private / "locked"
         make_ssh_key(self.key)
+        make_ssh_key(self.locked_key, "hush-phrase")
         settings = [f"ListenAddress=127.0.0.1:{self.port}", "PidFile=none", "StrictModes=no",
-                    f"AuthorizedKeysFile={self.key}.pub", "Subsystem=sftp internal-sftp",
+                    f"AuthorizedKeysFile={self.key}.pub {self.locked_key}.pub",
+                    "Subsystem=sftp internal-sftp",
                     *(f"HostKey={give(private / name, self.user)}" for name in ("other", "host"))]
         daemon = lab.daemon("sshd", "/usr/sbin/sshd", "-D", "-e", "-f", "/dev/null",
                             *(f"-o{setting}" for setting in settings), account=self.user)
