@@ -1,10 +1,12 @@
 """Shared storage and datasets, at two sites that mount the same storage at different paths."""
+import hashlib
 import json
 import shutil
 
 import pytest
 from cli_support import as_on_windows, refusal, run_job
 from harness import UNPRIVILEGED, User, until
+from harness.played import PlayedSite, file_set, node, submit
 from harness.processes import give
 from site_support import Site
 
@@ -149,3 +151,29 @@ def test_a_dataset_comes_with_a_reload_and_is_offered_only_while_its_folder_is_t
     assert 'no site has the dataset "late"' in east.user.job(job)["reason"]
     (root / "late").mkdir()
     assert east.user.finish(job)["state"] == "completed"
+
+
+@pytest.mark.parametrize("kind", ["sent", "fetched"])
+def test_a_job_waits_for_the_site_that_has_its_inputs_only_while_that_is_quicker(lab, kind):
+    centre = lab.centre()
+    centre.set("site.timeout", "1h")
+    admin = centre.admin
+    if kind == "sent":
+        digest = admin.post("/v1/filesets", file_set(mesh=b"large"))["id"]
+        spec = {"inputs": digest}
+    else:
+        url = "https://127.0.0.1/mesh"
+        digest = hashlib.sha256(f"{admin.get('/v1/whoami')['name']} {url}".encode()).hexdigest()
+        spec = {"urls": [{"direction": "in", "path": "mesh", "url": url}]}
+    offer = {"urls": {"schemes": ["https"], "hosts": ["127.0.0.1"]}}
+    holder = PlayedSite(centre, "holder", node(cpus=1), offer=offer,
+                        cached_inputs=[[int(digest[:8], 16) | 1, 100_000]])
+    roomy = PlayedSite(centre, "roomy", node(cpus=8), offer=offer)
+    holder.start(submit(admin, spec=spec, time_s=300))
+
+    second = submit(admin, spec=spec)
+    sites = until(lambda: admin.get(f"/v1/jobs/{second}/why")["forecast"])["sites"]
+    [reason] = [site["reason"] for site in sites if site["name"] == "roomy"]
+    assert 'it waits for site "holder", which has its inputs' in reason
+    centre.set("data.transfer_rate", "10G")
+    roomy.order_for(second)
