@@ -165,8 +165,8 @@ bool explain_job(struct call *call, GError **error)
         json_object_update_new(json_object_get(forecast, "forecast"),
                                json_pack("{s:n, s:n}", "expected_start", "expected_site"));
     return reply(call,
-                 json_pack("{s:O, s:O, s:O, s:O?, s:b}", "id", json_object_get(job, "id"), "state",
-                           json_object_get(job, "state"), "reason", json_object_get(job, "reason"),
+                 json_pack("{s:O, s:O, s:o, s:O?, s:b}", "id", json_object_get(job, "id"), "state",
+                           json_object_get(job, "state"), "reason", reason_beside_forecast(job),
                            "forecast", json_object_get(forecast, "forecast"), "answered",
                            forecast != NULL));
 }

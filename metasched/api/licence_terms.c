@@ -90,7 +90,7 @@ bool licence_terms_check(const json_t *licences, const GPtrArray *sites,
     return true;
 }
 
-char *licence_terms_reason(const json_t *licences, const struct request *request)
+char *licence_terms_shortage(const json_t *licences, const struct request *request)
 {
     for (size_t i = 0; i < needs_count(request->licences); i++) {
         const struct counter_need *need = needs_at(request->licences, i);
@@ -101,9 +101,5 @@ char *licence_terms_reason(const json_t *licences, const struct request *request
         if (shortage)
             return shortage;
     }
-    return needs_count(request->licences) == 0
-               ? NULL
-               : g_strdup_printf(_("it waits for its turn at CPUs and at the licence \"%s\"; "
-                                   "\"grid why\" says more"),
-                                 needs_at(request->licences, 0)->name);
+    return NULL;
 }

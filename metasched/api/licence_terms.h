@@ -10,5 +10,5 @@ bool licence_terms_check(const json_t *licences, const GPtrArray *sites,
 /* Rules out the sites where they cannot be used. */
 void licence_terms_narrow(const json_t *licences, const GPtrArray *sites, struct request *request);
 
-/* The reason of a job that some site could run; NULL if it needs no licence. */
-char *licence_terms_reason(const json_t *licences, const struct request *request);
+/* Names the first of which too few are free; NULL if there are enough of each. */
+char *licence_terms_shortage(const json_t *licences, const struct request *request);

@@ -4,9 +4,13 @@
 #include "common/job.h"
 #include "info-service/enclave.h"
 #include "info-service/prospects.h"
+#include "metasched/api/licence_terms.h"
 #include "metasched/store/feed.h"
+#include "metasched/store/licences.h"
 #include "metasched/store/obstacle.h"
 #include "metasched/store/transitions.h"
+
+#define SEE_WHY N_("; \"grid why\" says more")
 
 GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail detail,
                      struct tunables *settings, GError **error)
@@ -33,12 +37,14 @@ static char *explain_closed(const GPtrArray *enclaves, int64_t reservation)
     return g_strdup_printf(_("reservation %ld opens in %s"), (long)reservation, wait);
 }
 
-static json_t *find_reason(const GPtrArray *sites, bool scheduled, const json_t *job)
+static json_t *find_reason(const GPtrArray *sites, const json_t *licences, bool scheduled,
+                           const json_t *job)
 {
     auto_request request;
 
     request_from_json(json_object_get(job, "request"), UNKNOWN_IGNORED, &request, NULL);
     request_exclude(&request, json_object_get(job, "refused_by"));
+    licence_terms_narrow(licences, sites, &request);
     request.user = json_get_text(job, "user");
     request.account = json_get_text(job, "account");
     request.queue = json_get_text(job, "queue");
@@ -48,19 +54,32 @@ static json_t *find_reason(const GPtrArray *sites, bool scheduled, const json_t 
 
     if (!obstacle)
         obstacle = prospects_obstacle(places, &request);
-    return json_from_text(obstacle    ? obstacle
-                          : scheduled ? _("it waits for its turn; \"grid why\" says more")
-                                      : _("no scheduler is running"));
+    if (!obstacle)
+        obstacle = scheduled ? licence_terms_shortage(licences, &request)
+                             : g_strdup(_("no scheduler is running"));
+    if (!obstacle)
+        obstacle = g_strconcat(_("it waits for its turn"), _(SEE_WHY), NULL);
+    return json_from_text(obstacle);
+}
+
+json_t *reason_beside_forecast(const json_t *job)
+{
+    const char *reason = json_get_text(job, "reason");
+
+    return reason && g_str_has_suffix(reason, _(SEE_WHY))
+               ? json_stringn(reason, strlen(reason) - strlen(_(SEE_WHY)))
+               : json_from_text(reason);
 }
 
 static bool explain_pending(struct store *store, const json_t *pending, GError **error)
 {
     struct tunables settings;
     g_autoptr(GPtrArray) sites = sites_now(store, NULL, FLEET_CAPACITY, &settings, error);
+    g_autoptr(json_t) licences = sites ? licences_in_use(store, error) : NULL;
     g_autoptr(json_t) by_shape = json_object();
     bool scheduled;
 
-    if (!sites || !leader_exists(store, &scheduled, error))
+    if (!licences || !leader_exists(store, &scheduled, error))
         return false;
     for (size_t i = 0; i < json_array_size(pending); i++) {
         json_t *job = json_array_get(pending, i);
@@ -71,7 +90,7 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
         g_autofree char *key = json_dumps(shape, JSON_COMPACT);
 
         if (!json_object_get(by_shape, key))
-            json_object_set_new(by_shape, key, find_reason(sites, scheduled, job));
+            json_object_set_new(by_shape, key, find_reason(sites, licences, scheduled, job));
         json_object_set(job, "reason", json_object_get(by_shape, key));
     }
     return true;

@@ -10,3 +10,6 @@ GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail d
 
 /* Takes a list of jobs from the store, or NULL, and returns it as the API shows it. */
 json_t *explain_jobs(struct store *store, json_t *jobs, GError **error);
+
+/* An explained job's reason, without the advice to ask for a forecast. */
+json_t *reason_beside_forecast(const json_t *job);

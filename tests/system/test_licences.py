@@ -74,6 +74,7 @@ def test_operators_manage_pools_and_users_see_who_waits(federation):
     assert why(user.client, waiter) == {
         "a": 'the licence "matlab" cannot be used at site "a"',
         "b": 'it waits for 2 of the licence "matlab": 1 in use, of 2'}
+    assert user.job(waiter)["reason"] == 'it waits for 2 of the licence "matlab": 1 in use, of 2'
     assert "matlab 2 1 1 1 2 b Campus pool" in " ".join(user.grid("licences").stdout.split())
     assert "2 matlab licences" in user.grid("show", waiter).stdout
     assert "needs it" in refusal(federation, "admin licence remove", "matlab")["message"]

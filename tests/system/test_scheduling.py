@@ -37,6 +37,7 @@ def test_a_thousand_jobs_in_one_cycle_fill_each_site_and_no_more(centre):
     assert centre.sql("SELECT count(DISTINCT dispatched_at), max(job_id)"
                       " FROM gridspan.attempts") == [(1, int(ids[403]))]
     assert job(centre, ids[404])["reason"] == 'it waits for its turn; "grid why" says more'
+    assert centre.admin.get(f"/v1/jobs/{ids[404]}/why")["reason"] == "it waits for its turn"
 
 
 def test_with_reports_held_back_a_site_is_not_overfilled(centre):
