@@ -8,7 +8,6 @@ struct range {
     int32_t rank;              /* of `first` */
 };
 
-/* Counted by g_atomic_rc_box. */
 struct indices {
     GArray *ranges;
     int32_t count;
@@ -136,7 +135,7 @@ static bool read_ranges(const char *text, GArray *ranges, GError **error)
 
 struct indices *indices_parse(const char *text, GError **error)
 {
-    owned(indices) indices = g_atomic_rc_box_new0(struct indices);
+    owned(indices) indices = g_new0(struct indices, 1);
 
     indices->ranges = g_array_new(false, false, sizeof(struct range));
     if (!read_ranges(text, indices->ranges, error))
@@ -165,20 +164,11 @@ struct indices *indices_parse_limited(const char *text, int *limit, GError **err
     return indices_parse(ranges, error);
 }
 
-struct indices *indices_copy(const struct indices *indices)
-{
-    return indices ? g_atomic_rc_box_acquire((struct indices *)indices) : NULL;
-}
-
-static void indices_clear(void *indices)
-{
-    g_array_unref(((struct indices *)indices)->ranges);
-}
-
 void indices_free(struct indices *indices)
 {
     if (indices)
-        g_atomic_rc_box_release_full(indices, indices_clear);
+        g_array_unref(indices->ranges);
+    g_free(indices);
 }
 
 char *indices_format(const struct indices *indices)

@@ -20,7 +20,6 @@ struct indices *indices_parse(const char *text, GError **error);
 /* The same, followed by an optional %LIMIT. The limit is 0 for none. */
 struct indices *indices_parse_limited(const char *text, int *limit, GError **error);
 
-struct indices *indices_copy(const struct indices *indices); /* cheap; NULL gives NULL */
 void indices_free(struct indices *indices);
 DEFINE_OWNED(indices, indices_free)
 
