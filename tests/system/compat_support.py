@@ -5,8 +5,6 @@ import re
 import shutil
 import socket
 
-import pytest
-
 from harness import UNPRIVILEGED, isolation, run, scratch, until
 from harness.processes import give
 
@@ -81,9 +79,9 @@ def listening(port):
 
 
 def start_accounting(lab):
-    """Starts slurmdbd and its database, and returns the lines for slurm.conf."""
-    if not isolation.active():
-        pytest.skip("slurmdbd listens on every address, and a private network needs root")
+    """Starts slurmdbd and its database, and returns the lines for slurm.conf. Since slurmdbd
+    listens on every address, the tests must be in a private network."""
+    assert isolation.active()
     folder, port = lab.folder("accounting", 0o755), lab.port()
     (folder / "data").mkdir()
     (folder / "key").write_bytes(b"a key for this test and for nothing else")

@@ -12,7 +12,7 @@ import subprocess
 import pytest
 
 from compat_support import LOGIN, Shell, front_ends, shadowed_path, sign_in, start_accounting
-from harness import FULL, UNPRIVILEGED, Gateway, needs_root, size, until
+from harness import FULL, UNPRIVILEGED, Gateway, isolation, needs_root, size, until
 from harness.processes import give, popen_options
 
 # As long as the login name, so that columns compare.
@@ -21,7 +21,7 @@ MEMBER = LOGIN[:-1] + "_"
 
 @pytest.fixture(scope="module")
 def north(module_lab):
-    accounting = start_accounting(module_lab) if FULL else ""
+    accounting = start_accounting(module_lab) if isolation.active() else ""
     return module_lab.slurm("north", settings=f"FirstJobId=1000\n{accounting}")
 
 
@@ -177,7 +177,7 @@ def test_submitting_agrees_with_slurm(twins):
         "scontrol show hostlistsorted a3,a1,a2")
 
 
-@pytest.mark.skipif(not FULL, reason="slurmdbd runs only at full size")
+@pytest.mark.skipif(not isolation.active(), reason="slurmdbd needs a private network, and so root")
 def test_accounting_agrees_with_slurm(twins):
     twins.submit(fine="-t 5 --mem 100 --wrap true", bad="-t 5 --mem 2G --wrap 'exit 3'",
                  killed="-t 5 --mem 100 --wrap 'kill -9 $$'",
