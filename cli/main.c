@@ -72,7 +72,7 @@ static const struct command commands[] = {
      queues_run},
     {"licences", NULL, N_("List the licences: how many are in use, and how many jobs wait"),
      "grid licences", licences_run},
-    {"licenses", NULL, N_("The same"), "grid licenses", licences_run},
+    {"licenses", .run = licences_run},
     {"shares", NULL, N_("Show what each account and user is entitled to, and has received"),
      "grid shares", shares_run},
     {"login", "INVITATION", N_("Join a federation"),

@@ -26,7 +26,8 @@ static void print_commands(const struct command *parent)
 {
     int width = 0;
 
-    printf(_("Usage: %s COMMAND ...\n\n%s\n\nCommands:\n"), g_get_prgname(), _(parent->summary));
+    printf(_("Usage: %s COMMAND ...\n\n%s\n\nCommands:\n"), g_get_prgname(),
+           parent->summary ? _(parent->summary) : "");
     for (const struct command *child = parent->children; child->name; child++)
         width = MAX(width, (int)strlen(child->name));
     for (const struct command *child = parent->children; child->name; child++)

@@ -6,7 +6,7 @@
 struct command {
     const char *name;
     const char *arguments; /* for the usage line, such as "ID..." */
-    const char *summary;   /* marked with N_() */
+    const char *summary;   /* marked with N_(); NULL keeps it out of the help */
     const char *examples;  /* lines; or NULL */
 
     /* argv[0] is the command's name. Returns the exit status; or sets `error`, which is printed,

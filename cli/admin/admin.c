@@ -112,7 +112,7 @@ const struct command admin_commands[] = {
      .children = queue_commands},
     {"licence", NULL, N_("Manage the licences that all sites draw on"),
      "grid admin licence add matlab --total 20", .children = licence_commands},
-    {"license", NULL, N_("The same"), "grid admin license list", .children = licence_commands},
+    {"license", .children = licence_commands},
     {"site", NULL, N_("Manage sites"), "grid admin site add north", .children = site_commands},
     {"app", NULL, N_("Manage application templates"), "grid admin app add calculix",
      .children = admin_app_commands},

@@ -134,7 +134,8 @@ def test_hold_release_and_requeue(user):
     user.grid("requeue", job_id)
     user.grid("wait", job_id)
     assert user.grid("logs", job_id).stdout == "2\n"
-    assert refusal(user, "requeue", "--with-dependants", job_id)["code"] == "unsupported"
+    assert "no dependant" in user.grid("requeue", "--with-dependants", job_id).stderr
+    user.grid("wait", job_id)
 
 
 def test_hold_keeps_a_pending_job_from_starting(user, folder):

@@ -45,7 +45,7 @@ def test_every_command_has_help_with_examples_and_is_in_the_manual(user):
 @pytest.mark.parametrize("args, hint", [
     (["sumbit"], '"grid submit"'), (["admin", "usr"], '"grid admin user"'),
     (["submit", "--cpu", "2", "job.sh"], "--cpus"), (["submit"], "grid submit --help"),
-    (["show"], "grid show --help"), (["jobs", "extra"], "grid jobs --help"),
+    (["show"], "grid show --help"), (["jobs", "1", "2"], "grid jobs --help"),
     (["cancel"], "grid cancel --help"), (["cancel", "1", "--all"], "grid cancel --help"),
     (["modify", "1"], "grid modify --help"), (["submit", "--batch", "a", "b"], "--help"),
     (["submit", "--wait", "--dry-run", "job.sh"], "--help"),
