@@ -128,7 +128,7 @@ int launch(struct client *client, struct submission *submission, const struct la
     }
 
     const json_t *entries = json_object_get(reply, "jobs");
-    const char *id = json_get_text(json_array_get(entries, 0), "id");
+    g_autofree char *id = g_strdup(json_get_text(json_array_get(entries, 0), "id"));
     submission_explain(submission, mode, reply);
     note_entries(entries);
     if (how->wait)

@@ -165,7 +165,7 @@ def test_a_job_waits_for_the_site_that_has_its_inputs_only_while_that_is_quicker
         url = "https://127.0.0.1/mesh"
         digest = hashlib.sha256(f"{admin.get('/v1/whoami')['name']} {url}".encode()).hexdigest()
         spec = {"urls": [{"direction": "in", "path": "mesh", "url": url}]}
-    offer = {"urls": {"schemes": ["https"], "hosts": ["127.0.0.1"]}}
+    offer = {"urls": {"schemes": ["https"], "networks": ["127.0.0.1"]}}
     holder = PlayedSite(centre, "holder", node(cpus=1), offer=offer,
                         cached_inputs=[[int(digest[:8], 16) | 1, 100_000]])
     roomy = PlayedSite(centre, "roomy", node(cpus=8), offer=offer)
