@@ -17,13 +17,15 @@
 #include <stdlib.h>
 #include <sys/statvfs.h>
 
-enum withholding { HIDDEN, NOT_SENT, CHANGED, OBSTRUCTED };
-static const char *const withholding_names[] = {"dotfile", "exists", "changed", "obstructed", NULL};
+enum withholding { HIDDEN, NOT_SENT, CHANGED, OBSTRUCTED, APPENDS };
+static const char *const withholding_names[] = {"dotfile",    "exists",  "changed",
+                                                "obstructed", "appends", NULL};
 static const char *const withholding_texts[] = {
     N_("its path has a part that begins with a dot (--dotfiles fetches it)"),
     N_("a file that the job was not sent has that name"),
     N_("it has changed here since the job was sent it"),
     N_("a folder, a symlink or another file is in its way"),
+    N_("the script adds to that file, but only a job in place can; `grid logs` has the new text"),
 };
 
 struct delivery {
@@ -73,15 +75,18 @@ static void consider(struct delivery *delivery, const struct crop *crop, const c
         return;
     }
 
-    enum verdict verdict =
-        target_judge(&target, delivery->root, inputs ? manifest_find(inputs, path) : NULL);
+    const enum verdict verdict = target_judge(
+        &target, delivery->root, inputs && !target.appends ? manifest_find(inputs, path) : NULL);
     if (verdict == VERDICT_PRESENT) {
         if (!target.is_folder)
             record(delivery, "unchanged", json_from_text(path));
     } else if (verdict == VERDICT_OBSTRUCTED) {
         withhold(delivery, path, OBSTRUCTED);
     } else if (verdict != VERDICT_WRITE && !target.is_ours && !delivery->rules->overwrite) {
-        withhold(delivery, path, verdict == VERDICT_CHANGED ? CHANGED : NOT_SENT);
+        withhold(delivery, path,
+                 target.appends               ? APPENDS
+                 : verdict == VERDICT_CHANGED ? CHANGED
+                                              : NOT_SENT);
     } else {
         g_array_append_val(delivery->targets, target);
         delivery->bytes += target_size(&target);
@@ -114,8 +119,9 @@ static void consider_named(struct delivery *delivery, const struct crop *crop, c
 static void plan_named_streams(struct delivery *delivery, const struct crop *crop)
 {
     auto_output_names names = output_names_of(delivery->job, crop->facts);
-    struct target out = {0};
-    struct target err = {0};
+    struct target out = {
+        .appends = json_get_bool(json_object_get(delivery->job, "spec"), "append_output")};
+    struct target err = out;
 
     add_stream(&out, crop, FILE_STDOUT);
     add_stream(names.merged ? &out : &err, crop, FILE_STDERR);

@@ -10,6 +10,7 @@ struct target {
     char *path;
     bool is_folder;
     bool is_ours; /* named by Gridspan, so an earlier run's may be replaced */
+    bool appends; /* the script meant to keep what is there, even if the job was sent it */
     const struct manifest_file *parts[TARGET_MAX_PARTS]; /* written one after the other */
     size_t part_count;
 };

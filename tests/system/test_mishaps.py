@@ -110,12 +110,19 @@ def test_the_sites_note_comes_after_the_cause_of_a_failure(site):
             script, stage_out=["out.dat"])["reason"]
 
 
-def test_a_script_that_would_append_to_a_log_is_refused(site, user):
-    script = "#!/bin/sh\n#SBATCH -o run.log --open-mode={}\necho new\n"
-    write(user.folder, {"run.log": "old\n", "a.sh": script.format("append"),
-                        "t.sh": script.format("truncate")})
-    assert "--open-mode=append" in refusal(user, "submit", "--site", site.name, "a.sh")["text"]
-    user.grid("submit", "--dry-run", "--site", site.name, "t.sh")
+def test_a_log_that_a_script_would_append_to_is_not_lost_by_a_fetch(site, user):
+    write(user.folder, {"run.log": "old\n",
+                        "a.sh": "#!/bin/sh\n#SBATCH -o run.log --open-mode=append\necho new\n"})
+    done = user.grid("submit", "--json", "--site", site.name, "a.sh")
+    job = json.loads(done.stdout)["id"]
+    assert "line 2: --open-mode=append: only a job in place" in done.stderr
+    assert f"`grid fetch {job}` brings home" in done.stderr
+    user.finish(job)
+    assert "run.log is not fetched: the script adds" in user.grid("fetch", job, status=1).stderr
+    assert (user.folder / "run.log").read_text() == "old\n"
+    assert (user.folder / f"grid-{job}.out").read_text() == "new\n"
+    user.grid("fetch", job, "--overwrite")
+    assert (user.folder / "run.log").read_text() == "new\n"
 
 
 def test_a_requeued_jobs_streams_replace_those_of_its_first_run(site, user):
