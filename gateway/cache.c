@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { BLOCK_BYTES = 4096, UNMEASURED = -1, SPARE_BYTES = 64 << 20 };
@@ -46,6 +47,15 @@ static char *chunk_path(const struct cache *cache, struct chunk_ref chunk)
     return g_build_filename(cache->dir, chunk.file->chunks[chunk.index], NULL);
 }
 
+/* The kernel's own "now" moves in ticks, in which several files can be used. */
+static void mark_used(int fd)
+{
+    struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}};
+
+    clock_gettime(CLOCK_REALTIME, &times[1]);
+    futimens(fd, times);
+}
+
 GBytes *cache_get(struct cache *cache, struct chunk_ref chunk)
 {
     g_autofree char *path = chunk_path(cache, chunk);
@@ -60,7 +70,7 @@ GBytes *cache_get(struct cache *cache, struct chunk_ref chunk)
         fd_read_at(fd, contents, size, 0) == (ssize_t)size ? chunk_hash(data) : NULL;
     if (g_strcmp0(hash, chunk.file->chunks[chunk.index]) != 0)
         return NULL;
-    futimens(fd, NULL);
+    mark_used(fd);
     return g_steal_pointer(&data);
 }
 
@@ -125,7 +135,7 @@ int cache_open(struct cache *cache, const char *name)
     const int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
     if (fd >= 0)
-        futimens(fd, NULL);
+        mark_used(fd);
     return fd;
 }
 
