@@ -79,19 +79,18 @@ bool licence_remove(struct store *store, const char *name, GError **error)
 
 json_t *licences_list(struct store *store, const char *name, GError **error)
 {
-    return sql_rows(
-        store, error,
-        "SELECT pool.*, greatest(total - used, 0) AS free,"
-        " coalesce(waiting, 0) AS waiting, coalesce(wanted, 0) AS wanted"
-        " FROM (" LICENCES_IN_USE ") pool LEFT JOIN ("
-        "  SELECT need.key AS name, sum(pending)::bigint AS waiting,"
-        "   sum(need.value::bigint * pending)::bigint AS wanted"
-        "  FROM elements JOIN jobs ON id = job_id LEFT JOIN arrays USING (job_id),"
-        "   coalesce((counts->'pending')::int, (state = 'pending')::int) pending,"
-        "   jsonb_each(request->'licences') need"
-        "  WHERE finished_at IS NULL AND element = -1 GROUP BY 1) needs USING (name)"
-        " WHERE $1::text IS NULL OR name = $1 ORDER BY name COLLATE \"C\"",
-        "s", name);
+    return sql_rows(store, error,
+                    "SELECT pool.*, greatest(total - used, 0) AS free,"
+                    " coalesce(waiting, 0) AS waiting, coalesce(wanted, 0) AS wanted"
+                    " FROM (" LICENCES_IN_USE ") pool LEFT JOIN ("
+                    "  SELECT need.key AS name, sum(pending)::bigint AS waiting,"
+                    "   sum(need.value::bigint * pending)::bigint AS wanted"
+                    "  FROM elements JOIN jobs ON id = job_id LEFT JOIN arrays USING (job_id),"
+                    "   coalesce((counts->'pending')::int, (state = 'pending')::int) pending,"
+                    "   jsonb_each(request->'licences') need"
+                    "  WHERE finished_at IS NULL AND element = -1 GROUP BY 1) needs USING (name)"
+                    " WHERE $1::text IS NULL OR name = $1 ORDER BY name COLLATE \"C\"",
+                    "s", name);
 }
 
 json_t *licences_in_use(struct store *store, GError **error)

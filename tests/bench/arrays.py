@@ -10,7 +10,7 @@ ELEMENTS = 1000000
 ROUNDS = 10
 
 
-def measure(testbed: Testbed, _: argparse.Namespace) -> list[Row]:
+def measure(testbed: Testbed, options: argparse.Namespace) -> list[Row]:
     rows: dict[str, Row] = {}
 
     def timed(command: str, *args: str) -> str:
@@ -27,7 +27,7 @@ def measure(testbed: Testbed, _: argparse.Namespace) -> list[Row]:
                 raise TimeoutError(f"job {job} is not {state}")
             time.sleep(0.05)
 
-    for _round in range(ROUNDS):
+    for _round in range(min(ROUNDS, options.jobs)):
         job = timed("submit", "--array", f"1-{ELEMENTS}", "--", "sleep", "600")
         await_state(job, "running")
         timed("jobs")

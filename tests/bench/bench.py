@@ -30,7 +30,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated")
     parser.add_argument("--json", action="store_true", help="print JSON, with every sample")
     parser.add_argument("--jobs", type=at_least_two, default=100, metavar="N",
-                        help="jobs to time (default: %(default)s)")
+                        help="jobs to time, and at most as many arrays (default: %(default)s)")
     parser.add_argument("--idle-seconds", type=at_least_two, default=20, metavar="N",
                         help=f"length of each of {idle.WINDOWS} idle spells (default: %(default)s)")
     return parser.parse_args()

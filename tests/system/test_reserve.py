@@ -305,8 +305,6 @@ def test_all_parts_stand_or_none_wherever_the_scheduler_is_killed(centre, outcom
             "duration_s": 600}
     sites[1].refuses = "no" if outcome == "refused" else None
 
-    until(lambda: centre.admin.request("GET", "/v1/shares").status == 200)
-
     def converse(pool, fatal, method, path, body, final):
         def step(name):
             if name == fatal:
@@ -316,6 +314,7 @@ def test_all_parts_stand_or_none_wherever_the_scheduler_is_killed(centre, outcom
             site.poll()
             return {(part["token"], part["revision"]) for part in site.parts} - site.answered
 
+        until(lambda: centre.admin.request("GET", "/v1/shares").status == 200)
         with contextlib.closing(psycopg2.connect(centre.database)) as obstacle:
             obstacle.cursor().execute("LOCK TABLE parts IN SHARE MODE")
             asking = pool.submit(centre.admin.call, method, path, body)

@@ -46,7 +46,8 @@ def bench(*args):
 
 def test_benchmark_gives_samples_as_json():
     rows = {row["name"]: row for row in json.loads(bench("--json"))["rows"]}
-    assert list(rows) == ["submit_to_start", "submit", "idle_cpu"]
+    assert list(rows) == ["submit_to_start", "submit", "idle_cpu", *(
+        f"array_{verb}" for verb in ("submit", "jobs", "hold", "release", "modify", "cancel"))]
     for row in rows.values():
         assert len(row["samples"]) == 3
         assert 0 <= row["p10"] <= row["median"] == sorted(row["samples"])[1] <= row["p90"]
