@@ -47,7 +47,7 @@ void remote_free(struct remote *remote);
 DEFINE_OWNED(remote, remote_free)
 
 /* Moves the URL's user, password and query to the details. */
-struct remote *remote_new(enum direction direction, const char *path, const char *url,
+struct remote *remote_new(enum direction direction, const char *path, const char *text,
                           GError **error);
 
 /* Unless it is set already, or `text` is NULL. */

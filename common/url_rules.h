@@ -26,7 +26,7 @@ void url_rules_clear(struct url_rules *rules);
 bool url_rules_parse(enum url_list kind, const char *text, GStrv *list, GError **error);
 
 /* Why the rules bar the URL or origin, as a clause about the site; or NULL. */
-char *url_rules_refusal(const struct url_rules *rules, const char *url);
+char *url_rules_refusal(const struct url_rules *rules, const char *text);
 
 /* Whether a connection to the numeric address is allowed. `own`: it is one of this machine's. */
 bool url_rules_allow_address(const struct url_rules *rules, const char *address, bool own);

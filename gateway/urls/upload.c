@@ -68,7 +68,7 @@ static void tidy_up(struct put put)
 
     terms.stop = NULL;
     terms.deadline_s = TIDY_DEADLINE_S;
-    owned(link) link = put.link = link_new(&terms, put.remote);
+    G_GNUC_UNUSED owned(link) link = put.link = link_new(&terms, put.remote);
     if (ops_for(put.remote)->abandon)
         ops_for(put.remote)->abandon(&put);
 }
