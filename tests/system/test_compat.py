@@ -179,21 +179,22 @@ def test_submitting_agrees_with_slurm(twins):
 
 @pytest.mark.skipif(not isolation.active(), reason="slurmdbd needs a private network, and so root")
 def test_accounting_agrees_with_slurm(twins):
-    twins.submit(fine="-t 5 --mem 100 --wrap true", bad="-t 5 --mem 2G --wrap 'exit 3'",
+    """Accounting remembers the jobs of other tests, so no other names one "wrong"."""
+    twins.submit(fine="-t 5 --mem 100 --wrap true", wrong="-t 5 --mem 2G --wrap 'exit 3'",
                  killed="-t 5 --mem 100 --wrap 'kill -9 $$'",
                  averylongname="-t 90 -c2 --mem 200 --wrap 'sleep 300'",
                  some="-t 1 --mem 10 -a 1,3 --wrap true")
-    twins.each("await_ended", "fine", "bad", "killed", "some")
+    twins.each("await_ended", "fine", "wrong", "killed", "some")
     twins.each("await_running", "averylongname")
     until(lambda: twins.shells[0].out(f"sacct -n -j {twins.ids[0]['some']}").count("COMPL") == 4)
     twins.agree(*(f"sacct {words} | sed 's/physics/       /'" for words in [
-        "-j {all}", "-X -j {all}", "-b -j {bad}", "-j {bad}.batch", "-j {some}_3", "-j 999",
-        "--name bad", "-X -s r --name averylongname", "-j {bad} -S now-1hour -E now -s f",
-        "-j {bad} -o jobid%-8,jobname%2,state%-20,user%12",
-        "-j {bad},{averylongname} -o jobid,jobidraw,jobname,user,start,end,submit,timelimit,"
+        "-j {all}", "-X -j {all}", "-b -j {wrong}", "-j {wrong}.batch", "-j {some}_3", "-j 999",
+        "--name wrong", "-X -s r --name averylongname", "-j {wrong} -S now-1hour -E now -s f",
+        "-j {wrong} -o jobid%-8,jobname%2,state%-20,user%12",
+        "-j {wrong},{averylongname} -o jobid,jobidraw,jobname,user,start,end,submit,timelimit,"
         "timelimitraw,nodelist,nnodes,ncpus,reqmem,reqcpus,elapsed,reason,ntasks,derivedexitcode",
-        "-j {bad} -p -o jobid,state", "-j {bad} -Pn --delimiter=, -o jobid%2,stat,el,job,alloc",
-        "-j {bad} --units=M -o reqmem"]),
+        "-j {wrong} -p -o jobid,state", "-j {wrong} -Pn --delimiter=, -o jobid%2,stat,el,job,alloc",
+        "-j {wrong} --units=M -o reqmem"]),
         "sacct -j abc", "sacct -o odd", "sacct -s odd", "sacct -S odd")
 
 
