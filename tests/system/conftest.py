@@ -14,6 +14,7 @@ size, and GRIDSPAN_KEEP=1 keeps the scratch folders.
 import functools
 import os
 import signal
+import threading
 
 import pytest
 
@@ -29,7 +30,8 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):  # xdist's workers inherit the namespaces
         isolation.enter()
     os.umask(0o022)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if threading.current_thread() is threading.main_thread():  # xdist does not promise it
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     sanitizer.configure()
 
 
