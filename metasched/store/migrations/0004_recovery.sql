@@ -1,0 +1,1 @@
+-- Leadership, restores and trust.
