@@ -50,6 +50,7 @@ static bool run_submit(struct task *base, GError **error)
     if (!task->skipped)
         task->result = gateway->manager->adapter->submit(gateway->manager, &submission,
                                                          &task->local_id, error);
+    hook_pause("after-submit");
     return task->result == SUBMIT_ACCEPTED;
 }
 

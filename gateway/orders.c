@@ -132,6 +132,8 @@ static struct attempt *begin(struct gateway *gateway, const char *token, json_t 
     struct attempt *attempt = attempt_from_order(token, json);
     const struct order *order = attempt->order;
 
+    hook_pause("before-journal-order");
+
     /* An earlier journal may have submitted it, so only its folder and the manager can tell. */
     if (order->accepted)
         attempt->handover = HANDOVER_PAST;

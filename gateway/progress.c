@@ -2,6 +2,7 @@
 #include "gateway/gateway.h"
 
 #include "common/units.h"
+#include "gateway/runner/hooks.h"
 
 void progress_give_back(struct attempt *attempt, enum outcome outcome, const char *reason)
 {
@@ -63,6 +64,7 @@ static void start(struct gateway *gateway, struct attempt *attempt, struct claim
     struct attempt_status *status = &attempt->status;
     const struct claim *claim = &attempt->evidence.claim;
 
+    hook_pause("before-journal-claim");
     attempt->handover = HANDOVER_PAST;
     attempt->evidence.claim = *found;
     *found = (struct claim){CLAIMANT_NONE};

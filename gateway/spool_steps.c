@@ -89,16 +89,23 @@ static bool run_prepare(struct spool_task *task, GError **error)
                          task->site, task->kill_grace_s);
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
 
+    hook_pause("before-prepare");
+
     /* A journal from a backup may not know that it has started, and its files must stay. */
     if (!spool_look(gateway->spool, task->token, &task->evidence, error))
         return false;
     if (task->attempt->unwanted || task->evidence.claim.holder != CLAIMANT_NONE)
         return true;
 
+    if (!make_folder(task, error) || !account_make_folder(gateway->account, work, error))
+        return false;
+    hook_pause("after-folder");
+    if (spec->inputs && !spec->request.in_place && !stage(task, SPOOL_PREPARE, error))
+        return false;
+    hook_pause("after-inputs");
+
     /* The control file is there from the start, since NFS remembers that a file was missing. */
-    return make_folder(task, error) && account_make_folder(gateway->account, work, error) &&
-           (!spec->inputs || spec->request.in_place || stage(task, SPOOL_PREPARE, error)) &&
-           (!spec->script || spool_write(gateway->spool, task->token, SPOOL_SCRIPT,
+    return (!spec->script || spool_write(gateway->spool, task->token, SPOOL_SCRIPT,
                                          ACCESS_WRITE_PROGRAM, spec->script, error)) &&
            (!task->recipe || spool_write(gateway->spool, task->token, SPOOL_STEPS, ACCESS_WRITE,
                                          recipe_steps(task->recipe), error)) &&
@@ -129,6 +136,7 @@ static bool take_prepare(struct gateway *gateway, struct spool_task *task, const
     if (task->attempt->unwanted)
         return true;
     if (!error) {
+        hook_pause("after-prepare");
         task->attempt->awaits_downloads =
             remotes_have(task->attempt->order->spec->remotes, DIRECTION_IN);
         if (!task->attempt->awaits_downloads)
@@ -163,6 +171,7 @@ static bool run_withdraw(struct spool_task *task, GError **error)
 {
     const struct spool *spool = task->task.gateway->spool;
 
+    hook_pause("before-withdrawal");
     task->log = spool_quote(spool, task->token, SPOOL_MANAGER_LOG);
     return spool_withdraw(spool, task->token, &task->evidence, error);
 }
@@ -182,6 +191,7 @@ static bool take_withdraw(struct gateway *gateway, struct spool_task *task, cons
 
 static bool run_write_control(struct spool_task *task, GError **error)
 {
+    hook_pause("before-control");
     return spool_write(task->task.gateway->spool, task->token, SPOOL_CONTROL, ACCESS_WRITE,
                        task->control, error);
 }
@@ -192,6 +202,7 @@ static bool take_write_control(struct gateway *gateway, struct spool_task *task,
 {
     if (error)
         log_attempt(LOG_LEVEL_WARNING, gateway, task->attempt, "%s", error->message);
+    hook_pause("after-control");
     task->attempt->controls_written = task->controls;
     task->attempt->control_at = g_get_monotonic_time();
     return true;
@@ -199,6 +210,7 @@ static bool take_write_control(struct gateway *gateway, struct spool_task *task,
 
 static bool run_declare_lost(struct spool_task *task, GError **error)
 {
+    hook_pause("before-lost");
     return spool_declare_lost(task->task.gateway->spool, task->token, &task->evidence, error);
 }
 
@@ -206,6 +218,7 @@ static bool take_declare_lost(struct gateway *gateway, struct spool_task *task, 
 {
     if (error || task->evidence.result.state != RESULT_VOID)
         return take_look(gateway, task, error) && task->evidence.result.state == RESULT_VALID;
+    hook_pause("after-lost");
     task->attempt->lost = true;
     progress_to(gateway, task->attempt, PHASE_EXITED);
     return true;
@@ -213,6 +226,7 @@ static bool take_declare_lost(struct gateway *gateway, struct spool_task *task, 
 
 static bool run_collect(struct spool_task *task, GError **error)
 {
+    hook_pause("before-collect");
     if (order_is_probe(task->attempt->order))
         task->outputs.note = spool_quote(task->task.gateway->spool, task->token, SPOOL_STDERR);
     return task->disowned || stage(task, SPOOL_COLLECT, error);
@@ -225,6 +239,7 @@ static bool take_collect(struct gateway *gateway, struct spool_task *task, const
 
     if (error)
         return false;
+    hook_pause("after-collect");
     attempt_judge(attempt);
     status->outputs = g_steal_pointer(&task->outputs.stored);
     status->output_error = g_steal_pointer(&task->outputs.error);
@@ -242,6 +257,7 @@ static bool run_clean(struct spool_task *task, GError **error)
     const struct gateway *gateway = task->task.gateway;
     g_autofree char *kept = g_strconcat(task->token, SPOOL_KEPT_SUFFIX, NULL);
 
+    hook_pause("before-clean");
     if (task->attempt->haul)
         notes_forget_all(gateway->config->dir, task->token);
     return task->attempt->kept ? account_rename(gateway->account, task->token, kept, error)
@@ -255,6 +271,7 @@ static bool take_clean(struct gateway *gateway, struct spool_task *task, const G
 
     if (error)
         return false;
+    hook_pause("after-clean");
     journal_retire(gateway->journal, order->token,
                    json_pack("{s:s, s:i, s:s?, s:s*, s:s, s:o}", "job",
                              job_id_format(order->job).text, "attempt", order->attempt, "user",
@@ -315,6 +332,7 @@ static void finish(struct task *base, const GError *error)
 /* Rule 7: once the folder is renamed, only the journal can say what became of the attempt. */
 static void finish_attempt(struct gateway *gateway, struct attempt *attempt)
 {
+    hook_pause("before-journal-outcome");
     attempt->finished = true;
     if (hook_set("without-rule-7"))
         gateway_touch(gateway, attempt);

@@ -65,8 +65,10 @@ static void publish(int folder, const struct identity *self, const char *name,
                     struct record_writer *writer)
 {
     record_end(writer);
-    if (!file_write(folder, self->draft, writer->text, writer->size) ||
-        (linkat(folder, self->draft, folder, name, 0) != 0 && errno != EEXIST))
+    bool drafted = file_write(folder, self->draft, writer->text, writer->size);
+
+    hook_pause(strcmp(name, SPOOL_CLAIM) == 0 ? "runner-claim-drafted" : "runner-result-drafted");
+    if (!drafted || (linkat(folder, self->draft, folder, name, 0) != 0 && errno != EEXIST))
         complain("write to the spool");
     unlinkat(folder, self->draft, 0);
     free(writer->text);
@@ -99,7 +101,7 @@ static bool take_claim(int folder, const struct identity *self, char *const *arg
     /* After a power cut, a script that began must not look as if it never had. */
     if (won)
         fsync(folder);
-    return won;
+    return won || hook_set("without-claim");
 }
 
 static void put_status(struct record_writer *writer, int status)
@@ -160,6 +162,8 @@ static void run_attempt(struct run *run, const struct identity *self, char *cons
         free(job);
         return;
     }
+    hook_pause("runner-after-claim");
+
     /* Rule 2: a claim can also be won in a folder that is being emptied. */
     if (!job && !(job = file_read(run->folder, SPOOL_JOB, SPOOL_MAX_JOB, &size))) {
         complain("read the job's description");
@@ -176,6 +180,7 @@ static void run_attempt(struct run *run, const struct identity *self, char *cons
         run->ending = ENDING_BROKEN;
         snprintf(run->message, sizeof run->message, "this runner cannot read the description");
     } else if (launch(run, argv + ARG_HOSTS)) {
+        hook_pause("runner-after-launch");
         supervise(run);
         streams_mirror(run, true);
         setup_explain(run);
@@ -183,6 +188,7 @@ static void run_attempt(struct run *run, const struct identity *self, char *cons
     }
     scratch_mend_site(&scratch);
     publish_result(run, self);
+    hook_pause("runner-after-result");
     scratch_remove(&scratch);
     free(job);
 }
