@@ -21,6 +21,9 @@ enum error_code {
     ERR_ALREADY_EXISTS,
     ERR_WRONG_STATE,
     ERR_UNPLACEABLE,
+    ERR_EXPIRED,      /* a job's files have been removed */
+    ERR_OVER_LIMIT,   /* on what a user has at the centre */
+    ERR_RATE_LIMITED, /* nothing was done, so any request may be repeated */
     ERR_UNAUTHENTICATED,
     ERR_FORBIDDEN,
     ERR_INVITATION_REFUSED,

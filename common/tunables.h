@@ -11,6 +11,20 @@ enum bookers { BOOKERS_EVERYONE, BOOKERS_OPERATORS };
 
 enum { PLUGINS_MAX_BYTES = 1000 };
 
+/* What one user may have at the centre. */
+struct user_limits {
+    int64_t waiting_jobs;
+    int64_t storage_mib;
+    int64_t connections;
+    int64_t requests_per_s;
+};
+
+struct retention {
+    int64_t results_s;
+    int64_t history_s;
+    int64_t uploads_s;
+};
+
 struct tunables {
     int64_t transfer_mib_per_s;
     double gpu_weight;
@@ -35,6 +49,8 @@ struct tunables {
     int64_t invitation_lifetime_s;
     int64_t site_timeout_s;
     int64_t start_patience_s;
+    struct retention retention;
+    struct user_limits user_limits;
 };
 
 struct tunable {
