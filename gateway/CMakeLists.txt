@@ -26,7 +26,7 @@ target_sources(gateway PRIVATE booking.c clocks.c part_rules.c parts.c probe.c q
 target_sources(gateway PRIVATE urls/download.c urls/faults.c urls/fetch.c urls/guard.c urls/haul.c
   urls/homeward.c urls/link.c urls/login.c urls/notes.c urls/pump.c urls/put_s3.c urls/put_sftp.c
   urls/shelf.c urls/steps.c urls/upload.c)
-target_sources(gateway PRIVATE installed.c recipe.c)
+target_sources(gateway PRIVATE entry.c installed.c recipe.c)
 target_link_libraries(gateway PUBLIC adapters security)
 add_dependencies(gateway grid-runner)
 
