@@ -37,6 +37,8 @@ void order_free(struct order *order)
     g_free(order->queue);
     g_strfreev(order->signals);
     spec_free(order->spec);
+    g_free(order->checkpoint);
+    g_strfreev(order->suspect_nodes);
     g_free(order);
 }
 
@@ -64,6 +66,9 @@ struct order *order_from_json(const json_t *json, GError **error)
     order->suspend = reader_bool(&in, "suspend", false);
     order->signals = reader_strings(&in, "signals", ORDER_MAX_SIGNALS, NAME_MAX_LENGTH);
     order->follow = reader_int(&in, "follow", 0, INT64_MAX, 0);
+    order->checkpoint = g_strdup(reader_text(&in, "checkpoint", HASH_LENGTH));
+    order->suspect_nodes =
+        reader_strings(&in, "suspect_nodes", ORDER_MAX_SUSPECTS, REPORT_MAX_TEXT);
     if (!reader_end(&in, UNKNOWN_IGNORED) || !job_id_parse(job, &order->job, error))
         return NULL;
     order->spec = spec_from_json(spec, UNKNOWN_IGNORED, error);
@@ -75,6 +80,7 @@ void attempt_status_clear(struct attempt_status *status)
     g_free(status->local_id);
     g_free(status->nodes);
     g_free(status->message);
+    g_free(status->checkpoint_error);
     json_decref(status->outputs);
     g_free(status->output_error);
     *status = (struct attempt_status){.exit_code = -1};
@@ -88,6 +94,12 @@ json_t *attempt_status_to_json(const struct attempt_status *status)
                              "nodes", json_from_message(status->nodes), "started_at",
                              json_from_time(status->started_at));
 
+    if (status->checkpoint.number)
+        json_object_set_new(json, "checkpoint",
+                            json_pack("{s:i, s:s}", "number", status->checkpoint.number, "files",
+                                      status->checkpoint.files));
+    if (status->checkpoint_error)
+        json_object_set_new(json, "checkpoint_error", json_from_message(status->checkpoint_error));
     if (status->message || status->phase == PHASE_ENDED)
         json_object_set_new(json, "message", json_from_message(status->message));
     if (status->phase == PHASE_ENDED)
@@ -119,6 +131,18 @@ static int64_t sensible_time(const json_t *json, const char *field)
     return reader_time(&alone, field);
 }
 
+static struct stored_checkpoint sensible_checkpoint(const json_t *json)
+{
+    struct stored_checkpoint checkpoint = {0};
+    const char *files = json_get_text(json, "files");
+
+    if (text_is_hex(files, HASH_LENGTH)) {
+        checkpoint.number = (int)sensible_int(json, "number", INT32_MAX, 0);
+        g_strlcpy(checkpoint.files, files, sizeof checkpoint.files);
+    }
+    return checkpoint;
+}
+
 bool attempt_status_from_json(const json_t *json, struct attempt_status *status, GError **error)
 {
     struct reader in = reader_begin(json, error);
@@ -141,6 +165,8 @@ bool attempt_status_from_json(const json_t *json, struct attempt_status *status,
     status->finished_at = sensible_time(json, "finished_at");
     status->peak_memory_kib = sensible_int(json, "peak_memory_kib", INT64_MAX, 0);
     status->cpu_ms = sensible_int(json, "cpu_ms", INT64_MAX, 0);
+    status->checkpoint = sensible_checkpoint(json_object_get(json, "checkpoint"));
+    status->checkpoint_error = g_strdup(reader_text(&in, "checkpoint_error", REPORT_MAX_TEXT));
     status->outputs = json_incref(reader_any(&in, "outputs"));
     status->output_error = g_strdup(reader_text(&in, "output_error", REPORT_MAX_TEXT));
     return reader_end(&in, UNKNOWN_IGNORED);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/job.h"
+#include "common/manifest.h"
 #include "common/spec.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
     REPORT_MAX_ATTEMPTS = 500,
     REPORT_MAX_TEXT = 2000, /* a message is cut to this many bytes */
     ORDER_MAX_SIGNALS = 1000,
+    ORDER_MAX_SUSPECTS = 20,
     CLOCK_TOLERANCE_MS = 2000, /* clocks that differ by more are corrected for */
     FOLLOW_LEASE_S = 60,
     LIVE_OUTPUT_MAX_POST = 1 << 20,   /* for each stream */
@@ -47,6 +49,9 @@ struct order {
     GStrv signals;     /* names of all signals so far; each is delivered once */
     int64_t follow;    /* when it changes, send live output for FOLLOW_LEASE_S */
     struct spec *spec; /* with a name, a time and the site's default memory filled in */
+
+    char *checkpoint;    /* the file set that it resumes from; or NULL */
+    GStrv suspect_nodes; /* each the `nodes` of an attempt of the job that was lost here; or NULL */
 };
 
 void order_free(struct order *order);
@@ -64,6 +69,12 @@ enum phase {
 };
 extern const char *const phase_names[];
 
+/* The latest of an attempt's checkpoints that is whole at the centre. */
+struct stored_checkpoint {
+    int number;                  /* rises within the attempt; 0: there is none */
+    char files[HASH_LENGTH + 1]; /* a file set's id */
+};
+
 /* What is true of an attempt. Times are by the site's clock. */
 struct attempt_status {
     char token[TOKEN_LENGTH + 1];
@@ -77,6 +88,9 @@ struct attempt_status {
     /* In the end the cause, where outcome and status do not say it; before, how a transfer fares.
      */
     char *message; /* or NULL */
+
+    struct stored_checkpoint checkpoint;
+    char *checkpoint_error; /* why a later one could not be stored; or NULL */
 
     /* For PHASE_ENDED. */
     enum outcome outcome;

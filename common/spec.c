@@ -31,6 +31,7 @@ void spec_free(struct spec *spec)
     g_free(spec->queue);
     g_free(spec->account);
     request_clear(&spec->request);
+    checkpointing_clear(&spec->checkpoint);
     indices_free(spec->array);
     g_array_unref(spec->dependencies);
     g_array_unref(spec->parent_inputs);
@@ -153,6 +154,31 @@ static bool check_flow(const struct spec *spec, GError **error)
            dependencies_check(spec->parent_inputs, error);
 }
 
+static bool check_restarts(const struct spec *spec, GError **error)
+{
+    if (!checkpointing_check(&spec->checkpoint, error))
+        return false;
+    if (!spec->requeue && (spec->checkpoint.files || spec->abandon_after_s))
+        return fail(error, ERR_INVALID_INPUT, _("%s needs a restart, which --no-requeue rules out"),
+                    spec->checkpoint.files ? "--checkpoint" : "--abandon-after");
+    if (spec->checkpoint.files && spec->request.in_place)
+        return fail(error, ERR_INVALID_INPUT,
+                    _("a job that runs in place cannot have checkpoint files"));
+    for (guint i = 0; spec->remotes && i < spec->remotes->len; i++) {
+        const struct remote *remote = spec->remotes->pdata[i];
+
+        if (remote->direction != DIRECTION_IN ||
+            !checkpointing_takes(&spec->checkpoint, remote->path))
+            continue;
+        error_set(error, ERR_INVALID_INPUT,
+                  _("the download \"%.100s\" would replace a file of the checkpoint"),
+                  remote->path);
+        error_hint(error, _("Give it another name, and copy it unless GRID_RESUMED is 1."));
+        return false;
+    }
+    return true;
+}
+
 bool spec_check(const struct spec *spec, GError **error)
 {
     if (spec->name && !spec->name[0])
@@ -178,7 +204,7 @@ bool spec_check(const struct spec *spec, GError **error)
            check_setup(spec->setup, error) && check_command(spec, error) &&
            check_variables(spec->env, error) && check_globs(spec->stage_out, error) &&
            remotes_check(spec->remotes, spec->array, error) && check_flow(spec, error) &&
-           request_check(&spec->request, error);
+           check_restarts(spec, error) && request_check(&spec->request, error);
 }
 
 static json_t *env_to_json(char *const *env)
@@ -214,6 +240,9 @@ static void add_flow(json_t *json, const struct spec *spec)
         json_object_set_new(json, "array_limit", json_integer(spec->array_limit));
     if (spec->retries)
         json_object_set_new(json, "retries", json_integer(spec->retries));
+    if (spec->abandon_after_s)
+        json_object_set_new(json, "abandon_after_s", json_integer(spec->abandon_after_s));
+    checkpointing_write(&spec->checkpoint, json);
     dependencies_write(json, LIST_DEPENDENCIES, spec->dependencies);
     dependencies_write(json, LIST_PARENT_INPUTS, spec->parent_inputs);
 }
@@ -293,6 +322,8 @@ static void read_flow(struct reader *in, enum unknown_fields unknown, struct spe
         reader_reject(in, "array", _("is no list of indices: %s"), fault->message);
     spec->array_limit = (int)reader_int(in, "array_limit", 0, G_MAXINT, 0);
     spec->retries = (int)reader_int(in, "retries", 0, SPEC_MAX_RETRIES, 0);
+    spec->abandon_after_s = reader_int(in, "abandon_after_s", 1, DURATION_MAX_S, 0);
+    spec->checkpoint = checkpointing_read(in, unknown);
     spec->dependencies = dependencies_read(in, LIST_DEPENDENCIES, unknown);
     spec->parent_inputs = dependencies_read(in, LIST_PARENT_INPUTS, unknown);
 }

@@ -3,6 +3,7 @@
 
 #include "common/array.h"
 #include "common/autoptr.h"
+#include "common/checkpoint.h"
 #include "common/dependency.h"
 #include "common/remote.h"
 #include "common/request.h"
@@ -35,8 +36,10 @@ struct spec {
     struct request request;
     int priority;
     bool hold;
-    bool requeue; /* may restart after a failure that is not its own */
-    int retries;  /* how often it runs again after a failure of its own */
+    bool requeue;            /* may restart after a failure that is not its own */
+    int retries;             /* how often it runs again after a failure of its own */
+    int64_t abandon_after_s; /* it restarts once its site has been silent so long; 0: never */
+    struct checkpointing checkpoint;
 
     struct indices *array; /* NULL: it is no array */
     int array_limit;       /* the most elements at sites at once; 0: no limit */

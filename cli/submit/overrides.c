@@ -78,11 +78,16 @@ bool override_gpus(struct spec *spec, char *const *values, GError **error)
     return true;
 }
 
+static bool read_duration(const char *text, int64_t *seconds, GError **error)
+{
+    if (!parse_duration(text, seconds, error))
+        return false;
+    return *seconds > 0 || fail(error, ERR_INVALID_INPUT, _("must be above zero"));
+}
+
 bool override_time(struct spec *spec, char *const *values, GError **error)
 {
-    if (!parse_duration(values[0], &spec->request.time_s, error))
-        return false;
-    return spec->request.time_s > 0 || fail(error, ERR_INVALID_INPUT, _("must be above zero"));
+    return read_duration(values[0], &spec->request.time_s, error);
 }
 
 static bool read_name(char **name, const char *value, GError **error)
@@ -264,22 +269,25 @@ bool check_stage_in(struct spec *spec, char *const *values, GError **error)
     return true;
 }
 
+/* The shell completes a folder as "./results/". */
+static void add_glob(GStrvBuilder *globs, const char *text)
+{
+    g_autofree char *glob = g_strdup(text + (g_str_has_prefix(text, "./") ? 2 : 0));
+
+    if (strlen(glob) > 1 && g_str_has_suffix(glob, "/"))
+        glob[strlen(glob) - 1] = '\0';
+    g_strv_builder_add(globs, glob);
+}
+
 bool override_stage_out(struct spec *spec, char *const *values, GError **error)
 {
     g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
 
     for (; *values; values++) {
-        if (urls_named(*values)) {
-            if (!urls_add(spec, DIRECTION_OUT, *values, error))
-                return false;
-            continue;
-        }
-
-        /* The shell completes a folder as "./results/". */
-        g_autofree char *glob = g_strdup(*values + (g_str_has_prefix(*values, "./") ? 2 : 0));
-        if (strlen(glob) > 1 && g_str_has_suffix(glob, "/"))
-            glob[strlen(glob) - 1] = '\0';
-        g_strv_builder_add(globs, glob);
+        if (!urls_named(*values))
+            add_glob(globs, *values);
+        else if (!urls_add(spec, DIRECTION_OUT, *values, error))
+            return false;
     }
     g_strfreev(spec->stage_out);
     spec->stage_out = g_strv_builder_end(globs);
@@ -320,6 +328,33 @@ bool override_no_requeue(struct spec *spec, G_GNUC_UNUSED char *const *values,
 {
     spec->requeue = false;
     return true;
+}
+
+bool override_abandon_after(struct spec *spec, char *const *values, GError **error)
+{
+    return read_duration(values[0], &spec->abandon_after_s, error);
+}
+
+/* An empty list lets one line of a batch do without. */
+bool override_checkpoint(struct spec *spec, char *const *values, G_GNUC_UNUSED GError **error)
+{
+    g_autoptr(GStrvBuilder) globs = g_strv_builder_new();
+
+    for (char *const *value = values; *value; value++)
+        add_glob(globs, *value);
+    g_strfreev(spec->checkpoint.files);
+    spec->checkpoint.files = *values ? g_strv_builder_end(globs) : NULL;
+    return true;
+}
+
+bool override_checkpoint_signal(struct spec *spec, char *const *values, GError **error)
+{
+    return parse_signal(values[0], &spec->checkpoint.signal, error);
+}
+
+bool override_checkpoint_grace(struct spec *spec, char *const *values, GError **error)
+{
+    return read_duration(values[0], &spec->checkpoint.grace_s, error);
 }
 
 /* Without a %LIMIT of its own, it keeps the script's. */
