@@ -1,0 +1,30 @@
+# fuzz_target(NAME LIBRARY...) builds NAME.c. In a test build it is a test, which replays the files
+# in seeds/NAME and findings/NAME.
+function(fuzz_target name)
+  add_executable(fuzz_${name} ${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz ${ARGN})
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/fuzz)
+  if(NOT GRIDSPAN_FUZZ)
+    file(GLOB inputs CONFIGURE_DEPENDS seeds/${name}/* findings/${name}/*)
+    add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${inputs} ${${name}_seeds})
+    set_tests_properties(fuzz_${name} PROPERTIES ENVIRONMENT G_SLICE=always-malloc TIMEOUT 120)
+  endif()
+endfunction()
+
+add_library(fuzz STATIC fuzz.c)
+target_link_libraries(fuzz PUBLIC common)
+if(GRIDSPAN_FUZZ)
+  target_link_options(fuzz INTERFACE -fsanitize=fuzzer)
+else()
+  target_sources(fuzz PRIVATE replay.c)
+endif()
+
+file(GLOB dialects_seeds ../jobscripts/*.sh)
+
+fuzz_target(dialects cli)
+fuzz_target(journal gateway)
+fuzz_target(managers adapters)
+fuzz_target(manifests)
+fuzz_target(results gateway)
+fuzz_target(traces sim)
+fuzz_target(units cli_compat)
