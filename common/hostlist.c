@@ -5,11 +5,18 @@
 
 #include <inttypes.h>
 
-enum { NUMBER_MAX_DIGITS = 12 };
+enum { NUMBER_MAX_DIGITS = 12, NAME_MAX_PIECES = 17 /* room for eight brackets */ };
 
 static bool read_number(const char *text, int64_t *value)
 {
     return g_ascii_string_to_signed(text, 10, 0, INT64_C(1) << 40, value, NULL);
+}
+
+/* Takes `name`. */
+static bool add_name(GPtrArray *names, char *name)
+{
+    g_ptr_array_add(names, name);
+    return strlen(name) <= NODE_MAX_NAME;
 }
 
 /* Adds `stem` with each number of such as "01-03" or "7". */
@@ -24,8 +31,8 @@ static bool add_range(GPtrArray *names, const char *stem, const char *range)
         last - first + names->len >= SITE_MAX_NODES)
         return false;
     for (int64_t number = first; number <= last; number++)
-        g_ptr_array_add(
-            names, g_strdup_printf("%s%0*" G_GINT64_FORMAT, stem, (int)strlen(ends[0]), number));
+        if (!add_name(names, g_strdup_printf("%s%0*" PRId64, stem, (int)strlen(ends[0]), number)))
+            return false;
     return true;
 }
 
@@ -33,17 +40,14 @@ static bool add_range(GPtrArray *names, const char *stem, const char *range)
 static GPtrArray *extend(const GPtrArray *stems, const char *piece, bool bracketed)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    g_auto(GStrv) endings = g_strsplit(piece, ",", -1);
+    g_auto(GStrv) endings = g_strsplit_set(piece, ",", -1);
 
-    for (unsigned i = 0; i < stems->len; i++) {
-        for (char **ending = endings; *ending; ending++) {
-            if (!bracketed)
-                g_ptr_array_add(names, g_strconcat(stems->pdata[i], *ending, NULL));
-            else if (!add_range(names, stems->pdata[i], *ending))
+    for (unsigned i = 0; i < stems->len; i++)
+        for (char **ending = endings; *ending; ending++)
+            if (bracketed ? !add_range(names, stems->pdata[i], *ending)
+                          : !add_name(names, g_strconcat(stems->pdata[i], *ending, NULL)))
                 return NULL;
-        }
-    }
-    return g_steal_pointer(&names);
+    return *endings ? g_steal_pointer(&names) : NULL;
 }
 
 /* Reads up to the next comma outside brackets, and moves `text` there. */
@@ -52,11 +56,11 @@ static GPtrArray *expand_item(const char **text)
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
     g_ptr_array_add(names, g_strdup(""));
-    while (names && **text && **text != ',') {
+    for (int pieces = 1; names && **text && **text != ','; pieces++) {
         bool bracketed = **text == '[';
         const char *begin = *text + bracketed;
         size_t length = strcspn(begin, bracketed ? "]" : "[,");
-        if (bracketed && !begin[length])
+        if (pieces > NAME_MAX_PIECES || (bracketed && !begin[length]))
             return NULL;
         g_autofree char *piece = g_strndup(begin, length);
         GPtrArray *longer = extend(names, piece, bracketed);
@@ -71,7 +75,7 @@ GPtrArray *hostlist_expand(const char *text)
 {
     GPtrArray *all = g_ptr_array_new_with_free_func(g_free);
 
-    for (; *text; text += *text == ',') {
+    while (*(text += strspn(text, ","))) {
         GPtrArray *names = expand_item(&text);
         if (names)
             g_ptr_array_extend_and_steal(all, names);

@@ -3,7 +3,8 @@
 
 #include <glib.h>
 
-/* The names, in order. Empty if the text is no such list, or has more nodes than a site may. */
+/* The names, in order. Empty if the text is no such list, or has more nodes or longer names than a
+ * site may. */
 GPtrArray *hostlist_expand(const char *text);
 
 /* The reverse. It keeps the order, so only neighbours are joined. */

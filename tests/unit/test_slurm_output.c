@@ -171,6 +171,15 @@ TEST(a_list_of_nodes_is_expanded_whole_or_not_at_all)
     assert_text(expanded("n[2-1]"), "");
     assert_text(expanded("n[1,,x]"), "");
     assert_text(expanded("n[1-999]m[1-999]"), "");
+    assert_text(expanded(",a,,b,"), "a b");
+    assert_text(expanded("a,n[]"), "");
+    assert_text(expanded("[1][1][1][1][1][1][1][1][1][1][1][1][1][1][1][1][1][1]"), "");
+
+    g_autofree char *longest = g_strnfill(NODE_MAX_NAME, 'n');
+    g_autofree char *too_long = g_strconcat(longest, "[1-99999]", NULL);
+
+    assert_text(expanded(longest), longest);
+    assert_text(expanded(too_long), "");
 }
 
 static void assert_use(const GArray *nodes, size_t node, size_t position, struct node_use wanted)
