@@ -5,15 +5,19 @@
 
 enum { DAY_S = 24 * 3600, JULIAN_1970 = 719163 };
 
+/* Offsets reach a day, and GLib's years end at 9999. */
+#define LAST_S (TIME_MAX / 1000 - DAY_S)
+
 GTimeZone *zone_find(const char *name, GError **error)
 {
     static const char allowed[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/_+-:";
-    /* GLib would also take the path of any file, and UTC+2 as two hours behind. */
-    GTimeZone *zone = !name ? g_time_zone_new_local()
-                      : *name && *name != '/' && *name != ':' && !name[strspn(name, allowed)] &&
-                              !g_regex_match_simple("^[A-Za-z]+[+-]\\d", name, 0, 0)
-                          ? g_time_zone_new_identifier(name)
-                          : NULL;
+    /* GLib would also take the path of any file, and UTC+2 or UTC2 as two hours behind. */
+    GTimeZone *zone =
+        !name ? g_time_zone_new_local()
+        : *name && *name != '/' && *name != ':' && !name[strspn(name, allowed)] &&
+                !g_regex_match_simple("^[A-Za-z]+([+-]\\d|0*[1-9][\\d:]*$)", name, 0, 0)
+            ? g_time_zone_new_identifier(name)
+            : NULL;
 
     if (!zone) {
         error_set(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a time zone"), name);
@@ -30,12 +34,12 @@ static int64_t offset_at(GTimeZone *zone, int64_t seconds)
 
 char *format_moment(int64_t time, GTimeZone *zone)
 {
-    /* Offsets reach a day, and GLib's years end at 9999. */
-    g_autoptr(GDateTime) utc =
-        g_date_time_new_from_unix_utc(CLAMP(time / 1000, 0, TIME_MAX / 1000 - DAY_S));
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(CLAMP(time / 1000, 0, LAST_S));
     g_autoptr(GDateTime) local = g_date_time_to_timezone(utc, zone);
 
-    return g_date_time_format(local, "%FT%T%:z");
+    /* ISO 8601 has no way to write an offset with seconds. */
+    return g_date_time_format(g_date_time_get_utc_offset(local) % G_TIME_SPAN_MINUTE ? utc : local,
+                              "%FT%T%:z");
 }
 
 static bool resolve(int64_t wall, GTimeZone *zone, int64_t *time, GError **error)
@@ -70,7 +74,7 @@ static bool parse_iso(const char *text, GTimeZone *zone, int64_t *time, GError *
     g_autoptr(GDateTime) zoned = g_date_time_new_from_iso8601(whole, NULL);
     g_autoptr(GDateTime) wall = g_date_time_new_from_iso8601(whole, utc);
 
-    if (!wall || g_date_time_to_unix(wall) < DAY_S) {
+    if (!wall || g_date_time_to_unix(wall) < DAY_S || g_date_time_to_unix(wall) >= LAST_S - DAY_S) {
         error_set(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a time"), text);
         error_hint(error, _("Write it like 2026-03-01T14:00, +2h or now."));
         return false;

@@ -48,6 +48,14 @@ TEST(a_zone_is_a_name_and_never_a_path)
         assert_null(zone_find(names[i], NULL));
 }
 
+TEST(an_offset_after_letters_is_refused_since_posix_reverses_its_sign)
+{
+    assert_text(moment("2027-01-01T09:00", "UTC+2"), "\"UTC+2\" is not a time zone");
+    assert_text(moment("2027-01-01T09:00", "UTC2"), "\"UTC2\" is not a time zone");
+    assert_text(moment("2027-01-01T09:00", "UTC0"), "2027-01-01T09:00:00.000Z");
+    assert_text(moment("2027-01-01T09:00", "EST5EDT"), "2027-01-01T14:00:00.000Z");
+}
+
 static char *repeats(const char *first, int step_days, const char *last, const char *except)
 {
     g_autoptr(GTimeZone) zone = zone_find("Europe/Berlin", NULL);
@@ -92,6 +100,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(times_are_read_in_their_zone_unless_they_have_an_offset),
         cmocka_unit_test(a_zone_is_a_name_and_never_a_path),
+        cmocka_unit_test(an_offset_after_letters_is_refused_since_posix_reverses_its_sign),
         cmocka_unit_test(a_repeat_keeps_its_local_hour_and_includes_its_last_day),
     };
 
