@@ -268,8 +268,8 @@ bool pbs_read_jobs(json_t *records, const char *owners, GArray *jobs, GError **e
 
     json_object_foreach (records, id, record) {
         const char *token = batch_name_token(pbs_text(record, "Job_Name"));
-        if (!*pbs_text(record, "Job_Name") || !*pbs_text(record, "Job_Owner") ||
-            !*pbs_text(record, "job_state")) {
+        if (!g_ascii_isdigit(*id) || !*pbs_text(record, "Job_Name") ||
+            !*pbs_text(record, "Job_Owner") || !*pbs_text(record, "job_state")) {
             g_autofree char *line = g_strconcat("Job Id: ", id, NULL);
             return batch_misread(line, error);
         }

@@ -1,4 +1,5 @@
-/* A site's counters to and from JSON. */
+/* A site's counters to and from JSON. Whatever a manager has printed, what is written here can be
+ * read here, since a report that the centre refused would hold back the whole site's results. */
 #include "common/counters.h"
 
 #include "common/manifest.h"
@@ -38,15 +39,39 @@ static json_t *uses_to_json(const GArray *uses)
     return list;
 }
 
+static struct resources at_most(struct resources amount, struct resources most)
+{
+    return (struct resources){CLAMP(amount.cpus, 0, most.cpus),
+                              CLAMP(amount.memory_mib, 0, most.memory_mib),
+                              CLAMP(amount.gpus, 0, most.gpus)};
+}
+
 json_t *node_to_json(const struct node *node)
 {
+    const struct resources total =
+        at_most(node->total, (struct resources){REQUEST_MAX_CPUS, SIZE_MAX_MIB, REQUEST_MAX_GPUS});
+    const struct resources free = at_most(node->free, total);
+
     return json_pack("{s:o, s:s, s:I, s:I, s:I, s:I, s:I, s:I, s:I, s:o}", "name",
                      json_from_text(node->name), "state", node_state_names[node->state], "cpus",
-                     (json_int_t)node->total.cpus, "cpus_free", (json_int_t)node->free.cpus,
-                     "memory_mib", (json_int_t)node->total.memory_mib, "memory_mib_free",
-                     (json_int_t)node->free.memory_mib, "gpus", (json_int_t)node->total.gpus,
-                     "gpus_free", (json_int_t)node->free.gpus, "partitions",
-                     (json_int_t)node->partitions, "uses", uses_to_json(node->uses));
+                     (json_int_t)total.cpus, "cpus_free", (json_int_t)free.cpus, "memory_mib",
+                     (json_int_t)total.memory_mib, "memory_mib_free", (json_int_t)free.memory_mib,
+                     "gpus", (json_int_t)total.gpus, "gpus_free", (json_int_t)free.gpus,
+                     "partitions", (json_int_t)node->partitions, "uses", uses_to_json(node->uses));
+}
+
+json_t *nodes_to_json(const GArray *nodes)
+{
+    json_t *by_name = json_object();
+
+    for (size_t i = 0; i < MIN(nodes->len, SITE_MAX_NODES); i++) {
+        g_autoptr(json_t) node = node_to_json(&g_array_index(nodes, struct node, i));
+        const char *name = json_get_text(node, "name");
+
+        if (strlen(name) <= NODE_MAX_NAME)
+            json_object_set(by_name, name, node);
+    }
+    return by_name;
 }
 
 /* A manager that overcommits has less than nothing free. */
@@ -126,6 +151,14 @@ void site_status_clear(struct site_status *status)
     *status = (struct site_status){0};
 }
 
+/* Null, which says that they are not known, if the list is too long. */
+static json_t *node_list_to_json(const char *nodes)
+{
+    g_autoptr(json_t) list = json_from_text(nodes);
+
+    return json_string_length(list) <= NODE_LIST_MAX_BYTES ? g_steal_pointer(&list) : json_null();
+}
+
 json_t *site_status_to_json(const struct site_status *status)
 {
     const struct local_queue *queue = &status->queue;
@@ -139,7 +172,7 @@ json_t *site_status_to_json(const struct site_status *status)
             reservations,
             json_pack("{s:o, s:o, s:o, s:I, s:o}", "name", json_from_message(r->name), "start",
                       json_from_time(r->start), "end", json_from_time(r->end), "cpus",
-                      (json_int_t)r->cpus, "nodes", json_from_text(r->nodes)));
+                      (json_int_t)r->cpus, "nodes", node_list_to_json(r->nodes)));
     }
     return json_pack(
         "{s:b, s:o, s:o, s:o, s:b, s:b, s:o, s:I, s:I, s:o, s:{s:I, s:I, s:I, s:I}, s:o, s:o}",
@@ -147,12 +180,12 @@ json_t *site_status_to_json(const struct site_status *status)
         "quarantine", json_from_message(status->quarantine), "offer", offer_to_json(&status->offer),
         "draining", status->draining, "can_suspend", status->can_suspend, "problem",
         json_from_message(status->problem), "memory_mib_per_cpu",
-        (json_int_t)status->memory_mib_per_cpu, "kill_grace_s", (json_int_t)status->kill_grace_s,
-        "max_time_s", json_from_count(status->max_time_s), "local_queue", "waiting_jobs",
-        (json_int_t)queue->waiting_jobs, "waiting_cpus", (json_int_t)queue->waiting_cpus,
-        "running_jobs", (json_int_t)queue->running_jobs, "running_cpus",
-        (json_int_t)queue->running_cpus, "reservations", reservations, "cached_inputs",
-        inputs_to_json(status->cached_inputs));
+        (json_int_t)MIN(status->memory_mib_per_cpu, SIZE_MAX_MIB), "kill_grace_s",
+        (json_int_t)status->kill_grace_s, "max_time_s", json_from_count(status->max_time_s),
+        "local_queue", "waiting_jobs", (json_int_t)queue->waiting_jobs, "waiting_cpus",
+        (json_int_t)queue->waiting_cpus, "running_jobs", (json_int_t)queue->running_jobs,
+        "running_cpus", (json_int_t)queue->running_cpus, "reservations", reservations,
+        "cached_inputs", inputs_to_json(status->cached_inputs));
 }
 
 static bool queue_from_json(const json_t *json, struct local_queue *queue, GError **error)

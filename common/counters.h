@@ -43,7 +43,12 @@ struct node {
 /* An array of struct node that frees the names and uses. */
 GArray *node_array_new(void);
 void node_clear(struct node *node);
+
+/* Amounts are cut to what a job could ask for. */
 json_t *node_to_json(const struct node *node);
+
+/* An object by their names, without the nodes that pass SITE_MAX_NODES or NODE_MAX_NAME. */
+json_t *nodes_to_json(const GArray *nodes);
 bool node_from_json(const json_t *json, struct node *node, GError **error);
 
 /* The jobs of the site's own users. */

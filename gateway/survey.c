@@ -114,7 +114,6 @@ static void take_counters(struct survey *survey, struct survey_task *task)
     const struct config *config = survey->gateway->config;
     const struct capacity *capacity = &task->capacity;
     struct site_view *view = &survey->view;
-    g_autoptr(json_t) nodes = json_object();
 
     clocks_hear_manager(&survey->gateway->clocks, capacity->clock_ahead);
     if (task->queue_error)
@@ -123,12 +122,8 @@ static void take_counters(struct survey *survey, struct survey_task *task)
         take_listing(survey, task);
     uses_time(capacity->nodes, capacity->clock_ahead, survey->gateway->attempts, time_now());
     add_reservations(survey, capacity->nodes);
-    for (unsigned i = 0; i < capacity->nodes->len && i < SITE_MAX_NODES; i++) {
-        json_t *node = node_to_json(&g_array_index(capacity->nodes, struct node, i));
-        json_object_set_new(nodes, json_get_text(node, "name"), node);
-    }
     json_decref(view->nodes);
-    view->nodes = g_steal_pointer(&nodes);
+    view->nodes = nodes_to_json(capacity->nodes);
     view->memory_mib_per_cpu = config->manager.memory_mib_per_cpu
                                    ? config->manager.memory_mib_per_cpu
                                    : capacity->memory_mib_per_cpu;

@@ -33,18 +33,28 @@ static struct site site_new(void)
                          .tokens = json_pack("{s:s}", "7", TOKEN)};
 }
 
-static void check_node(const struct node *node)
+static void check_nodes(const GArray *nodes)
 {
     GError *error = NULL;
-    g_autoptr(json_t) sent = node_to_json(node);
-    struct node received;
+    g_autoptr(json_t) sent = nodes_to_json(nodes);
+    const char *name;
+    const json_t *json;
 
-    node_from_json(sent, &received, &error);
-    g_assert_no_error(error);
-    node_clear(&received);
-    g_assert_true(node->free.cpus >= 0 && node->free.cpus <= node->total.cpus);
-    g_assert_true(node->free.gpus >= 0 && node->free.gpus <= node->total.gpus);
-    g_assert_true(node->free.memory_mib >= 0 && node->free.memory_mib <= node->total.memory_mib);
+    json_object_foreach (sent, name, json) {
+        struct node received;
+
+        node_from_json(json, &received, &error);
+        g_assert_no_error(error);
+        node_clear(&received);
+    }
+    for (guint i = 0; i < nodes->len; i++) {
+        const struct node *node = &g_array_index(nodes, struct node, i);
+
+        g_assert_true(node->free.cpus >= 0 && node->free.cpus <= node->total.cpus);
+        g_assert_true(node->free.gpus >= 0 && node->free.gpus <= node->total.gpus);
+        g_assert_true(node->free.memory_mib >= 0 &&
+                      node->free.memory_mib <= node->total.memory_mib);
+    }
 }
 
 static void check_status(const struct site *site)
@@ -75,8 +85,7 @@ static void site_finish(struct site *site, bool understood)
             /* It becomes an argument of the manager's commands. */
             g_assert_true(g_ascii_isdigit(*job->id));
         }
-        for (guint i = 0; i < site->capacity.nodes->len; i++)
-            check_node(&g_array_index(site->capacity.nodes, struct node, i));
+        check_nodes(site->capacity.nodes);
         check_status(site);
     }
     g_array_unref(site->jobs);
