@@ -311,6 +311,20 @@ bool json_get_bool(const json_t *object, const char *field)
     return json_is_true(json_object_get(object, field));
 }
 
+int64_t json_get_ms_offset(const json_t *object, const char *field)
+{
+    const int64_t ms = json_get_int(object, field);
+
+    return ms >= -TIME_MAX && ms <= TIME_MAX ? ms : 0;
+}
+
+int64_t json_get_ms(const json_t *object, const char *field)
+{
+    const int64_t ms = json_get_ms_offset(object, field);
+
+    return MAX(ms, 0);
+}
+
 int enum_from_name(const char *const *names, const char *name)
 {
     for (int i = 0; name && names[i]; i++)

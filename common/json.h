@@ -66,5 +66,10 @@ const char *json_get_text(const json_t *object, const char *field);
 int64_t json_get_int(const json_t *object, const char *field);
 bool json_get_bool(const json_t *object, const char *field);
 
+/* Milliseconds that were stored as a number: a time or a length, or with `_offset` a difference
+ * between clocks. 0 if no clock could have given them, so that sums of them cannot overflow. */
+int64_t json_get_ms(const json_t *object, const char *field);
+int64_t json_get_ms_offset(const json_t *object, const char *field);
+
 /* The position of `name` among NULL-terminated `names`, or -1. */
 int enum_from_name(const char *const *names, const char *name);

@@ -34,7 +34,7 @@ struct booking *booking_new(const json_t *entry, GError **error)
     booking->state = status.state;
     booking->answered = status.revision;
     booking->enforced_by = status.enforced_by;
-    booking->shift = json_get_int(entry, "shift");
+    booking->shift = json_get_ms_offset(entry, "shift");
     return booking;
 }
 

@@ -63,8 +63,8 @@ struct attempt *attempt_from_entry(const char *token, const json_t *order, const
     attempt->eviction = g_strdup(json_get_text(entry, "eviction"));
     if (attempt->eviction)
         progress_give_back(attempt, OUTCOME_WITHDRAWN, attempt->eviction);
-    attempt->suspension.since = json_get_int(entry, "suspended_at");
-    attempt->suspension.earlier_ms = json_get_int(entry, "suspended_ms");
+    attempt->suspension.since = json_get_ms(entry, "suspended_at");
+    attempt->suspension.earlier_ms = json_get_ms(entry, "suspended_ms");
     attempt->status.suspended = attempt->suspension.since != 0;
     attempt->intended = claim || json_get_bool(entry, "intended");
     if (attempt->intended) {
@@ -75,11 +75,11 @@ struct attempt *attempt_from_entry(const char *token, const json_t *order, const
     if (claim) {
         attempt->evidence.claim = (struct claim){
             CLAIMANT_RUNNER, g_strdup(json_get_text(claim, "local_id")), json_get_int(claim, "run"),
-            g_strdup(json_get_text(claim, "nodes")), json_get_int(claim, "started_at")};
+            g_strdup(json_get_text(claim, "nodes")), json_get_ms(claim, "started_at")};
         attempt->status.phase = PHASE_RUNNING;
         attempt->status.nodes = g_strdup(attempt->evidence.claim.nodes);
         attempt->status.started_at = attempt->evidence.claim.started_at;
-        attempt->node_ahead = json_get_int(claim, "node_ahead");
+        attempt->node_ahead = json_get_ms_offset(claim, "node_ahead");
     }
 
     /* Rule 7: its folder may be half gone, and must be neither read nor made again. */

@@ -108,6 +108,19 @@ static bool refuse_damage(const struct journal *journal, size_t line, GError **e
     return false;
 }
 
+/* Whether the gateway could have written it, as far as finding things again depends on that. */
+static bool is_sound(const json_t *line)
+{
+    const char *token = json_get_text(line, "token");
+    const json_t *fields = json_object_get(line, "set");
+    const char *ordered = json_get_text(json_object_get(fields, "order"), "token");
+
+    if (!token)
+        return json_is_object(line) && !fields && json_get_int(line, "epoch") >= 0 &&
+               json_get_int(line, "after") >= 0;
+    return (!fields || json_is_object(fields)) && (!ordered || g_str_equal(ordered, token));
+}
+
 static bool replay(struct journal *journal, const char *text, size_t size, GError **error)
 {
     size_t number = 1;
@@ -116,7 +129,7 @@ static bool replay(struct journal *journal, const char *text, size_t size, GErro
          number++) {
         const char *begin = text + journal->size;
         g_autoptr(json_t) line = json_loadb(begin, end - begin, 0, NULL);
-        if (!json_is_object(line))
+        if (!is_sound(line))
             return refuse_damage(journal, number, error);
         if (number == 1 && !read_header(journal, line, error))
             return false;

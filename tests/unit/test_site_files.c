@@ -92,10 +92,17 @@ TEST(a_damaged_journal_is_refused_by_line)
 {
     const struct scratch *scratch = *state;
     GError *error = NULL;
+    const char *const lines[] = {"{oops", "{'epoch':-1}", "{'tokem':'a','set':{}}",
+                                 "{'token':'a','set':1}",
+                                 "{'token':'a','set':{'order':{'token':'b'}}}"};
 
-    g_file_set_contents(scratch->log, "{\"format\":1,\"id\":\"x\"}\n{oops\n{}\n", -1, NULL);
-    assert_null(journal_open(scratch->dir, JOURNAL_WRITE, &error));
-    assert_refused(&error, "damaged at line 2");
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        g_autofree char *text = g_strconcat("{'format':1,'id':'x'}\n", lines[i], "\n{}\n", NULL);
+
+        g_file_set_contents(scratch->log, g_strdelimit(text, "'", '"'), -1, NULL);
+        assert_null(journal_open(scratch->dir, JOURNAL_WRITE, &error));
+        assert_refused(&error, "damaged at line 2");
+    }
 }
 
 TEST(compaction_keeps_the_state_and_moves_outcomes_to_the_history)
