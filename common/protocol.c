@@ -38,7 +38,6 @@ void order_free(struct order *order)
     g_strfreev(order->signals);
     spec_free(order->spec);
     g_free(order->checkpoint);
-    g_strfreev(order->suspect_nodes);
     g_free(order);
 }
 
@@ -67,12 +66,15 @@ struct order *order_from_json(const json_t *json, GError **error)
     order->signals = reader_strings(&in, "signals", ORDER_MAX_SIGNALS, NAME_MAX_LENGTH);
     order->follow = reader_int(&in, "follow", 0, INT64_MAX, 0);
     order->checkpoint = g_strdup(reader_text(&in, "checkpoint", HASH_LENGTH));
-    order->suspect_nodes =
-        reader_strings(&in, "suspect_nodes", ORDER_MAX_SUSPECTS, REPORT_MAX_TEXT);
     if (!reader_end(&in, UNKNOWN_IGNORED) || !job_id_parse(job, &order->job, error))
         return NULL;
     order->spec = spec_from_json(spec, UNKNOWN_IGNORED, error);
     return order->spec ? g_steal_pointer(&order) : NULL;
+}
+
+bool order_has_files(const struct order *order)
+{
+    return order->spec->inputs || order->checkpoint;
 }
 
 void attempt_status_clear(struct attempt_status *status)

@@ -12,7 +12,6 @@ enum {
     REPORT_MAX_ATTEMPTS = 500,
     REPORT_MAX_TEXT = 2000, /* a message is cut to this many bytes */
     ORDER_MAX_SIGNALS = 1000,
-    ORDER_MAX_SUSPECTS = 20,
     CLOCK_TOLERANCE_MS = 2000, /* clocks that differ by more are corrected for */
     FOLLOW_LEASE_S = 60,
     LIVE_OUTPUT_MAX_POST = 1 << 20,   /* for each stream */
@@ -51,13 +50,15 @@ struct order {
     struct spec *spec; /* with a name, a time and the site's default memory filled in */
 
     char *checkpoint;    /* the file set that it resumes from; or NULL */
-    GStrv suspect_nodes; /* each the `nodes` of an attempt of the job that was lost here; or NULL */
 };
 
 void order_free(struct order *order);
 DEFINE_OWNED(order, order_free)
 
 struct order *order_from_json(const json_t *json, GError **error);
+
+/* Whether files must come from the centre before it can start. */
+bool order_has_files(const struct order *order);
 
 /* Only ever moves down this list. */
 enum phase {

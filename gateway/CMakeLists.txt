@@ -6,7 +6,8 @@ endif()
 add_executable(grid-runner runner/descendants.c runner/files.c runner/hooks.c runner/launch.c
   runner/main.c runner/record.c runner/scratch.c runner/signals.c runner/supervise.c
   runner/environment.c runner/hosts.c runner/memory.c runner/setup.c runner/streams.c)
-target_sources(grid-runner PRIVATE runner/scan.c runner/steps.c)
+target_sources(grid-runner PRIVATE runner/checkpoint.c runner/commands.c runner/scan.c
+  runner/steps.c)
 target_sources(grid-runner PRIVATE runner/srun/main.c runner/srun/options.c runner/srun/placement.c
   runner/srun/plan.c runner/srun/programs.c runner/srun/starters.c runner/srun/step.c
   runner/srun/task.c)
@@ -26,7 +27,7 @@ target_sources(gateway PRIVATE booking.c clocks.c part_rules.c parts.c probe.c q
 target_sources(gateway PRIVATE urls/download.c urls/faults.c urls/fetch.c urls/guard.c urls/haul.c
   urls/homeward.c urls/link.c urls/login.c urls/notes.c urls/pump.c urls/put_s3.c urls/put_sftp.c
   urls/shelf.c urls/steps.c urls/upload.c)
-target_sources(gateway PRIVATE entry.c installed.c recipe.c)
+target_sources(gateway PRIVATE checkpoints.c entry.c installed.c recipe.c stage_checkpoint.c)
 target_link_libraries(gateway PUBLIC adapters security)
 add_dependencies(gateway grid-runner)
 

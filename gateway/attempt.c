@@ -1,6 +1,8 @@
 /* The decisions about one attempt. */
 #include "gateway/attempt.h"
 
+#include "common/counters.h"
+#include "common/hostlist.h"
 #include "gateway/runner/hooks.h"
 #include "gateway/urls/haul.h"
 
@@ -98,9 +100,29 @@ static bool needs_verdict(const struct attempt *attempt)
            result->exit_code == 128 + SIGKILL;
 }
 
+static bool owes_checkpoint(const struct attempt *attempt)
+{
+    return attempt->order->spec->checkpoint.files && !attempt->disowned &&
+           !attempt->checkpoints.settled &&
+           (attempt->status.phase == PHASE_RUNNING ||
+            (attempt->status.phase == PHASE_EXITED &&
+             attempt_outcome(attempt) != OUTCOME_COMPLETED));
+}
+
+bool attempt_checkpoint_is_due(const struct attempt *attempt, int64_t now)
+{
+    const bool at_once = attempt->status.phase == PHASE_EXITED && !attempt->checkpoints.failed;
+
+    return !attempt->checkpoints.busy && owes_checkpoint(attempt) &&
+           (at_once || now >= attempt->checkpoints.look_at);
+}
+
 static enum spool_step exited_step(const struct attempt *attempt, int64_t now)
 {
     const enum spool_step collect = attempt->awaits_uploads ? SPOOL_UPLOAD : SPOOL_COLLECT;
+
+    if (attempt->checkpoints.busy || owes_checkpoint(attempt))
+        return SPOOL_WAIT;
 
     /* What a lost job left running goes first, so that a restart does not overlap it. */
     if (attempt->lost)
@@ -305,4 +327,27 @@ void attempt_judge(struct attempt *attempt)
     status->finished_at = result->finished_at;
     status->peak_memory_kib = result->peak_memory_kib;
     status->cpu_ms = result->cpu_ms;
+}
+
+void attempt_name_failed_nodes(struct attempt *attempt, const json_t *nodes)
+{
+    struct attempt_status *status = &attempt->status;
+
+    if (!status->nodes || status->outcome == OUTCOME_COMPLETED)
+        return;
+    g_autoptr(GPtrArray) own = hostlist_expand(status->nodes);
+    g_autoptr(GPtrArray) down = g_ptr_array_new();
+
+    for (guint i = 0; i < own->len; i++)
+        if (g_strcmp0(json_get_text(json_object_get(nodes, own->pdata[i]), "state"),
+                      node_state_names[NODE_DOWN]) == 0)
+            g_ptr_array_add(down, own->pdata[i]);
+    if (down->len == 0)
+        return;
+    g_autofree char *names = hostlist_shorten(down);
+    g_autofree char *fact =
+        g_strdup_printf(ngettext("node %s is down", "nodes %s are down", down->len), names);
+    g_autofree char *before = status->message;
+
+    status->message = g_strjoin("; ", fact, before, NULL);
 }

@@ -110,6 +110,14 @@ struct attempt {
         int64_t offsets[2];
     } follow;
 
+    struct {
+        bool busy;
+        bool failed;  /* the last look, in a way that may pass */
+        bool settled; /* one began after its exit, and has ended */
+        int tried;    /* the highest number that was stored, or never can be */
+        int64_t look_at;
+    } checkpoints;
+
     uint64_t version; /* rises with each change of `status` */
 };
 
@@ -151,6 +159,9 @@ enum manager_step {
 enum spool_step attempt_spool_step(const struct attempt *attempt, int64_t now);
 enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t now);
 
+/* Whether to look for a new checkpoint, and store it. */
+bool attempt_checkpoint_is_due(const struct attempt *attempt, int64_t now);
+
 /* Whether it was given a grace, and whether it is to be ended without one. Both can be true. */
 bool attempt_is_preempted(const struct attempt *attempt);
 bool attempt_is_cancelled(const struct attempt *attempt);
@@ -172,3 +183,6 @@ enum outcome attempt_outcome(const struct attempt *attempt);
 
 /* Fills in that outcome, and all that goes with it. */
 void attempt_judge(struct attempt *attempt);
+
+/* Adds to its message those of its nodes that are down in `nodes`, the site's by name. */
+void attempt_name_failed_nodes(struct attempt *attempt, const json_t *nodes);

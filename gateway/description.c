@@ -83,6 +83,10 @@ GBytes *description_make(const struct order *order, const struct config *config,
         record_put(&writer, "warning_signal", signal_name(spec->warning_signal));
         record_put_number(&writer, "warning_s", spec->warning_s);
     }
+    for (char **pattern = spec->checkpoint.files; pattern && *pattern; pattern++)
+        record_put(&writer, "checkpoint", *pattern);
+    if (spec->checkpoint.files)
+        record_put(&writer, "checkpoint_signal", signal_name(spec->checkpoint.signal));
     record_put(&writer, "manager", dialect_names[config->adapter->dialect]);
     record_put_number(&writer, "tasks", spec->request.tasks);
     record_put_number(&writer, "cpus_per_task", spec->request.cpus_per_task);

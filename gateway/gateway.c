@@ -75,6 +75,8 @@ static void step(struct gateway *gateway, struct attempt *attempt, int64_t now)
     if (gateway->in_charge || in_spool == SPOOL_LOOK || in_spool == SPOOL_CLEAN ||
         (attempt->eviction && attempt->status.phase < PHASE_EXITED))
         spool_step_take(gateway, attempt, in_spool);
+    if (gateway->in_charge && attempt_checkpoint_is_due(attempt, now))
+        checkpoints_store(gateway, attempt);
     if (gateway->in_charge || attempt->eviction)
         manager_step_take(gateway, attempt, attempt_manager_step(attempt, now));
 }

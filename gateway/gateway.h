@@ -197,7 +197,7 @@ void progress_await_poll(struct gateway *gateway, struct attempt *attempt);
 void progress_observe(struct gateway *gateway, struct attempt *attempt, struct evidence *evidence);
 void progress_withdrawn(struct gateway *gateway, struct attempt *attempt, const char *log);
 
-/* spool_steps.c, manager_steps.c, follow.c */
+/* spool_steps.c, manager_steps.c, follow.c, checkpoints.c */
 
 void spool_step_take(struct gateway *gateway, struct attempt *attempt, enum spool_step step);
 void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum manager_step step);
@@ -206,6 +206,7 @@ void manager_step_take(struct gateway *gateway, struct attempt *attempt, enum ma
 void manager_cancel_stray(struct gateway *gateway, const char *token);
 
 void follow_begin(struct gateway *gateway, struct attempt *attempt);
+void checkpoints_store(struct gateway *gateway, struct attempt *attempt);
 
 /* session.c: hello, the long poll for orders, and the certificate. */
 

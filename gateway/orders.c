@@ -54,7 +54,7 @@ static struct attempt *begin(struct gateway *gateway, const char *token, json_t 
 
     /* With no inputs to wait for, one commit serves for both the order and the intent. */
     attempt->intended = order->accepted ||
-                        (!order->spec->inputs && !remotes_have(order->spec->remotes, DIRECTION_IN));
+                        (!order_has_files(order) && !remotes_have(order->spec->remotes, DIRECTION_IN));
     gateway_journal(gateway, attempt,
                     json_pack("{s:o, s:b}", "order", url_steps_stow(gateway, token, json),
                               "intended", attempt->intended),

@@ -53,7 +53,8 @@ static bool stage(struct spool_task *task, enum spool_step step, GError **error)
                                     gateway->quota,
                                     task->spool_mib << 20,
                                     .haul = task->attempt->haul,
-                                    .holdings = gateway->holdings};
+                                    .holdings = gateway->holdings,
+ .checkpoint = task->attempt->order->checkpoint};
 
     if (!http)
         return false;
@@ -84,6 +85,7 @@ static bool run_prepare(struct spool_task *task, GError **error)
     const struct order *order = task->attempt->order;
     const struct spec *spec = order->spec;
     g_autofree char *work = g_build_filename(task->token, SPOOL_WORK, NULL);
+    g_autofree char *checkpoints = g_build_filename(task->token, SPOOL_CHECKPOINTS, NULL);
     g_autoptr(GBytes) description =
         description_make(task->recipe ? recipe_order(task->recipe) : order, gateway->config,
                          task->site, task->kill_grace_s);
@@ -97,10 +99,11 @@ static bool run_prepare(struct spool_task *task, GError **error)
     if (task->attempt->unwanted || task->evidence.claim.holder != CLAIMANT_NONE)
         return true;
 
-    if (!make_folder(task, error) || !account_make_folder(gateway->account, work, error))
+    if (!make_folder(task, error) || !account_make_folder(gateway->account, work, error) ||
+ (spec->checkpoint.files && !account_make_folder(gateway->account, checkpoints, error)))
         return false;
     hook_pause("after-folder");
-    if (spec->inputs && !spec->request.in_place && !stage(task, SPOOL_PREPARE, error))
+    if (order_has_files(order) && !spec->request.in_place && !stage(task, SPOOL_PREPARE, error))
         return false;
     hook_pause("after-inputs");
 
@@ -241,6 +244,7 @@ static bool take_collect(struct gateway *gateway, struct spool_task *task, const
         return false;
     hook_pause("after-collect");
     attempt_judge(attempt);
+    attempt_name_failed_nodes(attempt, survey_view(gateway->survey)->nodes);
     status->outputs = g_steal_pointer(&task->outputs.stored);
     status->output_error = g_steal_pointer(&task->outputs.error);
     if (attempt->evidence.result.spool_full && !status->output_error)
@@ -375,6 +379,6 @@ void spool_step_take(struct gateway *gateway, struct attempt *attempt, enum spoo
     }
     attempt->spool_busy = true;
     work_add(gateway->work,
-             step == SPOOL_PREPARE && order->spec->inputs ? LANE_INPUT : task->handler->lane,
+             step == SPOOL_PREPARE && order_has_files(order) ? LANE_INPUT : task->handler->lane,
              &task->task);
 }

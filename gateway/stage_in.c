@@ -69,8 +69,6 @@ static bool receive_chunk(struct chunk_ref chunk, GBytes *data, void *context, G
 static bool copy_cached(const struct staging *staging, const struct manifest_file *file,
                         GArray *missing, GError **error)
 {
-    if (!file->path)
-        return true;
     if (file->kind == FILE_FOLDER) {
         g_autofree char *path = g_build_filename(staging->token, SPOOL_WORK, file->path, NULL);
         return account_make_folder(staging->account, path, error) || judge_failure(file, error);
@@ -87,7 +85,7 @@ static bool copy_cached(const struct staging *staging, const struct manifest_fil
     return true;
 }
 
-static bool check_size(const struct staging *staging, const struct manifest *inputs, GError **error)
+static bool check_size(const struct staging *staging, int64_t bytes, GError **error)
 {
     struct disk_room room;
 
@@ -95,36 +93,60 @@ static bool check_size(const struct staging *staging, const struct manifest *inp
         return false;
     if (staging->spool_bytes)
         room.total = MIN(room.total, staging->spool_bytes);
-    g_autofree char *needed = format_bytes(manifest_bytes(inputs));
+    g_autofree char *needed = format_bytes(bytes);
     g_autofree char *total = format_bytes(room.total);
-    if (manifest_bytes(inputs) >= room.total)
+    if (bytes >= room.total)
         return fail(error, ERR_TOO_LARGE, _("its inputs take %s, and the site's spool holds %s"),
                     needed, total);
-    if (manifest_bytes(inputs) > room.free) {
+    if (bytes > room.free) {
         g_autofree char *left = format_bytes(room.free);
         return fail(error, ERR_UNPLACEABLE, _("its inputs take %s, and the spool has %s free"),
                     needed, left);
     }
-    return quota_reserve(staging->quota, staging->token, manifest_bytes(inputs),
+    return quota_reserve(staging->quota, staging->token, bytes,
                          staging->spool_bytes) ||
            fail(error, ERR_UNPLACEABLE,
                 _("its inputs take %s, and other jobs leave less of the spool's %s"), needed,
                 total);
 }
 
-bool stage_in(const struct staging *staging, GError **error)
+/* Passes over the files that `replaced` takes. */
+static bool copy_set(const struct staging *staging, const char *file_set,
+                     const struct manifest *files, const struct checkpointing *replaced,
+                     GError **error)
 {
-    const char *file_set = staging->spec->inputs;
-    owned(manifest) inputs = transfer_get_manifest(staging->http, file_set, error);
     g_autoptr(GArray) missing = g_array_new(FALSE, FALSE, sizeof(struct chunk_ref));
 
-    if (!inputs || !check_size(staging, inputs, error))
-        return false;
-    holdings_note(staging->holdings, HELD_FILE_SET, input_key_of_file_set(file_set),
-                  manifest_bytes(inputs));
-    for (size_t i = 0; i < manifest_count(inputs); i++)
-        if (!copy_cached(staging, manifest_at(inputs, i), missing, error))
+    for (size_t i = 0; i < manifest_count(files); i++) {
+        const struct manifest_file *file = manifest_at(files, i);
+
+        if (file->path && !checkpointing_takes(replaced, file->path) &&
+            !copy_cached(staging, file, missing, error))
             return false;
+    }
     return missing->len == 0 || transfer_download(staging->http, file_set, missing, receive_chunk,
                                                   (void *)staging, error);
+}
+
+static struct manifest *get_set(const struct staging *staging, const char *file_set, GError **error)
+{
+    return file_set ? transfer_get_manifest(staging->http, file_set, error) : manifest_new();
+}
+
+bool stage_in(const struct staging *staging, GError **error)
+{
+    static const struct checkpointing nothing;
+    const struct spec *spec = staging->spec;
+    owned(manifest) inputs = get_set(staging, spec->inputs, error);
+    owned(manifest) checkpoint = inputs ? get_set(staging, staging->checkpoint, error) : NULL;
+
+    if (!checkpoint ||
+        !check_size(staging, manifest_bytes(inputs) + manifest_bytes(checkpoint), error))
+        return false;
+    if (spec->inputs)
+        holdings_note(staging->holdings, HELD_FILE_SET, input_key_of_file_set(spec->inputs),
+                      manifest_bytes(inputs));
+    return copy_set(staging, spec->inputs, inputs,
+                    staging->checkpoint ? &spec->checkpoint : &nothing, error) &&
+           copy_set(staging, staging->checkpoint, checkpoint, &nothing, error);
 }

@@ -105,7 +105,8 @@ static bool is_unchanged(const struct harvest *harvest, const char *path, const 
         return sent && sent->kind == FILE_FOLDER;
     if (sent->kind != FILE_REGULAR || sent->size != info->st_size)
         return false;
-    bool kept_its_time = info->st_mtim.tv_sec == sent->modified;
+    bool kept_its_time = info->st_mtim.tv_sec == sent->modified &&
+        !checkpointing_takes(&harvest->staging->spec->checkpoint, path);
     if (kept_its_time && (info->st_ctim.tv_sec != harvest->staged.tv_sec
                               ? info->st_ctim.tv_sec < harvest->staged.tv_sec
                               : info->st_ctim.tv_nsec < harvest->staged.tv_nsec))
@@ -214,7 +215,7 @@ static void add_work_folder(struct harvest *harvest)
     g_clear_pointer(&harvest->first_passed_over, g_free);
 }
 
-static bool is_worth_repeating(const GError *error)
+bool staging_may_recover(const GError *error)
 {
     return error_is_transient(error) || error_code(error) == ERR_UNAUTHENTICATED;
 }
@@ -233,7 +234,7 @@ static bool store(struct harvest *harvest, GError **error)
             transfer_upload(harvest->staging->http, harvest->manifest, &source, &cause);
         harvest->outputs->stored = id ? json_string(id) : NULL;
     }
-    if (cause && is_worth_repeating(cause)) {
+    if (cause && staging_may_recover(cause)) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;
     }
@@ -255,7 +256,7 @@ bool stage_out(const struct staging *staging, struct outputs *outputs, GError **
     struct disk_room room;
 
     /* A spool that is away must not look like a job without output. */
-    if ((cause && is_worth_repeating(cause)) ||
+    if ((cause && staging_may_recover(cause)) ||
         (!cause && !account_measure(staging->account, &room, &cause))) {
         g_propagate_error(error, g_steal_pointer(&cause));
         return false;

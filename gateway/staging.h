@@ -18,9 +18,13 @@ struct staging {
     int64_t spool_bytes;     /* the size that the rules allow; 0: any */
     const struct haul *haul; /* or NULL */
     struct holdings *holdings;
+    const char *checkpoint; /* the file set that it resumes from; or NULL */
 };
 
-/* Safe to repeat. ERR_TOO_LARGE and ERR_INVALID_INPUT mean that the spool could never hold the
+/* Whether a failure to reach the centre may pass. */
+bool staging_may_recover(const GError *error);
+
+/* The inputs, with the checkpoint in place of those that its patterns match. Safe to repeat. ERR_TOO_LARGE and ERR_INVALID_INPUT mean that the spool could never hold the
  * inputs, and ERR_UNPLACEABLE that it has no room for them now. */
 bool stage_in(const struct staging *staging, GError **error);
 
@@ -35,6 +39,16 @@ void outputs_clear(struct outputs *outputs);
 /* Stores the two streams and the files that the job made or changed, or those that it names. Fails
  * only if trying again may help; all else is `outputs->error`. */
 bool stage_out(const struct staging *staging, struct outputs *outputs, GError **error);
+
+struct checkpoint_news {
+    struct stored_checkpoint stored; /* with an error, only the number that was tried */
+    char *error;                     /* or NULL */
+};
+
+/* Stores the job's latest checkpoint, if its number is above `after`. Needs only the account, the
+ * client and the token. Fails only if trying again may help; all else is `news->error`. */
+bool stage_checkpoint(const struct staging *staging, int after, struct checkpoint_news *news,
+                      GError **error);
 
 /* Whether a pattern of stage_out takes the path, or a folder above it. */
 bool stage_out_matches(const char *pattern, const char *path);

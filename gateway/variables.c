@@ -268,6 +268,8 @@ void variables_describe(struct record_writer *writer, const struct order *order,
     set_number(&view, "GRID_ATTEMPT", order->attempt);
     set_number(&view, "GRID_CPUS", request_cpus(&spec->request));
     set_text(&view, "GRID_NODEFILE", nodes);
+    if (spec->checkpoint.files)
+        set_number(&view, "GRID_RESUMED", order->checkpoint != NULL);
     if (is_element(&view))
         set_number(&view, "GRID_ARRAY_INDEX", order->job.element);
     put_dialects(&view, config->adapter);

@@ -53,8 +53,8 @@ static _Noreturn void execute(const struct run *run, const struct streams *strea
     if (streams->refused)
         give_up(report, "cannot write its output to %s", streams->refused);
     srun_note_site();
-    if (!environment_enter(run) || !srun_install(run))
-        give_up(report, "cannot write its node file and srun to the spool");
+    if (!environment_enter(run) || !srun_install(run) || !checkpoint_install(run))
+        give_up(report, "cannot write its node file and commands to the spool");
     if (record_get(&run->job, "setup")) {
         execv("/bin/bash", setup_wrap(run, words + 1));
         give_up(report, "cannot run /bin/bash for the set-up lines");

@@ -11,15 +11,21 @@
  *          `setup`...: shell lines to run first. `login_shell`: the script starts one.
  *          `stdout`, `stderr`: files for the streams, in which NODE_MARK is the first host;
  *          `append`. `time_s`, `grace_s`, `warning_signal`, `warning_s`.
+ *          `checkpoint`...: the patterns of its checkpoint files. `checkpoint_signal`.
  * claim    Record, by hard link. `holder`: CLAIM_GATEWAY, or a runner's random value, with its
  *          `local_id`, `run` (how often the manager restarted that job), `nodes`, `started_at`.
  * control  Lines by the gateway, only ever added to: a signal's name, CONTROL_PREEMPT with the
  *          seconds of grace, or CONTROL_CANCEL.
+ * checkpoints/N
+ *          Folders by grid-checkpoint, each a whole copy of those files. They get their rising
+ *          numbers by a rename, and lose them likewise. The gateway names the one that it is
+ *          reading in checkpoints/wanted.
  * result   Record by the runner, by hard link. `ending`, `exit_code` or `signal`, `message`,
  *          `finished_at`, `peak_memory_kib`, `cpu_ms`, `spool_full`. The gateway's is empty. */
 #pragma once
 
 #include <signal.h>
+#include <stdlib.h>
 
 #define SPOOL_JOB "job"
 #define SPOOL_SCRIPT "script"
@@ -31,15 +37,18 @@
 #define SPOOL_NODES "nodes"
 #define SPOOL_SHARES "shares" /* a line for each host: its name and its tasks */
 #define SPOOL_SETUP_FAILURE "setup-failure"
-#define SPOOL_BIN "bin" /* first on the job's PATH, with a link to the runner as srun */
+#define SPOOL_BIN "bin" /* first on the job's PATH, with links to the runner */
 #define SPOOL_SRUN_LOCKS "srun-locks" /* what that srun counts and locks */
 #define SPOOL_WORK "work"
+#define SPOOL_CHECKPOINTS "checkpoints"
+#define SPOOL_CHECKPOINT_WANTED SPOOL_CHECKPOINTS "/wanted"
 #define SPOOL_MANAGER_LOG "manager.log"
 
 /* At the top of the spool: the runners, and a folder that is being removed. */
 #define SPOOL_RUNNER_PREFIX "runner-"
 #define SPOOL_GONE_SUFFIX ".gone"
 
+#define CHECKPOINT_COMMAND "grid-checkpoint"
 #define NODE_MARK "\001"
 #define CLAIM_GATEWAY "gateway"
 #define CONTROL_CANCEL "cancel"
@@ -49,6 +58,17 @@
 #define SIGNAL_DOORBELL SIGURG
 
 enum { SPOOL_MAX_RECORD = 64 * 1024, SPOOL_MAX_JOB = 16 << 20 };
+
+enum { CHECKPOINT_NUMBERS = 1000000000 };
+
+/* Of a name in SPOOL_CHECKPOINTS; 0 if it is not a checkpoint's. */
+static inline int checkpoint_number(const char *name)
+{
+    char *end;
+    const long number = strtol(name, &end, 10);
+
+    return *name >= '1' && *name <= '9' && !*end && number < CHECKPOINT_NUMBERS ? (int)number : 0;
+}
 
 enum ending {
     ENDING_EXITED,     /* by itself */

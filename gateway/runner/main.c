@@ -202,6 +202,8 @@ int main(int argc, char **argv)
         return steps_main(argv[2]);
     if (strcmp(program_invocation_short_name, "srun") == 0)
         return srun_main(argc, argv);
+    if (strcmp(program_invocation_short_name, CHECKPOINT_COMMAND) == 0)
+        return checkpoint_main(argc, argv);
     if (argc < ARG_HOSTS) {
         fputs("usage: runner FOLDER LOCAL_ID RUN NODES [HOST]...\n", stderr);
         return 2;

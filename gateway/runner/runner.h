@@ -98,6 +98,22 @@ char **setup_wrap(const struct run *run, char *const *words);
 /* After the script's end, puts a failure of those lines in the run's message. */
 void setup_explain(struct run *run);
 
+/* commands.c */
+
+bool command_install(const struct run *run, const char *name);
+
+/* Fills in the folder and the description, from the path of a command's link. */
+bool command_find_job(struct run *run, const char *link);
+
+/* checkpoint.c */
+
+bool checkpoint_install(const struct run *run);
+
+/* The highest number, or 0. */
+int checkpoint_latest(const struct run *run);
+
+int checkpoint_main(int argc, char **argv);
+
 /* srun/main.c */
 
 /* Before the environment is the job's, and after. */
@@ -126,6 +142,9 @@ void scratch_make(struct scratch *scratch, bool spans_nodes);
 /* Puts back the site's TMPDIR, if the job has removed it. */
 void scratch_mend_site(const struct scratch *scratch);
 void scratch_remove(const struct scratch *scratch);
+
+/* As much of it as can be removed. */
+void tree_remove(const char *path);
 
 /* supervise.c */
 

@@ -48,10 +48,14 @@ static int discard(const char *path, const struct stat *info, int kind, struct F
     return 0;
 }
 
+void tree_remove(const char *path)
+{
+    nftw(path, unlock, OPEN_FOLDERS, FTW_PHYS | FTW_MOUNT);
+    nftw(path, discard, OPEN_FOLDERS, FTW_PHYS | FTW_MOUNT | FTW_DEPTH);
+}
+
 void scratch_remove(const struct scratch *scratch)
 {
-    if (!scratch->site || rmdir(scratch->own) == 0)
-        return;
-    nftw(scratch->own, unlock, OPEN_FOLDERS, FTW_PHYS | FTW_MOUNT);
-    nftw(scratch->own, discard, OPEN_FOLDERS, FTW_PHYS | FTW_MOUNT | FTW_DEPTH);
+    if (scratch->site && rmdir(scratch->own) != 0)
+        tree_remove(scratch->own);
 }

@@ -13,6 +13,7 @@ enum {
     CONTROL_POLL_MS = 5000, /* behind the doorbell, which a manager that is down cannot ring */
     QUICK_CONTROL_POLL_MS = 1000, /* where the manager has none */
     MIRROR_POLL_MS = 500,
+    CHECKPOINT_POLL_MS = 50,
     LATE_WAKE_MS = 1000,
     MANAGER_LAG_MS = 300,
     STRAGGLER_MS = 100,
@@ -223,12 +224,38 @@ static void warn_of_preemption(struct watch *watch)
     }
 }
 
+/* Returns when the job has made a checkpoint, or can no longer. What is left of it then has only the
+ * site's grace. The request does not lengthen its time limit. */
+static void await_checkpoint(struct watch *watch, int signal, int64_t limit_ms)
+{
+    struct run *run = watch->run;
+    const int before = checkpoint_latest(run);
+
+    if (watch->terminated)
+        return;
+    descendants_deliver(run->script, signal);
+    descendants_signal(SIGCONT);
+    for (reap(run); run->script && !watch->terminated; reap(run)) {
+        const int64_t until_ms = least(watch->kill_ms, limit_ms);
+
+        if (watch->elapsed_ms >= until_ms || checkpoint_latest(run) > before)
+            break;
+        await_event(watch, least(until_ms, watch->elapsed_ms + CHECKPOINT_POLL_MS));
+    }
+    if (checkpoint_latest(run) <= before && !watch->terminated)
+        snprintf(run->message, sizeof run->message, "after SIG%s it %s " CHECKPOINT_COMMAND,
+                 signal_to_name(signal),
+                 run->script ? "ran out of time for" : "ended without a successful");
+    terminate(watch);
+}
+
 static enum ending watch_script(struct watch *watch)
 {
     const struct record *job = &watch->run->job;
     int64_t limit_ms = record_number(job, "time_s", INT32_MAX) * 1000;
     int64_t warning_ms = limit_ms - record_number(job, "warning_s", 0) * 1000;
     int warning = signal_from_name(record_get(job, "warning_signal"));
+    int checkpoint_signal = signal_from_name(record_get(job, "checkpoint_signal"));
 
     /* A warning that is due from the start would kill the script before it can set a handler. */
     if (warning_ms <= 0)
@@ -241,10 +268,13 @@ static enum ending watch_script(struct watch *watch)
         if (watch->elapsed_ms >= limit_ms)
             return ENDING_TIMEOUT;
         await_event(watch, warning ? warning_ms : limit_ms);
-        if (watch->preempted) {
+        if (!watch->preempted)
+            continue;
+        if (checkpoint_signal)
+            await_checkpoint(watch, checkpoint_signal, limit_ms);
+        else
             warn_of_preemption(watch);
-            return ENDING_TERMINATED;
-        }
+        return ENDING_TERMINATED;
     }
     await_late_termination(watch);
     if (watch->ended_itself)

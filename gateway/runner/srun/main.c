@@ -2,11 +2,8 @@
 #include "gateway/runner/srun/srun.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 void srun_note_site(void)
@@ -19,12 +16,9 @@ void srun_note_site(void)
 
 bool srun_install(const struct run *run)
 {
-    char self[PATH_MAX] = "";
     const char *path = getenv("PATH");
 
-    if (readlink("/proc/self/exe", self, sizeof self - 1) < 0 ||
-        (mkdirat(run->folder, SPOOL_BIN, S_IRWXU) != 0 && errno != EEXIST) ||
-        (symlinkat(self, run->folder, SPOOL_BIN "/srun") != 0 && errno != EEXIST))
+    if (!command_install(run, "srun"))
         return false;
     putenv(format("GRID_SRUN=%s/" SPOOL_BIN "/srun", run->path));
     putenv(format("PATH=%s/" SPOOL_BIN ":%s", run->path, path ? path : "/usr/bin:/bin"));
@@ -51,14 +45,9 @@ static void read_hosts(struct run *run, char *text)
 /* The link lies in the attempt's folder, so it finds its job also with the environment cleared. */
 static void find_job(struct run *run, const char *called)
 {
-    const char *link = getenv("GRID_SRUN") ? getenv("GRID_SRUN") : called;
     size_t size = 0;
 
-    run->path = dirname(dirname(format("%s", link)));
-    run->folder = open(run->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    char *job = file_read(run->folder, SPOOL_JOB, SPOOL_MAX_JOB, &size);
-    if (!job || !record_parse(job, size, &run->job))
+    if (!command_find_job(run, getenv("GRID_SRUN") ? getenv("GRID_SRUN") : called))
         refuse("cannot find the job that this runs in; keep the variable GRID_SRUN");
 
     char *shares = file_read(run->folder, SPOOL_SHARES, SPOOL_MAX_JOB, &size);
