@@ -1,11 +1,12 @@
-/* `grid cancel`, `hold`, `release`, `requeue` and `signal`. Jobs that are chosen by a filter are
- * the caller's own, even for an operator, unless --user names another. A choice of
+/* `grid cancel`, `hold`, `release`, `requeue`, `signal` and `migrate`. Jobs that are chosen by a
+ * filter are the caller's own, even for an operator, unless --user names another. A choice of
  * states or of a site reaches only those elements of an array. */
 #include "cli/commands.h"
 #include "cli/notes.h"
 #include "cli/query.h"
 #include "cli/tally.h"
 #include "cli/view.h"
+#include "common/text.h"
 #include "common/units.h"
 
 enum { MAX_IDS_TOLD = 20 };
@@ -302,5 +303,34 @@ int signal_run(const struct command *command, int argc, char **argv, GError **er
         print_json(job);
     else
         print_note(_("signal %s is on its way to job %s"), signal_name(signal), arguments[0]);
+    return EXIT_DONE;
+}
+
+int migrate_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    g_autofree char *site = NULL;
+    struct job_id id;
+    bool json;
+    const GOptionEntry options[] = {
+        {"site", 0, 0, G_OPTION_ARG_FILENAME, &site, N_("To this site, and not to any other"),
+         "NAME"},
+        {NULL},
+    };
+    const struct command_syntax syntax = {options, 1, 1, .json = &json};
+    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+
+    if (!arguments || !job_id_parse(arguments[0], &id, error) ||
+        (site && !text_check_name(site, error)))
+        return COMMAND_FAILED;
+
+    g_autofree char *path = route("jobs", arguments[0], "migrate");
+    g_autoptr(json_t) job =
+        client_call("POST", path, json_pack("{ss*}", "site", site), REPEAT_UNSAFE, error);
+    if (!job)
+        return COMMAND_FAILED;
+    if (json)
+        print_json(job);
+    else
+        print_state(job, 1);
     return EXIT_DONE;
 }

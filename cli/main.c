@@ -50,6 +50,8 @@ static const struct command commands[] = {
      modify_run},
     {"signal", "ID SIGNAL", N_("Send a signal to a running job"), "grid signal 42 USR1",
      signal_run},
+    {"migrate", "ID", N_("Have a running job make a checkpoint, and go on at another site"),
+     "grid migrate 42\ngrid migrate 42_7 --site north", migrate_run},
     {"reserve", NULL, N_("Book CPUs, memory and GPUs ahead, or change a reservation"),
      "grid reserve --cpus 64 --start 2027-03-01T09:00 --duration 2h --share-account class\n"
      "grid reserve --part north:128 --part south:64 --start earliest --duration 4h --insist\n"

@@ -60,6 +60,30 @@ static void add_array_fields(struct table *fields, const json_t *job)
     view_field_take(fields, _("At once"), limit ? g_strdup_printf(_("at most %ld"), limit) : NULL);
 }
 
+static char *describe_checkpoint(const json_t *job)
+{
+    const json_t *checkpoint = json_object_get(job, "checkpoint");
+    g_autofree char *when = view_time(job, "checkpointed_at");
+
+    if (!json_is_object(checkpoint))
+        return NULL;
+    return g_strdup_printf(_("number %ld of attempt %ld, stored %s"),
+                           (long)json_get_int(checkpoint, "number"),
+                           (long)json_get_int(checkpoint, "attempt"), when);
+}
+
+static void add_restart_fields(struct table *fields, const json_t *job)
+{
+    const json_t *spec = json_object_get(job, "spec");
+    const int64_t abandon_after_s = json_get_int(spec, "abandon_after_s");
+
+    view_field_take(fields, _("Abandon after"),
+                    abandon_after_s ? format_duration(abandon_after_s) : NULL);
+    view_field_take(fields, _("Checkpoint files"),
+                    view_list(json_object_get(json_object_get(spec, "checkpoint"), "files")));
+    view_field_take(fields, _("Checkpoint"), describe_checkpoint(job));
+}
+
 static void print_fields(const json_t *job)
 {
     const json_t *spec = json_object_get(job, "spec");
@@ -89,6 +113,7 @@ static void print_fields(const json_t *job)
     view_field(fields, _("Reservation"), json_get_text(request, "reservation"));
     view_field_take(fields, _("Priority"), priority ? g_strdup_printf("%d", priority) : NULL);
     view_field_take(fields, _("Retries"), retries ? g_strdup_printf(_("up to %d"), retries) : NULL);
+    add_restart_fields(fields, job);
     view_field(fields, _("Runs in"), json_get_text(request, "in_place"));
     view_field(fields, _("Submitted from"), json_get_text(spec, "submit_dir"));
     view_field_take(fields, _("Submitted"), view_time(job, "submitted_at"));
@@ -101,8 +126,11 @@ static void print_fields(const json_t *job)
 static char *attempt_remarks(const json_t *attempt)
 {
     g_autofree char *ending = view_ending(attempt);
+    const char *unstored = json_get_text(attempt, "checkpoint_error");
+    g_autofree char *checkpoint =
+        unstored ? g_strdup_printf(_("a checkpoint could not be stored: %s"), unstored) : NULL;
     const char *parts[] = {ending, json_get_text(attempt, "message"),
-                           json_get_text(attempt, "output_error")};
+                           json_get_text(attempt, "output_error"), checkpoint};
     GString *text = g_string_new(NULL);
 
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {

@@ -89,7 +89,8 @@ struct checkpointing checkpointing_read(struct reader *spec, enum unknown_fields
     checkpointing.signal = reader_signal(&in, "signal");
     if (!checkpointing.signal)
         checkpointing.signal = SIGUSR1;
-    checkpointing.grace_s = reader_int(&in, "grace_s", 1, CHECKPOINT_MAX_GRACE_S, CHECKPOINT_DEFAULT_GRACE_S);
+    checkpointing.grace_s =
+        reader_int(&in, "grace_s", 1, CHECKPOINT_MAX_GRACE_S, CHECKPOINT_DEFAULT_GRACE_S);
     spec->failed = !reader_end(&in, unknown);
     if (spec->failed)
         g_prefix_error(spec->error, "\"" FIELD "\": ");

@@ -49,7 +49,7 @@ struct order {
     int64_t follow;    /* when it changes, send live output for FOLLOW_LEASE_S */
     struct spec *spec; /* with a name, a time and the site's default memory filled in */
 
-    char *checkpoint;    /* the file set that it resumes from; or NULL */
+    char *checkpoint; /* the file set that it resumes from; or NULL */
 };
 
 void order_free(struct order *order);

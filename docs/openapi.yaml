@@ -241,6 +241,14 @@ paths:
       requestBody:
         content: {application/json: {schema: {type: object, required: [signal], properties: {signal: {type: string, example: USR1}}}}}
       responses: *job_responses
+  /v1/jobs/{id}/migrate:
+    parameters: *id
+    post:
+      summary: Have a running job make a checkpoint, and go on at another site. Not safe to repeat
+      x-roles: [user, operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {site: {type: string, description: "By default any other that its request allows"}}}}}
+      responses: *job_responses
   /v1/jobs/{id}/why:
     parameters: *id
     get:
@@ -1099,6 +1107,14 @@ components:
         ranks_per_node: {type: integer, description: "Lines for each node in a PBS node file, if not one for each task"}
         append_output: {type: boolean, description: "A job in place adds to the files named for its streams"}
         env: {type: object, additionalProperties: {type: string}}
+        abandon_after_s: {type: integer, description: "It restarts elsewhere once its site has been unreachable so long"}
+        checkpoint:
+          type: object
+          required: [files]
+          properties:
+            files: {type: array, maxItems: 100, items: {type: string}, description: "Globs. One that matches a folder takes all in it"}
+            signal: {type: string, default: USR1, description: Asks for a checkpoint}
+            grace_s: {type: integer, default: 300, maximum: 3600, description: How long a migration waits for it}
         warning_signal: {type: string, description: Sent `warning_s` seconds before the time limit}
         warning_s: {type: integer}
         inputs: {type: string, description: A file set of the caller's}
@@ -1178,6 +1194,15 @@ components:
           required: [spec, outputs, attempts, history]
           properties:
             spec: {$ref: "#/components/schemas/Spec"}
+            checkpoint:
+              type: object
+              nullable: true
+              description: The one that it would resume from
+              required: [attempt, number]
+              properties:
+                attempt: {type: integer}
+                number: {type: integer, description: From 1 in each attempt}
+            checkpointed_at: *time
             attempts:
               type: array
               items:
@@ -1194,6 +1219,7 @@ components:
                   signal: *maybe_number
                   message: *maybe_text
                   output_error: *maybe_text
+                  checkpoint_error: *maybe_text
                   peak_memory_kib: *maybe_number
                   cpu_ms: *maybe_number
                   dispatched_at: *time
@@ -1491,6 +1517,7 @@ components:
         grace_s: {type: integer, nullable: true, description: "With `cancel`: the time between the signal and the kill. Null means the gateway's own"}
         suspend: {type: boolean, description: Whether it should be suspended now}
         signals: *texts
+        checkpoint: {type: string, nullable: true, description: The file set that it resumes from}
         follow: {type: integer}
         spec: {$ref: "#/components/schemas/Spec"}
     PartOrder:
@@ -1536,3 +1563,11 @@ components:
         cpu_ms: {type: integer}
         outputs: {nullable: true, oneOf: [{type: string}, {$ref: "#/components/schemas/NewFileSet"}]}
         output_error: *maybe_text
+        checkpoint:
+          type: object
+          description: The attempt's latest that is whole at the centre
+          required: [number, files]
+          properties:
+            number: {type: integer}
+            files: {type: string, description: A file set's id}
+        checkpoint_error: {type: string, nullable: true, description: Why a later one could not be stored}

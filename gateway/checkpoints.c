@@ -1,6 +1,6 @@
 /* Sending a job's checkpoints to the centre: now and then while it runs, and the last one before
- * its result. This goes beside its steps in the spool, which a long upload must not hold up. Nothing
- * is journalled, since storing one again is harmless. */
+ * its result. This goes beside its steps in the spool, which a long upload must not hold up.
+ * Nothing is journalled, since storing one again is harmless. */
 #include "gateway/gateway.h"
 
 #include "gateway/staging.h"

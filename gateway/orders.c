@@ -53,8 +53,8 @@ static struct attempt *begin(struct gateway *gateway, const char *token, json_t 
         attempt->handover = HANDOVER_PAST;
 
     /* With no inputs to wait for, one commit serves for both the order and the intent. */
-    attempt->intended = order->accepted ||
-                        (!order_has_files(order) && !remotes_have(order->spec->remotes, DIRECTION_IN));
+    attempt->intended = order->accepted || (!order_has_files(order) &&
+                                            !remotes_have(order->spec->remotes, DIRECTION_IN));
     gateway_journal(gateway, attempt,
                     json_pack("{s:o, s:b}", "order", url_steps_stow(gateway, token, json),
                               "intended", attempt->intended),

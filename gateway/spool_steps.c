@@ -54,7 +54,7 @@ static bool stage(struct spool_task *task, enum spool_step step, GError **error)
                                     task->spool_mib << 20,
                                     .haul = task->attempt->haul,
                                     .holdings = gateway->holdings,
- .checkpoint = task->attempt->order->checkpoint};
+                                    .checkpoint = task->attempt->order->checkpoint};
 
     if (!http)
         return false;
@@ -100,7 +100,7 @@ static bool run_prepare(struct spool_task *task, GError **error)
         return true;
 
     if (!make_folder(task, error) || !account_make_folder(gateway->account, work, error) ||
- (spec->checkpoint.files && !account_make_folder(gateway->account, checkpoints, error)))
+        (spec->checkpoint.files && !account_make_folder(gateway->account, checkpoints, error)))
         return false;
     hook_pause("after-folder");
     if (order_has_files(order) && !spec->request.in_place && !stage(task, SPOOL_PREPARE, error))

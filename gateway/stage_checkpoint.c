@@ -88,8 +88,7 @@ static void mark_wanted(const struct staging *staging, int number)
 
 static char *upload(const struct staging *staging, int number, GError **error)
 {
-    g_autofree char *root =
-        g_strdup_printf("%s/" SPOOL_CHECKPOINTS "/%d", staging->token, number);
+    g_autofree char *root = g_strdup_printf("%s/" SPOOL_CHECKPOINTS "/%d", staging->token, number);
     owned(manifest) manifest = manifest_new();
     struct snapshot snapshot = {staging, root, manifest};
     const struct transfer_source source = {.open = open_listed, .context = &snapshot};

@@ -103,8 +103,7 @@ static bool check_size(const struct staging *staging, int64_t bytes, GError **er
         return fail(error, ERR_UNPLACEABLE, _("its inputs take %s, and the spool has %s free"),
                     needed, left);
     }
-    return quota_reserve(staging->quota, staging->token, bytes,
-                         staging->spool_bytes) ||
+    return quota_reserve(staging->quota, staging->token, bytes, staging->spool_bytes) ||
            fail(error, ERR_UNPLACEABLE,
                 _("its inputs take %s, and other jobs leave less of the spool's %s"), needed,
                 total);

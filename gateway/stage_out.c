@@ -106,7 +106,7 @@ static bool is_unchanged(const struct harvest *harvest, const char *path, const 
     if (sent->kind != FILE_REGULAR || sent->size != info->st_size)
         return false;
     bool kept_its_time = info->st_mtim.tv_sec == sent->modified &&
-        !checkpointing_takes(&harvest->staging->spec->checkpoint, path);
+                         !checkpointing_takes(&harvest->staging->spec->checkpoint, path);
     if (kept_its_time && (info->st_ctim.tv_sec != harvest->staged.tv_sec
                               ? info->st_ctim.tv_sec < harvest->staged.tv_sec
                               : info->st_ctim.tv_nsec < harvest->staged.tv_nsec))

@@ -24,8 +24,9 @@ struct staging {
 /* Whether a failure to reach the centre may pass. */
 bool staging_may_recover(const GError *error);
 
-/* The inputs, with the checkpoint in place of those that its patterns match. Safe to repeat. ERR_TOO_LARGE and ERR_INVALID_INPUT mean that the spool could never hold the
- * inputs, and ERR_UNPLACEABLE that it has no room for them now. */
+/* The inputs, with the checkpoint in place of those that its patterns match. Safe to repeat.
+ * ERR_TOO_LARGE and ERR_INVALID_INPUT mean that the spool could never hold the inputs, and
+ * ERR_UNPLACEABLE that it has no room for them now. */
 bool stage_in(const struct staging *staging, GError **error);
 
 struct outputs {

@@ -6,9 +6,10 @@
 G_STATIC_ASSERT((int)LANE_COUNT <= (int)BUDGET_LINES);
 
 static const int threads[LANE_COUNT] = {
-    [LANE_CONTROL] = 8, [LANE_SPOOL] = 4,   [LANE_SUBMIT] = 4,    [LANE_CANCEL] = 4,
-    [LANE_INPUT] = 16,  [LANE_OUTPUT] = 16, [LANE_FOLLOW] = 4,    [LANE_CLEAN] = 2,
-    [LANE_MEASURE] = 2, [LANE_PARTS] = 1,   [LANE_DOWNLOAD] = 32, [LANE_UPLOAD] = 32, [LANE_CHECKPOINT] = 8,
+    [LANE_CONTROL] = 8,    [LANE_SPOOL] = 4,   [LANE_SUBMIT] = 4,    [LANE_CANCEL] = 4,
+    [LANE_INPUT] = 16,     [LANE_OUTPUT] = 16, [LANE_FOLLOW] = 4,    [LANE_CLEAN] = 2,
+    [LANE_MEASURE] = 2,    [LANE_PARTS] = 1,   [LANE_DOWNLOAD] = 32, [LANE_UPLOAD] = 32,
+    [LANE_CHECKPOINT] = 8,
 };
 
 struct work {

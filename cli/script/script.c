@@ -198,9 +198,17 @@ void script_free(struct script *script)
 
 bool variable_is_reserved(const char *variable)
 {
-    static const char *const reserved[] = {"GRID_JOB_ID", "GRID_SITE",     "GRID_ATTEMPT",
-                                           "GRID_CPUS",   "GRID_NODEFILE", "GRID_ARRAY_INDEX",
-                                           "GRID_SRUN",   "PWD",           NULL};
+    static const char *const reserved[] = {"GRID_JOB_ID",
+                                           "GRID_SITE",
+                                           "GRID_ATTEMPT",
+                                           "GRID_CPUS",
+                                           "GRID_NODEFILE",
+                                           "GRID_ARRAY_INDEX",
+                                           "GRID_SRUN",
+                                           "GRID_RESUMED",
+                                           "GRID_CHECKPOINT",
+                                           "PWD",
+                                           NULL};
     g_autofree char *name = g_strndup(variable, strcspn(variable, "="));
 
     return g_strv_contains(reserved, name);

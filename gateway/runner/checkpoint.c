@@ -190,8 +190,8 @@ static bool fill_draft(const struct run *run, const char *draft)
     const char *folder = record_get(&run->job, "folder");
     struct copy copy = {&run->job, folder ? open(folder, FOLDER_FLAGS) : -1,
                         open(draft, FOLDER_FLAGS)};
-    bool filled = copy.from >= 0 && copy.to >= 0 ? copy_folder(&copy, ".")
-                                                 : refuse("the job's folder", NULL);
+    bool filled =
+        copy.from >= 0 && copy.to >= 0 ? copy_folder(&copy, ".") : refuse("the job's folder", NULL);
 
     close(copy.from);
     close(copy.to);
@@ -215,8 +215,8 @@ static int give_number(const struct run *run, const char *draft)
     return 0;
 }
 
-/* Each loses its number before any of its files. The one that the gateway is storing stays, or a job
- * that makes them faster than they travel would never have one stored. */
+/* Each loses its number before any of its files. The one that the gateway is storing stays, or a
+ * job that makes them faster than they travel would never have one stored. */
 static void remove_earlier(const struct run *run, int latest)
 {
     size_t size;

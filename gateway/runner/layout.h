@@ -37,7 +37,7 @@
 #define SPOOL_NODES "nodes"
 #define SPOOL_SHARES "shares" /* a line for each host: its name and its tasks */
 #define SPOOL_SETUP_FAILURE "setup-failure"
-#define SPOOL_BIN "bin" /* first on the job's PATH, with links to the runner */
+#define SPOOL_BIN "bin"               /* first on the job's PATH, with links to the runner */
 #define SPOOL_SRUN_LOCKS "srun-locks" /* what that srun counts and locks */
 #define SPOOL_WORK "work"
 #define SPOOL_CHECKPOINTS "checkpoints"

@@ -224,8 +224,8 @@ static void warn_of_preemption(struct watch *watch)
     }
 }
 
-/* Returns when the job has made a checkpoint, or can no longer. What is left of it then has only the
- * site's grace. The request does not lengthen its time limit. */
+/* Returns when the job has made a checkpoint, or can no longer. What is left of it then has only
+ * the site's grace. The request does not lengthen its time limit. */
 static void await_checkpoint(struct watch *watch, int signal, int64_t limit_ms)
 {
     struct run *run = watch->run;

@@ -25,6 +25,7 @@ HANDLER(show_job);
 HANDLER(explain_job);
 HANDLER(modify_job);
 HANDLER(signal_job);
+HANDLER(migrate_job);
 HANDLER(read_output);
 
 /* file_routes.c */

@@ -7,6 +7,7 @@
 #include "metasched/store/actions.h"
 #include "metasched/store/jobs.h"
 #include "metasched/store/modify.h"
+#include "metasched/store/moves.h"
 #include "metasched/store/output.h"
 
 enum { PAGE_MAX_JOBS = 5000 };
@@ -236,6 +237,16 @@ bool signal_job(struct call *call, GError **error)
 
     return reader_end(&in, UNKNOWN_REFUSED) && job_id_parse(call->parameter, &id, error) &&
            job_signal(call->store, &call->caller, id, signal, error) && show_job(call, error);
+}
+
+bool migrate_job(struct call *call, GError **error)
+{
+    struct reader in = reader_begin(call->json, error);
+    const char *site = reader_text(&in, "site", NAME_MAX_LENGTH);
+    struct job_id id;
+
+    return reader_end(&in, UNKNOWN_REFUSED) && job_id_parse(call->parameter, &id, error) &&
+           job_migrate(call->store, &call->caller, id, site, error) && show_job(call, error);
 }
 
 static json_t *bytes_to_json(GBytes *bytes)

@@ -40,6 +40,7 @@ static const struct route routes[] = {
     {"GET", "/v1/jobs/{id}", show_job, PEOPLE},
     {"PATCH", "/v1/jobs/{id}", modify_job, PEOPLE, BODY_JSON},
     {"POST", "/v1/jobs/{id}/signal", signal_job, PEOPLE, BODY_JSON},
+    {"POST", "/v1/jobs/{id}/migrate", migrate_job, PEOPLE, BODY_JSON},
     {"GET", "/v1/jobs/{id}/why", explain_job, PEOPLE},
     {"GET", "/v1/jobs/{id}/output", read_output, PEOPLE, BODY_NONE, output_query},
     {"GET", "/v1/jobs/{id}/results", list_results, PEOPLE, BODY_NONE, results_query},

@@ -40,9 +40,11 @@ static char *explain_closed(const GPtrArray *enclaves, int64_t reservation)
 static json_t *find_reason(const GPtrArray *sites, const json_t *licences, bool scheduled,
                            const json_t *job)
 {
+    g_autoptr(json_t) steered = json_copy(json_object_get(job, "request"));
     auto_request request;
 
-    request_from_json(json_object_get(job, "request"), UNKNOWN_IGNORED, &request, NULL);
+    json_object_update(steered, json_object_get(job, "course"));
+    request_from_json(steered, UNKNOWN_IGNORED, &request, NULL);
     request_exclude(&request, json_object_get(job, "refused_by"));
     licence_terms_narrow(licences, sites, &request);
     request.user = json_get_text(job, "user");
@@ -83,10 +85,10 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
         return false;
     for (size_t i = 0; i < json_array_size(pending); i++) {
         json_t *job = json_array_get(pending, i);
-        g_autoptr(json_t) shape =
-            json_pack("[O, O, O, O, O]", json_object_get(job, "request"),
-                      json_object_get(job, "user"), json_object_get(job, "account"),
-                      json_object_get(job, "queue"), json_object_get(job, "refused_by"));
+        g_autoptr(json_t) shape = json_pack(
+            "[O, O, O, O, O, O]", json_object_get(job, "request"), json_object_get(job, "course"),
+            json_object_get(job, "user"), json_object_get(job, "account"),
+            json_object_get(job, "queue"), json_object_get(job, "refused_by"));
         g_autofree char *key = json_dumps(shape, JSON_COMPACT);
 
         if (!json_object_get(by_shape, key))
@@ -133,6 +135,7 @@ json_t *explain_jobs(struct store *store, json_t *jobs, GError **error)
         return NULL;
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_object_del(json_array_get(all, i), "refused_by");
+        json_object_del(json_array_get(all, i), "course");
         json_object_del(json_array_get(all, i), "throttle");
         json_object_del(json_array_get(all, i), "obstacle");
     }

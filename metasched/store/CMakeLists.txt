@@ -12,7 +12,7 @@ add_library(store STATIC
   arrays.c dependants.c handover.c modify.c obstacle.c parents.c reviews.c supply.c tally.c
   accounts.c actions.c applications.c bookings.c busy.c
   charter.c credentials.c dispatch.c feed.c files.c fleet.c
-  inbox.c jobs.c licences.c lifecycle.c live_settings.c members.c orders.c output.c parts.c questions.c
+  inbox.c jobs.c licences.c lifecycle.c live_settings.c members.c moves.c orders.c output.c parts.c questions.c
   queues.c records.c reports.c reservations.c results.c
   schema.c sites.c sql.c store.c submit.c transitions.c victims.c wake.c
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)

@@ -13,7 +13,7 @@
     "SELECT job_id, element, user_id, account_id, queue_id, revision, preemptions, stalled_at,"    \
     " coalesce(own_priority, priority) AS priority, may_requeue, to_ms(queued_at) AS queued_at,"   \
     " to_ms(ready_at) AS ready_at, fence, refused_by," INPUT_COLUMNS ","                           \
-    " CASE WHEN " IS_SHOWN " THEN element_request(request, own_request) END AS request"            \
+    " CASE WHEN " IS_SHOWN " THEN element_request(request, own_request) || course END AS request"  \
     " FROM elements e JOIN jobs ON id = job_id WHERE "
 
 static bool read_flag(json_t *result, bool *flag)

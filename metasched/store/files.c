@@ -156,7 +156,9 @@ bool file_set_check_reader(struct store *store, const struct member *reader, con
                                "  WHERE outputs = $1 AND user_id = $2)"
                                " OR EXISTS (SELECT FROM attempts JOIN jobs j ON j.id = job_id"
                                "  WHERE site_id = $2 AND outcome IS NULL"
-                               "  AND coalesce(handed, inputs) = $1))",
+                               "  AND coalesce(handed, inputs) = $1)"
+                               " OR EXISTS (SELECT FROM elements JOIN attempts USING (token)"
+                               "  WHERE checkpoint = $1 AND site_id = $2 AND outcome IS NULL))",
                                "sib", id, reader->id, reader->is_operator),
                        id, error);
 }

@@ -24,7 +24,7 @@ bool file_set_check_owner(struct store *store, const struct member *owner, const
                           GError **error);
 
 /* Its owner and operators may read a set; a user the outputs of their jobs; and a site the inputs
- * of its live attempts. For anyone else it does not exist. */
+ * and checkpoints of its live attempts. For anyone else it does not exist. */
 bool file_set_check_reader(struct store *store, const struct member *reader, const char *id,
                            GError **error);
 

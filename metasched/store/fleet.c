@@ -199,7 +199,7 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
         "    parked AND NOT counted AND wish = 'none' AS waits,"
         "    to_ms(started_at + suspended_for + coalesce(now() - suspended_at, '0')) AS started_at"
         "   FROM attempts a, LATERAL (SELECT user_id, j.account_id, queue_id, may_requeue,"
-        "     coalesce(sent_request, j.request) AS request, to_ms(ready_at) AS ready_at,"
+        "     coalesce(sent_request, j.request) || course AS request, to_ms(ready_at) AS ready_at,"
         "     coalesce(own_priority, priority) AS priority, wish, refused_by, to_ms(e.queued_at) "
         "AS queued_at," INPUT_COLUMNS ","
         "     reservation_id, preemptions, stalled_at"

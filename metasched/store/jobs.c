@@ -14,7 +14,7 @@
     "  'size', size, 'counts', counts) END AS array,"                                              \
     " CASE WHEN e.state = 'pending' THEN e.refused_by || CASE WHEN q.sites = '[]'"                 \
     "  OR j.reservation_id IS NOT NULL THEN '[]'"                                                  \
-    "  ELSE barred_sites(q.sites) END END AS refused_by,"                                          \
+    "  ELSE barred_sites(q.sites) END END AS refused_by, e.course,"                                \
     " CASE WHEN most IS NOT NULL AND (e.state = 'pending' OR " IS_WHOLE " AND counts ? 'pending')" \
     "  THEN json_build_object('limit', most, 'counts', counts) END AS throttle,"                   \
     " CASE WHEN has_parents AND e.state = 'pending' AND (e.gate = 'parents' OR " IS_WHOLE          \
@@ -25,6 +25,11 @@
 #define IS_WHOLE "(is_array AND e.element = -1)"
 #define REQUEST "coalesce(sent_request, element_request(j.request, own_request))"
 #define PRIORITY "coalesce(own_priority, j.priority)"
+
+#define CHECKPOINT                                                                                 \
+    " CASE WHEN checkpoint IS NOT NULL THEN json_build_object('attempt', checkpoint_attempt,"      \
+    "  'number', checkpoint_number) END AS checkpoint, CASE WHEN checkpoint IS NOT NULL"           \
+    "  THEN checkpoint_at END AS checkpointed_at"
 
 #define DEPENDENCIES(index)                                                                        \
     "CASE WHEN has_parents THEN (SELECT json_agg(json_build_object('type', type, 'job',"           \
@@ -169,7 +174,7 @@ json_t *job_details(struct store *store, const struct member *viewer, struct job
             "given.element") " AS dependencies, whole_spec(j) || "
                              "jsonb_strip_nulls(jsonb_build_object("
                              "  'inputs', e.handed)) || jsonb_build_object('request', " REQUEST
-                             ", 'priority', " PRIORITY ") AS spec" VISIBLE_GIVEN),
+                             ", 'priority', " PRIORITY ") AS spec," CHECKPOINT VISIBLE_GIVEN),
         "iin", id.number, viewer_limit(viewer), id.element);
 
     if (json_is_null(job))
@@ -179,7 +184,8 @@ json_t *job_details(struct store *store, const struct member *viewer, struct job
             job, "attempts",
             sql_rows(store, error,
                      "SELECT number, token, name AS site, local_id, nodes, outcome, exit_code,"
-                     " signal, message, output_error, peak_memory_kib, cpu_ms, dispatched_at,"
+                     " signal, message, output_error, checkpoint_error, peak_memory_kib, cpu_ms,"
+                     " dispatched_at,"
                      " started_at, finished_at FROM attempts JOIN members ON id = site_id"
                      " WHERE job_id = $1 AND element = $2 ORDER BY number",
                      "in", id.number, id.element)) ||

@@ -14,6 +14,12 @@ static bool is_at_site(const struct record *record)
     return event_is_legal(EVENT_CANCEL_ASKED, record->state);
 }
 
+static void set_grace(struct record *record, int64_t grace_s)
+{
+    record->grace_s = grace_s;
+    record->regraced = record->reordered = true;
+}
+
 static bool wish_for(struct record *record, enum wish wish, GError **error)
 {
     const struct {
@@ -36,6 +42,10 @@ static bool wish_for(struct record *record, enum wish wish, GError **error)
                     job_id_format(record->id).text);
     if (!record_apply(record, effects[wish].event, effects[wish].reason, error))
         return false;
+    if (record->wish == WISH_MIGRATE) {
+        set_grace(record, 0);
+        json_object_clear(record->course);
+    }
     record->wish = wish;
     record->reordered |= effects[wish].want > record->want;
     record->want = MAX(record->want, effects[wish].want);
@@ -57,6 +67,7 @@ static bool start_afresh(struct record *record, GError **error)
     record->preemptions = 0;
     record->renewed = true;
     json_array_clear(record->refused_by);
+    json_object_clear(record->course);
     return record_apply(record, EVENT_REQUEUED, NULL, error);
 }
 
@@ -110,6 +121,23 @@ void lifecycle_yield(struct record *record, struct job_id claimant, bool firm, b
         record->wish = WISH_PREEMPT;
         record->want = WANT_CANCEL;
     }
+}
+
+bool lifecycle_may_migrate(const struct record *record)
+{
+    return event_is_legal(EVENT_MIGRATE_ASKED, record->state) && !record->suspend &&
+           (record->wish == WISH_NONE || record->wish == WISH_MIGRATE);
+}
+
+void lifecycle_migrate(struct record *record, json_t *course, int64_t grace_s, const char *reason)
+{
+    record_apply(record, EVENT_MIGRATE_ASKED, reason, NULL);
+    record->wish = WISH_MIGRATE;
+    record->want = WANT_CANCEL;
+    set_grace(record, MAX(grace_s, 1));
+    json_object_clear(record->course);
+    if (course)
+        json_object_update(record->course, course);
 }
 
 bool lifecycle_recall(struct record *record, const char *reason)
@@ -264,7 +292,31 @@ static bool finish(struct record *record, const struct attempt_status *status, G
     }
     if (status->outcome == OUTCOME_TIMEOUT)
         return record_apply(record, EVENT_TIMED_OUT, reason, error);
-    return record_apply(record, reason ? EVENT_FAILED : EVENT_COMPLETED, reason, error);
+    if (reason)
+        return record_apply(record, EVENT_FAILED, reason, error);
+    record->checkpoint = (struct stored_checkpoint){0};
+    return record_apply(record, EVENT_COMPLETED, NULL, error);
+}
+
+/* `cause`, which may be NULL, and where a job that makes checkpoints will go on from. */
+static char *with_resumption(const struct record *record, const struct attempt_status *status,
+                             const char *cause)
+{
+    if (!record->makes_checkpoints)
+        return g_strdup(cause);
+    GString *text = g_string_new(cause);
+
+    if (cause)
+        g_string_append(text, "; ");
+    if (status->checkpoint_error)
+        g_string_append_printf(text, _("its last checkpoint could not be stored: %s; "),
+                               status->checkpoint_error);
+    if (record->checkpoint.number)
+        g_string_append_printf(text, _("it goes on from checkpoint %d of attempt %d"),
+                               record->checkpoint.number, record->checkpoint_attempt);
+    else
+        g_string_append(text, _("it has no checkpoint, and starts from the beginning"));
+    return g_string_free(text, FALSE);
 }
 
 /* The job may have started, and was ended through no fault of its own. */
@@ -272,14 +324,19 @@ static bool restart(struct record *record, const struct attempt_status *status,
                     const struct circumstances *circumstances, GError **error)
 {
     const bool ended = status->outcome == OUTCOME_EVICTED || status->outcome == OUTCOME_CANCELLED;
+    g_autofree char *place =
+        status->nodes
+            ? g_strdup_printf(_("on %s at site \"%s\""), status->nodes, circumstances->site)
+            : g_strdup_printf(_("at site \"%s\""), circumstances->site);
     g_autofree char *what =
-        g_strdup_printf(ended ? _("it was ended at site \"%s\"") : _("it was lost at site \"%s\""),
-                        circumstances->site);
+        g_strdup_printf(ended ? _("it was ended %s") : _("it was lost %s"), place);
     g_autofree char *cause = with_cause(what, status->message);
 
     if (record->may_requeue && record->restarts < circumstances->max_restarts) {
+        g_autofree char *detail = with_resumption(record, status, cause);
+
         record->restarts++;
-        return record_apply(record, EVENT_REQUEUED, cause, error);
+        return record_apply(record, EVENT_REQUEUED, detail, error);
     }
     g_autofree char *reason =
         record->may_requeue
@@ -298,6 +355,7 @@ static bool take_refusal(struct record *record, const struct attempt_status *sta
     auto_request narrowed;
 
     record->withdrawals = 0;
+    json_object_clear(record->course);
     json_array_append_new(record->refused_by, json_string(circumstances->site));
     request_copy(&narrowed, &record->request);
     request_exclude(&narrowed, record->refused_by);
@@ -307,10 +365,12 @@ static bool take_refusal(struct record *record, const struct attempt_status *sta
                         cause, error);
 }
 
-/* The centre had it ended, for the room's sake. */
-static bool give_way(struct record *record, GError **error)
+/* The centre had it ended, for the room's sake or to move it. */
+static bool give_way(struct record *record, const struct attempt_status *status, GError **error)
 {
     g_autofree char *reason = explain_vacating(record->wish, record->request.reservation);
+    g_autofree char *detail =
+        record->makes_checkpoints ? with_resumption(record, status, status->message) : NULL;
 
     if (record->wish == WISH_UNRESERVE)
         return record_apply(record, EVENT_CANCELLED, reason, error);
@@ -319,7 +379,8 @@ static bool give_way(struct record *record, GError **error)
     if (record->wish == WISH_EXPIRE)
         return record_apply(record, EVENT_TIMED_OUT, reason, error);
     if (record->may_requeue)
-        return record_apply(record, EVENT_PREEMPTED, NULL, error);
+        return record_apply(record, record->wish == WISH_MIGRATE ? EVENT_MIGRATED : EVENT_PREEMPTED,
+                            detail, error);
     return record_apply(record, EVENT_FAILED,
                         _("it was preempted; --no-requeue rules out a restart"), error);
 }
@@ -334,7 +395,7 @@ static bool settle(struct record *record, const struct attempt_status *status,
     if (status->outcome <= OUTCOME_OUT_OF_MEMORY)
         return finish(record, status, error);
     if (record->wish >= WISH_PREEMPT)
-        return give_way(record, error);
+        return give_way(record, status, error);
     /* A site that has lost its journal may call unstarted what was seen running. */
     if (record->state != JOB_DISPATCHED || status->outcome <= OUTCOME_LOST)
         return restart(record, status, circumstances, error);
@@ -345,12 +406,27 @@ static bool settle(struct record *record, const struct attempt_status *status,
     return record_apply(record, EVENT_RETURNED, status->message, error);
 }
 
+static void take_checkpoint(struct record *record, const struct stored_checkpoint *checkpoint)
+{
+    const int known =
+        record->checkpoint_attempt == record->attempts ? record->checkpoint.number : 0;
+
+    if (!record->makes_checkpoints || checkpoint->number <= known)
+        return;
+    record->checkpoint = *checkpoint;
+    record->checkpoint_attempt = record->attempts;
+    record->touched = true;
+}
+
 bool lifecycle_observe(struct record *record, const struct attempt_status *status,
                        const struct circumstances *circumstances, GError **error)
 {
     record->phase = MAX(record->phase, status->phase);
     if (status_shows_start(status))
         record->withdrawals = 0;
+    if (record->state == JOB_DISPATCHED && status_shows_start(status))
+        json_object_clear(record->course);
+    take_checkpoint(record, &status->checkpoint);
     if (record->state == JOB_DISPATCHED && status_shows_start(status) &&
         !(record_apply(record, EVENT_STARTED, status->nodes, error) && drop_hold(record, error)))
         return false;

@@ -16,6 +16,12 @@ bool lifecycle_requeue_held(struct record *record, GError **error);
 /* Has a running job give way to another, unless it is to end anyway. */
 void lifecycle_yield(struct record *record, struct job_id claimant, bool firm, bool suspend);
 
+/* Whether it runs, and nothing but a migration is to stop it. */
+bool lifecycle_may_migrate(const struct record *record);
+
+/* Has such a job make a checkpoint and leave its site. `course` may be NULL. */
+void lifecycle_migrate(struct record *record, json_t *course, int64_t grace_s, const char *reason);
+
 /* Takes back an attempt that has not started, so that the job can go elsewhere. */
 bool lifecycle_recall(struct record *record, const char *reason);
 

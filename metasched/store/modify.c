@@ -9,9 +9,8 @@
 #include "metasched/store/supply.h"
 #include "metasched/store/wake.h"
 
-/* Returns an array with just its record. */
-static GPtrArray *lock_own(struct store *store, const struct member *actor, struct job_id id,
-                           GError **error)
+GPtrArray *job_lock_own(struct store *store, const struct member *actor, struct job_id id,
+                        GError **error)
 {
     g_autoptr(GArray) ids = g_array_append_val(g_array_new(FALSE, FALSE, sizeof id), id);
     g_autoptr(json_t) given = sql_job_ids(ids);
@@ -151,8 +150,10 @@ static bool modify_one(struct store *store, const struct member *actor, const GP
         error_hint(error, _("If it has not started, \"grid hold\" takes it back from its site."));
         return false;
     }
-    if (change->request)
+    if (change->request) {
         json_array_clear(record->refused_by);
+        json_object_clear(record->course);
+    }
     return records_save(store, records, actor->name, error) &&
            (record->id.element == NO_ELEMENT ? write_job(store, record->id.number, change, error)
                                              : write_element(store, record, change, error));
@@ -162,7 +163,7 @@ bool job_modify(struct store *store, const struct member *actor, struct job_id i
                 const struct job_change *change, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
-    g_autoptr(GPtrArray) records = transaction ? lock_own(store, actor, id, error) : NULL;
+    g_autoptr(GPtrArray) records = transaction ? job_lock_own(store, actor, id, error) : NULL;
 
     return records && modify_one(store, actor, records, change, error) &&
            transaction_commit(transaction, error);
@@ -186,7 +187,7 @@ bool job_signal(struct store *store, const struct member *actor, struct job_id i
                 GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
-    g_autoptr(GPtrArray) records = transaction ? lock_own(store, actor, id, error) : NULL;
+    g_autoptr(GPtrArray) records = transaction ? job_lock_own(store, actor, id, error) : NULL;
     g_autoptr(json_t) tokens = json_array();
 
     if (records && ((struct record *)records->pdata[0])->is_summary)

@@ -23,3 +23,7 @@ bool job_modify(struct store *store, const struct member *actor, struct job_id i
 /* For an array, its elements that have started. */
 bool job_signal(struct store *store, const struct member *actor, struct job_id id, int signal,
                 GError **error);
+
+/* For the store's own use: an array with just the record of a job that the actor can see. */
+GPtrArray *job_lock_own(struct store *store, const struct member *actor, struct job_id id,
+                        GError **error);

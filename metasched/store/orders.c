@@ -134,6 +134,8 @@ static json_t *number_orders(struct store *store, int64_t site, int64_t number,
         " (SELECT name FROM queues WHERE id = queue_id) AS queue,"
         " part, want, first_order <= $3 AS accepted,"
         " CASE WHEN want = 'cancel' THEN grace_s END AS grace_s, suspend,"
+        " (SELECT checkpoint FROM elements e"
+        "  WHERE (e.job_id, e.element) = (numbered.job_id, numbered.element)),"
         " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, account_id, queue_id,"
         " whole_spec(j) - '{dependencies,parent_inputs}'::text[] || "
         "jsonb_strip_nulls(jsonb_build_object("

@@ -28,6 +28,14 @@ static struct record *record_from_row(const json_t *row, GError **error)
     record->restarts = (int)json_get_int(row, "restarts");
     record->withdrawals = (int)json_get_int(row, "withdrawals");
     json_array_extend(record->refused_by, json_object_get(row, "refused_by"));
+    json_object_update(record->course, json_object_get(row, "course"));
+    record->makes_checkpoints = json_get_int(row, "checkpoint_grace_s") > 0;
+    if (json_get_text(row, "checkpoint")) {
+        g_strlcpy(record->checkpoint.files, json_get_text(row, "checkpoint"),
+                  sizeof record->checkpoint.files);
+        record->checkpoint.number = (int)json_get_int(row, "checkpoint_number");
+        record->checkpoint_attempt = (int)json_get_int(row, "checkpoint_attempt");
+    }
     if (json_get_text(row, "token"))
         g_strlcpy(record->token, json_get_text(row, "token"), sizeof record->token);
     record->site = json_get_int(row, "site_id");
@@ -69,6 +77,7 @@ GPtrArray *records_read(struct store *store, const json_t *rows, GError **error)
         " coalesce(sent_request, element_request(j.request, own_request)) AS request,"
         " attempts, restarts, withdrawals, preemptions, refused_by, token, site_id, phase, want,"
         " suspend, sent, retries, retried, has_parents, takes_files, is_array, gate, cause_job,"
+        " course, checkpoint_grace_s, checkpoint, checkpoint_attempt, checkpoint_number,"
         " e.handed, CASE e.element WHEN -2 THEN (SELECT rowless FROM arrays WHERE job_id = j.id)"
         "  ELSE 1 END AS weight"
         " FROM elements e JOIN jobs j ON id = e.job_id LEFT JOIN attempts a USING (token)"
@@ -147,6 +156,15 @@ static json_t *element_row(const struct record *record)
                        json_from_count(record->cause), "handed", record->inputs, "progress",
                        (int)state_progress(record->state), "stirs", stirs_children(record),
                        "doubtful", needs_review(record), "outdates", outdates_copies(record)));
+    if (json_object_size(record->course) > 0)
+        json_object_set(row, "course", record->course);
+    if (record->regraced)
+        json_object_set_new(row, "grace_s", json_integer(record->grace_s));
+    if (record->checkpoint.number)
+        json_object_update_new(row,
+                               json_pack("{s:s, s:i, s:i}", "checkpoint", record->checkpoint.files,
+                                         "checkpoint_attempt", record->checkpoint_attempt,
+                                         "checkpoint_number", record->checkpoint.number));
     return row;
 }
 
@@ -190,13 +208,19 @@ static bool write_rows(struct store *store, const json_t *elements, const json_t
         "  state text, wish text, reason text, attempts int, token text, restarts int,"
         "  withdrawals int, preemptions int, refused_by jsonb, final boolean, want text,"
         "  suspend boolean, renewed boolean, retried int, gate text, cause_job bigint, handed text,"
-        "  progress int, stirs boolean, doubtful boolean, outdates boolean)),"
+        "  progress int, stirs boolean, doubtful boolean, outdates boolean, course jsonb,"
+        "  grace_s bigint, checkpoint text, checkpoint_attempt int, checkpoint_number int)),"
         " element AS (UPDATE elements e SET state = new.state, wish = new.wish,"
         "  reason = new.reason, attempts = new.attempts, token = new.token,"
         "  restarts = new.restarts, withdrawals = new.withdrawals, refused_by = new.refused_by,"
         "  revision = revision + 1, preemptions = new.preemptions, retried = new.retried,"
         "  gate = new.gate, cause_job = new.cause_job, handed = new.handed,"
-        "  progress = new.progress,"
+        "  progress = new.progress, course = coalesce(new.course, '{}'),"
+        "  checkpoint = new.checkpoint, checkpoint_attempt = new.checkpoint_attempt,"
+        "  checkpoint_number = new.checkpoint_number,"
+        "  checkpoint_at = CASE WHEN new.checkpoint IS NULL THEN NULL"
+        "   WHEN (e.checkpoint_attempt, e.checkpoint_number)"
+        "    = (new.checkpoint_attempt, new.checkpoint_number) THEN checkpoint_at ELSE now() END,"
         "  ready_at = CASE WHEN e.gate = 'parents' AND new.gate <> 'parents' THEN now()"
         "   ELSE ready_at END,"
         "  queued_at = CASE WHEN (e.state = 'held' AND new.state <> 'held') OR renewed THEN now()"
@@ -205,6 +229,7 @@ static bool write_rows(struct store *store, const json_t *elements, const json_t
         "   FROM attempts a WHERE a.token = new.token), now()) END"
         "  FROM new WHERE (e.job_id, e.element) = (new.job_id, new.element)),"
         " attempt AS (UPDATE attempts a SET want = new.want, suspend = new.suspend,"
+        "  grace_s = CASE WHEN new.grace_s IS NULL THEN a.grace_s ELSE nullif(new.grace_s, 0) END,"
         "  order_number = NULL"
         "  FROM new WHERE a.token = new.token AND new.want IS NOT NULL),"
         " note AS (INSERT INTO reviews (kind, job_id, element) SELECT 'parent', job_id, element"

@@ -39,7 +39,19 @@ static json_t *store_outputs(struct store *store, const struct member *site, jso
     return NULL;
 }
 
-/* Leaves a set's id in `outputs`. A faulty result fails its own job, and not the whole report. */
+/* A fault of the site's concerns only one job, and does not fail the whole report. */
+static bool note_fault(char **note, const GError *failure, GError **error)
+{
+    if (error_http_status(failure) >= 500) {
+        g_propagate_error(error, g_error_copy(failure));
+        return false;
+    }
+    g_free(*note);
+    *note = error_summary(failure);
+    return true;
+}
+
+/* Leaves a set's id in `outputs`. */
 static bool resolve_outputs(struct store *store, const struct member *site,
                             struct attempt_status *status, GError **error)
 {
@@ -49,15 +61,22 @@ static bool resolve_outputs(struct store *store, const struct member *site,
     if (!given || status->phase != PHASE_ENDED)
         return true;
     status->outputs = store_outputs(store, site, given, &failure);
-    if (status->outputs)
+    return status->outputs || note_fault(&status->output_error, failure, error);
+}
+
+/* One that the site does not have at the centre is left out, so that the earlier one stands. */
+static bool check_checkpoint(struct store *store, const struct member *site,
+                             const struct record *record, struct attempt_status *status,
+                             GError **error)
+{
+    const char *files = status->checkpoint.files;
+    g_autoptr(GError) failure = NULL;
+
+    if (!status->checkpoint.number || g_str_equal(files, record->checkpoint.files) ||
+        file_set_check_owner(store, site, files, &failure))
         return true;
-    if (error_http_status(failure) >= 500) {
-        g_propagate_error(error, g_steal_pointer(&failure));
-        return false;
-    }
-    g_free(status->output_error);
-    status->output_error = error_summary(failure);
-    return true;
+    status->checkpoint.number = 0;
+    return note_fault(&status->checkpoint_error, failure, error);
 }
 
 /* All in one statement, since two sites often report the same contents. What is faulty is left
@@ -94,7 +113,7 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         "  counted boolean, local_id text, nodes text, started_at timestamptz, outcome text,"
         "  exit_code int, signal int, message text, finished_at timestamptz, peak_memory_kib "
         "bigint,"
-        "  cpu_ms bigint, outputs text, output_error text)),"
+        "  cpu_ms bigint, outputs text, output_error text, checkpoint_error text)),"
         " replaced AS (DELETE FROM live_output l USING new JOIN file_sets f ON f.id = new.outputs"
         "  WHERE l.token = new.token AND f.streams ? l.stream)"
         ", news AS (INSERT INTO inbox (kind, token) SELECT 'ended', token FROM new"
@@ -117,7 +136,8 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         "   clock_timestamp()), dispatched_at) END,"
         " outcome = new.outcome, exit_code = new.exit_code, signal = new.signal,"
         " message = new.message, peak_memory_kib = nullif(new.peak_memory_kib, 0),"
-        " cpu_ms = new.cpu_ms, outputs = new.outputs, output_error = new.output_error"
+        " cpu_ms = new.cpu_ms, outputs = new.outputs, output_error = new.output_error,"
+        " checkpoint_error = new.checkpoint_error"
         " FROM new WHERE a.token = new.token",
         "j", rows);
 }
@@ -196,6 +216,7 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
         if (status->phase == PHASE_ENDED && status->outcome == OUTCOME_DEFERRED)
             json_array_append_new(deferred, json_integer(record->user));
         if (!resolve_outputs(store, site, status, error) ||
+            !check_checkpoint(store, site, record, status, error) ||
             !lifecycle_observe(record, status, &circumstances, error))
             return false;
         json_array_append_new(rows, attempt_row(status, record));

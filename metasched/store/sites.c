@@ -7,6 +7,7 @@
 #include "metasched/store/inbox.h"
 #include "metasched/store/live_settings.h"
 #include "metasched/store/members.h"
+#include "metasched/store/moves.h"
 #include "metasched/store/parts.h"
 #include "metasched/store/reports.h"
 #include "metasched/store/sql.h"
@@ -54,16 +55,14 @@ bool site_resume(struct store *store, const struct member *site, GError **error)
            transaction_commit(transaction, error);
 }
 
-/* Ends the attempts that were never sent, and as lost the others too if `lost_because` is given. */
-static bool end_attempts(struct store *store, const struct member *site, const char *actor,
-                         const char *lost_because, GError **error)
+#define LIVE_AT_SITE "SELECT token, sent FROM attempts WHERE site_id = $1 AND outcome IS NULL"
+
+/* Takes the rows of LIVE_AT_SITE, or NULL after a failure. Those that were sent count as lost. */
+static bool end_attempts(struct store *store, const struct member *site, json_t *live,
+                         const char *actor, const char *lost_because, GError **error)
 {
     g_autoptr(GArray) statuses = status_array_new();
-    g_autoptr(json_t) rows =
-        sql_rows(store, error,
-                 "SELECT token, sent FROM attempts"
-                 " WHERE site_id = $1 AND outcome IS NULL AND ($2 OR NOT sent)",
-                 "ib", site->id, lost_because != NULL);
+    g_autoptr(json_t) rows = live;
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const bool sent = json_get_bool(json_array_get(rows, i), "sent");
@@ -98,19 +97,26 @@ static bool check_away(struct store *store, const struct member *member, GError 
     return false;
 }
 
+/* A new session begins with a comparison, in which the gateway ends what it still has of them. */
+static bool give_up(struct store *store, const struct member *site, json_t *live, const char *actor,
+                    const char *cause, GError **error)
+{
+    return end_attempts(store, site, live, actor, cause, error) &&
+           sql_run(store, error,
+                   "UPDATE sites SET session = session + 1, report_number = 0 WHERE id = $1", "i",
+                   site->id);
+}
+
 bool site_abandon(struct store *store, const struct member *site, const struct member *actor,
                   GError **error)
 {
     owned(transaction) transaction = begin_change(store, site->id, error);
     const char *cause = _("an operator gave up on the site");
 
-    /* A new session begins with a comparison, in which the gateway ends what it still has. */
     return transaction && check_away(store, site, error) &&
            parts_give_up(store, site->id, cause, error) &&
-           end_attempts(store, site, actor->name, cause, error) &&
-           sql_run(store, error,
-                   "UPDATE sites SET session = session + 1, report_number = 0 WHERE id = $1", "i",
-                   site->id) &&
+           give_up(store, site, sql_rows(store, error, LIVE_AT_SITE, "i", site->id), actor->name,
+                   cause, error) &&
            transaction_commit(transaction, error);
 }
 
@@ -121,17 +127,66 @@ static bool sweep_site(struct store *store, const struct member *site, int64_t t
 {
     owned(transaction) transaction = begin_change(store, site->id, error);
     g_autoptr(json_t) silenced =
-        transaction
-            ? sql_row(store, error,
-                      "UPDATE sites SET silent = true WHERE id = $2 AND NOT silent AND " OVERDUE
-                      " RETURNING id",
-                      "ii", timeout_s, site->id)
-            : NULL;
+        transaction ? sql_row(store, error,
+                              "UPDATE sites SET silent = true, silent_since = now()"
+                              " WHERE id = $2 AND NOT silent AND " OVERDUE " RETURNING id",
+                              "ii", timeout_s, site->id)
+                    : NULL;
 
     if (json_is_object(silenced))
         log_warning(NULL, site->name, "the gateway has fallen silent");
-    return silenced && end_attempts(store, site, NULL, NULL, error) &&
+    return silenced &&
+           end_attempts(store, site,
+                        sql_rows(store, error, LIVE_AT_SITE " AND NOT sent", "i", site->id), NULL,
+                        NULL, error) &&
            transaction_commit(transaction, error);
+}
+
+#define OUT_OF_PATIENCE                                                                            \
+    "(SELECT silent AND silent_since < now() - abandon_after_s * interval '1s'"                    \
+    " FROM sites s, jobs j WHERE s.id = site_id AND j.id = job_id)"
+
+/* The site may have been heard before the lock was had. */
+static bool give_up_for_owners(struct store *store, const struct member *site, GError **error)
+{
+    owned(transaction) transaction = begin_change(store, site->id, error);
+    g_autoptr(json_t) due =
+        transaction ? sql_rows(store, error, LIVE_AT_SITE " AND " OUT_OF_PATIENCE, "i", site->id)
+                    : NULL;
+
+    if (json_array_size(due) == 0)
+        return due != NULL;
+    return give_up(store, site, g_steal_pointer(&due), NULL,
+                   _("the site was unreachable for the job's --abandon-after"), error) &&
+           transaction_commit(transaction, error);
+}
+
+/* While no site at all is heard, the fault is likely the centre's and the jobs have nowhere to go,
+ * so that time does not count. */
+static bool owners_sweep(struct store *store, int64_t timeout_s, GError **error)
+{
+    if (!sql_run(store, error,
+                 "UPDATE sites SET silent_since = now() WHERE id IN (SELECT id FROM sites s"
+                 " WHERE silent AND NOT EXISTS (SELECT FROM sites WHERE NOT silent AND NOT " OVERDUE
+                 ")"
+                 " AND EXISTS (SELECT FROM attempts WHERE site_id = s.id AND outcome IS NULL)"
+                 " FOR NO KEY UPDATE SKIP LOCKED)",
+                 "i", timeout_s))
+        return false;
+    g_autoptr(json_t) rows =
+        sql_rows(store, error,
+                 "SELECT " MEMBER_COLUMNS " FROM sites away JOIN members m USING (id) WHERE silent"
+                 " AND EXISTS (SELECT FROM attempts WHERE site_id = away.id AND outcome IS NULL"
+                 "  AND " OUT_OF_PATIENCE " OFFSET 0)",
+                 "");
+
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const struct member site = member_from_row(json_array_get(rows, i));
+
+        if (!give_up_for_owners(store, &site, error))
+            return false;
+    }
+    return rows != NULL;
 }
 
 bool sites_sweep(struct store *store, GError **error)
@@ -155,6 +210,7 @@ bool sites_sweep(struct store *store, GError **error)
         if (!sweep_site(store, &site, settings.site_timeout_s, error))
             return false;
     }
-    return rows && claimants_sweep(store, error) &&
+    return rows && owners_sweep(store, settings.site_timeout_s, error) &&
+           drains_sweep(store, &settings, error) && claimants_sweep(store, error) &&
            stalled_sweep(store, settings.start_patience_s, error);
 }

@@ -15,5 +15,7 @@ bool site_abandon(struct store *store, const struct member *site, const struct m
                   GError **error);
 
 /* Marks the sites that have fallen silent, and takes back the attempts that were never sent to a
- * site that is away, or that wait in vain for the room of their victims. Parks those that stall. */
+ * site that is away, or that wait in vain for the room of their victims. Parks those that stall,
+ * gives up on those that have waited at a silent site as long as their owners chose, and migrates
+ * what can leave a site that is draining. */
 bool sites_sweep(struct store *store, GError **error);

@@ -3,8 +3,8 @@
 
 enum { UNCHANGED = -1 };
 
-const char *const wish_names[] = {"none",    "hold",   "requeue",   "cancel",
-                                  "preempt", "expire", "unreserve", NULL};
+const char *const wish_names[] = {"none",   "hold",      "requeue", "cancel", "preempt",
+                                  "expire", "unreserve", "migrate", NULL};
 
 const char *const gate_names[] = {"open", "turn", "parents", NULL};
 
@@ -22,6 +22,7 @@ static const struct transition {
                         N_("cannot requeue job %s: it is %s")},
     [EVENT_RETRIED] = {"retried", STATES_STARTED, JOB_PENDING, false},
     [EVENT_PREEMPTED] = {"preempted", STATES_STARTED, JOB_PENDING, false},
+    [EVENT_MIGRATED] = {"migrated", STATES_STARTED, JOB_PENDING, false},
     [EVENT_SUSPENDED] = {"suspended", IN_STATE(RUNNING), JOB_SUSPENDED, true},
     [EVENT_RESUMED] = {"resumed", IN_STATE(SUSPENDED), JOB_RUNNING, false},
     [EVENT_HELD] = {"held", IN_STATE(PENDING), JOB_HELD, false, N_("cannot hold job %s: it is %s")},
@@ -42,6 +43,7 @@ static const struct transition {
     [EVENT_REQUEUE_ASKED] = {"requeue_asked", STATES_STARTED, UNCHANGED, true,
                              N_("cannot requeue job %s: it is %s, and has not started")},
     [EVENT_PREEMPT_ASKED] = {"preempt_asked", STATES_STARTED, UNCHANGED, true},
+    [EVENT_MIGRATE_ASKED] = {"migrate_asked", IN_STATE(RUNNING), UNCHANGED, true},
     [EVENT_SUSPEND_ASKED] = {"suspend_asked", STATES_STARTED, UNCHANGED, true},
     [EVENT_RESUME_ASKED] = {"resume_asked", STATES_STARTED, UNCHANGED, false},
     [EVENT_PARKED] = {"parked", IN_STATE(DISPATCHED), UNCHANGED, true},
@@ -67,6 +69,7 @@ struct record *record_new(struct job_id id, enum job_state state)
                               .stored_state = state,
                               .state = state,
                               .refused_by = json_array(),
+                              .course = json_object(),
                               .happenings = g_array_new(FALSE, FALSE, sizeof(struct happening))};
     g_array_set_clear_func(record->happenings, happening_clear);
     return record;
@@ -80,6 +83,7 @@ void record_free(struct record *record)
     g_free(record->reason);
     g_free(record->inputs);
     json_decref(record->refused_by);
+    json_decref(record->course);
     g_array_unref(record->happenings);
     g_free(record);
 }

@@ -11,6 +11,7 @@ enum job_event {
     EVENT_REQUEUED,
     EVENT_RETRIED,
     EVENT_PREEMPTED,
+    EVENT_MIGRATED, /* it has left its site, to go on at another */
     EVENT_SUSPENDED,
     EVENT_RESUMED,
     EVENT_HELD,
@@ -28,6 +29,7 @@ enum job_event {
     EVENT_REQUEUE_ASKED,
     EVENT_CANCEL_ASKED,
     EVENT_PREEMPT_ASKED,
+    EVENT_MIGRATE_ASKED,
     EVENT_SUSPEND_ASKED,
     EVENT_RESUME_ASKED,
     EVENT_PARKED,
@@ -47,6 +49,7 @@ enum wish {
     WISH_PREEMPT,
     WISH_EXPIRE,    /* its reservation's window has ended */
     WISH_UNRESERVE, /* or was deleted */
+    WISH_MIGRATE,
 };
 extern const char *const wish_names[];
 
@@ -92,7 +95,12 @@ struct record {
     enum gate gate;
     int64_t cause; /* the parent that it waits for, or was cancelled for; or 0 */
     char *inputs;  /* its own and its parents' files as one set; or NULL */
-    bool touched;  /* one of these two has changed, without an event */
+    struct stored_checkpoint checkpoint; /* the one that it would resume from */
+    int checkpoint_attempt;
+    bool touched; /* one of these has changed, without an event */
+
+    bool makes_checkpoints;
+    json_t *course; /* fields that replace those of its request, until it next starts */
 
     /* The attempt that gave the job its state. The token is empty if there is none. */
     char token[TOKEN_LENGTH + 1];
@@ -101,7 +109,9 @@ struct record {
     enum phase phase;
     enum order_want want;
     bool suspend;
-    bool reordered; /* `want` or `suspend` has changed */
+    bool reordered;  /* `want`, `suspend` or the grace has changed */
+    bool regraced;   /* the grace has */
+    int64_t grace_s; /* if so; 0: the gateway's own */
 
     GArray *happenings; /* not stored yet */
 };
