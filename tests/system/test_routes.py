@@ -73,8 +73,8 @@ class World:
         self.job = self.running_job()
         until(lambda: expired.request("GET", "/v1/whoami").status == 401)
 
-    def running_job(self):
-        job = submit(self.user, spec={"inputs": self.inputs})
+    def running_job(self, **spec):
+        job = submit(self.user, spec={"inputs": self.inputs, **spec})
         self.site.start(job)
         return job
 
@@ -85,6 +85,8 @@ class World:
     def job_for(self, method, pattern):
         if method == "PATCH" or pattern.endswith(("hold", "release")):
             return submit(self.user, spec={"hold": True})
+        if pattern.endswith("migrate"):
+            return self.running_job(checkpoint={"files": ["state"]})
         return self.running_job() if pattern.endswith(("cancel", "requeue")) else self.job
 
     def subject(self, method, pattern):
@@ -166,6 +168,8 @@ def test_each_caller_gets_what_their_role_allows_and_no_more(world, method, patt
 def call_as_everyone(world, method, pattern):
     subject = world.subject(method, pattern)
     path = re.sub(r"{\w+}", subject, pattern)
+    if pattern.endswith("migrate"):
+        PlayedSite(world.centre, "harbour", node(cpus=1))
     for caller, client in world.callers.items():
         site = world.other_site if caller == "other site" else world.site
         expected = expected_code(method, pattern, caller)
@@ -182,3 +186,5 @@ def call_as_everyone(world, method, pattern):
             site.connect()
         if (method, pattern, caller) == ("GET", "/v1/jobs", "other user"):
             assert {job["user"] for job in reply.json["jobs"]} <= {"other"}
+    if pattern.endswith("migrate"):
+        world.centre.admin.call("DELETE", "/v1/sites/harbour")
