@@ -125,8 +125,8 @@ def lineage(pid):
 
 def test_a_slurm_node_dies_under_jobs(lab, grid, fragile_slurm):
     slurm, site = fragile_slurm, ClusterSite(lab, *grid, fragile_slurm)
-    script = ('[ $GRID_ATTEMPT = 1 ] || { cat "$GRID_NODEFILE"; [ ! -e state ] || cat state; exit; }'
-              '\necho $$ >>"$MARKS/pids"; ' + READY + "exec sleep 300")
+    script = ('[ $GRID_ATTEMPT = 1 ] || { cat "$GRID_NODEFILE" state; exit 0; }\n'
+              'echo $$ >>"$MARKS/pids"; ' + READY + "exec sleep 300")
     slurm.run("scontrol", "update", "nodename=n1", "state=drain", "reason=test")
     plain = site.start(script)
     saved = site.start("[ $GRID_ATTEMPT != 1 ] || { " + GOOD + "echo torn >state; }\n" + script,
@@ -254,7 +254,8 @@ def test_a_job_killed_at_any_moment_resumes_from_a_whole_checkpoint(sites):
     job = here.submit("""
         n=0
         if [ $GRID_RESUMED = 1 ]; then
-            n=$(cat state/1); [ "$(cat state/*)" = "$(for i in $(seq 20); do echo $n; done)" ] || exit 1
+            n=$(cat state/1)
+            [ "$(cat state/*)" = "$(for i in $(seq 20); do echo $n; done)" ] || exit 1
             echo $n >>"$MARKS/resumed"
         fi
         mkdir -p state
