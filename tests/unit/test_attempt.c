@@ -9,6 +9,7 @@ static struct attempt *submitted(void)
     struct attempt *attempt = attempt_new(g_new0(struct order, 1));
 
     attempt->order->grace_s = -1;
+    attempt->order->spec = spec_new();
     attempt->handover = HANDOVER_PAST;
     attempt->status.phase = PHASE_QUEUED;
     attempt->look_at = INT64_MAX;
