@@ -115,6 +115,14 @@ def test_a_job_and_its_files_belong_to_the_mapped_account(site, folder):
     assert site.folders() == []
 
 
+def test_a_checkpoint_is_stored_and_restored_as_the_mapped_account(new_mapped_site):
+    job = new_mapped_site().run(
+        "[ $GRID_RESUMED = 0 ] || exec stat -c '%U %s' state/a\n"
+        "mkdir state; echo abc >state/a; grid-checkpoint; exit 1",
+        retries=1, checkpoint={"files": ["state"]})
+    assert (job["state"], job["stdout"]) == ("completed", "gs-alma 4\n")
+
+
 def test_urls_are_moved_as_the_mapped_account(new_mapped_site, lab):
     site = new_mapped_site("--cpus=1", "--url-schemes=http", "--url-networks=127.0.0.1")
     web = Web(lab)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from cluster_support import ClusterSite
-from harness import alive, size, until
+from harness import ROOT, alive, size, until
 from harness.played import file_set
 from harness.processes import stat_fields
 from site_support import GATE, READY, Site, holds
@@ -89,7 +89,7 @@ def assert_unbroken(marks_of, job, *sites):
 
 @pytest.fixture(scope="module")
 def fragile_slurm(module_lab):
-    return module_lab.slurm("fragile", settings="SlurmdTimeout=6\nKillWait=1\n")
+    return module_lab.slurm("fragile", settings="SlurmdTimeout=5\nMessageTimeout=3\nKillWait=1\n")
 
 
 def test_a_counting_job_migrates_between_slurm_and_grid_engine(lab, grid, fragile_slurm, clusters):
@@ -195,6 +195,28 @@ def test_a_half_written_checkpoint_never_replaces_a_good_one(sites, on_signal, c
     job = here.finish(job)
     assert (job["site"], job["stdout"]) == (there.name, "good\n")
     assert details(job, "migrated")[0].startswith(f"after SIGUSR2 it {cause}")
+
+
+def test_the_manuals_example_moves_while_its_submitter_waits(sites, folder):
+    here, there = sites
+    waiting = here.user.popen("submit", "--wait", "--site", here.name, "--checkpoint", "count",
+                              "--no-stage", ROOT / "docs/examples/count.sh", size(25, 100),
+                              cwd=folder)
+    assert waiting.stdout.readline() == f"from 0 at {here.name}\n"
+    job = until(lambda: here.user.json("jobs", "--state", "running"))[0]["id"]
+    here.user.grid("migrate", job, "--site", there.name)
+    resumed, reached = waiting.communicate(timeout=60)[0].splitlines()[-2:]
+    count = int((folder / "count").read_text())
+    assert (waiting.returncode, reached) == (0, f"reached {size(25, 100)}")
+    assert resumed == f"from {count} at {there.name}" and count > 0
+
+
+def test_a_program_that_handles_the_signal_gets_it_in_place_of_its_script(sites):
+    here, there = sites
+    solver = f'trap "echo saved >state; exit 0" USR1; {READY} {IDLE}'
+    job = here.start(f"{RESUMED} sh -c '{solver}' && grid-checkpoint", **saving())
+    here.user.grid("migrate", job, "--site", there.name)
+    assert here.finish(job)["stdout"] == "saved\n"
 
 
 def test_a_file_that_changes_under_the_copy_is_refused(sites):

@@ -167,3 +167,25 @@ def test_a_job_that_ends_by_itself_before_it_is_signalled_does_not_move(centre, 
     migrate(centre, job, there.name)
     here.end(job)
     assert show(centre, job)["state"] == "completed" and len(show(centre, job)["attempts"]) == 1
+
+
+def test_options_that_make_no_sense_are_refused_with_the_cause(centre, here):
+    user = centre.add_user("una")
+    for options, cause in [
+            ("--checkpoint-signal USR2", "has no files"),
+            ("--checkpoint ../state", "../state"),
+            ("--checkpoint /scratch/state", "/scratch/state"),
+            ("--checkpoint a/**/b", "cannot have **"),
+            ("--checkpoint a --checkpoint-signal KILL", "KILL cannot ask"),
+            ("--checkpoint a --checkpoint-grace 2h", "at most 1h"),
+            ("--checkpoint a --no-requeue", "--no-requeue rules out"),
+            ("--abandon-after 1h --no-requeue", "--no-requeue rules out"),
+            ("--abandon-after 0s", "above zero")]:
+        done = user.grid("submit", *options.split(), "--", "true", status=None)
+        assert done.returncode in (1, 2) and cause in done.stderr, options
+    assert user.json("jobs", "--all") == []
+    job = user.submit("--site", here.name, "--checkpoint", "./state/", "--checkpoint-signal",
+                      "SIGTERM", "--abandon-after", "2h", "--", "true")
+    spec = here.order_for(job)["spec"]
+    assert spec["checkpoint"] == {"files": ["state"], "signal": "TERM", "grace_s": 300}
+    assert spec["abandon_after_s"] == 7200
