@@ -21,6 +21,7 @@ struct client {
 
     GMutex lock; /* keeps the watcher off `http` while it is replaced */
     struct http *http;
+    char *first_url;
 
     bool watching;
     pthread_t watcher;
@@ -60,17 +61,36 @@ static bool reconnect(struct client *client, GError **error)
     if (client->interrupted)
         http_interrupt(http);
     g_mutex_unlock(&client->lock);
+    g_free(client->first_url);
+    client->first_url = g_strdup(http_url(http));
     client_set_patience(client, client->patience);
     return true;
+}
+
+/* Keeps what the replies have taught for the next command. Returns whether to connect again. A
+ * failure is not this command's concern, and the next one tries again. */
+static bool keep_up(struct client *client)
+{
+    bool changed = false;
+
+    if (!http_stamp(client->http) || client->interrupted)
+        return false;
+    if (!g_str_equal(http_url(client->http), client->first_url))
+        membership_prefer(client->settings, http_url(client->http));
+    g_free(client->first_url);
+    client->first_url = g_strdup(http_url(client->http));
+    membership_follow(client->settings, http_stamp(client->http), &changed, NULL);
+    return changed;
 }
 
 void client_renew(struct client *client)
 {
     g_autoptr(GError) error = NULL;
+    const bool changed = keep_up(client);
     bool renewed = false;
 
     if (membership_renew(client->settings, &renewed, &error) &&
-        (!renewed || reconnect(client, &error)))
+        (!(renewed || changed) || reconnect(client, &error)))
         return;
     /* The request that follows reports an outage or a revocation better. */
     if (client->renewal_failed || error_is_transient(error) ||
@@ -126,6 +146,9 @@ void client_free(struct client *client)
         pthread_join(client->watcher, NULL);
         pthread_sigmask(SIG_UNBLOCK, &client->signals, NULL);
     }
+    if (client->http)
+        keep_up(client);
+    g_free(client->first_url);
     g_clear_pointer(&client->http, http_free);
     g_clear_pointer(&client->settings, settings_free);
     g_mutex_clear(&client->lock);

@@ -6,6 +6,8 @@
 
 enum {
     CONNECT_TIMEOUT_S = 10,
+    HASTY_CONNECT_TIMEOUT_S = 3, /* while there is another URL to try */
+    SUSPICIOUS_SILENCE_S = 4,
     SILENCE_TIMEOUT_S = 2 * HTTP_MAX_WAIT_S + 10,
     FIRST_PAUSE_MS = 50,
     LONGEST_PAUSE_MS = 1000,
@@ -19,6 +21,8 @@ struct http {
     struct detour detour;
     struct curl_slist *connect_to;
     size_t current; /* the URL that answered last */
+    bool hasty;     /* there are several, and the last round did not fail at all of them */
+    char stamp[STAMP_LENGTH + 1];
     int patience_s;
     void (*on_outage)(const GError *error);
     atomic_bool interrupted;
@@ -49,6 +53,17 @@ static size_t collect(const char *data, size_t size, size_t count, void *context
     return size * count;
 }
 
+static size_t read_header(const char *data, size_t size, size_t count, void *context)
+{
+    static const char name[] = STAMP_HEADER ": ";
+    struct http *http = context;
+
+    if (size * count > strlen(name) + STAMP_LENGTH &&
+        g_ascii_strncasecmp(data, name, strlen(name)) == 0)
+        memcpy(http->stamp, data + strlen(name), STAMP_LENGTH);
+    return size * count;
+}
+
 static void set_pem(CURL *easy, CURLoption option, const char *pem)
 {
     struct curl_blob blob = {(void *)pem, strlen(pem), CURL_BLOB_COPY};
@@ -63,16 +78,18 @@ struct http *http_new(char *const *urls, const char *authority, const char *cred
 
     http->multi = curl_multi_init();
     http->urls = g_strdupv((char **)urls);
+    http->hasty = urls[1] != NULL;
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "gridspan/" GRIDSPAN_VERSION);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_TIMEOUT_S);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, http->cause);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, collect);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, read_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, http);
     curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     if (authority) {
@@ -132,6 +149,24 @@ bool http_used_proxy(const struct http *http)
     return status != 0;
 }
 
+const char *http_stamp(const struct http *http)
+{
+    return http->stamp[0] ? http->stamp : NULL;
+}
+
+const char *http_url(const struct http *http)
+{
+    return http->urls[http->current];
+}
+
+void http_prefer(struct http *http, const char *url)
+{
+    const int index = enum_from_name((const char *const *)http->urls, url);
+
+    if (index >= 0)
+        http->current = (size_t)index;
+}
+
 void http_set_patience(struct http *http, int seconds, void (*on_outage)(const GError *error))
 {
     http->patience_s = seconds;
@@ -144,20 +179,66 @@ void http_interrupt(struct http *http)
     curl_multi_wakeup(http->multi);
 }
 
+/* A frozen API and one that is busy with a long poll are both silent. Only the second can shake
+ * hands on a new connection. */
+struct vigil {
+    CURL *knock;
+    curl_off_t bytes;
+    int64_t quiet_since;
+};
+
+static void stop_knocking(const struct http *http, struct vigil *vigil)
+{
+    if (vigil->knock)
+        curl_multi_remove_handle(http->multi, vigil->knock);
+    g_clear_pointer(&vigil->knock, curl_easy_cleanup);
+    vigil->quiet_since = g_get_monotonic_time();
+}
+
+static void knock_if_silent(const struct http *http, struct vigil *vigil)
+{
+    curl_off_t sent = 0, received = 0;
+
+    curl_easy_getinfo(http->easy, CURLINFO_SIZE_UPLOAD_T, &sent);
+    curl_easy_getinfo(http->easy, CURLINFO_SIZE_DOWNLOAD_T, &received);
+    if (sent + received != vigil->bytes)
+        stop_knocking(http, vigil);
+    vigil->bytes = sent + received;
+    if (vigil->knock ||
+        g_get_monotonic_time() < vigil->quiet_since + SUSPICIOUS_SILENCE_S * G_TIME_SPAN_SECOND)
+        return;
+    vigil->knock = curl_easy_duphandle(http->easy);
+    curl_easy_setopt(vigil->knock, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(vigil->knock, CURLOPT_FRESH_CONNECT, 1L);
+    curl_easy_setopt(vigil->knock, CURLOPT_CONNECT_ONLY, 1L);
+    curl_multi_add_handle(http->multi, vigil->knock);
+}
+
 static CURLcode perform(struct http *http)
 {
+    struct vigil vigil = {.quiet_since = g_get_monotonic_time()};
     CURLcode result = CURLE_ABORTED_BY_CALLBACK;
-    int running = 1, queued;
+    int running, queued;
 
     http->cause[0] = '\0';
     curl_multi_add_handle(http->multi, http->easy);
-    while (!http->interrupted && curl_multi_perform(http->multi, &running) == CURLM_OK && running)
-        curl_multi_poll(http->multi, NULL, 0, SILENCE_TIMEOUT_S * 1000, NULL);
+    while (!http->interrupted && curl_multi_perform(http->multi, &running) == CURLM_OK) {
+        const CURLMsg *done = curl_multi_info_read(http->multi, &queued);
 
-    const CURLMsg *message = curl_multi_info_read(http->multi, &queued);
-
-    if (message)
-        result = message->data.result;
+        if (done &&
+            (done->easy_handle == http->easy || done->data.result == CURLE_OPERATION_TIMEDOUT)) {
+            result = done->data.result;
+            break;
+        }
+        if (done) {
+            stop_knocking(http, &vigil);
+            continue;
+        }
+        if (http->hasty)
+            knock_if_silent(http, &vigil);
+        curl_multi_poll(http->multi, NULL, 0, http->hasty ? 500 : SILENCE_TIMEOUT_S * 1000, NULL);
+    }
+    stop_knocking(http, &vigil);
     curl_multi_remove_handle(http->multi, http->easy);
     return result;
 }
@@ -201,6 +282,8 @@ static GBytes *try_once(struct http *http, const struct call *call, GError **err
 
     curl_easy_setopt(http->easy, CURLOPT_URL, url);
     curl_easy_setopt(http->easy, CURLOPT_PROXY, choose_proxy(&http->detour, url));
+    curl_easy_setopt(http->easy, CURLOPT_CONNECTTIMEOUT,
+                     (long)(http->hasty ? HASTY_CONNECT_TIMEOUT_S : CONNECT_TIMEOUT_S));
     curl_easy_setopt(http->easy, CURLOPT_HTTPHEADER, &headers);
     curl_easy_setopt(http->easy, CURLOPT_WRITEDATA, reply);
     curl_easy_setopt(http->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
@@ -244,6 +327,8 @@ static GBytes *try_each(struct http *http, const struct call *call, bool *again,
             error_hint(error, _("The request may have taken effect. Look before you repeat it."));
             *again = false;
         }
+        if (reply || tried == count)
+            http->hasty = reply && count > 1;
         if (!*again)
             return reply;
         http->current = (http->current + 1) % count;

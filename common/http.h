@@ -6,7 +6,10 @@
 #include "common/detour.h"
 #include "common/json.h"
 
-enum { HTTP_MAX_BODY = 64 << 20, HTTP_MAX_WAIT_S = 25 };
+enum { HTTP_MAX_BODY = 64 << 20, HTTP_MAX_WAIT_S = 25, STAMP_LENGTH = 16 };
+
+/* In every reply. It changes when the centre's URLs or authorities do. */
+#define STAMP_HEADER "Gridspan-Stamp"
 
 /* Whether a request may be sent again when its reply was lost. */
 enum repeat { REPEAT_SAFE, REPEAT_UNSAFE };
@@ -27,6 +30,13 @@ void http_set_detour(struct http *http, const struct detour *detour);
 
 /* Whether the last request opened a connection through an HTTP proxy. */
 bool http_used_proxy(const struct http *http);
+
+/* That of the last reply; or NULL. */
+const char *http_stamp(const struct http *http);
+
+/* The URL that is tried first: the one that answered last. One that it lacks is not preferred. */
+const char *http_url(const struct http *http);
+void http_prefer(struct http *http, const char *url);
 
 /* How long transient failures are retried: 0 (at first) tries each URL once, and a negative
  * number never gives up. `on_outage`, if given, is called once in each request that has to wait. */

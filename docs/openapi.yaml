@@ -7,23 +7,33 @@ info:
     from the federation's authority; `x-roles` names who may call a route. A user who asks for
     another's job or files gets `not_found`. Unknown fields and query parameters are refused,
     except from gateways. Error codes and limits are in errors.md, and the order of the gateway's
-    calls in protocol.md.
+    calls in protocol.md. Every reply has the header `Gridspan-Stamp`, with the `stamp` of
+    /v1/authority.
 paths:
   /v1/authority:
     get:
-      summary: The authority's certificate, to be checked against an invitation's fingerprint
+      summary: What the centre is known by. Check an invitation's fingerprint against `trusted`
       x-roles: [nobody, user, operator, site]
       responses:
         "200":
-          description: PEM
-          content: {application/json: {schema: {type: object, required: [certificate], properties: {certificate: {type: string}}}}}
+          description: Certificates are PEM
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [certificate, trusted, urls, stamp]
+                properties:
+                  certificate: {type: string, description: Of the authority that issues certificates now}
+                  trusted: {type: array, items: {type: string}, description: "That one, and those that are replaced and not yet retired"}
+                  urls: {type: array, items: {type: string}}
+                  stamp: {type: string, description: It changes when any of these does}
         default: &error {$ref: "#/components/responses/Error"}
   /v1/enrol:
     post:
       summary: Redeem an invitation. A repeat with the same key succeeds again
       x-roles: [nobody, user, operator, site]
       requestBody:
-        content: {application/json: {schema: {type: object, required: [secret, csr], properties: {secret: {type: string}, csr: {type: string, description: PKCS 10 in PEM for a P-256 key}}}}}
+        content: {application/json: {schema: {type: object, required: [secret, csr], properties: {secret: {type: string}, name: {type: string, description: Refuses an invitation for anyone else}, csr: {type: string, description: PKCS 10 in PEM for a P-256 key}}}}}
       responses:
         "200": {$ref: "#/components/responses/Certificate"}
         default: *error
@@ -799,6 +809,55 @@ paths:
                   memory_weight: {type: number}
         default: *error
 
+  /v1/status:
+    get:
+      summary: Which scheduler leads, and what is unhealthy
+      x-roles: [operator]
+      responses:
+        "200":
+          description: The centre's state
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [healthy, leader, urls, services, database, sites, problems]
+                properties:
+                  healthy: {type: boolean, description: There are no problems}
+                  leader: {type: string, nullable: true, description: The name of a service}
+                  urls: {type: array, items: {type: string}}
+                  services:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, kind, state, host, pid, version, started_at, heard_at]
+                      properties:
+                        name: {type: string}
+                        kind: {type: string, enum: [api, scheduler]}
+                        state: {type: string, enum: [leading, standby, serving, silent]}
+                        host: {type: string}
+                        pid: {type: integer}
+                        version: {type: string}
+                        started_at: *time
+                        heard_at: *time
+                  database:
+                    type: object
+                    required: [version, synchronous, replicas, backed_up_at]
+                    properties:
+                      version: {type: string}
+                      synchronous: {type: boolean, description: Commits wait for a replica}
+                      replicas: {type: integer}
+                      backed_up_at: *time
+                  sites: {type: object, description: How many are in each state, additionalProperties: {type: integer}}
+                  problems:
+                    type: array
+                    items:
+                      type: object
+                      required: [kind, name, message]
+                      properties:
+                        kind: {type: string, enum: [api, scheduler, database, site]}
+                        name: {type: string, nullable: true}
+                        message: {type: string}
+        default: *error
   /v1/settings:
     get:
       summary: The live settings

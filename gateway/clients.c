@@ -8,6 +8,7 @@ enum { IDLE_KEPT = 6 };
 
 struct loan {
     const void *owner;
+    const char *url; /* interned: the one that it was to try first */
     bool spent;
 };
 
@@ -17,6 +18,9 @@ struct clients {
     GQueue idle;
     GHashTable *loans; /* by client */
     bool closed;
+    const char *preferred; /* interned: the URL that a client last moved to; or NULL */
+    char stamp[STAMP_LENGTH + 1];
+    bool news; /* the stamp has changed since clients_renew() */
 };
 
 static void drop_idle(struct clients *clients)
@@ -57,9 +61,12 @@ struct http *clients_borrow(struct clients *clients, const void *owner, GError *
     }
     struct http *http = clients->idle.length > 0 ? g_queue_pop_head(&clients->idle)
                                                  : membership_connect(clients->settings, error);
-    if (http)
-        g_hash_table_insert(clients->loans, http,
-                            g_memdup2(&(struct loan){owner}, sizeof(struct loan)));
+    if (!http)
+        return NULL;
+    http_prefer(http, clients->preferred);
+    const struct loan loan = {owner, g_intern_string(http_url(http))};
+
+    g_hash_table_insert(clients->loans, http, g_memdup2(&loan, sizeof loan));
     return http;
 }
 
@@ -69,6 +76,12 @@ void clients_return(struct clients *clients, struct http *http)
     const struct loan *loan = g_hash_table_lookup(clients->loans, http);
     bool reusable = !loan->spent && clients->idle.length < IDLE_KEPT;
 
+    if (!g_str_equal(loan->url, http_url(http)))
+        clients->preferred = g_intern_string(http_url(http));
+    if (http_stamp(http) && !g_str_equal(http_stamp(http), clients->stamp)) {
+        g_strlcpy(clients->stamp, http_stamp(http), sizeof clients->stamp);
+        clients->news = true;
+    }
     g_hash_table_remove(clients->loans, http);
     if (reusable)
         g_queue_push_head(&clients->idle, http);
@@ -125,14 +138,37 @@ void clients_close(struct clients *clients)
     recall(clients, NULL, RECALL_AT_ONCE);
 }
 
+void clients_reload(struct clients *clients)
+{
+    HOLD_LOCK(&clients->lock);
+
+    drop_idle(clients);
+    recall(clients, NULL, RECALL_AFTER_USE);
+}
+
+bool clients_have_news(struct clients *clients)
+{
+    HOLD_LOCK(&clients->lock);
+
+    return clients->news;
+}
+
+static char *take_stamp(struct clients *clients)
+{
+    HOLD_LOCK(&clients->lock);
+
+    clients->news = false;
+    return clients->stamp[0] ? g_strdup(clients->stamp) : NULL;
+}
+
 bool clients_renew(struct clients *clients, bool *renewed, GError **error)
 {
-    if (!membership_renew(clients->settings, renewed, error))
-        return false;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
-    if (*renewed) {
-        drop_idle(clients);
-        recall(clients, NULL, RECALL_AFTER_USE);
-    }
-    return true;
+    g_autofree char *stamp = take_stamp(clients);
+    bool changed = false;
+    const bool done = membership_follow(clients->settings, stamp, &changed, error) &&
+                      membership_renew(clients->settings, renewed, error);
+
+    if (changed || *renewed)
+        clients_reload(clients);
+    return done;
 }

@@ -24,5 +24,11 @@ void clients_interrupt(struct clients *clients, const void *owner);
 /* Ends all requests, and refuses later ones. */
 void clients_close(struct clients *clients);
 
-/* Renews the certificate if it is time. Later requests use the new one. */
+/* Later requests read the credentials anew. */
+void clients_reload(struct clients *clients);
+
+/* Whether the centre's URLs or authority may have changed since the last clients_renew(). */
+bool clients_have_news(struct clients *clients);
+
+/* Takes those over, and renews the certificate if it is time. Later requests use what is new. */
 bool clients_renew(struct clients *clients, bool *renewed, GError **error);

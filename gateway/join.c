@@ -146,12 +146,6 @@ static bool prepare_folders(const struct config *config, GError **error)
     g_autofree char *journal = g_build_filename(config->dir, FOLDER_JOURNAL, "log", NULL);
     owned(account) account = account_new(config->spool, config->environment);
 
-    if (folder_has_mark(config->dir, FOLDER_SETTINGS)) {
-        error_set(error, ERR_ALREADY_EXISTS, _("a site has already joined in %s"), config->dir);
-        error_hint(error, _("Choose another folder with --dir. To join again and keep the jobs, "
-                            "move " FOLDER_SETTINGS " away first."));
-        return false;
-    }
     if (g_mkdir_with_parents(config->dir, 0700) != 0)
         return fail_errno(error, _("cannot make the folder %s"), config->dir);
 
@@ -164,6 +158,48 @@ static bool prepare_folders(const struct config *config, GError **error)
     return spool && spool_check(spool, error) && spool_check_links(spool, error);
 }
 
+static bool has_choices(const struct options *options)
+{
+    for (size_t i = 0; i < CHOICES; i++)
+        if (options->texts[i])
+            return true;
+    return options->storage || options->variables || options->detour.via || options->detour.proxy;
+}
+
+static void print_summary(const struct config *config, const char *site, const char *path)
+{
+    g_autoptr(json_t) summary =
+        json_pack("{s:o, s:s, s:o}", "site", json_from_text(site), "adapter", config->adapter->name,
+                  "settings", json_from_text(path));
+
+    print_json(summary);
+}
+
+/* Only the credentials change. A gateway that is running takes them up by itself. */
+static bool rejoin(const struct options *options, const char *dir, const char *path,
+                   const char *invitation, GError **error)
+{
+    if (has_choices(options)) {
+        error_set(error, ERR_ALREADY_EXISTS, _("a site has already joined in %s"), dir);
+        error_hint(error, _("Choose another folder with --dir. To join that site again, with its "
+                            "settings and jobs, give only the invitation."));
+        return false;
+    }
+    owned(config) config = config_load(dir, error);
+    g_autofree char *site =
+        config ? membership_rejoin(invitation, MEMBER_SITE, config->file, error) : NULL;
+
+    if (!site && error_code(*error) == ERR_INVITATION_REFUSED)
+        error_detail(error, _("A site has already joined in %s; --dir chooses another folder."),
+                     dir);
+    if (!site)
+        return false;
+    if (options->json)
+        print_summary(config, site, path);
+    print_note(_("Joined again as the site \"%s\". Its settings and jobs are kept."), site);
+    return true;
+}
+
 static bool join(struct options *options, const char *invitation, GError **error)
 {
     g_autofree char *dir = folder_resolve(options->dir);
@@ -171,6 +207,8 @@ static bool join(struct options *options, const char *invitation, GError **error
     g_autoptr(GHashTable) values = g_hash_table_new(g_str_hash, g_str_equal);
     owned(config) config = config_new(dir);
 
+    if (folder_has_mark(dir, FOLDER_SETTINGS))
+        return rejoin(options, dir, path, invitation, error);
     if (!detour_check_options(&options->detour, error) || !choose(config, options, values, error) ||
         !prepare_folders(config, error))
         return false;
@@ -188,11 +226,8 @@ static bool join(struct options *options, const char *invitation, GError **error
         return false;
 
     g_autofree char *quoted = g_shell_quote(dir);
-    g_autoptr(json_t) summary =
-        json_pack("{s:o, s:s, s:o}", "site", json_from_text(enrolment->name), "adapter",
-                  config->adapter->name, "settings", json_from_text(path));
     if (options->json)
-        print_json(summary);
+        print_summary(config, enrolment->name, path);
     print_note(_("Joined as the site \"%s\", with the adapter %s. The settings are in %s."),
                enrolment->name, config->adapter->name, path);
     if (config->adapter->limits)

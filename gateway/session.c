@@ -143,6 +143,9 @@ static void finish_call(struct task *base, const GError *error)
     else if (reply && !take_hello(session, reply, &misread))
         error = misread;
     set_outage(session, error);
+    /* The site's admin may have joined it again. */
+    if (error)
+        clients_reload(base->gateway->clients);
     if (error)
         call_after(session, error_is_transient(error) ? RETRY_AWAY_MS : RETRY_REFUSED_MS);
     else
@@ -208,7 +211,8 @@ static void finish_renewal(struct task *base, const GError *error)
 
 void session_tick(struct session *session)
 {
-    if (session->renewing || g_get_monotonic_time() < session->renew_at)
+    if (session->renewing || (g_get_monotonic_time() < session->renew_at &&
+                              !clients_have_news(session->gateway->clients)))
         return;
     struct renewal *renewal = g_new0(struct renewal, 1);
     renewal->task = (struct task){run_renewal, finish_renewal, session->gateway};

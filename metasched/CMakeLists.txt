@@ -5,5 +5,5 @@ foreach(folder engine policies sim store templates scheduler api)
   add_subdirectory(${folder})
 endforeach()
 
-add_executable(grid-metasched main.c setup.c)
+add_executable(grid-metasched identity.c main.c pulse.c serve.c setup.c)
 target_link_libraries(grid-metasched PRIVATE api scheduler sim)

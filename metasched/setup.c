@@ -1,12 +1,8 @@
-/* `init` and `invite`, which reach the database directly and so work while the API is down. */
+/* Finding, reading and writing centre.conf. */
 #include "metasched/setup.h"
 
 #include "common/settings.h"
-#include "metasched/api/invite.h"
-#include "metasched/store/members.h"
-#include "security/invitation.h"
-
-#include <glib/gstdio.h>
+#include "metasched/store/schema.h"
 
 static const char *const known_settings[] = {"centre.database", "centre.listen", "centre.plugins",
                                              NULL};
@@ -17,6 +13,7 @@ void setup_clear(struct setup *setup)
     g_free(setup->database);
     g_free(setup->listen);
     g_free(setup->plugins);
+    g_free(setup->name);
 }
 
 static void choose_config(struct setup *setup)
@@ -56,24 +53,18 @@ bool setup_load(struct setup *setup, GError **error)
     return valid != NULL;
 }
 
-json_t *setup_invite(const struct setup *setup, const char *user, GError **error)
+struct store *setup_connect(struct setup *setup, GError **error)
 {
-    owned(store) store = store_new(setup->database, error);
-    auto_federation federation = {0};
-    struct member member;
+    owned(store) store = setup_load(setup, error) ? store_new(setup->database, error) : NULL;
 
-    if (!store || !store_connect(store, error) || !federation_open(store, &federation, error) ||
-        !member_find(store, MEMBER_USER, user, &member, error))
-        return NULL;
-    owned(authority) authority = authority_load(federation.authority, error);
-
-    return authority ? invite(store, &(struct centre){federation.url, authority}, &member, error)
-                     : NULL;
+    return store && store_connect(store, error) && schema_check_present(store, error)
+               ? g_steal_pointer(&store)
+               : NULL;
 }
 
-/* Leaves alone a file that names this database, and refuses one that names another. */
-static bool write_config(const struct setup *setup, bool *written, GError **error)
+bool setup_write(struct setup *setup, bool *written, GError **error)
 {
+    choose_config(setup);
     if (strpbrk(setup->database, "\r\n"))
         return fail(error, ERR_INVALID_INPUT, _("the database's URL has a line break"));
     if (g_file_test(setup->config, G_FILE_TEST_EXISTS)) {
@@ -100,25 +91,4 @@ static bool write_config(const struct setup *setup, bool *written, GError **erro
 
     *written = settings_write(setup->config, text, error);
     return *written;
-}
-
-json_t *setup_init(struct setup *setup, const char *url, const char *operator_name, GError **error)
-{
-    g_autoptr(GUri) uri = centre_url_parse(url, error);
-    owned(store) store =
-        uri && text_check_name(operator_name, error) ? store_new(setup->database, error) : NULL;
-    bool written = false;
-
-    choose_config(setup);
-    if (!store || !store_connect(store, error) || !write_config(setup, &written, error))
-        return NULL;
-    auto_federation federation = {g_strndup(url, strlen(url) - g_str_has_suffix(url, "/")),
-                                  authority_generate()};
-
-    if (federation_create(store, &federation, operator_name, error))
-        return setup_invite(setup, operator_name, error);
-    /* A federation that was already there is what the file describes. */
-    if (written && error_code(*error) != ERR_ALREADY_EXISTS)
-        g_unlink(setup->config);
-    return NULL;
 }

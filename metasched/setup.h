@@ -1,7 +1,7 @@
 /* The centre's settings file, and the first steps that its commands share. */
 #pragma once
 
-#include "metasched/store/schema.h"
+#include "metasched/store/store.h"
 
 /* From the command line. Any may be NULL. */
 struct setup {
@@ -9,16 +9,27 @@ struct setup {
     char *database;
     char *listen;
     char *plugins;
+    char *name;
 };
 
 void setup_clear(struct setup *setup);
 #define auto_setup __attribute__((cleanup(setup_clear))) struct setup
 
+#define TEXT_OPTION(name, target, description, argument)                                           \
+    {                                                                                              \
+        name, 0, 0, G_OPTION_ARG_FILENAME, target, description, argument                           \
+    }
+#define SETUP_OPTIONS(setup)                                                                       \
+    TEXT_OPTION("config", &(setup).config, N_("The centre's settings file"), "FILE"),              \
+        TEXT_OPTION("database", &(setup).database, N_("The PostgreSQL database"), "URL")
+
 /* Fills what the command line left unsaid from the settings file. With a database given and no
  * file named, none is read. */
 bool setup_load(struct setup *setup, GError **error);
 
-/* Makes a federation, writes the settings file, and returns the first operator's invitation. */
-json_t *setup_init(struct setup *setup, const char *url, const char *operator_name, GError **error);
+/* The same, and connects to the federation's database. */
+struct store *setup_connect(struct setup *setup, GError **error);
 
-json_t *setup_invite(const struct setup *setup, const char *user, GError **error);
+/* Writes a settings file for `database`. Leaves alone one that names it already, and refuses one
+ * that names another. */
+bool setup_write(struct setup *setup, bool *written, GError **error);

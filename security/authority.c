@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "security/pem.h"
 
+#include <inttypes.h>
 #include <openssl/err.h>
 #include <openssl/x509v3.h>
 
@@ -18,6 +19,7 @@ struct authority {
     X509_STORE *trusted;
     char *pem;
     char *fingerprint;
+    GString *endorsements;
 };
 
 struct applicant {
@@ -79,6 +81,15 @@ static void sign_leaf(const struct authority *authority, X509 *certificate, cons
     sign(certificate, issuer, authority->key);
 }
 
+static void sign_authority(X509 *certificate, X509 *issuer, EVP_PKEY *issuer_key)
+{
+    extend(certificate, issuer, NID_basic_constraints, "critical,CA:TRUE");
+    extend(certificate, issuer, NID_key_usage, "critical,keyCertSign,cRLSign");
+    if (issuer != certificate)
+        extend(certificate, issuer, NID_authority_key_identifier, "keyid");
+    sign(certificate, issuer, issuer_key);
+}
+
 static char *credentials_text(const EVP_PKEY *key, const X509 *certificate)
 {
     g_autofree char *first = key_to_pem(key);
@@ -87,33 +98,66 @@ static char *credentials_text(const EVP_PKEY *key, const X509 *certificate)
     return g_strconcat(first, second, NULL);
 }
 
-char *authority_generate(void)
+/* Takes both. */
+static struct authority *authority_new(EVP_PKEY *key, X509 *certificate)
 {
-    g_autoptr(EVP_PKEY) key = key_generate();
-    g_autofree char *name = text_random_hex(8);
-    g_autoptr(X509) certificate = draft(key, "authority", name, AUTHORITY_LIFETIME_S);
+    struct authority *authority = g_new(struct authority, 1);
 
-    extend(certificate, certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0");
-    extend(certificate, certificate, NID_key_usage, "critical,keyCertSign,cRLSign");
-    sign(certificate, certificate, key);
-    return credentials_text(key, certificate);
+    *authority = (struct authority){key,
+                                    certificate,
+                                    X509_STORE_new(),
+                                    certificate_to_pem(certificate),
+                                    certificate_fingerprint(certificate),
+                                    g_string_new(NULL)};
+    X509_STORE_add_cert(authority->trusted, certificate);
+    return authority;
+}
+
+struct authority *authority_generate(void)
+{
+    EVP_PKEY *key = key_generate();
+    g_autofree char *name = text_random_hex(8);
+    X509 *certificate = draft(key, "authority", name, AUTHORITY_LIFETIME_S);
+
+    sign_authority(certificate, certificate, key);
+    return authority_new(key, certificate);
 }
 
 struct authority *authority_load(const char *pem, GError **error)
 {
-    owned(authority) authority = g_new0(struct authority, 1);
+    g_autoptr(EVP_PKEY) key = key_from_pem(pem);
+    g_autoptr(X509) certificate = certificate_from_pem(pem);
 
-    authority->key = key_from_pem(pem);
-    authority->certificate = certificate_from_pem(pem);
-    if (!authority->key || !authority->certificate) {
-        error_set(error, ERR_INTERNAL, _("the stored authority is damaged"));
-        return NULL;
-    }
-    authority->trusted = X509_STORE_new();
-    X509_STORE_add_cert(authority->trusted, authority->certificate);
-    authority->pem = certificate_to_pem(authority->certificate);
-    authority->fingerprint = certificate_fingerprint(authority->certificate);
-    return g_steal_pointer(&authority);
+    if (key && certificate)
+        return authority_new(g_steal_pointer(&key), g_steal_pointer(&certificate));
+    error_set(error, ERR_INTERNAL, _("the stored authority is damaged"));
+    return NULL;
+}
+
+char *authority_key(const struct authority *authority)
+{
+    return key_to_pem(authority->key);
+}
+
+char *authority_endorse(const struct authority *authority, const struct authority *successor)
+{
+    g_autoptr(X509) certificate = draft(successor->key, "authority", "-", AUTHORITY_LIFETIME_S);
+
+    X509_set_subject_name(certificate, X509_get_subject_name(successor->certificate));
+    sign_authority(certificate, authority->certificate, authority->key);
+    return certificate_to_pem(certificate);
+}
+
+void authority_add_endorsement(struct authority *authority, const char *pem)
+{
+    g_string_append(authority->endorsements, pem);
+}
+
+void authority_trust(struct authority *authority, const char *pem)
+{
+    g_autoptr(X509) certificate = certificate_from_pem(pem);
+
+    X509_STORE_add_cert(authority->trusted, certificate);
 }
 
 void authority_free(struct authority *authority)
@@ -125,6 +169,7 @@ void authority_free(struct authority *authority)
     X509_STORE_free(authority->trusted);
     g_free(authority->pem);
     g_free(authority->fingerprint);
+    g_string_free(authority->endorsements, TRUE);
     g_free(authority);
 }
 
@@ -138,20 +183,24 @@ const char *authority_fingerprint(const struct authority *authority)
     return authority->fingerprint;
 }
 
-char *authority_server_credentials(const struct authority *authority, const char *host,
+char *authority_server_credentials(const struct authority *authority, char *const *hosts,
                                    GError **error)
 {
     g_autoptr(EVP_PKEY) key = key_generate();
     g_autoptr(X509) certificate = draft(key, "centre", "api", AUTHORITY_LIFETIME_S);
-    g_autofree char *name =
-        g_strconcat(g_hostname_is_ip_address(host) ? "IP:" : "DNS:", host, NULL);
+    g_autoptr(GString) names = g_string_new(NULL);
 
-    if (!extend(certificate, authority->certificate, NID_subject_alt_name, name)) {
-        error_set(error, ERR_INVALID_INPUT, _("cannot make a certificate for \"%s\""), host);
+    for (; *hosts; hosts++)
+        g_string_append_printf(names, "%s%s:%s", names->len ? "," : "",
+                               g_hostname_is_ip_address(*hosts) ? "IP" : "DNS", *hosts);
+    if (!extend(certificate, authority->certificate, NID_subject_alt_name, names->str)) {
+        error_set(error, ERR_INVALID_INPUT, _("cannot make a certificate for %s"), names->str);
         return NULL;
     }
     sign_leaf(authority, certificate, "serverAuth");
-    return credentials_text(key, certificate);
+    g_autofree char *own = credentials_text(key, certificate);
+
+    return g_strconcat(own, authority->endorsements->str, NULL);
 }
 
 struct applicant *applicant_from_request(const char *pem, GError **error)
@@ -203,16 +252,20 @@ static struct certificate *describe(const X509 *x509)
     struct certificate *certificate = g_new(struct certificate, 1);
 
     *certificate = (struct certificate){certificate_to_pem(x509), certificate_fingerprint(x509),
-                                        certificate_time(X509_get0_notAfter(x509))};
+                                        certificate_time(X509_get0_notAfter(x509)),
+                                        certificate_issued_at(x509), certificate_subject(x509)};
     return certificate;
 }
 
 struct certificate *authority_issue(const struct authority *authority,
-                                    const struct applicant *applicant, enum member_kind kind,
-                                    const char *name, int64_t lifetime_s)
+                                    const struct applicant *applicant, const struct member *member,
+                                    int64_t lifetime_s)
 {
-    g_autoptr(X509) certificate = draft(applicant->key, member_kind_names[kind], name, lifetime_s);
+    g_autoptr(X509) certificate =
+        draft(applicant->key, member_kind_names[member->kind], member->name, lifetime_s);
+    g_autofree char *id = g_strdup_printf("%" PRId64, member->id);
 
+    add_name(certificate, "UID", id);
     sign_leaf(authority, certificate, "clientAuth");
     return describe(certificate);
 }

@@ -8,23 +8,30 @@
 
 #include <stdint.h>
 
-/* A certificate is good from this long before it was made, for clocks that differ. */
-enum { CERTIFICATE_BACKDATE_S = 3600 };
-
 struct authority;
 
-/* A new authority's key and certificate, as PEM. */
-char *authority_generate(void);
+struct authority *authority_generate(void);
 
+/* From its key and certificate. */
 struct authority *authority_load(const char *pem, GError **error);
 void authority_free(struct authority *authority);
 DEFINE_OWNED(authority, authority_free)
 
+/* In PEM. */
+char *authority_key(const struct authority *authority);
 const char *authority_certificate(const struct authority *authority);
 const char *authority_fingerprint(const struct authority *authority);
 
-/* A fresh key and a certificate for `host`, a name or an address, as PEM. */
-char *authority_server_credentials(const struct authority *authority, const char *host,
+/* A certificate for the successor's key, by which those who trust `authority` come to trust it. */
+char *authority_endorse(const struct authority *authority, const struct authority *successor);
+
+/* Before the authority is shared: the endorsements that lead to it, newest first, and the
+ * certificates of earlier authorities whose members are still let in. */
+void authority_add_endorsement(struct authority *authority, const char *pem);
+void authority_trust(struct authority *authority, const char *pem);
+
+/* A fresh key, a certificate for `hosts` (names or addresses) and the endorsements, as PEM. */
+char *authority_server_credentials(const struct authority *authority, char *const *hosts,
                                    GError **error);
 
 /* A key whose holder has signed a request for a certificate. */
@@ -39,6 +46,8 @@ struct certificate {
     char *pem;
     char *fingerprint;
     int64_t expires_at;
+    int64_t issued_at;
+    struct member subject;
 };
 
 void certificate_free(struct certificate *certificate);
@@ -46,8 +55,8 @@ DEFINE_OWNED(certificate, certificate_free)
 
 /* Nothing but the key is taken from the applicant's request. */
 struct certificate *authority_issue(const struct authority *authority,
-                                    const struct applicant *applicant, enum member_kind kind,
-                                    const char *name, int64_t lifetime_s);
+                                    const struct applicant *applicant, const struct member *member,
+                                    int64_t lifetime_s);
 
 /* Checks that a client's certificate, in DER, is from this authority, for a client, and in date.
  * Whose it is, and whether it is revoked, the store knows by the fingerprint. */

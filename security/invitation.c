@@ -7,10 +7,11 @@
 
 #define PREFIX "gridspan-"
 
-char *invitation_format(enum member_kind kind, const char *url, const char *fingerprint,
+char *invitation_format(enum member_kind kind, char *const *urls, const char *fingerprint,
                         const char *secret)
 {
-    g_autofree char *encoded = g_base64_encode((const guchar *)url, strlen(url));
+    g_autofree char *list = g_strjoinv(",", (char **)urls);
+    g_autofree char *encoded = g_base64_encode((const guchar *)list, strlen(list));
 
     encoded[strcspn(encoded, "=")] = '\0';
     g_strdelimit(g_strdelimit(encoded, "+", '-'), "/", '_');
@@ -18,15 +19,16 @@ char *invitation_format(enum member_kind kind, const char *url, const char *fing
                            secret);
 }
 
-static char *decode_url(const char *encoded)
+static GStrv decode_urls(const char *encoded)
 {
     g_autofree char *padded =
         g_strdup_printf("%s%.*s", encoded, (int)(-strlen(encoded) % 4), "===");
     gsize size;
-    g_autofree guchar *url =
+    g_autofree guchar *bytes =
         g_base64_decode(g_strdelimit(g_strdelimit(padded, "-", '+'), "_", '/'), &size);
+    g_autofree char *list = g_strndup((const char *)bytes, size);
 
-    return g_strndup((const char *)url, size);
+    return g_strsplit(list ? list : "", ",", -1);
 }
 
 static struct invitation *from_parts(char *const *parts)
@@ -34,16 +36,15 @@ static struct invitation *from_parts(char *const *parts)
     if (g_strv_length((char **)parts) != 4 || !g_str_has_prefix(parts[0], PREFIX))
         return NULL;
     const int kind = enum_from_name(member_kind_names, parts[0] + strlen(PREFIX));
-    g_autofree char *url = decode_url(parts[1]);
-    g_autoptr(GUri) uri = centre_url_parse(url, NULL);
+    g_auto(GStrv) urls = decode_urls(parts[1]);
 
-    if (kind < 0 || !uri || !text_is_hex(parts[2], HASH_LENGTH) ||
+    if (kind < 0 || !centre_urls_check(urls, NULL) || !text_is_hex(parts[2], HASH_LENGTH) ||
         !text_is_hex(parts[3], 2 * INVITATION_SECRET_BYTES))
         return NULL;
     struct invitation *invitation = g_new(struct invitation, 1);
 
     *invitation =
-        (struct invitation){kind, g_steal_pointer(&url), g_strdup(parts[2]), g_strdup(parts[3])};
+        (struct invitation){kind, g_steal_pointer(&urls), g_strdup(parts[2]), g_strdup(parts[3])};
     return invitation;
 }
 
@@ -66,7 +67,7 @@ void invitation_free(struct invitation *invitation)
 {
     if (!invitation)
         return;
-    g_free(invitation->url);
+    g_strfreev(invitation->urls);
     g_free(invitation->fingerprint);
     g_free(invitation->secret);
     g_free(invitation);
@@ -85,4 +86,19 @@ GUri *centre_url_parse(const char *url, GError **error)
         error_hint(error, _("Write it like https://grid.example.org:8443."));
     }
     return uri;
+}
+
+bool centre_urls_check(char **urls, GError **error)
+{
+    if (names_empty(urls) || g_strv_length(urls) > CENTRE_MAX_URLS)
+        return fail(error, ERR_INVALID_INPUT, _("a centre has from 1 to %d URLs"), CENTRE_MAX_URLS);
+    for (; *urls; urls++) {
+        g_autoptr(GUri) uri = centre_url_parse(*urls, error);
+
+        if (!uri)
+            return false;
+        if (g_str_has_suffix(*urls, "/"))
+            (*urls)[strlen(*urls) - 1] = '\0';
+    }
+    return true;
 }

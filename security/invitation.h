@@ -1,21 +1,21 @@
 /* An invitation: one word that says where the centre is, pins its authority and holds a secret.
- *     gridspan-KIND.URL.FINGERPRINT.SECRET, with the URL in unpadded base64url */
+ *     gridspan-KIND.URLS.FINGERPRINT.SECRET, with commas between the URLs, in unpadded base64url */
 #pragma once
 
 #include "common/autoptr.h"
 #include "common/error.h"
 #include "security/role.h"
 
-enum { INVITATION_SECRET_BYTES = 20 };
+enum { INVITATION_SECRET_BYTES = 20, CENTRE_MAX_URLS = 8 };
 
 struct invitation {
     enum member_kind kind;
-    char *url;
+    GStrv urls;
     char *fingerprint;
     char *secret;
 };
 
-char *invitation_format(enum member_kind kind, const char *url, const char *fingerprint,
+char *invitation_format(enum member_kind kind, char *const *urls, const char *fingerprint,
                         const char *secret);
 
 /* White space is passed over, since mail programs break long words. */
@@ -25,3 +25,6 @@ DEFINE_OWNED(invitation, invitation_free)
 
 /* A centre's address: https://HOST[:PORT] and no more. */
 GUri *centre_url_parse(const char *url, GError **error);
+
+/* Checks a list of them, and drops their final slashes. */
+bool centre_urls_check(char **urls, GError **error);

@@ -1,201 +1,77 @@
-/* Joining and renewing. Key and certificate share one file, so that one rename replaces both. */
+/* Signing in, and keeping up with the centre: its URLs, its authority, and a certificate in date.
+ */
 #include "security/membership.h"
 
-#include "common/text.h"
 #include "common/units.h"
-#include "security/authority.h"
 #include "security/invitation.h"
-#include "security/pem.h"
+#include "security/papers.h"
 
-#include <glib/gstdio.h>
-
-enum { PEM_MAX_BYTES = 1 << 20, JOIN_PATIENCE_S = 3 };
-
-void enrolment_free(struct enrolment *enrolment)
-{
-    if (!enrolment)
-        return;
-    g_free(enrolment->name);
-    g_free(enrolment->settings);
-    g_free(enrolment);
-}
-
-static char *sibling_path(const char *settings_path, const char *suffix)
-{
-    const size_t cut = g_str_has_suffix(settings_path, ".conf") ? strlen(".conf") : 0;
-
-    return g_strdup_printf("%.*s%s", (int)(strlen(settings_path) - cut), settings_path, suffix);
-}
-
-static struct http *dial(const struct invitation *invitation, const struct detour *detour,
-                         const char *authority)
-{
-    struct http *http = http_new((char *[]){invitation->url, NULL}, authority, NULL);
-
-    http_set_detour(http, detour);
-    http_set_patience(http, JOIN_PATIENCE_S, NULL);
-    return http;
-}
-
-/* Returns only the certificate that was checked, whatever else the server sent with it. */
-static char *fetch_authority(const struct invitation *invitation, const struct detour *detour,
-                             GError **error)
-{
-    owned(http) http = dial(invitation, detour, NULL);
-    g_autoptr(json_t) reply = http_json(http, "GET", "/v1/authority", NULL, REPEAT_SAFE, error);
-
-    if (!reply && error_code(*error) == ERR_UNREACHABLE && !detour->via &&
-        url_is_loopback(invitation->url))
-        error_hint(error,
-                   _("If the centre is on another machine, say how to reach it with --via."));
-    if (!reply)
-        return NULL;
-    const char *pem = json_get_text(reply, "certificate");
-    g_autoptr(X509) certificate = pem ? certificate_from_pem(pem) : NULL;
-    g_autofree char *fingerprint = certificate ? certificate_fingerprint(certificate) : NULL;
-
-    if (g_strcmp0(fingerprint, invitation->fingerprint) == 0)
-        return certificate_to_pem(certificate);
-    error_set(error, ERR_INVITATION_REFUSED,
-              _("the server at %s is not the federation that made this invitation"),
-              invitation->url);
-    return NULL;
-}
-
-/* The key is on disk before the invitation is spent on it, and a second try finds it there. */
-static EVP_PKEY *joining_key(const char *path, GError **error)
-{
-    g_autoptr(GString) kept = text_read_file(path, PEM_MAX_BYTES, NULL);
-    g_autoptr(EVP_PKEY) key = kept ? key_from_pem(kept->str) : NULL;
-
-    if (key)
-        return g_steal_pointer(&key);
-    key = key_generate();
-    g_autofree char *pem = key_to_pem(key);
-
-    return settings_write(path, pem, error) ? g_steal_pointer(&key) : NULL;
-}
-
-/* Asks `route` for a certificate for `key` and stores both at `path`. Returns the member's name. */
-static char *obtain_credentials(struct http *http, const char *route, const char *secret,
-                                EVP_PKEY *key, const char *path, GError **error)
-{
-    g_autofree char *request = signing_request_for(key);
-    g_autoptr(json_t) body = json_pack("{s:s*, s:s}", "secret", secret, "csr", request);
-    g_autoptr(json_t) reply = http_json(http, "POST", route, body, REPEAT_SAFE, error);
-
-    if (!reply)
-        return NULL;
-    if (!json_get_text(reply, "certificate") || !json_get_text(reply, "name")) {
-        error_set(error, ERR_INTERNAL, _("the centre sent no certificate"));
-        return NULL;
-    }
-    g_autofree char *key_pem = key_to_pem(key);
-    g_autofree char *both = g_strconcat(key_pem, json_get_text(reply, "certificate"), NULL);
-
-    return settings_write(path, both, error) ? g_strdup(json_get_text(reply, "name")) : NULL;
-}
-
-static bool check_kind(const struct invitation *invitation, enum member_kind kind, GError **error)
-{
-    if (invitation->kind == kind)
-        return true;
-    error_set(error, ERR_INVITATION_REFUSED,
-              kind == MEMBER_USER ? _("this invitation is for a site")
-                                  : _("this invitation is for a user"));
-    error_hint(error, _("Give it to \"%s\"."),
-               kind == MEMBER_USER ? "grid-gateway join" : "grid login");
-    return false;
-}
-
-static char *federation_section(const char *url, const struct detour *detour,
-                                const char *authority_path, const char *credentials_path)
-{
-    g_autofree char *authority = g_path_get_basename(authority_path);
-    g_autofree char *credentials = g_path_get_basename(credentials_path);
-    GString *text = g_string_new(NULL);
-
-    g_string_printf(text, "[federation]\nurl = %s\nauthority = %s\ncredentials = %s\n", url,
-                    authority, credentials);
-    if (detour->via)
-        g_string_append_printf(text, "via = %s\n", detour->via);
-    if (detour->proxy)
-        g_string_append_printf(text, "proxy = %s\n", detour->proxy);
-    return g_string_free(text, FALSE);
-}
-
-static struct detour detour_to_keep(const struct detour *detour, enum member_kind kind,
-                                    const struct http *http)
-{
-    const char *proxy = detour->proxy;
-
-    if (!proxy && kind == MEMBER_SITE && http_used_proxy(http) &&
-        detour_check_proxy(detour_environment_proxy(), NULL))
-        proxy = detour_environment_proxy();
-    return (struct detour){g_strdup(detour->via), g_strdup(proxy)};
-}
-
-struct enrolment *membership_join(const char *text, enum member_kind kind,
-                                  const struct detour *detour, const char *settings_path,
-                                  GError **error)
-{
-    owned(invitation) invitation = invitation_parse(text, error);
-
-    if (!invitation || !check_kind(invitation, kind, error))
-        return NULL;
-    g_autofree char *key_path = sibling_path(settings_path, ".joining.pem");
-    g_autofree char *credentials_path = sibling_path(settings_path, ".pem");
-    g_autofree char *authority_path = sibling_path(settings_path, ".authority.pem");
-    g_autofree char *authority = fetch_authority(invitation, detour, error);
-    g_autoptr(EVP_PKEY) key = authority ? joining_key(key_path, error) : NULL;
-
-    if (!key)
-        return NULL;
-    owned(http) http = dial(invitation, detour, authority);
-    owned(enrolment) enrolment = g_new0(struct enrolment, 1);
-
-    enrolment->name =
-        obtain_credentials(http, "/v1/enrol", invitation->secret, key, credentials_path, error);
-    if (!enrolment->name || !settings_write(authority_path, authority, error))
-        return NULL;
-    g_unlink(key_path);
-    auto_detour kept = detour_to_keep(detour, kind, http);
-    enrolment->settings =
-        federation_section(invitation->url, &kept, authority_path, credentials_path);
-    return g_steal_pointer(&enrolment);
-}
-
-static GString *read_named_file(const struct settings *settings, const char *name, GError **error)
-{
-    g_autofree char *path = settings_path(settings, name);
-    GString *text = path ? text_read_file(path, PEM_MAX_BYTES, error) : NULL;
-
-    if (!path)
-        error_set(error, ERR_INVALID_SETTINGS, _("the setting is missing"));
-    if (!text)
-        settings_blame(settings, name, error);
-    return text;
-}
-
-static GStrv read_urls(const struct settings *settings, GError **error)
+GStrv membership_configured_urls(const struct settings *settings, GError **error)
 {
     g_auto(GStrv) urls = settings_list(settings, "federation.url");
-    bool valid = urls[0] || fail(error, ERR_INVALID_SETTINGS, _("the setting is missing"));
 
-    for (char **url = urls; valid && *url; url++) {
-        g_autoptr(GUri) uri = centre_url_parse(*url, error);
-
-        valid = uri != NULL;
-        if (g_str_has_suffix(*url, "/"))
-            (*url)[strlen(*url) - 1] = '\0';
-    }
-    if (valid)
+    if (!urls[0])
+        error_set(error, ERR_INVALID_SETTINGS, _("the setting is missing"));
+    else if (centre_urls_check(urls, error))
         return g_steal_pointer(&urls);
     settings_blame(settings, "federation.url", error);
     return NULL;
 }
 
-static bool read_detour(const struct settings *settings, struct detour *detour, GError **error)
+/* NULL unless they are good. */
+static GStrv urls_in(const json_t *object)
+{
+    struct reader in = reader_begin(object, NULL);
+    g_auto(GStrv) urls = reader_strings(&in, "urls", CENTRE_MAX_URLS, SIZE_MAX);
+
+    return centre_urls_check(urls, NULL) ? g_steal_pointer(&urls) : NULL;
+}
+
+GStrv membership_choose_urls(char *const *present, const json_t *centre)
+{
+    g_auto(GStrv) announced = urls_in(centre);
+
+    for (char *const *url = present; *url; url++)
+        if (names_have(announced, *url))
+            return g_steal_pointer(&announced);
+    return g_strdupv((char **)present);
+}
+
+/* The authority's file, and the URLs that are in use. */
+struct bearings {
+    struct paper authority;
+    GStrv configured;
+    GStrv urls;
+};
+
+static void bearings_clear(struct bearings *bearings)
+{
+    paper_clear(&bearings->authority);
+    g_strfreev(bearings->configured);
+    g_strfreev(bearings->urls);
+}
+
+#define auto_bearings __attribute__((cleanup(bearings_clear))) struct bearings
+
+static bool read_bearings(const struct settings *settings, struct bearings *bearings,
+                          GError **error)
+{
+    bearings->configured = membership_configured_urls(settings, error);
+    if (!bearings->configured ||
+        !paper_read(settings, "federation.authority", &bearings->authority, error))
+        return false;
+    g_autoptr(json_t) configured = json_from_strings(bearings->configured);
+
+    if (json_equal(configured, json_object_get(bearings->authority.note, "configured")))
+        bearings->urls = urls_in(bearings->authority.note);
+    else
+        json_object_clear(bearings->authority.note);
+    if (!bearings->urls)
+        bearings->urls = g_strdupv(bearings->configured);
+    return true;
+}
+
+bool membership_detour(const struct settings *settings, struct detour *detour, GError **error)
 {
     *detour = (struct detour){g_strdup(settings_text(settings, "federation.via")),
                               g_strdup(settings_text(settings, "federation.proxy"))};
@@ -210,47 +86,107 @@ static bool read_detour(const struct settings *settings, struct detour *detour, 
 
 struct http *membership_connect(const struct settings *settings, GError **error)
 {
-    g_auto(GStrv) urls = read_urls(settings, error);
-    g_autoptr(GString) authority =
-        urls ? read_named_file(settings, "federation.authority", error) : NULL;
-    g_autoptr(GString) credentials =
-        authority ? read_named_file(settings, "federation.credentials", error) : NULL;
+    auto_bearings bearings = {0};
+    auto_paper credentials = {0};
     auto_detour detour = {0};
 
-    if (!credentials || !read_detour(settings, &detour, error))
+    if (!read_bearings(settings, &bearings, error) ||
+        !paper_read(settings, "federation.credentials", &credentials, error) ||
+        !membership_detour(settings, &detour, error))
         return NULL;
-    struct http *http = http_new(urls, authority->str, credentials->str);
+    struct http *http = http_new(bearings.urls, bearings.authority.pem, credentials.pem);
+
     http_set_detour(http, &detour);
+    http_prefer(http, json_get_text(bearings.authority.note, "preferred"));
     return http;
 }
 
-static bool is_past_half_life(const X509 *certificate)
+void membership_prefer(const struct settings *settings, const char *url)
 {
-    const int64_t issued =
-        certificate_time(X509_get0_notBefore(certificate)) + CERTIFICATE_BACKDATE_S * 1000;
+    g_autofree char *path = settings_path(settings, "federation.authority");
+    auto_bearings bearings = {0};
 
-    return time_now() >= (issued + certificate_time(X509_get0_notAfter(certificate))) / 2;
+    if (!read_bearings(settings, &bearings, NULL))
+        return;
+    json_object_update_new(bearings.authority.note,
+                           json_pack("{s:s, s:o}", "preferred", url, "configured",
+                                     json_from_strings(bearings.configured)));
+    paper_write(path, bearings.authority.note, bearings.authority.pem, NULL);
+}
+
+static bool replace_credentials(const struct settings *settings, struct http *http, GError **error)
+{
+    g_autoptr(EVP_PKEY) key = key_generate();
+    g_autofree char *path = settings_path(settings, "federation.credentials");
+    g_autofree char *name = paper_obtain(http, "/v1/renew", json_object(), key, path, error);
+
+    return name != NULL;
+}
+
+static X509 *read_certificate(const struct settings *settings, GError **error)
+{
+    auto_paper credentials = {0};
+
+    if (!paper_read(settings, "federation.credentials", &credentials, error))
+        return NULL;
+    X509 *certificate = certificate_from_pem(credentials.pem);
+
+    if (!certificate) {
+        error_set(error, ERR_INVALID_SETTINGS, _("the file holds no certificate"));
+        settings_blame(settings, "federation.credentials", error);
+    }
+    return certificate;
 }
 
 bool membership_renew(const struct settings *settings, bool *renewed, GError **error)
 {
-    g_autoptr(GString) credentials = read_named_file(settings, "federation.credentials", error);
-    g_autoptr(X509) certificate = credentials ? certificate_from_pem(credentials->str) : NULL;
+    g_autoptr(X509) certificate = read_certificate(settings, error);
 
     *renewed = false;
-    if (credentials && !certificate) {
-        error_set(error, ERR_INVALID_SETTINGS, _("the file holds no certificate"));
-        settings_blame(settings, "federation.credentials", error);
-    }
-    if (!certificate || !is_past_half_life(certificate))
-        return certificate != NULL;
+    if (!certificate)
+        return false;
+    const int64_t expires_at = certificate_time(X509_get0_notAfter(certificate));
 
+    if (time_now() < (certificate_issued_at(certificate) + expires_at) / 2)
+        return true;
     owned(http) http = membership_connect(settings, error);
-    g_autoptr(EVP_PKEY) key = key_generate();
-    g_autofree char *path = settings_path(settings, "federation.credentials");
-    g_autofree char *name =
-        http ? obtain_credentials(http, "/v1/renew", NULL, key, path, error) : NULL;
 
-    *renewed = name != NULL;
+    *renewed = http && replace_credentials(settings, http, error);
     return *renewed;
+}
+
+static bool is_issued_by(const X509 *certificate, const char *authority_pem)
+{
+    g_autoptr(X509) authority = authority_pem ? certificate_from_pem(authority_pem) : NULL;
+
+    return authority &&
+           X509_NAME_cmp(X509_get_issuer_name(certificate), X509_get_subject_name(authority)) == 0;
+}
+
+bool membership_follow(const struct settings *settings, const char *stamp, bool *changed,
+                       GError **error)
+{
+    g_autofree char *path = settings_path(settings, "federation.authority");
+    auto_bearings bearings = {0};
+
+    *changed = false;
+    if (!stamp)
+        return true;
+    if (!read_bearings(settings, &bearings, error))
+        return false;
+    if (g_strcmp0(stamp, json_get_text(bearings.authority.note, "stamp")) == 0)
+        return true;
+    g_autoptr(X509) certificate = read_certificate(settings, error);
+    owned(http) http = certificate ? membership_connect(settings, error) : NULL;
+    g_autoptr(json_t) centre =
+        http ? http_json(http, "GET", "/v1/authority", NULL, REPEAT_SAFE, error) : NULL;
+
+    /* The stamp is written last, so that what fails is tried again. */
+    if (!centre || (!is_issued_by(certificate, json_get_text(centre, "certificate")) &&
+                    !replace_credentials(settings, http, error)))
+        return false;
+    g_auto(GStrv) urls = membership_choose_urls(bearings.urls, centre);
+
+    *changed = paper_write_trust(path, centre, bearings.configured, urls, error);
+    return *changed;
 }

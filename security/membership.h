@@ -28,9 +28,23 @@ struct enrolment *membership_join(const char *text, enum member_kind kind,
                                   const struct detour *detour, const char *settings_path,
                                   GError **error);
 
+/* Redeems an invitation for the member that `settings` signed in, which stay as they are. Refuses
+ * one for another member or federation, and does not spend it. Returns the member's name. */
+char *membership_rejoin(const char *text, enum member_kind kind, const struct settings *settings,
+                        GError **error);
+
 /* A client that signs in with the credentials as they are now. Sends nothing. */
 struct http *membership_connect(const struct settings *settings, GError **error);
 
 /* Replaces the credentials if half their life has passed, else sends nothing. After `*renewed`,
  * connect again; the old certificate stays good until it expires. */
 bool membership_renew(const struct settings *settings, bool *renewed, GError **error);
+
+/* Sends nothing if `stamp`, from http_stamp(), is NULL or known. Otherwise takes over the centre's
+ * URLs and authorities, and renews a certificate of a replaced one. After `*changed`, connect
+ * again. */
+bool membership_follow(const struct settings *settings, const char *stamp, bool *changed,
+                       GError **error);
+
+/* Has later connections try this URL first, if the files can be written. */
+void membership_prefer(const struct settings *settings, const char *url);

@@ -72,6 +72,25 @@ int64_t certificate_time(const ASN1_TIME *time)
     return (int64_t)timegm(&parts) * 1000;
 }
 
+struct member certificate_subject(const X509 *certificate)
+{
+    const X509_NAME *subject = X509_get_subject_name(certificate);
+    struct member member = {0};
+    char kind[16] = "", id[24] = "";
+
+    X509_NAME_get_text_by_NID(subject, NID_commonName, member.name, sizeof member.name);
+    X509_NAME_get_text_by_NID(subject, NID_organizationalUnitName, kind, sizeof kind);
+    X509_NAME_get_text_by_NID(subject, NID_userId, id, sizeof id);
+    member.kind = g_str_equal(kind, member_kind_names[MEMBER_SITE]) ? MEMBER_SITE : MEMBER_USER;
+    member.id = g_ascii_strtoll(id, NULL, 10);
+    return member;
+}
+
+int64_t certificate_issued_at(const X509 *certificate)
+{
+    return certificate_time(X509_get0_notBefore(certificate)) + CERTIFICATE_BACKDATE_S * 1000;
+}
+
 X509_REQ *signing_request_from_pem(const char *pem)
 {
     g_autoptr(BIO) stream = BIO_new_mem_buf(pem, -1);

@@ -2,6 +2,8 @@
  * Readers find their block anywhere in the text, and return NULL if there is none. */
 #pragma once
 
+#include "common/member.h"
+
 #include <glib.h>
 #include <openssl/x509.h>
 #include <stdint.h>
@@ -9,6 +11,9 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_PKEY, EVP_PKEY_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509_REQ, X509_REQ_free)
+
+/* A certificate is good from this long before it was made, for clocks that differ. */
+enum { CERTIFICATE_BACKDATE_S = 3600 };
 
 EVP_PKEY *key_generate(void);
 EVP_PKEY *key_from_pem(const char *pem);
@@ -22,6 +27,10 @@ char *certificate_fingerprint(const X509 *certificate);
 
 /* Milliseconds since the epoch. */
 int64_t certificate_time(const ASN1_TIME *time);
+int64_t certificate_issued_at(const X509 *certificate);
+
+/* Whom the federation's authority made it for. It does not say who is an operator. */
+struct member certificate_subject(const X509 *certificate);
 
 X509_REQ *signing_request_from_pem(const char *pem);
 char *signing_request_for(EVP_PKEY *key);

@@ -9,14 +9,17 @@
 
 #define OPERATOR "admin"
 
-/* The scheduler has no port to ask, so its log tells when it is at work. */
-#define SCHEDULER_READY "this scheduler leads"
+/* The scheduler has no port to ask, so its log tells when it leads, or knows that another does. */
+#define SCHEDULER_READY "scheduler leads"
+
+const char *const api_names[] = {[PAIR_FIRST] = "api", [PAIR_STANDBY] = "api-2"};
+const char *const scheduler_names[] = {[PAIR_FIRST] = "scheduler", [PAIR_STANDBY] = "scheduler-2"};
 
 struct centre {
     const struct layout *layout;
+    const struct plan *plan;
     char *config;
-    char *url;
-    char *listen; /* the API's option, or NULL */
+    char *urls[PAIR_STANDBY + 1]; /* the standby's may be NULL */
 };
 
 static bool run_metasched(const struct centre *centre, const char *const *argv, char **output,
@@ -32,9 +35,19 @@ static bool invite_operator(const struct centre *centre, char **invitation, GErr
 {
     const struct layout *layout = centre->layout;
     g_autofree char *database = postgres_url(layout);
-    const char *const init[] = {layout->metasched, "init",   "--config", centre->config,
-                                "--database",      database, "--url",    centre->url,
-                                "--operator",      OPERATOR, NULL};
+    const char *const init[] = {layout->metasched,
+                                "init",
+                                "--config",
+                                centre->config,
+                                "--database",
+                                database,
+                                "--operator",
+                                OPERATOR,
+                                "--url",
+                                centre->urls[PAIR_FIRST],
+                                centre->plan->standby ? "--url" : NULL,
+                                centre->urls[PAIR_STANDBY],
+                                NULL};
     const char *const invite[] = {layout->metasched, "invite",       OPERATOR,
                                   "--config",        centre->config, NULL};
 
@@ -48,12 +61,24 @@ static bool invite_operator(const struct centre *centre, char **invitation, GErr
     return run_metasched(centre, invite, invitation, error);
 }
 
+/* For a standby that is added later. Members learn of it at their next request. */
+static bool announce_standby(const struct centre *centre, GError **error)
+{
+    owned(part) api = part_new(centre->layout, api_names[PAIR_STANDBY]);
+    const char *const argv[] = {
+        centre->layout->metasched,  "url", "--config", centre->config, centre->urls[PAIR_FIRST],
+        centre->urls[PAIR_STANDBY], NULL};
+
+    return !centre->plan->standby || part_is_running(api) ||
+           run_metasched(centre, argv, NULL, error);
+}
+
 static bool start_service(const struct centre *centre, struct part *part, const char *service,
-                          const char *option, GError **error)
+                          const char *name, const char *option, GError **error)
 {
     const struct layout *layout = centre->layout;
-    const char *const argv[] = {layout->metasched, service, "--config",
-                                centre->config,    option,  NULL};
+    const char *const argv[] = {layout->metasched, service, "--config", centre->config,
+                                "--name",          name,    option,     NULL};
     const struct launch launch = {&layout->centre, layout->centre_dir, NULL, argv};
 
     return part_start(part, &launch, error);
@@ -66,24 +91,27 @@ static bool api_answers(void *http, GError **error)
     return reply != NULL;
 }
 
-static bool scheduler_leads(void *part, GError **error G_GNUC_UNUSED)
+static bool scheduler_is_ready(void *part, GError **error G_GNUC_UNUSED)
 {
     g_autofree char *log = part_read_log(part);
 
     return !log || strstr(log, SCHEDULER_READY);
 }
 
-static bool start_services(const struct centre *centre, GError **error)
+static bool start_pair(const struct centre *centre, enum pair pair, GError **error)
 {
-    owned(part) api = part_new(centre->layout, "api");
-    owned(part) scheduler = part_new(centre->layout, "scheduler");
-    char *const urls[] = {centre->url, NULL};
+    owned(part) api = part_new(centre->layout, api_names[pair]);
+    owned(part) scheduler = part_new(centre->layout, scheduler_names[pair]);
+    char *const urls[] = {centre->urls[pair], NULL};
     owned(http) nobody = http_new(urls, NULL, NULL);
+    g_autofree char *listen = g_strdup_printf(
+        "--listen=%s:%d", centre->plan->listening == LISTEN_ALL ? "0.0.0.0" : "127.0.0.1",
+        (int)(centre->plan->port + pair));
 
-    return start_service(centre, api, "api", centre->listen, error) &&
-           start_service(centre, scheduler, "scheduler", NULL, error) &&
+    return start_service(centre, api, "api", api_names[pair], listen, error) &&
+           start_service(centre, scheduler, "scheduler", scheduler_names[pair], NULL, error) &&
            part_await(api, api_answers, nobody, error) &&
-           part_await(scheduler, scheduler_leads, scheduler, error);
+           part_await(scheduler, scheduler_is_ready, scheduler, error);
 }
 
 static bool sign_in(const struct layout *layout, const char *invitation, GError **error)
@@ -94,25 +122,43 @@ static bool sign_in(const struct layout *layout, const char *invitation, GError 
     return enrolment && settings_write(layout->client_config, enrolment->settings, error);
 }
 
-struct http *centre_connect(const struct layout *layout, GError **error)
+static struct settings *load_client(const struct layout *layout, GError **error)
 {
     static const char *const known[] = {CLIENT_SETTINGS, NULL};
-    owned(settings) settings = settings_load(layout->client_config, known, error);
+
+    return settings_load(layout->client_config, known, error);
+}
+
+struct http *centre_connect(const struct layout *layout, GError **error)
+{
+    owned(settings) settings = load_client(layout, error);
 
     return settings ? membership_connect(settings, error) : NULL;
+}
+
+/* So that the first operator knows of a new standby before it is needed. */
+static bool learn_urls(const struct centre *centre, GError **error)
+{
+    char *const urls[] = {centre->urls[PAIR_STANDBY], NULL};
+    owned(settings) settings = load_client(centre->layout, error);
+    owned(http) nobody = http_new(urls, NULL, NULL);
+    bool changed;
+
+    return settings && api_answers(nobody, error) &&
+           membership_follow(settings, http_stamp(nobody), &changed, error);
 }
 
 struct http *centre_start(const struct layout *layout, const struct plan *plan, GError **error)
 {
     g_autofree char *config = g_build_filename(layout->centre_dir, "centre.conf", NULL);
-    g_autofree char *url = plan_url(plan);
+    g_autofree char *url = plan_url(plan, PAIR_FIRST);
+    g_autofree char *standby_url = plan->standby ? plan_url(plan, PAIR_STANDBY) : NULL;
     g_autofree char *invitation = NULL;
-    g_autofree char *listen = plan->listening == LISTEN_ALL
-                                  ? g_strdup_printf("--listen=0.0.0.0:%d", (int)plan->port)
-                                  : NULL;
-    const struct centre centre = {layout, config, url, listen};
+    const struct centre centre = {layout, plan, config, {url, standby_url}};
 
-    if (!invite_operator(&centre, &invitation, error) || !start_services(&centre, error) ||
+    if (!invite_operator(&centre, &invitation, error) || !announce_standby(&centre, error) ||
+        !start_pair(&centre, PAIR_FIRST, error) ||
+        (plan->standby && !start_pair(&centre, PAIR_STANDBY, error)) ||
         (invitation && !sign_in(layout, invitation, error)))
         return NULL;
 
@@ -125,5 +171,5 @@ struct http *centre_start(const struct layout *layout, const struct plan *plan, 
     if (!users && !error_is_transient(*error))
         error_hint(error, _("To sign in afresh, remove %s and run `grid up` again."),
                    layout->client_config);
-    return users ? g_steal_pointer(&http) : NULL;
+    return users && (!plan->standby || learn_urls(&centre, error)) ? g_steal_pointer(&http) : NULL;
 }

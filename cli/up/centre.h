@@ -9,3 +9,6 @@ struct http *centre_start(const struct layout *layout, const struct plan *plan, 
 
 /* The operator's client. Sends nothing. */
 struct http *centre_connect(const struct layout *layout, GError **error);
+
+/* The names of the parts, by enum pair. */
+extern const char *const api_names[], *const scheduler_names[];

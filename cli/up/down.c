@@ -20,7 +20,10 @@ static bool stop_parts(const struct layout *layout, char *const *parts, GError *
         if (g_str_has_prefix(*parts, "gateway-") && !stop(layout, *parts, SIGTERM, error))
             return false;
     }
-    return stop(layout, "scheduler", SIGTERM, error) && stop(layout, "api", SIGTERM, error) &&
+    return stop(layout, scheduler_names[PAIR_STANDBY], SIGTERM, error) &&
+           stop(layout, scheduler_names[PAIR_FIRST], SIGTERM, error) &&
+           stop(layout, api_names[PAIR_STANDBY], SIGTERM, error) &&
+           stop(layout, api_names[PAIR_FIRST], SIGTERM, error) &&
            stop(layout, "postgres", SIGINT, error); /* after SIGTERM it would wait for clients */
 }
 
@@ -53,8 +56,7 @@ int down_run(const struct command *command, int argc, char **argv, GError **erro
         return COMMAND_FAILED;
 
     g_auto(GStrv) parts = parts_thaw(layout);
-    owned(part) api = part_new(layout, "api");
-    int64_t jobs = part_is_running(api) ? count_jobs_at_sites(layout) : -1;
+    int64_t jobs = count_jobs_at_sites(layout);
     if (!stop_parts(layout, parts, error))
         return COMMAND_FAILED;
 

@@ -1,4 +1,5 @@
-/* One daemon of a private federation: "postgres", "api", "scheduler" or "gateway-NAME".
+/* One daemon of a private federation: "postgres", "api", "scheduler", "gateway-NAME", or the
+ * standby's "api-2" and "scheduler-2".
  *
  * It is running exactly while a process holds the lock on lock/NAME, and the kernel says which
  * process that is. run/NAME.pid decides nothing, so a stale file or a reused process id can neither

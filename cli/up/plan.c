@@ -163,6 +163,7 @@ static bool read_plan(struct plan *plan, const char *path, GError **error)
     reader_require(&reader, "port");
     plan->port = reader_int(&reader, "port", 1, UINT16_MAX, 0);
     plan->listening = reader_enum(&reader, "listen", listenings, LISTEN_LOOPBACK);
+    plan->standby = reader_bool(&reader, "standby", false);
 
     const json_t *sites = reader_array(&reader, "sites", MAX_SITES);
     if (!reader_end(&reader, UNKNOWN_REFUSED))
@@ -195,8 +196,9 @@ bool plan_save(const struct plan *plan, const struct layout *layout, GError **er
 {
     g_autofree char *path = plan_path(layout);
     json_t *sites = json_array();
-    g_autoptr(json_t) object = json_pack("{sI ss so}", "port", (json_int_t)plan->port, "listen",
-                                         listenings[plan->listening], "sites", sites);
+    g_autoptr(json_t) object =
+        json_pack("{sI ss sb so}", "port", (json_int_t)plan->port, "listen",
+                  listenings[plan->listening], "standby", plan->standby, "sites", sites);
 
     for (unsigned i = 0; i < plan->sites->len; i++) {
         const struct site_plan *site = plan->sites->pdata[i];
@@ -230,15 +232,22 @@ static int64_t choose_port(void)
 
     do
         port = g_random_int_range(FIRST_CHOSEN_PORT, LAST_CHOSEN_PORT + 1);
-    while (!port_is_free(port) && ++tries < PORT_TRIES);
+    while (!(port_is_free(port) && port_is_free(port + PAIR_STANDBY)) && ++tries < PORT_TRIES);
     return port;
 }
 
-bool plan_check_port(const struct plan *plan, GError **error)
+enum pair plan_last_pair(const struct plan *plan)
 {
-    if (port_is_free(plan->port))
+    return plan->standby ? PAIR_STANDBY : PAIR_FIRST;
+}
+
+bool plan_check_port(const struct plan *plan, enum pair pair, GError **error)
+{
+    if (plan->port + pair > UINT16_MAX)
+        return fail(error, ERR_USAGE, _("a standby needs the port after %d"), (int)plan->port);
+    if (port_is_free(plan->port + pair))
         return true;
-    error_set_errno(error, _("could not listen on port %d"), (int)plan->port);
+    error_set_errno(error, _("could not listen on port %d"), (int)(plan->port + pair));
     error_hint(error, _("Stop what uses it. A new federation can have another --port."));
     return false;
 }
@@ -267,6 +276,7 @@ bool plan_merge(struct plan *plan, const struct plan *asked, GError **error)
         error_hint(error, _("Leave out --port, or make a new federation with another --dir."));
         return false;
     }
+    plan->standby |= asked->standby;
     if (asked->listening != LISTEN_UNSAID)
         plan->listening = asked->listening;
     for (unsigned i = 0; i < asked->sites->len; i++) {
@@ -288,7 +298,7 @@ bool plan_merge(struct plan *plan, const struct plan *asked, GError **error)
            fail(error, ERR_TOO_LARGE, _("a private federation has at most %d sites"), MAX_SITES);
 }
 
-char *plan_url(const struct plan *plan)
+char *plan_url(const struct plan *plan, enum pair pair)
 {
-    return g_strdup_printf("https://127.0.0.1:%d", (int)plan->port);
+    return g_strdup_printf("https://127.0.0.1:%d", (int)(plan->port + pair));
 }

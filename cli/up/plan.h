@@ -19,6 +19,7 @@ enum listening { LISTEN_UNSAID, LISTEN_LOOPBACK, LISTEN_ALL };
 struct plan {
     int64_t port; /* 0: not chosen yet */
     enum listening listening;
+    bool standby;     /* a second API, on the next port, and a second scheduler */
     GPtrArray *sites; /* of struct site_plan */
 };
 
@@ -37,7 +38,11 @@ bool plan_save(const struct plan *plan, const struct layout *layout, GError **er
  * port and one local site, unless `asked` has its own. */
 bool plan_merge(struct plan *plan, const struct plan *asked, GError **error);
 
-/* Fails if something listens on the plan's port. */
-bool plan_check_port(const struct plan *plan, GError **error);
+/* The centre's pairs of an API and a scheduler. */
+enum pair { PAIR_FIRST, PAIR_STANDBY };
+enum pair plan_last_pair(const struct plan *plan);
 
-char *plan_url(const struct plan *plan);
+/* Fails if something listens on the pair's port. */
+bool plan_check_port(const struct plan *plan, enum pair pair, GError **error);
+
+char *plan_url(const struct plan *plan, enum pair pair);

@@ -25,22 +25,33 @@ static bool start_parts(const struct layout *layout, struct plan *plan, char *co
     return true;
 }
 
-static bool stop_api(const struct layout *layout, GError **error)
+static bool stop_apis(const struct layout *layout, GError **error)
 {
-    owned(part) api = part_new(layout, "api");
+    owned(part) first = part_new(layout, api_names[PAIR_FIRST]);
+    owned(part) standby = part_new(layout, api_names[PAIR_STANDBY]);
 
-    return part_stop(api, SIGTERM, error);
+    return part_stop(first, SIGTERM, error) && part_stop(standby, SIGTERM, error);
 }
 
-/* The port is checked before the plan is saved, so that a first choice can be corrected. */
+static bool check_ports(const struct layout *layout, const struct plan *plan, GError **error)
+{
+    for (enum pair pair = PAIR_FIRST; pair <= plan_last_pair(plan); pair++) {
+        owned(part) api = part_new(layout, api_names[pair]);
+
+        if (!part_is_running(api) && !plan_check_port(plan, pair, error))
+            return false;
+    }
+    return true;
+}
+
+/* The ports are checked before the plan is saved, so that a first choice can be corrected. */
 static bool bring_up(struct layout *layout, struct plan *plan, char *const *apps, GError **error)
 {
-    owned(part) api = part_new(layout, "api");
     owned(part) postgres = part_new(layout, "postgres");
     g_autofree char *down = layout_down_command(layout);
 
-    if ((!part_is_running(api) && !plan_check_port(plan, error)) ||
-        !plan_save(plan, layout, error) || !layout_prepare(layout, error))
+    if (!check_ports(layout, plan, error) || !plan_save(plan, layout, error) ||
+        !layout_prepare(layout, error))
         return false;
     if (start_parts(layout, plan, apps, error))
         return true;
@@ -51,13 +62,16 @@ static bool bring_up(struct layout *layout, struct plan *plan, char *const *apps
 
 static void report(const struct layout *layout, const struct plan *plan, bool json)
 {
-    g_autofree char *url = plan_url(plan);
+    g_autofree char *url = plan_url(plan, PAIR_FIRST);
     g_autofree char *down = layout_down_command(layout);
     g_autofree char *config = g_shell_quote(layout->client_config);
     g_autoptr(json_t) result = json_pack("{so ss so}", "dir", json_from_text(layout->dir), "url",
                                          url, "config", json_from_text(layout->client_config));
 
     print_note(_("The federation is running at %s. To stop it: %s"), url, down);
+    if (plan->standby)
+        print_note(_("Its standby is on port %d. `grid admin status` says who leads."),
+                   (int)plan->port + PAIR_STANDBY);
     if (plan->sites->len == 0)
         print_note(_("It has no site of its own. Add one with --site NAME:ADAPTER."));
     if (json)
@@ -92,7 +106,8 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
         {"app", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &apps,
          N_("Offer calculix, openfoam, mpi or a template's application, at one site or all"),
          "[SITE:]NAME|FILE"},
-        {"standby", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_NONE, &standby, "", NULL},
+        {"standby", 0, 0, G_OPTION_ARG_NONE, &standby,
+         N_("Add a second scheduler, and a second API on the next port"), NULL},
         {NULL},
     };
     const struct command_syntax syntax = {.options = options, .json = &json};
@@ -100,17 +115,15 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
 
     if (!arguments)
         return COMMAND_FAILED;
-    if (standby) {
-        error_set(error, ERR_UNSUPPORTED, _("this release cannot run a standby"));
-        return COMMAND_FAILED;
-    }
 
     owned(plan) asked = plan_parse(port, listen, sites, site_env, error);
     owned(layout) layout = asked ? layout_open(dir, LAYOUT_CREATE, error) : NULL;
     owned(plan) plan = layout ? plan_load(layout, error) : NULL;
     const enum listening before = plan ? plan->listening : LISTEN_UNSAID;
+    if (asked)
+        asked->standby = standby;
     if (!plan || !plan_merge(plan, asked, error) ||
-        (plan->listening != before && !stop_api(layout, error)) ||
+        (plan->listening != before && !stop_apis(layout, error)) ||
         !bring_up(layout, plan, apps, error))
         return COMMAND_FAILED;
     report(layout, plan, json);

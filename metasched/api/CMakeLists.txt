@@ -1,7 +1,7 @@
 add_library(api STATIC
   application.c ask.c call.c charter_routes.c deadlines.c dispatcher.c exchange.c file_routes.c
   gateway_routes.c invite.c job_routes.c licence_terms.c member_routes.c notifier.c reservation_routes.c routes.c
-  server.c setting_routes.c
+  centre.c server.c setting_routes.c status_route.c
   site_routes.c submit_route.c terms.c trust_routes.c waiting.c)
 target_sources(api PRIVATE template_jobs.c template_routes.c)
 target_link_libraries(api PUBLIC store security templates PRIVATE PkgConfig::HTTPD)

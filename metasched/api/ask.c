@@ -1,8 +1,8 @@
 /* The call remembers its question's id between runs. */
 #include "metasched/api/ask.h"
 
-#include "metasched/store/feed.h"
 #include "metasched/store/questions.h"
+#include "metasched/store/services.h"
 
 enum { PATIENCE_MS = 20000 };
 

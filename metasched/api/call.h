@@ -2,16 +2,10 @@
 #pragma once
 
 #include "common/job.h"
+#include "metasched/api/centre.h"
 #include "metasched/store/wake.h"
-#include "security/authority.h"
 
 enum { CALL_MAX_IDS = 5000, DESCRIPTION_MAX_BYTES = 1000, SHARES_MAX = 1000000000 };
-
-/* What every call shares. */
-struct centre {
-    const char *url;
-    const struct authority *authority;
-};
 
 struct call {
     const struct centre *centre;

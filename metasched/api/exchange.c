@@ -150,6 +150,7 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
 
     MHD_add_response_header(response, "Content-Type", call->reply_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+    MHD_add_response_header(response, STAMP_HEADER, service->centre->stamp);
     allow_transfer(service, connection, (int64_t)size);
     const enum MHD_Result queued = MHD_queue_response(
         connection, call->failure ? error_http_status(call->failure) : MHD_HTTP_OK, response);
@@ -193,7 +194,7 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
 
     if (!exchange) {
         *slot = exchange = g_new0(struct exchange, 1);
-        exchange->call = call_new(&service->centre);
+        exchange->call = call_new(service->centre);
         judge_headers(exchange, connection, method, path);
         if (!exchange->call->failure && exchange->declared_bytes > EAGER_BODY_BYTES)
             return hand_over(service, connection, exchange, TASK_ADMIT);

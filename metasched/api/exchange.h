@@ -8,7 +8,7 @@
 
 /* The first argument of each callback. */
 struct service {
-    struct centre centre;
+    const struct centre *centre;
     struct dispatcher *dispatcher;
     struct deadlines *deadlines;
 };

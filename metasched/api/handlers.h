@@ -88,6 +88,9 @@ HANDLER(remove_application);
 HANDLER(check_application);
 HANDLER(expand_and_submit_jobs);
 
+/* status_route.c */
+HANDLER(show_status);
+
 /* setting_routes.c */
 HANDLER(list_settings);
 HANDLER(get_setting);

@@ -98,6 +98,7 @@ static const struct route routes[] = {
      version_query},
     {"POST", "/v1/applications/{name}/check", check_application, PEOPLE, BODY_LARGE_JSON},
 
+    {"GET", "/v1/status", show_status, ROLE_OPERATOR},
     {"GET", "/v1/settings", list_settings, ROLE_OPERATOR},
     {"GET", "/v1/settings/{name}", get_setting, ROLE_OPERATOR},
     {"PUT", "/v1/settings/{name}", set_setting, ROLE_OPERATOR, BODY_JSON},

@@ -53,15 +53,15 @@ static int open_listener(const char *host, int port, GError **error)
     return fd;
 }
 
-static int choose_listener(GUri *url, const char *listen, GError **error)
+int server_listen(const char *url, const char *listen, GError **error)
 {
-    const char *host = g_uri_get_host(url);
-    g_autofree char *text = g_uri_to_string(url);
-    const bool loopback = url_is_loopback(text);
+    g_autoptr(GUri) uri = centre_url_parse(url, error);
 
+    if (!uri)
+        return -1;
     if (!listen)
-        return open_listener(loopback ? host : NULL,
-                             g_uri_get_port(url) < 0 ? 443 : g_uri_get_port(url), error);
+        return open_listener(url_is_loopback(url) ? g_uri_get_host(uri) : NULL,
+                             g_uri_get_port(uri) < 0 ? 443 : g_uri_get_port(uri), error);
     g_autofree char *as_url = g_strconcat("https://", listen, NULL);
     g_autoptr(GUri) given = centre_url_parse(as_url, NULL);
 
@@ -98,35 +98,34 @@ static struct MHD_Daemon *start_daemon(struct service *service, int listener,
         exchange_advance, service, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_THREAD_POOL_SIZE,
         (unsigned)TLS_THREADS, MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
         MHD_OPTION_HTTPS_MEM_KEY, credentials, MHD_OPTION_HTTPS_MEM_CERT, credentials,
-        MHD_OPTION_HTTPS_MEM_TRUST, authority_certificate(service->centre.authority),
+        MHD_OPTION_HTTPS_MEM_TRUST, authority_certificate(service->centre->authority),
         MHD_OPTION_HTTPS_PRIORITIES, TLS_PRIORITIES, MHD_OPTION_NOTIFY_CONNECTION,
         exchange_connection, service, MHD_OPTION_NOTIFY_COMPLETED, exchange_end, service,
         MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_END);
 }
 
-bool server_run(const char *database, const struct federation *federation, const char *listen,
-                int stop, GError **error)
+bool server_run(const char *database, const struct centre *centre, int listener, int stop,
+                int changed, GError **error)
 {
-    g_autoptr(GUri) url = centre_url_parse(federation->url, error);
-    owned(authority) authority = url ? authority_load(federation->authority, error) : NULL;
-    g_autofree char *credentials =
-        authority ? authority_server_credentials(authority, g_uri_get_host(url), error) : NULL;
-    const int listener = credentials ? choose_listener(url, listen, error) : -1;
+    g_autofree char *credentials = centre_credentials(centre, error);
+    g_autofree char *urls = g_strjoinv(", ", centre->urls);
+    struct pollfd ends[] = {{stop, POLLIN}, {changed, POLLIN}};
 
-    if (listener < 0)
+    if (!credentials)
         return false;
-    struct service service = {
-        {federation->url, authority}, dispatcher_start(database, exchange_resume), deadlines_new()};
+    struct service service = {centre, dispatcher_start(database, exchange_resume), deadlines_new()};
     struct MHD_Daemon *daemon = start_daemon(&service, listener, credentials);
 
     if (daemon)
-        log_info(NULL, NULL, "the API serves %s", federation->url);
+        log_info(NULL, NULL, "the API serves %s", urls);
     else
         error_set(error, ERR_INTERNAL, _("could not start the HTTPS server"));
-    while (daemon && poll(&(struct pollfd){stop, POLLIN}, 1, TICK_MS) <= 0) {
+    while (daemon && poll(ends, G_N_ELEMENTS(ends), TICK_MS) <= 0) {
         dispatcher_tick(service.dispatcher);
         deadlines_enforce(service.deadlines);
     }
+    if (daemon)
+        MHD_quiesce_daemon(daemon); /* or it would shut the listener */
     dispatcher_stop(service.dispatcher);
     MHD_stop_daemon(daemon);
     dispatcher_free(service.dispatcher);

@@ -1,9 +1,12 @@
 /* The HTTPS API. It keeps no state, so any number may run. */
 #pragma once
 
-#include "metasched/store/schema.h"
+#include "metasched/api/centre.h"
 
-/* Serves until the descriptor `stop` is readable. `listen` is HOST:PORT, or NULL for the port of
- * the federation's URL: on loopback if that URL is, and else on every address. */
-bool server_run(const char *database, const struct federation *federation, const char *listen,
-                int stop, GError **error);
+/* A socket. `listen` is HOST:PORT, or NULL for the port of `url`: on loopback if that URL is, and
+ * else on every address. */
+int server_listen(const char *url, const char *listen, GError **error);
+
+/* Serves until the descriptor `stop` or `changed` is readable. The listener stays open. */
+bool server_run(const char *database, const struct centre *centre, int listener, int stop,
+                int changed, GError **error);

@@ -11,8 +11,9 @@ enum { TEXT_MAX_BYTES = 8192 };
 
 bool get_authority(struct call *call, G_GNUC_UNUSED GError **error)
 {
-    return reply_field(call, "certificate",
-                       json_string(authority_certificate(call->centre->authority)));
+    call->reply = g_bytes_ref(call->centre->notice);
+    call->reply_type = "application/json";
+    return true;
 }
 
 /* Ends the reading. */
@@ -31,13 +32,14 @@ static struct certificate *issue(const struct call *call, const struct applicant
 
     if (!live_settings_load(call->store, &settings, error))
         return NULL;
-    return authority_issue(call->centre->authority, applicant, call->caller.kind, call->caller.name,
+    return authority_issue(call->centre->authority, applicant, &call->caller,
                            settings.certificate_lifetime_s);
 }
 
-static struct issued as_issued(const struct certificate *certificate)
+static struct issued as_issued(const struct call *call, const struct certificate *certificate)
 {
-    return (struct issued){certificate->pem, certificate->fingerprint, certificate->expires_at};
+    return (struct issued){certificate->pem, certificate->fingerprint, certificate->expires_at,
+                           call->centre->authority_number};
 }
 
 static bool reply_certificate(struct call *call, const char *pem, const char *deed)
@@ -47,12 +49,20 @@ static bool reply_certificate(struct call *call, const char *pem, const char *de
     return reply(call, json_pack("{s:s, s:s}", "name", call->caller.name, "certificate", pem));
 }
 
+static bool check_invited(const struct member *invited, const char *name, GError **error)
+{
+    return !name || g_str_equal(name, invited->name) ||
+           fail(error, ERR_INVITATION_REFUSED, _("the invitation is for \"%s\", not for \"%s\""),
+                invited->name, name);
+}
+
 bool enrol(struct call *call, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
 
     reader_require(&in, "secret");
     const char *secret = reader_text(&in, "secret", TEXT_MAX_BYTES);
+    const char *name = reader_text(&in, "name", NAME_MAX_LENGTH);
     owned(applicant) applicant = read_applicant(&in, error);
 
     if (!applicant)
@@ -60,13 +70,14 @@ bool enrol(struct call *call, GError **error)
     g_autofree char *secret_hash = invitation_secret_hash(secret);
     g_autofree char *key_hash = applicant_key_hash(applicant);
     owned(certificate) certificate =
-        invitation_holder(call->store, secret_hash, &call->caller, error)
+        invitation_holder(call->store, secret_hash, &call->caller, error) &&
+                check_invited(&call->caller, name, error)
             ? issue(call, applicant, error)
             : NULL;
 
     if (!certificate)
         return false;
-    const struct issued issued = as_issued(certificate);
+    const struct issued issued = as_issued(call, certificate);
     g_autofree char *pem =
         invitation_redeem(call->store, &call->caller, secret_hash, key_hash, &issued, error);
 
@@ -81,7 +92,7 @@ bool renew(struct call *call, GError **error)
 
     if (!certificate)
         return false;
-    const struct issued issued = as_issued(certificate);
+    const struct issued issued = as_issued(call, certificate);
 
     return certificate_renew(call->store, &call->caller, call->certificate->fingerprint, &issued,
                              error) &&
@@ -100,7 +111,7 @@ bool whoami(struct call *call, GError **error)
                  json_pack("{s:O*, s:O*, s:s, s:s, s:s, s:o, s:o}", "account",
                            json_object_get(user, "account"), "accounts",
                            json_object_get(user, "accounts"), "name", call->caller.name, "role",
-                           role_name(role_of(&call->caller)), "url", call->centre->url,
+                           role_name(role_of(&call->caller)), "url", call->centre->urls[0],
                            "certificate_expires_at", json_from_time(call->certificate->expires_at),
                            "time", json_from_time(time_now())));
 }

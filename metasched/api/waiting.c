@@ -5,9 +5,9 @@
 #include "info-service/enclave.h"
 #include "info-service/prospects.h"
 #include "metasched/api/licence_terms.h"
-#include "metasched/store/feed.h"
 #include "metasched/store/licences.h"
 #include "metasched/store/obstacle.h"
+#include "metasched/store/services.h"
 #include "metasched/store/transitions.h"
 
 #define SEE_WHY N_("; \"grid why\" says more")

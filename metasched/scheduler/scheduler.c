@@ -10,6 +10,7 @@
 #include "metasched/store/dispatch.h"
 #include "metasched/store/feed.h"
 #include "metasched/store/reviews.h"
+#include "metasched/store/services.h"
 #include "metasched/store/sites.h"
 #include "metasched/store/supply.h"
 #include "metasched/store/wake.h"
@@ -21,6 +22,7 @@ enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250 };
 /* What is built from the store, and built anew when the charter changes. */
 struct mind {
     const char *plugin_folder;
+    const struct watchdog *watchdog;
     struct agenda *agenda;
     struct charter *charter;
     struct lineup *lineup;
@@ -59,10 +61,11 @@ static void restart(struct charter *charter, void *context)
 
 static struct engine *engine_now(void *context)
 {
-    struct engine *engine = ((struct mind *)context)->engine;
+    const struct mind *mind = context;
 
-    engine_set_time(engine, time_now());
-    return engine;
+    mind->watchdog->progress(mind->watchdog->context);
+    engine_set_time(mind->engine, time_now());
+    return mind->engine;
 }
 
 static void learn_usage(const struct past_usage *past, void *context)
@@ -143,9 +146,10 @@ static bool wake_and_wait(struct store *store, int stop, int wait_ms, GError **e
     return wakes_send(store, wakes, error) && wakes_wait(store, stop, wait_ms, wakes, error);
 }
 
-static bool lead(struct store *store, const char *plugin_folder, int stop, GError **error)
+static bool lead(struct store *store, const char *plugin_folder, int stop,
+                 const struct watchdog *watchdog, GError **error)
 {
-    __attribute__((cleanup(mind_clear))) struct mind mind = {plugin_folder, agenda_new()};
+    __attribute__((cleanup(mind_clear))) struct mind mind = {plugin_folder, watchdog, agenda_new()};
     const struct feed feed = {restart,   learn_usage,       learn_job, learn_site,
                               learn_end, learn_reservation, &mind};
     struct feed_news news;
@@ -184,24 +188,29 @@ static bool lead(struct store *store, const char *plugin_folder, int stop, GErro
     return true;
 }
 
-bool scheduler_run(struct store *store, const char *plugin_folder, int stop, GError **error)
+bool scheduler_run(struct store *store, const char *plugin_folder, int stop,
+                   const struct watchdog *watchdog, GError **error)
 {
     g_autofree char *last_news = NULL;
 
     do {
         g_autoptr(GError) failure = NULL;
-        bool leading = false;
+        enum lead claim = LEAD_NOT_YET;
 
-        if (store_connect(store, &failure) && leader_claim(store, &leading, &failure) && leading &&
-            lead(store, plugin_folder, stop, &failure))
+        watchdog->progress(watchdog->context);
+        if (store_connect(store, &failure) && leader_claim(store, &claim, &failure) &&
+            claim == LEAD_TAKEN && lead(store, plugin_folder, stop, watchdog, &failure))
             return true;
+        if (!failure && claim == LEAD_NOT_YET)
+            continue;
         if (failure && error_code(failure) == ERR_WRONG_VERSION) {
             g_propagate_error(error, g_steal_pointer(&failure));
             return false;
         }
-        char *news = failure ? error_summary(failure) : g_strdup("another scheduler leads");
+        char *news =
+            failure ? error_summary(failure) : g_strdup("standing by: another scheduler leads");
 
-        if (leading || g_strcmp0(news, last_news) != 0)
+        if (claim == LEAD_TAKEN || g_strcmp0(news, last_news) != 0)
             log_write(failure ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, NULL, NULL, "%s", news);
         g_free(last_news);
         last_news = news;

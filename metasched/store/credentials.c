@@ -57,9 +57,9 @@ static bool record(struct store *store, const struct member *member, const struc
                    GError **error)
 {
     return sql_run(store, error,
-                   "INSERT INTO certificates (member_id, fingerprint, expires_at)"
-                   " VALUES ($1, $2, from_ms($3))",
-                   "isi", member->id, issued->fingerprint, issued->expires_at);
+                   "INSERT INTO certificates (member_id, fingerprint, expires_at, authority)"
+                   " VALUES ($1, $2, from_ms($3), $4)",
+                   "isii", member->id, issued->fingerprint, issued->expires_at, issued->authority);
 }
 
 /* A site has one gateway. A new one may bring a new journal if nothing could be lost by it. */
@@ -128,5 +128,7 @@ bool certificate_renew(struct store *store, const struct member *member, const c
 
     return transaction && member_lock(store, member->id, error) &&
            certificate_holder(store, fingerprint, &holder, error) &&
+           sql_run(store, error, "UPDATE certificates SET renewed = true WHERE fingerprint = $1",
+                   "s", fingerprint) &&
            record(store, member, issued, error) && transaction_commit(transaction, error);
 }

@@ -8,6 +8,7 @@ struct issued {
     const char *pem;
     const char *fingerprint;
     int64_t expires_at;
+    int64_t authority; /* its number */
 };
 
 /* Takes the place of any unused invitation of the member. */

@@ -3,7 +3,6 @@
 
 #include "metasched/store/charter.h"
 #include "metasched/store/fleet.h"
-#include "metasched/store/locks.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/transitions.h"
 
@@ -15,31 +14,6 @@
     " to_ms(ready_at) AS ready_at, fence, refused_by," INPUT_COLUMNS ","                           \
     " CASE WHEN " IS_SHOWN " THEN element_request(request, own_request) || course END AS request"  \
     " FROM elements e JOIN jobs ON id = job_id WHERE "
-
-static bool read_flag(json_t *result, bool *flag)
-{
-    g_autoptr(json_t) row = result;
-
-    *flag = json_get_bool(row, "flag");
-    return row != NULL;
-}
-
-bool leader_claim(struct store *store, bool *leading, GError **error)
-{
-    return read_flag(
-        sql_row(store, error, "SELECT pg_try_advisory_lock(" LOCK_LEADER ") AS flag", ""), leading);
-}
-
-bool leader_exists(struct store *store, bool *exists, GError **error)
-{
-    return read_flag(
-        sql_row(store, error,
-                "SELECT granted AS flag FROM pg_locks WHERE locktype = 'advisory' AND granted"
-                " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
-                " AND classid = " LOCK_SPACE " AND objid = " LOCK_LEADER_KEY,
-                ""),
-        exists);
-}
 
 static bool feed_jobs(json_t *result, const struct feed *feed, GError **error)
 {

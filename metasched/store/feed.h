@@ -1,13 +1,9 @@
-/* What the scheduler reads: the lead, and then everything or what the inbox names. */
+/* What the scheduler reads: everything, or what the inbox names. */
 #pragma once
 
 #include "common/charter.h"
 #include "info-service/site.h"
 #include "metasched/store/store.h"
-
-/* The lead lasts as long as this connection, so losing it also ends all writing. */
-bool leader_claim(struct store *store, bool *leading, GError **error);
-bool leader_exists(struct store *store, bool *exists, GError **error);
 
 struct ended_run {
     struct job_facts job; /* only whose it is */

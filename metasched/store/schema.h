@@ -1,22 +1,23 @@
-/* The schema's version, and the federation's own row. Everything lives in the schema "gridspan". */
+/* The schema's version. Everything lives in the schema "gridspan". */
 #pragma once
 
 #include "metasched/store/store.h"
 
-struct federation {
-    char *url;
-    char *authority; /* key and certificate */
-};
-
-void federation_clear(struct federation *federation);
-#define auto_federation __attribute__((cleanup(federation_clear))) struct federation
-
 /* Refuses a schema that is newer than this program. */
 bool schema_check(struct store *store, GError **error);
 
-/* Makes the schema, the federation and its first operator, all or nothing. */
-bool federation_create(struct store *store, const struct federation *federation,
-                       const char *operator_name, GError **error);
+/* Refuses a database that holds no federation too. */
+bool schema_check_present(struct store *store, GError **error);
 
-/* Applies the migrations that the database lacks, and reads the federation. */
-bool federation_open(struct store *store, struct federation *federation, GError **error);
+/* The rest is for the store's own use, in a transaction. */
+
+/* The version that this program makes. */
+int schema_latest(void);
+
+/* Keeps other migrations out, and reads the version: 0 for a database without the schema. */
+bool schema_lock(struct store *store, int *version, GError **error);
+
+/* Makes the schema as it was at `version`, in a database that lacks it. */
+bool schema_create(struct store *store, int version, GError **error);
+
+bool schema_upgrade(struct store *store, GError **error);

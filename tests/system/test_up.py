@@ -241,7 +241,6 @@ def test_options_that_contradict_the_federation_change_nothing(federation, args,
 
 
 @pytest.mark.parametrize("args, status, words", [
-    (["--standby"], 1, "standby"),
     (["--site", "a"], 2, "NAME:ADAPTER"),
     (["--site", "a:lcoal"], 1, "local, slurm"),
     (["--site", "../a:local"], 1, "../a"),

@@ -3,10 +3,33 @@
 
 CREATE TABLE federation (
     single boolean PRIMARY KEY DEFAULT true CHECK (single),
-    url text NOT NULL,
-    authority text NOT NULL, -- key and certificate, in PEM
-    epoch bigint NOT NULL DEFAULT 1
+    urls jsonb NOT NULL,
+    revision bigint NOT NULL DEFAULT 0, -- rises when its URLs or authorities change
+    epoch bigint NOT NULL DEFAULT 1,
+    backed_up_at timestamptz
 );
+
+-- The last issues the certificates, and only it has its key. All in PEM.
+CREATE TABLE authorities (
+    number integer PRIMARY KEY,
+    certificate text NOT NULL,
+    key text,
+    endorsement text, -- a certificate for its key from the one before
+    made_at timestamptz NOT NULL DEFAULT now(),
+    retired_at timestamptz
+);
+
+-- The heartbeats of the API and scheduler processes. One that is stopped takes its row away.
+CREATE UNLOGGED TABLE services (
+    process text PRIMARY KEY, -- the application_name of its connections
+    kind text NOT NULL CHECK (kind IN ('api', 'scheduler')),
+    name text NOT NULL,
+    host text NOT NULL,
+    pid integer NOT NULL,
+    version text NOT NULL,
+    started_at timestamptz NOT NULL,
+    beat_at timestamptz NOT NULL
+) WITH (fillfactor = 20);
 
 -- Only those that an operator has set.
 CREATE TABLE settings (
@@ -102,6 +125,8 @@ CREATE TABLE certificates (
     member_id bigint NOT NULL REFERENCES members,
     issued_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz NOT NULL,
+    authority integer NOT NULL REFERENCES authorities,
+    renewed boolean NOT NULL DEFAULT false, -- its holder has a later one
     revoked_at timestamptz
 );
 CREATE INDEX ON certificates (member_id);

@@ -1,0 +1,23 @@
+/* What the API presents itself by, which every call shares. */
+#pragma once
+
+#include "common/http.h"
+#include "metasched/store/store.h"
+#include "security/authority.h"
+
+struct centre {
+    int64_t revision;
+    GStrv urls;
+    struct authority *authority;
+    int64_t authority_number;
+    GBytes *notice; /* the reply to /v1/authority */
+    char stamp[STAMP_LENGTH + 1];
+};
+
+/* Migrates the database if need be. */
+struct centre *centre_load(struct store *store, GError **error);
+void centre_free(struct centre *centre);
+DEFINE_OWNED(centre, centre_free)
+
+/* A fresh key, and a certificate for the hosts of all its URLs. */
+char *centre_credentials(const struct centre *centre, GError **error);

@@ -1,0 +1,75 @@
+/* How the centre fares: who leads, and what is unhealthy. */
+#include "metasched/api/handlers.h"
+#include "metasched/store/fleet.h"
+#include "metasched/store/live_settings.h"
+#include "metasched/store/services.h"
+
+/* Takes `message`. */
+static void add_problem(json_t *problems, const char *kind, const char *name, json_t *message)
+{
+    json_array_append_new(
+        problems, json_pack("{s:s, s:s?, s:o}", "kind", kind, "name", name, "message", message));
+}
+
+/* Returns the leader's name, or NULL. */
+static const char *judge_services(const json_t *services, json_t *problems)
+{
+    const char *leader = NULL;
+
+    for (size_t i = 0; i < json_array_size(services); i++) {
+        const json_t *service = json_array_get(services, i);
+        const char *name = json_get_text(service, "name");
+
+        if (g_str_equal(json_get_text(service, "state"), "leading"))
+            leader = name;
+        if (g_str_equal(json_get_text(service, "state"), "silent"))
+            add_problem(problems, json_get_text(service, "kind"), name,
+                        json_sprintf(_("%s has died or is frozen"), name));
+    }
+    if (!leader)
+        add_problem(problems, "scheduler", NULL,
+                    json_string(_("no scheduler leads, so no job is started")));
+    return leader;
+}
+
+/* Returns how many there are in each state. */
+static json_t *judge_sites(const GPtrArray *sites, json_t *problems)
+{
+    json_t *counts = json_object();
+
+    for (size_t i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        const char *state = site_state_names[site->state];
+
+        json_object_set_new(counts, state, json_integer(json_get_int(counts, state) + 1));
+        if (site->state != SITE_UP && site->state != SITE_DRAINING)
+            add_problem(problems, "site", site->name,
+                        json_sprintf(_("site %s is %s: %s"), site->name, state, site->reason));
+    }
+    return counts;
+}
+
+bool show_status(struct call *call, GError **error)
+{
+    struct tunables settings;
+    g_autoptr(GPtrArray) sites =
+        live_settings_load(call->store, &settings, error)
+            ? fleet_load(call->store, NULL, FLEET_CAPACITY, settings.site_timeout_s, error)
+            : NULL;
+    g_autoptr(json_t) services = sites ? services_list(call->store, error) : NULL;
+    g_autoptr(json_t) database = services ? database_describe(call->store, error) : NULL;
+    g_autoptr(json_t) problems = json_array();
+
+    if (!database)
+        return false;
+    if (json_get_bool(database, "synchronous") && json_get_int(database, "replicas") == 0)
+        add_problem(problems, "database", NULL,
+                    json_string(_("the database has no replica, and every commit waits for one")));
+    const char *leader = judge_services(services, problems);
+    json_t *counts = judge_sites(sites, problems);
+
+    return reply(call, json_pack("{s:b, s:s?, s:o, s:O, s:O, s:o, s:O}", "healthy",
+                                 json_array_size(problems) == 0, "leader", leader, "urls",
+                                 json_from_strings(call->centre->urls), "services", services,
+                                 "database", database, "sites", counts, "problems", problems));
+}

@@ -1,1 +1,0 @@
--- Leadership, restores and trust.
