@@ -53,18 +53,22 @@ static bool knows_journal(const json_t *row, const struct hello *hello)
     return journal && !(json_get_bool(row, "adopted") && g_str_equal(journal, hello->journal));
 }
 
+/* A hello that was held up, as in a frozen API, looks like one from an older journal. So that pause
+ * is judged anew at each hello, and the gateway's next one ends it. */
 static const char *judge_journal(const json_t *row, const struct hello *hello)
 {
+    const char *const older = _("its gateway came back with an older journal");
+    const char *paused = json_get_text(row, "paused");
     const bool unused = hello->epoch == 0 && hello->after == 0;
 
     if (!knows_journal(row, hello))
         return NULL;
-    if (json_get_text(row, "paused"))
-        return json_get_text(row, "paused");
+    if (paused && !g_str_equal(paused, older))
+        return paused;
     if (!g_str_equal(json_get_text(row, "journal"), hello->journal))
         return _("its gateway came back with another journal");
     if (hello->after < json_get_int(row, "orders_acknowledged"))
-        return _("its gateway came back with an older journal");
+        return older;
     if ((!unused && hello->epoch != json_get_int(row, "epoch")) ||
         hello->after > json_get_int(row, "orders_sent"))
         return _("its gateway has had orders that the centre does not know");

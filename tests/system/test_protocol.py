@@ -106,6 +106,17 @@ def test_a_strange_journal_pauses_the_site_until_an_operator_resumes_it(centre, 
     assert [(order["job"], order["accepted"]) for order in site.poll()] == [(job, True)]
 
 
+def test_a_hello_that_was_held_up_pauses_the_site_only_until_the_next(centre, site, job):
+    late = {"protocol": 1, "adapter": "played", "journal": site.journal, "epoch": site.epoch,
+            "after": 0}
+    site.poll()
+    site.client.post("/v1/gateway/hello", late)
+    assert site.client.request("POST", "/v1/gateway/orders",
+                               site.message(after=site.after)).code == "stale_session"
+    assert not site.connect()["paused"] and centre.site(site.name)["state"] == "up"
+    assert [(order["job"], order["accepted"]) for order in site.poll()] == [(job, True)]
+
+
 def test_a_sites_queue_and_reservations_are_shown_by_the_centres_clock(centre, site):
     def ahead(hours):
         return datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(hours=hours)
