@@ -164,9 +164,23 @@ bool parse_signal(const char *text, int *signal, GError **error)
     return false;
 }
 
+/* What a followed clock showed, in microseconds, when the monotonic one showed 0. Or 0 for none. */
+static _Atomic int64_t followed_origin;
+
 int64_t time_now(void)
 {
-    return g_get_real_time() / 1000;
+    const int64_t origin = followed_origin;
+
+    return (origin ? origin + g_get_monotonic_time() : g_get_real_time()) / 1000;
+}
+
+/* The own clock is the more exact reading for as long as it agrees. */
+void time_follow(int64_t time, int64_t error_ms)
+{
+    const int64_t own = g_get_real_time();
+
+    followed_origin =
+        (ABS(own / 1000 - time) <= error_ms ? own : time * 1000) - g_get_monotonic_time();
 }
 
 bool parse_time(const char *iso8601, int64_t *time, GError **error)

@@ -26,6 +26,11 @@ bool parse_signal(const char *text, int *signal, GError **error);
 const char *signal_name(int signal); /* "USR1"; NULL if it has no name */
 
 int64_t time_now(void);
+
+/* Another clock shows `time`, give or take `error_ms`. From now on time_now() goes on from there,
+ * in the whole process and whatever its own clock does. */
+void time_follow(int64_t time, int64_t error_ms);
+
 bool parse_time(const char *iso8601, int64_t *time, GError **error);
 char *format_time(int64_t time);       /* RFC 3339, UTC, with milliseconds */
 char *format_local_time(int64_t time); /* 2026-03-01 14:05:09 */

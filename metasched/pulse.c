@@ -3,6 +3,7 @@
 #include "metasched/pulse.h"
 
 #include "common/log.h"
+#include "common/units.h"
 
 #include <poll.h>
 #include <stdatomic.h>
@@ -30,14 +31,20 @@ static bool is_stuck(const struct pulse *pulse)
 
 static bool beat(struct pulse *pulse)
 {
-    int64_t revision;
+    struct service_echo echo;
 
-    if (is_stuck(pulse) || !store_connect(pulse->store, NULL) ||
-        !service_beat(pulse->store, &pulse->entry, &revision, NULL))
+    if (is_stuck(pulse) || !store_connect(pulse->store, NULL))
         return false;
-    if (revision != pulse->revision)
+    const int64_t asked_at = g_get_monotonic_time();
+
+    if (!service_beat(pulse->store, &pulse->entry, &echo, NULL))
+        return false;
+    /* The centre has one clock, the database's, so that no service's own can end a reservation. */
+    if (g_get_monotonic_time() < asked_at + HEARTBEAT_MS * G_TIME_SPAN_MILLISECOND)
+        time_follow(echo.time, HEARTBEAT_MS);
+    if (echo.revision != pulse->revision)
         eventfd_write(pulse->changes, 1);
-    pulse->revision = revision;
+    pulse->revision = echo.revision;
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "security/authority.h"
 
 #include "common/text.h"
+#include "common/units.h"
 #include "security/pem.h"
 
 #include <inttypes.h>
@@ -36,12 +37,13 @@ static X509 *draft(EVP_PKEY *key, const char *unit, const char *name, int64_t li
 {
     X509 *certificate = X509_new();
     g_autoptr(BIGNUM) serial = BN_new();
+    time_t now = time_now() / 1000;
 
     X509_set_version(certificate, X509_VERSION_3);
     BN_rand(serial, 127, BN_RAND_TOP_ONE, BN_RAND_BOTTOM_ANY);
     BN_to_ASN1_INTEGER(serial, X509_get_serialNumber(certificate));
-    X509_gmtime_adj(X509_getm_notBefore(certificate), -CERTIFICATE_BACKDATE_S);
-    X509_gmtime_adj(X509_getm_notAfter(certificate), lifetime_s);
+    X509_time_adj(X509_getm_notBefore(certificate), -CERTIFICATE_BACKDATE_S, &now);
+    X509_time_adj(X509_getm_notAfter(certificate), lifetime_s, &now);
     add_name(certificate, "O", "Gridspan");
     add_name(certificate, "OU", unit);
     add_name(certificate, "CN", name);
@@ -190,6 +192,8 @@ char *authority_server_credentials(const struct authority *authority, char *cons
     g_autoptr(X509) certificate = draft(key, "centre", "api", AUTHORITY_LIFETIME_S);
     g_autoptr(GString) names = g_string_new(NULL);
 
+    /* A clock that is ahead as the API starts must not shut everyone out until that time. */
+    X509_set1_notBefore(certificate, X509_get0_notBefore(authority->certificate));
     for (; *hosts; hosts++)
         g_string_append_printf(names, "%s%s:%s", names->len ? "," : "",
                                g_hostname_is_ip_address(*hosts) ? "IP" : "DNS", *hosts);

@@ -63,6 +63,11 @@ void engine_set_time(struct engine *engine, int64_t now)
     engine->cycle.now = MAX(engine->cycle.now, now);
 }
 
+int64_t engine_time(const struct engine *engine)
+{
+    return engine->cycle.now;
+}
+
 void seat_refresh(struct seat *seat)
 {
     seat->view.free = to_view(site_room(seat->site));

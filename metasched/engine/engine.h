@@ -20,6 +20,7 @@ DEFINE_OWNED(engine, engine_free)
 
 /* All that follows happens at this time, which never goes back. */
 void engine_set_time(struct engine *engine, int64_t now);
+int64_t engine_time(const struct engine *engine);
 
 /* Takes the site, whose ledger is charged, in place of any with its id. */
 void engine_put_site(struct engine *engine, struct site *site);

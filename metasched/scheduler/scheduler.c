@@ -146,6 +146,16 @@ static bool wake_and_wait(struct store *store, int stop, int wait_ms, GError **e
     return wakes_send(store, wakes, error) && wakes_wait(store, stop, wait_ms, wakes, error);
 }
 
+/* An engine's time never goes back, so a clock that does needs a new engine. */
+static enum feed_extent extent_needed(const struct mind *mind)
+{
+    if (mind->engine && engine_time(mind->engine) <= time_now() + CLOCK_TOLERANCE_MS)
+        return FEED_CHANGES;
+    if (mind->engine)
+        log_warning(NULL, NULL, "the database's clock has gone back");
+    return FEED_EVERYTHING;
+}
+
 static bool lead(struct store *store, const char *plugin_folder, int stop,
                  const struct watchdog *watchdog, GError **error)
 {
@@ -159,13 +169,14 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
     if (!wakes_listen(store, LISTENER_SCHEDULER, error))
         return false;
     log_info(NULL, NULL, "this scheduler leads");
-    for (enum feed_extent extent = FEED_EVERYTHING; !told_to_stop(stop, 0); extent = FEED_CHANGES) {
+    while (!told_to_stop(stop, 0)) {
         /* Time alone changes things too: jobs age, and runs become old enough to give way. */
         const bool slow = g_get_monotonic_time() >= next_sweep;
 
         if (slow)
             next_sweep = g_get_monotonic_time() + SLOW_POLL_MS * G_TIME_SPAN_MILLISECOND;
-        if ((slow && !sites_sweep(store, error)) || !read_news(store, extent, &feed, &news, error))
+        if ((slow && !sites_sweep(store, error)) ||
+            !read_news(store, extent_needed(&mind), &feed, &news, error))
             return false;
         if (slow)
             desk_survey(engine_now(&mind), learn_reservation, &mind);

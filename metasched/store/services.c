@@ -13,18 +13,18 @@
     " AND objid = " LOCK_LEADER_KEY                                                                \
     " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
 
-bool service_beat(struct store *store, const struct service_entry *entry, int64_t *revision,
+bool service_beat(struct store *store, const struct service_entry *entry, struct service_echo *echo,
                   GError **error)
 {
     g_autoptr(json_t) row =
         sql_row(store, error,
                 "INSERT INTO services VALUES (" THIS_PROCESS ", $1, $2, $3, $4, $5, now(),"
                 " now()) ON CONFLICT (process) DO UPDATE SET beat_at = now()"
-                " RETURNING (SELECT revision FROM federation)",
+                " RETURNING (SELECT revision FROM federation), to_ms(clock_timestamp()) AS time",
                 "sssns", entry->kind == SERVICE_API ? "api" : "scheduler", entry->name,
                 g_get_host_name(), (int)getpid(), GRIDSPAN_VERSION);
 
-    *revision = json_get_int(row, "revision");
+    *echo = (struct service_echo){json_get_int(row, "revision"), json_get_int(row, "time")};
     return row != NULL;
 }
 

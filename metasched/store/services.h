@@ -13,8 +13,13 @@ struct service_entry {
     const char *name;
 };
 
-/* Says that this process is alive, and reads the federation's revision. */
-bool service_beat(struct store *store, const struct service_entry *entry, int64_t *revision,
+struct service_echo {
+    int64_t revision; /* the federation's */
+    int64_t time;     /* the database's */
+};
+
+/* Says that this process is alive. */
+bool service_beat(struct store *store, const struct service_entry *entry, struct service_echo *echo,
                   GError **error);
 bool service_sign_off(struct store *store, GError **error);
 

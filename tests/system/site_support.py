@@ -41,6 +41,29 @@ def faked_clock(seconds):
             "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
 
 
+class Clock:
+    """One that a test can set while the process that has `env` runs. It is read once a second."""
+
+    def __init__(self, lab):
+        self.path = lab.folder("clock", 0o755) / "offset"
+        self.env = {**faked_clock(0), "FAKETIME": None, "FAKETIME_TIMESTAMP_FILE": self.path,
+                    "FAKETIME_CACHE_DURATION": 1, "NO_FAKE_STAT": 1}
+        self.set(0)
+
+    def set(self, seconds_ahead):
+        draft = self.path.with_suffix(".new")
+        draft.write_text(f"{seconds_ahead:+}\n")
+        draft.replace(self.path)
+
+
+def configure(gateway, **settings):
+    lines = gateway.config.read_text().splitlines()
+    for key, value in settings.items():
+        at, = (i for i, line in enumerate(lines) if line.lstrip("#").startswith(f"{key} = "))
+        lines[at] = f"{key} = {value}"
+    gateway.config.write_text("\n".join(lines) + "\n")
+
+
 class Hooks:
     """See gateway/runner/hooks.h."""
 
@@ -84,11 +107,7 @@ class Site:
         self.gateway.stop()
 
     def configure(self, **settings):
-        lines = self.gateway.config.read_text().splitlines()
-        for key, value in settings.items():
-            at, = (i for i, line in enumerate(lines) if line.lstrip("#").startswith(f"{key} = "))
-            lines[at] = f"{key} = {value}"
-        self.gateway.config.write_text("\n".join(lines) + "\n")
+        configure(self.gateway, **settings)
 
     def command(self, *args, **options):
         return self.gateway.command(*args, **options)

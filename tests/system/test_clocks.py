@@ -1,0 +1,44 @@
+"""The centre has one clock, the database's."""
+import time
+
+import pytest
+
+from harness import until
+from reserve_support import iso, obliging, seconds
+from site_support import Clock, faked_clock
+
+
+def book(centre):
+    """Returns how far ahead of the true time a booking for now begins."""
+    booking = centre.admin.post("/v1/reservations",
+                                {"parts": [{"cpus": 1}], "start": "now", "duration_s": 600})
+    assert booking["state"] in ("confirmed", "active"), booking["reason"]
+    return seconds(booking["start"]) - time.time()
+
+
+def is_ahead(centre):
+    """The API refuses a timeline that begins in its past."""
+    present = iso(time.time()).replace("+00:00", "Z")
+    reply = centre.admin.request("GET", f"/v1/timeline?step_s=120&start={present}")
+    return reply.code == "invalid_input"
+
+
+def test_the_services_own_clocks_do_not_count(lab):
+    centre = lab.centre(env=faked_clock(86400))
+    obliging(centre, "north")
+    assert book(centre) == pytest.approx(0, abs=120)
+
+
+def test_bookings_go_on_when_the_databases_clock_has_gone_back(lab):
+    centre, clock = lab.centre(), Clock(lab)
+    clock.set(600)
+    centre.postgres.env.update(clock.env)
+    centre.postgres.restart()
+    centre.scheduler.restart()
+    until(lambda: is_ahead(centre))
+    obliging(centre, "north")
+    assert book(centre) == pytest.approx(600, abs=120)
+    clock.set(0)
+    until(lambda: "clock has gone back" in centre.scheduler.output())
+    until(lambda: not is_ahead(centre))
+    assert book(centre) == pytest.approx(0, abs=120)
