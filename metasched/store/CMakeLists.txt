@@ -20,3 +20,8 @@ add_library(store STATIC
 target_link_libraries(store PUBLIC info_service PRIVATE PkgConfig::PQ)
 unit_test(lifecycle store)
 unit_test(array store)
+
+if(GRIDSPAN_TESTS)
+  target_sources(store PRIVATE late_commit.c)
+  set_source_files_properties(late_commit.c submit.c PROPERTIES COMPILE_DEFINITIONS GRIDSPAN_TESTS)
+endif()

@@ -1,6 +1,7 @@
 /* One statement stores a slice of jobs with their first events and their inbox rows. */
 #include "metasched/store/submit.h"
 
+#include "metasched/store/late_commit.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
@@ -112,7 +113,7 @@ json_t *jobs_submit(struct store *store, const struct member *user, const GPtrAr
     wake_note(store, TOPIC_SCHEDULER, 0);
     if (!transaction || !name_overtaken(store, user, specs, entries, error) ||
         (parentage && !parentage_save(store, parentage, entries, error)) ||
-        !transaction_commit(transaction, error))
+        !(late_commit(store) || transaction_commit(transaction, error)))
         return NULL;
     return g_steal_pointer(&entries);
 }

@@ -11,12 +11,17 @@ from harness import ROOT, program, run
 from harness.processes import inside
 
 
-def test_demo_from_a_clean_checkout_in_a_closed_home(lab):
-    checkout = lab.folder("home", 0o700) / "grid span"
+@pytest.fixture(scope="module")
+def checkout(module_lab):
+    checkout = module_lab.folder("home", 0o700) / "grid span"
     files = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
     for name in filter(None, files.stdout.split("\0")):
         (checkout / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, checkout / name)
+    return checkout
+
+
+def test_demo_from_a_clean_checkout_in_a_closed_home(lab, checkout):
     lab.callback(run, checkout / "run", "demo", "--stop")
 
     shown = run("sh", "-c", "umask 077; ./run demo --slurm", cwd=checkout, timeout=900).stdout
@@ -32,6 +37,20 @@ def test_demo_from_a_clean_checkout_in_a_closed_home(lab):
     folder = (checkout / "build/demo").resolve()
     run("bash", "-ec", steps[2])
     assert inside(folder) == set() and not folder.exists()
+
+
+def test_a_release_build_has_no_test_hooks(checkout):
+    """The gateway's file holds the runner too."""
+    def hooks_in(folder):
+        programs = b"".join(path.read_bytes() for path in folder.iterdir())
+        return {name for name in names if name + b"\0" in programs}
+
+    names = {name for source in checkout.glob("*/**/*.c") for name in re.findall(
+        rb'(?:hook_set\(|hook_pause\(|getenv\((?="GRID_TEST_))"([^"]+)"', source.read_bytes())}
+    assert {b"GRID_TEST_HOOKS", b"GRID_TEST_LATE_COMMIT", b"without-claim", b"after-clean"} < names
+    assert hooks_in(program("grid").parent) == names
+    run(checkout / "run", "bench", "--help", timeout=900)  # builds, unless the demo has
+    assert hooks_in(checkout / "build/bin") == set()
 
 
 @pytest.mark.parametrize("args", [[], ["dmeo"], ["demo", "--pbs"], ["test", "--fll"]])
