@@ -7,6 +7,9 @@
 #include <errno.h>
 #include <stdio.h>
 
+/* Of a message, a detail or a hint, so that a quotation of a huge input does not bury the cause. */
+enum { PART_MAX_BYTES = 4000 };
+
 static const struct {
     const char *name;
     unsigned http_status;
@@ -86,14 +89,23 @@ static GridErrorPrivate *extra_to_write(GError **error)
     return grid_error_get_private(*error);
 }
 
+static char *format_part(const char *format, va_list arguments)
+{
+    g_autofree char *whole = g_strdup_vprintf(format, arguments);
+
+    return text_abridge(whole, PART_MAX_BYTES);
+}
+
 void error_set(GError **error, enum error_code code, const char *format, ...)
 {
     const int saved = errno;
     va_list arguments;
 
     va_start(arguments, format);
-    g_propagate_error(error, g_error_new_valist(grid_error_quark(), (int)code, format, arguments));
+    char *message = format_part(format, arguments);
     va_end(arguments);
+    g_propagate_error(error, g_error_new_literal(grid_error_quark(), (int)code, message));
+    g_free(message);
     errno = saved;
 }
 
@@ -115,7 +127,7 @@ static void replace_text(char **text, const char *format, va_list arguments)
 {
     char *old = *text; /* which an argument may point into */
 
-    *text = g_strdup_vprintf(format, arguments);
+    *text = format_part(format, arguments);
     g_free(old);
 }
 

@@ -38,6 +38,26 @@ char *text_printable(const char *text)
     return g_string_free(shown, FALSE);
 }
 
+static bool is_inside_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+char *text_abridge(const char *text, size_t most)
+{
+    const size_t length = strlen(text), half = (most - strlen("...")) / 2;
+
+    if (length <= most)
+        return g_strdup(text);
+    const char *cut = text + half, *rest = text + length - half;
+
+    while (cut > text && is_inside_character(*cut))
+        cut--;
+    while (is_inside_character(*rest))
+        rest++;
+    return g_strdup_printf("%.*s...%s", (int)(cut - text), text, rest);
+}
+
 void text_normalise(GString *text)
 {
     size_t kept = 0;

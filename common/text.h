@@ -8,6 +8,9 @@ enum { NAME_MAX_LENGTH = 63 };
 /* For a terminal or a log: control characters and broken UTF-8 become \n or \xNN. */
 char *text_printable(const char *text);
 
+/* At most `most` bytes of it, which must be 5 or more: the beginning and the end around "...". */
+char *text_abridge(const char *text, size_t most);
+
 /* Drops a byte-order mark and turns CRLF into LF, in place. */
 void text_normalise(GString *text);
 

@@ -2,11 +2,12 @@
 #include "cli/script/dialect.h"
 
 #include "cli/paths.h"
+#include "common/text.h"
 #include "common/units.h"
 
 #include <math.h>
 
-enum { MAX_WORDS = 200 };
+enum { MAX_WORDS = 200, QUOTE_MAX_BYTES = 200 };
 
 const char why_home[] = N_("it belongs to the script's home cluster");
 const char why_queue[] = N_("it belongs to the script's home cluster; map it under [queues] in "
@@ -65,8 +66,9 @@ GStrv directive_split(const struct directive *directive, enum comments comments,
 
         g_autoptr(GString) word = g_string_new(NULL);
         if (!read_word(&text, comments, word)) {
-            error_set(error, ERR_INVALID_INPUT, _("line %d: %s: a quote is not closed"),
-                      directive->line, directive->text + strspn(directive->text, " \t"));
+            error_set(error, ERR_INVALID_INPUT, _("a quote is not closed"));
+            directive_blame(directive->line, directive->text + strspn(directive->text, " \t"),
+                            error);
             return NULL;
         }
         g_strv_builder_add(words, word->str);
@@ -92,7 +94,17 @@ bool directive_refuse_stray(const char *word, GError **error)
 
 char *directive_quote(int line, const char *written)
 {
-    return line > 0 ? g_strdup_printf(_("line %d: %s"), line, written) : g_strdup(written);
+    g_autofree char *shown = text_abridge(written, QUOTE_MAX_BYTES);
+
+    return line > 0 ? g_strdup_printf(_("line %d: %s"), line, shown) : g_steal_pointer(&shown);
+}
+
+bool directive_blame(int line, const char *written, GError **error)
+{
+    g_autofree char *quoted = directive_quote(line, written);
+
+    g_prefix_error(error, "%s: ", quoted);
+    return false;
 }
 
 void directive_say(struct script *script, int line, const char *written, enum treatment treatment,
@@ -199,6 +211,12 @@ bool directive_read_array(struct script *script, const char *text, int lowest, G
     spec->array = indices_parse_limited(text, &spec->array_limit, error);
     return spec->array && (indices_at(spec->array, 0) >= lowest ||
                            fail(error, ERR_INVALID_INPUT, _("indices begin at %d"), lowest));
+}
+
+bool directive_check_parents(const GArray *dependencies, size_t more, GError **error)
+{
+    return dependencies->len + more <= DEPENDENCIES_MAX ||
+           fail(error, ERR_TOO_LARGE, _("a job can name at most %d parents"), DEPENDENCIES_MAX);
 }
 
 const char *directive_depend(struct script *script, const char *type, const char *job)

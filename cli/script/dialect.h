@@ -32,6 +32,9 @@ bool directive_refuse_stray(const char *word, GError **error);
 /* Such as "line 3: -n 4". What stands on no line of the script has no number. */
 char *directive_quote(int line, const char *written);
 
+/* Puts that before the error's message. Returns false. */
+bool directive_blame(int line, const char *written, GError **error);
+
 /* Adds a note or a refusal about what is `written` on a line. For HONOURED, `text` is a remark. */
 void directive_say(struct script *script, int line, const char *written, enum treatment treatment,
                    const char *text);
@@ -66,6 +69,9 @@ void directive_set_time(struct script *script, int64_t seconds);
 
 /* Reads "a,a-b,a-b:step%limit" into the script. No index may be below `lowest`. */
 bool directive_read_array(struct script *script, const char *text, int lowest, GError **error);
+
+/* Whether a job may have `more` dependencies than these. Ask before adding them. */
+bool directive_check_parents(const GArray *dependencies, size_t more, GError **error);
 
 /* Adds a dependency on `job`: a name, or an id in any dialect's form. `type` is in Slurm's terms,
  * and `job` is NULL for its singleton.

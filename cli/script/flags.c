@@ -79,10 +79,8 @@ bool flags_read(struct reading *reading, const struct flag_syntax *syntax, const
         g_string_truncate(reading->written, 0);
         for (reading->word = words; *reading->word; reading->word++) {
             directive_begin_option(reading->written, *reading->word);
-            if (!read_flag(reading, error)) {
-                g_prefix_error(error, _("line %d: %s: "), reading->line, reading->written->str);
-                return false;
-            }
+            if (!read_flag(reading, error))
+                return directive_blame(reading->line, reading->written->str, error);
         }
     }
     return true;

@@ -55,12 +55,15 @@ static bool read_torque_array(struct reading *reading, const char *value, GError
 /* TYPE:JOB[:JOB]..., where Torque has further types for arrays. */
 static bool read_dependency(struct reading *reading, const char *text, GError **error)
 {
-    g_auto(GStrv) parts = g_strsplit(text, ":", DEPENDENCIES_MAX);
+    g_auto(GStrv) parts = g_strsplit(text, ":", DEPENDENCIES_MAX + 2);
     g_auto(GStrv) kind = directive_groups("^(after(?:ok|any|notok)?)(?:array|startarray)?:", text);
 
     if (!kind && directive_matches("^(before\\w*|on|sync\\w+|runone):.", text))
         return reading_say(reading, text, REFUSED,
                            _("a job can name only those that come before it"));
+    if (kind &&
+        !directive_check_parents(reading->script->dependencies, g_strv_length(parts) - 1, error))
+        return false;
     for (char **job = parts + 1; kind && *job; job++) {
         g_autofree char *type = g_ascii_strdown(kind[1], -1);
 

@@ -48,9 +48,10 @@ static const char *skip_spaces(const char *text)
 static struct findings find_directives(const struct script_dialect *dialect, char *const *lines)
 {
     struct findings found = {g_array_new(false, false, sizeof(struct directive))};
+    g_autoptr(GRegex) sequel = g_regex_new(dialect->sequel, G_REGEX_RAW, 0, NULL);
     bool in_header = true;
 
-    for (int i = 0; lines[i]; i++) {
+    for (int i = 0; lines[i] && found.directives->len <= SCRIPT_MAX_DIRECTIVES; i++) {
         const char *start = skip_spaces(lines[i]);
 
         in_header = in_header && (!*start || *start == '#');
@@ -58,7 +59,7 @@ static struct findings find_directives(const struct script_dialect *dialect, cha
             continue;
 
         struct directive directive = {i + 1, start + strlen(dialect->prefix)};
-        if (!directive_matches(dialect->sequel, directive.text))
+        if (!g_regex_match(sequel, directive.text, 0, NULL))
             continue;
         if ((start == lines[i] || dialect->indented) && (in_header || dialect->anywhere))
             g_array_append_val(found.directives, directive);

@@ -163,8 +163,8 @@ static bool depend_on_all(struct reading *reading, const char *type, const char 
 {
     g_auto(GStrv) jobs = flag_items(list);
 
-    if (g_strv_length(jobs) > DEPENDENCIES_MAX)
-        return fail(error, ERR_TOO_LARGE, _("more than %d jobs"), DEPENDENCIES_MAX);
+    if (!directive_check_parents(reading->script->dependencies, g_strv_length(jobs), error))
+        return false;
     for (char **job = jobs; *job; job++)
         reading_say(reading, NULL, REFUSED, directive_depend(reading->script, type, *job));
     return true;

@@ -146,10 +146,8 @@ static bool read_directive(struct slurm_header *header, const struct directive *
         return false;
     for (struct cursor cursor = {directive->line, words, written}; *cursor.word; cursor.word++) {
         directive_begin_option(written, *cursor.word);
-        if (!read_option(header, &cursor, error)) {
-            g_prefix_error(error, _("line %d: %s: "), directive->line, written->str);
-            return false;
-        }
+        if (!read_option(header, &cursor, error))
+            return directive_blame(directive->line, written->str, error);
     }
     return true;
 }

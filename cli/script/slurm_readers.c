@@ -233,10 +233,12 @@ bool sbatch_signal(struct slurm_header *header, const char *value, GError **erro
 }
 
 /* ALL is Slurm's default, so its author did not choose to send secrets to other people's sites. */
-bool sbatch_export(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+bool sbatch_export(struct slurm_header *header, const char *value, GError **error)
 {
-    g_auto(GStrv) items = g_strsplit(value, ",", -1);
+    g_auto(GStrv) items = g_strsplit(value, ",", SPEC_MAX_VARIABLES + 1);
 
+    if (g_strv_length(items) > SPEC_MAX_VARIABLES)
+        return fail(error, ERR_TOO_LARGE, _("more than %d variables"), SPEC_MAX_VARIABLES);
     g_strfreev(header->script->spec->env);
     header->script->spec->env = g_new0(char *, 1);
     for (char **item = items; *item; item++) {

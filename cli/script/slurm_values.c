@@ -112,8 +112,10 @@ bool slurm_parse_dependencies(const char *text, GArray *dependencies, GError **e
     g_auto(GStrv) items = g_strsplit_set(text, ",?", -1);
 
     for (char **item = items; *item; item++) {
-        g_auto(GStrv) parts = g_strsplit(*item, ":", -1);
+        g_auto(GStrv) parts = g_strsplit(*item, ":", DEPENDENCIES_MAX + 2);
 
+        if (!directive_check_parents(dependencies, MAX(g_strv_length(parts), 2) - 1, error))
+            return false;
         if (directive_matches("^singleton$", *item)) {
             add_dependency(dependencies, *item, NULL);
         } else if (directive_matches("^" JOB_PATTERN "$", *item)) {

@@ -105,6 +105,13 @@ TEST(text_cannot_steer_a_terminal_or_forge_a_line)
                 "a\\n\\x1b[2J\\xff\\xc2\\x9b\xe6\x95\xb0\\xe6");
 }
 
+TEST(long_text_keeps_both_ends_and_whole_characters)
+{
+    assert_text(text_abridge("abcdefghi", 9), "abcdefghi");
+    assert_text(text_abridge("abcdefghij", 9), "abc...hij");
+    assert_text(text_abridge("a\xe6\x95\xb0----\xe6\x95\xb0z", 9), "a...z");
+}
+
 TEST(only_a_close_word_is_suggested)
 {
     const char *const words[] = {"submit", "show", "sites", NULL};
@@ -124,6 +131,7 @@ int main(void)
         cmocka_unit_test(signals_go_by_name_or_number),
         cmocka_unit_test(job_ids_are_digits_and_nothing_else),
         cmocka_unit_test(text_cannot_steer_a_terminal_or_forge_a_line),
+        cmocka_unit_test(long_text_keeps_both_ends_and_whole_characters),
         cmocka_unit_test(only_a_close_word_is_suggested),
     };
 
