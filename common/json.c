@@ -216,19 +216,24 @@ GBytes *reader_bytes(struct reader *reader, const char *field, size_t max_bytes)
 static bool check_extent(const char *text, size_t length, GError **error)
 {
     bool quoted = false;
-    long depth = 0, values = 1;
+    long depth = 0, values = 1, containers = 0;
 
     for (size_t i = 0; i < length; i++) {
+        const bool opens = text[i] == '[' || text[i] == '{';
+
         if (text[i] == '"')
             quoted = !quoted;
         else if (quoted)
             i += text[i] == '\\';
         else if (text[i] == ']' || text[i] == '}')
             depth--;
-        else if ((text[i] == '[' || text[i] == '{') && ++depth > JSON_MAX_DEPTH)
+        else if (opens && ++depth > JSON_MAX_DEPTH)
             return fail(error, ERR_TOO_LARGE, _("the JSON is nested more than %d deep"),
                         JSON_MAX_DEPTH);
-        else if (strchr(",[{", text[i]) && ++values > JSON_MAX_VALUES)
+        else if (opens && ++containers > JSON_MAX_CONTAINERS)
+            return fail(error, ERR_TOO_LARGE, _("the JSON has more than %d objects and lists"),
+                        JSON_MAX_CONTAINERS);
+        else if ((opens || text[i] == ',') && ++values > JSON_MAX_VALUES)
             return fail(error, ERR_TOO_LARGE, _("the JSON has more than %d values"),
                         JSON_MAX_VALUES);
     }

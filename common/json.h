@@ -8,7 +8,12 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-enum { READER_MAX_FIELDS = 48, JSON_MAX_DEPTH = 32, JSON_MAX_VALUES = 10000000 };
+enum {
+    READER_MAX_FIELDS = 48,
+    JSON_MAX_DEPTH = 32,
+    JSON_MAX_VALUES = 10000000,
+    JSON_MAX_CONTAINERS = 3000000, /* objects and lists, which take some 200 bytes even if empty */
+};
 
 /* People's input is strict, so that nothing is ignored. Peers of another version are not. */
 enum unknown_fields { UNKNOWN_REFUSED, UNKNOWN_IGNORED };
@@ -46,7 +51,7 @@ int64_t reader_id(struct reader *reader, const char *field);   /* digits as text
 GStrv reader_strings(struct reader *reader, const char *field, size_t max_items, size_t max_bytes);
 GBytes *reader_bytes(struct reader *reader, const char *field, size_t max_bytes);
 
-/* Refuses duplicate keys, and a document that passes JSON_MAX_DEPTH or JSON_MAX_VALUES. */
+/* Refuses duplicate keys, and a document that passes one of the JSON_MAX limits. */
 json_t *json_parse(const char *text, size_t length, GError **error);
 GBytes *json_to_bytes(const json_t *value);
 
