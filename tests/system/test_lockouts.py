@@ -10,7 +10,9 @@ from site_support import COUNT, GATE, READY, Site
 
 @pytest.fixture
 def centre(lab):
-    return lab.centre()
+    centre = lab.centre()
+    centre.set("site.timeout", "6s")  # a gateway hears of changes when its poll ends
+    return centre
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ def frozen(*pids):
 
 def run_one(federation, since, what):
     """Prints how long after `since` a new job had run. docs/reliability.md has those times."""
-    assert federation.grid("submit", "--wait", "echo", "on").stdout.endswith("on\n")
+    assert federation.grid("submit", "--wait", "--", "echo", "on").stdout.endswith("on\n")
     print(f"{what}: {time.monotonic() - since:.2f} s")
 
 
@@ -107,7 +107,7 @@ def test_a_frozen_leader_is_replaced_and_wakes_as_a_standby_that_changes_nothing
 
 def test_users_and_gateways_leave_a_dead_api_and_then_the_other(federation):
     gate = federation.lab.folder() / "go"
-    job = federation.submit("sh", "-c", f"until [ -e {gate} ]; do sleep 0.05; done; echo done")
+    job = federation.submit("--", "sh", "-c", f"until [ -e {gate} ]; do sleep 0.05; done; echo done")
     federation.await_state(job, "running")
     for api in ["api", "api-2"] * size(1, 5):
         since = time.monotonic()
