@@ -3,7 +3,7 @@ add_library(cli STATIC
   places.c progress.c query.c queues.c results.c shares.c show.c sites.c storage.c view.c why.c
   logs.c tally.c transcript.c wait.c
   admin/admin.c admin/collection.c admin/live_settings.c admin/queues.c admin/users.c
-  admin/status.c
+  admin/recovery.c admin/status.c
   files/delivery.c files/ignore.c files/listing.c files/stage.c files/target.c
   files/harvest.c
   reservations/reserve.c reservations/show.c reservations/timeline.c

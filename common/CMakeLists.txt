@@ -3,7 +3,7 @@ add_library(common STATIC
   bundle.c calendar.c charter.c command.c counters.c dataset.c detour.c error.c http.c inputs.c job.c json.c log.c manifest.c member.c
   offer.c part.c protocol.c request.c settings.c spec.c storage.c stream_name.c table.c text.c transfer.c tree.c tunables.c units.c)
 target_sources(common PRIVATE remote.c remote_check.c url.c url_rules.c)
-target_sources(common PRIVATE application.c checkpoint.c placeholder.c)
+target_sources(common PRIVATE application.c checkpoint.c past_run.c placeholder.c)
 target_link_libraries(common PUBLIC
   sanitizers Threads::Threads m PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::CURL PkgConfig::CRYPTO)
 target_compile_definitions(common PUBLIC

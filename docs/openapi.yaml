@@ -809,6 +809,48 @@ paths:
                   memory_weight: {type: number}
         default: *error
 
+  /v1/recovery:
+    get:
+      summary: The last restore, and what the sites had run since its backup
+      x-roles: [operator]
+      parameters:
+        - {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 5000}}
+      responses:
+        "200":
+          description: A page of the runs, by job
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [recovery, runs, next]
+                properties:
+                  recovery:
+                    type: object
+                    nullable: true
+                    required: [since, began_at, compared_at, first_job, awaited]
+                    properties:
+                      since: *time
+                      began_at: *time
+                      compared_at: {type: string, format: date-time, nullable: true}
+                      first_job: {type: string, description: The first id that is given afterwards}
+                      awaited: {type: array, items: {type: string}, description: Names of sites}
+                  runs:
+                    type: array
+                    items:
+                      type: object
+                      required: [token, job, attempt, user, site, outcome, ended_at, verdict]
+                      properties:
+                        token: {type: string}
+                        job: {type: string}
+                        attempt: {type: integer}
+                        user: {type: string, nullable: true}
+                        site: {type: string}
+                        outcome: {type: string, nullable: true, description: Null if it was live}
+                        ended_at: {type: string, format: date-time, nullable: true}
+                        verdict: {type: string, nullable: true, enum: [kept, held, unknown_job, superseded, null]}
+                  next: {type: string, nullable: true}
+        default: *error
   /v1/status:
     get:
       summary: Which scheduler leads, and what is unhealthy
@@ -854,7 +896,7 @@ paths:
                       type: object
                       required: [kind, name, message]
                       properties:
-                        kind: {type: string, enum: [api, scheduler, database, site]}
+                        kind: {type: string, enum: [api, scheduler, database, recovery, site]}
                         name: {type: string, nullable: true}
                         message: {type: string}
         default: *error
@@ -916,6 +958,7 @@ paths:
                   epoch: {type: integer}
                   after: {type: integer}
                   paused: {type: boolean}
+                  history_since: {type: string, format: date-time, nullable: true, description: The centre was restored}
                   attempts: *texts
                   time: *time
                   resumes: {type: integer}
@@ -997,6 +1040,38 @@ paths:
           description: What the centre has now
           content: {application/json: {schema: {type: object, required: [stdout_size, stderr_size], properties: {stdout_size: {type: integer}, stderr_size: {type: integer}}}}}
         default: *error
+  /v1/gateway/history:
+    post:
+      summary: A page of what the site has run, for a centre that was restored
+      x-roles: [site]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [protocol, session]
+              properties:
+                protocol: *protocol
+                session: {type: integer}
+                last: {type: boolean}
+                runs:
+                  type: array
+                  maxItems: 2000
+                  items:
+                    type: object
+                    required: [token, job]
+                    properties:
+                      token: {type: string}
+                      job: {type: string}
+                      attempt: {type: integer}
+                      user: {type: string}
+                      started: {type: boolean}
+                      outcome: {type: string, description: Of one whose end the centre had acknowledged}
+                      at: *time
+                      cancelled: {type: boolean}
+                      name: {type: string, description: Required without an outcome}
+                      request: {type: object, description: Required without an outcome}
+      responses: *empty_responses
   /v1/gateway/leave:
     post:
       summary: Leave the federation. Refused with `wrong_state` while the site has live attempts

@@ -22,7 +22,7 @@ add_library(gateway STATIC admission.c binding.c eviction.c hours.c quota.c relo
   attempt.c cache.c clients.c config.c description.c embedded.c folder.c follow.c gateway.c
   journal.c lease.c manager_steps.c orders.c progress.c report.c runner/hooks.c runner/record.c session.c
   spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c variables.c watch.c work.c)
-target_sources(gateway PRIVATE booking.c clocks.c part_rules.c parts.c probe.c quarantine.c
+target_sources(gateway PRIVATE booking.c clocks.c history.c part_rules.c parts.c probe.c quarantine.c
   window_guard.c windows.c)
 target_sources(gateway PRIVATE urls/download.c urls/faults.c urls/fetch.c urls/guard.c urls/haul.c
   urls/homeward.c urls/link.c urls/login.c urls/notes.c urls/pump.c urls/put_s3.c urls/put_sftp.c

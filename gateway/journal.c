@@ -250,6 +250,27 @@ bool journal_was_retired(const struct journal *journal, const char *token)
     return json_object_get(journal->retired, token) != NULL;
 }
 
+const char *journal_recent_history(const struct journal *journal)
+{
+    return journal->history->str;
+}
+
+GStrv journal_history_files(const struct journal *journal, int64_t since)
+{
+    g_autoptr(GDateTime) moment = g_date_time_new_from_unix_utc(MAX(since, 0) / 1000);
+    g_autofree char *first = g_date_time_format(moment, "history-%Y-%m");
+    g_autoptr(GDir) dir = g_dir_open(journal->dir, 0, NULL);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(journal->dir, name, NULL);
+
+        if (g_str_has_prefix(name, "history-") && strcmp(name, first) >= 0)
+            g_strv_builder_add(paths, path);
+    }
+    return g_strv_builder_end(paths);
+}
+
 bool journal_is_blank(const struct journal *journal)
 {
     return json_object_size(journal->entries) + json_object_size(journal->retired) == 0;

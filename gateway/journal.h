@@ -47,6 +47,11 @@ void journal_retire(struct journal *journal, const char *token, json_t *summary)
 /* Whether the token is among those that were retired last. */
 bool journal_was_retired(const struct journal *journal, const char *token);
 
+/* Where the summaries are, each a line with `token` and `retired`: the latest in this borrowed
+ * text, and the others since that time in these files. */
+const char *journal_recent_history(const struct journal *journal);
+GStrv journal_history_files(const struct journal *journal, int64_t since);
+
 /* Whether it has never had an entry. */
 bool journal_is_blank(const struct journal *journal);
 

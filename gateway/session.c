@@ -2,12 +2,15 @@
  * acknowledges only what the journal has on disk. */
 #include "gateway/gateway.h"
 
+#include "gateway/history.h"
+
 enum { RETRY_AWAY_MS = 400, RETRY_REFUSED_MS = 3000 };
 
 struct session {
     struct gateway *gateway;
     int64_t number;
     bool paused;
+    int64_t history_since; /* the centre has yet to be told from then on; or 0 */
     char *outage;
     bool calling;
     guint timer;
@@ -21,6 +24,7 @@ struct call {
     struct task task;
     const char *path;
     json_t *body;
+    struct history *history; /* in place of those */
     int64_t session;
     json_t *reply;
     int64_t answered_at;
@@ -68,6 +72,7 @@ static bool take_hello(struct session *session, const json_t *reply, GError **er
     const char *site = reader_text(&in, "site", REPORT_MAX_TEXT);
     int64_t number = reader_int(&in, "session", 1, INT64_MAX, 0);
     bool paused = reader_bool(&in, "paused", false);
+    int64_t history_since = reader_time(&in, "history_since");
     const json_t *attempts = reader_array(&in, "attempts", SIZE_MAX);
     const struct journal_position position = {reader_int(&in, "epoch", 0, INT64_MAX, 0),
                                               reader_int(&in, "after", 0, INT64_MAX, 0)};
@@ -78,9 +83,11 @@ static bool take_hello(struct session *session, const json_t *reply, GError **er
     session->number = number;
     session->paused = paused;
     gateway->in_charge = !paused;
-    if (paused) {
-        log_warning(NULL, site,
-                    "paused: the centre knows another journal; an operator can resume the site");
+    session->history_since = history_since;
+    if (history_since) {
+        log_warning(NULL, site, "paused: the centre was restored, and asks what has run since");
+    } else if (paused) {
+        log_warning(NULL, site, "paused by the centre: \"grid sites\" says why");
     } else {
         log_info(NULL, site, "connected to the centre");
         journal_move(gateway->journal, position);
@@ -113,6 +120,8 @@ static bool run_call(struct task *base, GError **error)
 {
     struct call *call = (struct call *)base;
 
+    if (call->history)
+        return history_tell(call->history, call->session, error);
     call->reply =
         clients_post(base->gateway->clients, base->gateway->session, call->path, call->body, error);
     call->answered_at = g_get_monotonic_time();
@@ -127,6 +136,9 @@ static void finish_call(struct task *base, const GError *error)
     g_autoptr(GError) misread = NULL;
 
     session->calling = false;
+    if (call->history && !error)
+        session->history_since = 0;
+    g_clear_pointer(&call->history, history_free);
     if (error && error_code(error) == ERR_STALE_SESSION)
         session_lose(session, call->session);
     if (call->session != session->number) {
@@ -164,7 +176,9 @@ static gboolean call_next(void *data)
     struct call *call = g_new0(struct call, 1);
     call->task = (struct task){run_call, finish_call, gateway};
     call->session = session->number;
-    if (session->number) {
+    if (session->number && session->history_since) {
+        call->history = history_new(gateway, session->history_since);
+    } else if (session->number) {
         /* After an outage it asks for an answer at once, to learn that the centre is back. */
         call->path = "/v1/gateway/orders";
         call->body =

@@ -7,4 +7,5 @@ typedef int command_runner(const struct command *command, int argc, char **argv,
 
 command_runner run_api, run_scheduler; /* serve.c */
 command_runner run_init, run_invite, run_url, run_authority_list, run_authority_replace,
-    run_authority_retire; /* identity.c */
+    run_authority_retire;                            /* identity.c */
+command_runner run_backup, run_restore, run_recover; /* safekeeping.c */

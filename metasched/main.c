@@ -37,6 +37,12 @@ static const struct command commands[] = {
      "grid-metasched sim --site north.swf:100 --site south.swf.gz:240 --svg policies.svg\n"
      "grid-metasched sim --site north.swf:100 --set fairshare.half_life=1d --json",
      sim_run},
+    {"backup", "FILE", N_("Save all that the centre knows, while it runs"),
+     "grid-metasched backup /srv/backups/grid.backup", run_backup},
+    {"restore", "FILE", N_("Fill an empty database from a backup"),
+     "grid-metasched restore grid.backup --database postgresql:///grid", run_restore},
+    {"recover", "", N_("Compare with the sites, after the database was put back by other means"),
+     "grid-metasched recover", run_recover},
     {"invite", "USER", N_("Print an invitation, for an operator who is locked out"),
      "grid-metasched invite admin", run_invite},
     {"url", "[URL]...", N_("Show or replace the URLs at which users and sites reach the API"),

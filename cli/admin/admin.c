@@ -107,6 +107,8 @@ static const struct command account_commands[] = {
 const struct command admin_commands[] = {
     {"status", NULL, N_("Show which scheduler leads, and what is unhealthy"), "grid admin status",
      status_run},
+    {"recovery", NULL, N_("Show what the sites ran after the backup that was restored"),
+     "grid admin recovery", recovery_run},
     {"user", NULL, N_("Manage users"), "grid admin user add alice", .children = user_commands},
     {"account", NULL, N_("Manage the accounts that share the federation"),
      "grid admin account add physics --shares 40", .children = account_commands},

@@ -5,6 +5,7 @@
 #include "common/part.h"
 #include "common/units.h"
 #include "metasched/api/handlers.h"
+#include "metasched/store/comparison.h"
 #include "metasched/store/live_settings.h"
 #include "metasched/store/members.h"
 #include "metasched/store/orders.h"
@@ -193,6 +194,25 @@ bool gateway_report(struct call *call, GError **error)
            read_nodes(nodes, offset, &report, error) && read_parts(parts, &report, error) &&
            read_attempts(attempts, offset, &report, error) &&
            report_apply(call->store, &call->caller, &report, error) && reply_done(call);
+}
+
+bool gateway_history(struct call *call, GError **error)
+{
+    struct reader in = begin_message(call, error);
+    g_autoptr(GArray) runs = g_array_new(FALSE, TRUE, sizeof(struct past_run));
+    const json_t *list = reader_array(&in, "runs", HISTORY_MAX_RUNS);
+    const int64_t session = read_number(&in, "session", 0);
+    const bool last = reader_bool(&in, "last", false);
+
+    if (!reader_end(&in, UNKNOWN_IGNORED))
+        return false;
+    g_array_set_size(runs, (guint)json_array_size(list));
+    for (size_t i = 0; i < runs->len; i++)
+        if (!past_run_from_json(json_array_get(list, i), &g_array_index(runs, struct past_run, i),
+                                error))
+            return false;
+    return comparison_hear(call->store, &call->caller, session, runs, last, error) &&
+           reply_done(call);
 }
 
 bool gateway_output(struct call *call, GError **error)

@@ -90,6 +90,7 @@ HANDLER(expand_and_submit_jobs);
 
 /* status_route.c */
 HANDLER(show_status);
+HANDLER(show_recovery);
 
 /* setting_routes.c */
 HANDLER(list_settings);
@@ -101,4 +102,5 @@ HANDLER(gateway_hello);
 HANDLER(gateway_orders);
 HANDLER(gateway_report);
 HANDLER(gateway_output);
+HANDLER(gateway_history);
 HANDLER(gateway_leave);

@@ -19,6 +19,7 @@ static const char *const list_query[] = {"all",     "state", "user",  "name",  "
 static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
 static const char *const results_query[] = {"state", "from", "to", NULL};
 static const char *const page_query[] = {"all", "after", "limit", NULL};
+static const char *const recovery_query[] = {"after", "limit", NULL};
 static const char *const version_query[] = {"version", NULL};
 static const char *const wait_query[] = {"wait_s", NULL};
 static const char *const timeline_query[] = {"start", "step_s", "steps", NULL};
@@ -99,6 +100,7 @@ static const struct route routes[] = {
     {"POST", "/v1/applications/{name}/check", check_application, PEOPLE, BODY_LARGE_JSON},
 
     {"GET", "/v1/status", show_status, ROLE_OPERATOR},
+    {"GET", "/v1/recovery", show_recovery, ROLE_OPERATOR, BODY_NONE, recovery_query},
     {"GET", "/v1/settings", list_settings, ROLE_OPERATOR},
     {"GET", "/v1/settings/{name}", get_setting, ROLE_OPERATOR},
     {"PUT", "/v1/settings/{name}", set_setting, ROLE_OPERATOR, BODY_JSON},
@@ -107,6 +109,7 @@ static const struct route routes[] = {
     {"POST", "/v1/gateway/orders", gateway_orders, ROLE_SITE, BODY_JSON},
     {"POST", "/v1/gateway/report", gateway_report, ROLE_SITE, BODY_LARGE_JSON},
     {"POST", "/v1/gateway/output", gateway_output, ROLE_SITE, BODY_LARGE_JSON},
+    {"POST", "/v1/gateway/history", gateway_history, ROLE_SITE, BODY_LARGE_JSON},
     {"POST", "/v1/gateway/leave", gateway_leave, ROLE_SITE},
 };
 
@@ -156,13 +159,28 @@ size_t route_body_limit(const struct route *route)
     return route->body == BODY_LARGE_JSON ? HTTP_MAX_BODY : SMALL_BODY_BYTES;
 }
 
+static bool identify(struct call *call, GError **error)
+{
+    const struct certificate *certificate = call->certificate;
+    const struct presented presented = {certificate->fingerprint, certificate->subject,
+                                        certificate->issued_at, certificate->expires_at};
+
+    if (certificate_holder(call->store, certificate->fingerprint, &call->caller, error))
+        return true;
+    if (error_code(*error) != ERR_UNAUTHENTICATED)
+        return false;
+    g_clear_error(error);
+    return certificate_recover(call->store, &presented, error) &&
+           certificate_holder(call->store, certificate->fingerprint, &call->caller, error);
+}
+
 bool route_admit(struct call *call, GError **error)
 {
     const struct route *route = call->route;
 
     if (route->roles & ROLE_NOBODY)
         return true;
-    if (!certificate_holder(call->store, call->certificate->fingerprint, &call->caller, error))
+    if (!identify(call, error))
         return false;
     if (route->roles & role_of(&call->caller))
         return true;

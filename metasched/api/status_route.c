@@ -1,8 +1,11 @@
-/* How the centre fares: who leads, and what is unhealthy. */
+/* How the centre fares: who leads, what is unhealthy, and how a recovery went. */
 #include "metasched/api/handlers.h"
 #include "metasched/store/fleet.h"
 #include "metasched/store/live_settings.h"
+#include "metasched/store/recovery.h"
 #include "metasched/store/services.h"
+
+enum { PAGE_MAX_RUNS = 5000 };
 
 /* Takes `message`. */
 static void add_problem(json_t *problems, const char *kind, const char *name, json_t *message)
@@ -58,10 +61,15 @@ bool show_status(struct call *call, GError **error)
             : NULL;
     g_autoptr(json_t) services = sites ? services_list(call->store, error) : NULL;
     g_autoptr(json_t) database = services ? database_describe(call->store, error) : NULL;
+    g_autoptr(json_t) recovery = database ? recovery_describe(call->store, error) : NULL;
     g_autoptr(json_t) problems = json_array();
 
-    if (!database)
+    if (!recovery)
         return false;
+    if (json_is_null(json_object_get(recovery, "compared_at")))
+        add_problem(problems, "recovery", NULL,
+                    json_string(_("no job is started until every site has told what it ran; "
+                                  "\"grid admin recovery\" names those that are awaited")));
     if (json_get_bool(database, "synchronous") && json_get_int(database, "replicas") == 0)
         add_problem(problems, "database", NULL,
                     json_string(_("the database has no replica, and every commit waits for one")));
@@ -72,4 +80,18 @@ bool show_status(struct call *call, GError **error)
                                  json_array_size(problems) == 0, "leader", leader, "urls",
                                  json_from_strings(call->centre->urls), "services", services,
                                  "database", database, "sites", counts, "problems", problems));
+}
+
+bool show_recovery(struct call *call, GError **error)
+{
+    int64_t limit = PAGE_MAX_RUNS;
+    g_autoptr(json_t) recovery = query_int(call, "limit", 1, PAGE_MAX_RUNS, &limit, error)
+                                     ? recovery_describe(call->store, error)
+                                     : NULL;
+    g_autoptr(json_t) runs =
+        recovery ? recovery_runs(call->store, query_text(call, "after"), (int)limit, error) : NULL;
+
+    return runs &&
+           reply(call, json_pack("{s:O, s:O, s:s?}", "recovery", recovery, "runs", runs, "next",
+                                 json_get_text(json_array_get(runs, (size_t)limit - 1), "token")));
 }

@@ -7,6 +7,7 @@
 #include "metasched/policies/lineup.h"
 #include "metasched/scheduler/agenda.h"
 #include "metasched/scheduler/answers.h"
+#include "metasched/store/comparison.h"
 #include "metasched/store/dispatch.h"
 #include "metasched/store/feed.h"
 #include "metasched/store/reviews.h"
@@ -156,6 +157,19 @@ static enum feed_extent extent_needed(const struct mind *mind)
     return FEED_EVERYTHING;
 }
 
+/* During a recovery all sites are paused, so cycles start nothing. */
+static bool tend_sites(struct store *store, const struct watchdog *watchdog, GError **error)
+{
+    enum comparison_state state;
+
+    do {
+        watchdog->progress(watchdog->context);
+        if (!comparison_advance(store, &state, error))
+            return false;
+    } while (state == COMPARISON_BUSY);
+    return state == COMPARISON_WAITS || sites_sweep(store, error);
+}
+
 static bool lead(struct store *store, const char *plugin_folder, int stop,
                  const struct watchdog *watchdog, GError **error)
 {
@@ -175,7 +189,7 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
 
         if (slow)
             next_sweep = g_get_monotonic_time() + SLOW_POLL_MS * G_TIME_SPAN_MILLISECOND;
-        if ((slow && !sites_sweep(store, error)) ||
+        if ((slow && !tend_sites(store, watchdog, error)) ||
             !read_news(store, extent_needed(&mind), &feed, &news, error))
             return false;
         if (slow)

@@ -1,3 +1,2 @@
-find_package(ZLIB REQUIRED)
 add_library(sim STATIC chart.c metrics.c replay.c report.c sim.c workload.c)
 target_link_libraries(sim PUBLIC common PRIVATE engine policies ZLIB::ZLIB)

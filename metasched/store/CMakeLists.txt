@@ -14,7 +14,7 @@ add_library(store STATIC
   charter.c credentials.c dispatch.c feed.c files.c fleet.c
   inbox.c jobs.c licences.c lifecycle.c live_settings.c members.c moves.c orders.c output.c parts.c questions.c
   queues.c records.c reports.c reservations.c results.c
-  federation.c services.c
+  backup.c comparison.c federation.c recovery.c services.c
   schema.c sites.c sql.c store.c submit.c transitions.c victims.c wake.c
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
 target_link_libraries(store PUBLIC info_service PRIVATE PkgConfig::PQ)

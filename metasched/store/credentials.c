@@ -67,7 +67,8 @@ static bool replace_gateway(struct store *store, int64_t site, const char *secre
                             GError **error)
 {
     return sql_run(store, error,
-                   "WITH certificate AS (UPDATE certificates SET revoked_at = now()"
+                   "WITH member AS (UPDATE members SET certified_from = now() WHERE id = $1),"
+                   " certificate AS (UPDATE certificates SET revoked_at = now()"
                    "  WHERE member_id = $1 AND revoked_at IS NULL),"
                    " invitation AS (DELETE FROM invitations"
                    "  WHERE member_id = $1 AND secret_hash <> $2)"
@@ -118,6 +119,47 @@ bool certificate_holder(struct store *store, const char *fingerprint, struct mem
         *member = member_from_row(row);
     }
     return json_is_object(row);
+}
+
+/* Its jobs must be compared like any others. An operator decides whether it gets more. */
+static bool revive_site(struct store *store, const struct member *subject, GError **error)
+{
+    return sql_run(store, error,
+                   "WITH added AS (INSERT INTO members (kind, name, certified_from)"
+                   "  SELECT 'site', $2, '-infinity'"
+                   "  WHERE NOT EXISTS (SELECT FROM members WHERE id = $1 AND name = $2)"
+                   "  ON CONFLICT DO NOTHING RETURNING id)"
+                   " INSERT INTO sites (id, drained, comparison) SELECT id, true, 'excused'"
+                   " FROM added",
+                   "is", subject->id, subject->name);
+}
+
+bool certificate_recover(struct store *store, const struct presented *presented, GError **error)
+{
+    const struct member *subject = &presented->subject;
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(json_t) forgotten =
+        transaction ? sql_row(store, error,
+                              "SELECT FROM recoveries WHERE from_ms($2) BETWEEN"
+                              " since - interval '1 minute' AND began_at AND NOT EXISTS"
+                              " (SELECT FROM certificates WHERE fingerprint = $1)",
+                              "si", presented->fingerprint, presented->issued_at)
+                    : NULL;
+
+    if (!json_is_object(forgotten))
+        return forgotten != NULL;
+    /* A member that was made in this transaction is the revived site. */
+    return (subject->kind == MEMBER_USER || revive_site(store, subject, error)) &&
+           sql_run(store, error,
+                   "INSERT INTO certificates (member_id, fingerprint, issued_at, expires_at,"
+                   "  authority) SELECT id, $4, from_ms($5), from_ms($6),"
+                   "  (SELECT max(number) FROM authorities WHERE made_at < from_ms($5 + 1000))"
+                   " FROM members WHERE (id = $1 OR created_at = now()) AND kind = $2 AND name = $3"
+                   " AND removed_at IS NULL AND certified_from < from_ms($5 + 1000)"
+                   " FOR NO KEY UPDATE ON CONFLICT DO NOTHING",
+                   "isssii", subject->id, member_kind_names[subject->kind], subject->name,
+                   presented->fingerprint, presented->issued_at, presented->expires_at) &&
+           transaction_commit(transaction, error);
 }
 
 bool certificate_renew(struct store *store, const struct member *member, const char *fingerprint,

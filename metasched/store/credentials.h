@@ -28,6 +28,18 @@ char *invitation_redeem(struct store *store, const struct member *member, const 
 bool certificate_holder(struct store *store, const char *fingerprint, struct member *member,
                         GError **error);
 
+/* A certificate that the authority has signed. Its times are in whole seconds. */
+struct presented {
+    const char *fingerprint;
+    struct member subject;
+    int64_t issued_at;
+    int64_t expires_at;
+};
+
+/* Records it if it was issued in the time that a recovery lacks, to a user whom the database knows
+ * or to a site. Otherwise does nothing. */
+bool certificate_recover(struct store *store, const struct presented *presented, GError **error);
+
 /* Records `issued`, provided that the certificate `fingerprint` still stands. */
 bool certificate_renew(struct store *store, const struct member *member, const char *fingerprint,
                        const struct issued *issued, GError **error);

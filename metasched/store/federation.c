@@ -42,7 +42,9 @@ json_t *federation_open(struct store *store, GError **error)
                       "")
             : NULL;
 
-    return row && transaction_commit(transaction, error) ? g_steal_pointer(&row) : NULL;
+    return row && transaction_commit(transaction, error) && schema_check(store, error)
+               ? g_steal_pointer(&row)
+               : NULL;
 }
 
 bool federation_set_urls(struct store *store, char *const *urls, GError **error)

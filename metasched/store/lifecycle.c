@@ -229,6 +229,32 @@ bool lifecycle_resume(struct record *record)
     return true;
 }
 
+bool lifecycle_found_at(struct record *record, const char *site, int number)
+{
+    const struct request *request = &record->request;
+
+    /* The site would be sent the job's script and credentials, on its word alone. */
+    if ((request->sites && *request->sites && !names_have(request->sites, site)) ||
+        !record_apply(record, EVENT_FOUND, site, NULL))
+        return false;
+    record->attempts = MAX(record->attempts + 1, number);
+    record->want = WANT_RUN;
+    return true;
+}
+
+/* Held, not failed: its children must not take the lost result for a failure. */
+bool lifecycle_ran_unseen(struct record *record, const char *site, int number, const char *outcome)
+{
+    g_autofree char *reason = g_strdup_printf(
+        _("it ran at site \"%s\" and ended as %s, but that result is not in the restored database"),
+        site, outcome);
+
+    if (!record_apply(record, EVENT_RAN_UNSEEN, reason, NULL))
+        return false;
+    record->attempts = MAX(record->attempts, number);
+    return true;
+}
+
 bool status_shows_start(const struct attempt_status *status)
 {
     if (status->phase != PHASE_ENDED)

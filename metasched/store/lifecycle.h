@@ -46,6 +46,11 @@ void lifecycle_starve(struct record *record, const char *cause);
 /* False if it is not suspended, nor about to be. */
 bool lifecycle_resume(struct record *record);
 
+/* A restored database has the job waiting, though a site has its attempt `number`, or has run that
+ * to its end. False if the job does not wait. */
+bool lifecycle_found_at(struct record *record, const char *site, int number);
+bool lifecycle_ran_unseen(struct record *record, const char *site, int number, const char *outcome);
+
 bool status_shows_start(const struct attempt_status *status);
 
 struct circumstances {

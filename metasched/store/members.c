@@ -117,7 +117,8 @@ static bool end_credentials(struct store *store, const struct member *member, GE
     if (!check_not_last_operator(store, member, error) || !member_lock(store, member->id, error) ||
         !sql_run(store, error,
                  "WITH invitation AS (DELETE FROM invitations WHERE member_id = $1),"
-                 " member AS (UPDATE members SET revoked = true WHERE id = $1)"
+                 " member AS (UPDATE members SET revoked = true, certified_from = now()"
+                 "  WHERE id = $1)"
                  " UPDATE certificates SET revoked_at = now()"
                  " WHERE member_id = $1 AND revoked_at IS NULL",
                  "i", member->id))

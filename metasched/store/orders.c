@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "metasched/store/inbox.h"
 #include "metasched/store/parts.h"
+#include "metasched/store/recovery.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
@@ -16,9 +17,10 @@ static json_t *lock_site(struct store *store, int64_t site, GError **error)
         store, error,
         "SELECT journal, session, report_number, orders_sent, orders_acknowledged, paused,"
         " stopping, silent, (status->'memory_mib_per_cpu')::bigint AS memory_mib_per_cpu,"
-        " adopted, parts_order, resumes, (SELECT epoch FROM federation) FROM sites WHERE id = $1 "
-        "FOR NO KEY UPDATE",
-        "i", site);
+        " adopted, parts_order, resumes, (SELECT epoch FROM federation), comparison,"
+        " comparison <> 'told' AND paused = $2 AS owes_history"
+        " FROM sites WHERE id = $1 FOR NO KEY UPDATE",
+        "is", site, recovery_pause_reason());
 }
 
 json_t *session_lock(struct store *store, int64_t site, int64_t session, GError **error)
@@ -61,6 +63,11 @@ static const char *judge_journal(const json_t *row, const struct hello *hello)
     const char *paused = json_get_text(row, "paused");
     const bool unused = hello->epoch == 0 && hello->after == 0;
 
+    if (json_get_text(row, "comparison"))
+        return json_get_text(row, "journal") &&
+                       !g_str_equal(json_get_text(row, "journal"), hello->journal)
+                   ? _("its gateway came back with another journal")
+                   : recovery_pause_reason();
     if (!knows_journal(row, hello))
         return NULL;
     if (paused && !g_str_equal(paused, older))
@@ -75,11 +82,24 @@ static const char *judge_journal(const json_t *row, const struct hello *hello)
     return NULL;
 }
 
+/* No site takes work during a recovery, not even one that has just joined. */
+static bool join_comparison(struct store *store, int64_t site, GError **error)
+{
+    return sql_run(
+        store, error,
+        "UPDATE sites SET comparison = 'awaited' WHERE id = $1"
+        " AND comparison IS DISTINCT FROM 'told' AND (journal IS NULL OR comparison IS NULL)"
+        " AND EXISTS (SELECT FROM recoveries WHERE compared_at IS NULL)",
+        "i", site);
+}
+
 json_t *session_begin(struct store *store, const struct member *site, const struct hello *hello,
                       GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
-    g_autoptr(json_t) row = transaction ? lock_site(store, site->id, error) : NULL;
+    g_autoptr(json_t) row = transaction && join_comparison(store, site->id, error)
+                                ? lock_site(store, site->id, error)
+                                : NULL;
 
     if (!row)
         return NULL;
@@ -93,18 +113,19 @@ json_t *session_begin(struct store *store, const struct member *site, const stru
     g_autoptr(json_t) reply = sql_row(
         store, error,
         "UPDATE sites SET adapter = $2, version = $3, paused = $5, session = session + 1,"
-        " journal = CASE WHEN $5::text IS NULL THEN $4 ELSE journal END,"
+        " journal = CASE WHEN $5::text IS NULL OR $5 = $9 THEN $4 ELSE journal END,"
         " orders_acknowledged = CASE WHEN $5 IS NULL AND $7 THEN $6 WHEN $5 IS NULL THEN 0"
         "  ELSE orders_acknowledged END,"
         " adopted = NOT $7, parts_order = CASE WHEN EXISTS (SELECT FROM parts WHERE site_id = $1)"
-        "  THEN NULL ELSE 0 END,"
+        "  OR EXISTS (SELECT FROM recoveries) THEN NULL ELSE 0 END,"
         " report_number = 0, stopping = false, silent = false, heard_at = now() WHERE id = $1"
         " RETURNING $8::text AS site, session, (SELECT epoch FROM federation), $6::bigint AS after,"
-        " resumes, paused IS NOT NULL AS paused, (SELECT coalesce(json_agg(token), '[]') FROM "
-        "attempts"
+        " resumes, paused IS NOT NULL AS paused, (SELECT since FROM recoveries WHERE paused = $9"
+        "  AND comparison <> 'told' ORDER BY epoch DESC LIMIT 1) AS history_since,"
+        " (SELECT coalesce(json_agg(token), '[]') FROM attempts"
         "  WHERE site_id = $1 AND outcome IS NULL) AS attempts",
-        "issssibs", site->id, hello->adapter, hello->version, hello->journal, paused, after, known,
-        site->name);
+        "issssibss", site->id, hello->adapter, hello->version, hello->journal, paused, after, known,
+        site->name, recovery_pause_reason());
 
     wake_note(store, TOPIC_SITE, site->id);
     if (!reply || !inbox_add_site(store, site->id, error) ||

@@ -266,8 +266,9 @@ bool report_apply(struct store *store, const struct member *site, struct report 
     g_autoptr(json_t) row =
         transaction ? session_lock(store, site->id, report->session, error) : NULL;
 
+    /* The commit of a repeat waits until a replica has the first. */
     if (!row || report->number <= json_get_int(row, "report_number"))
-        return row != NULL;
+        return row && transaction_commit(transaction, error);
     if (json_get_text(row, "paused") && report->attempts->len > 0)
         return fail(error, ERR_WRONG_STATE,
                     _("the site is paused, so its attempts stay as they are"));

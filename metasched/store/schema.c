@@ -2,6 +2,7 @@
 #include "metasched/store/schema.h"
 
 #include "metasched/store/locks.h"
+#include "metasched/store/recovery.h"
 #include "metasched/store/sql.h"
 
 /* Made from migrations/ by the build. */
@@ -36,7 +37,8 @@ bool schema_check(struct store *store, GError **error)
 {
     int version;
 
-    return read_version(store, &version, error);
+    return read_version(store, &version, error) &&
+           (version < schema_latest() || lineage_check(store, error));
 }
 
 static bool check_present(int version, GError **error)

@@ -3,7 +3,7 @@
 
 #include "metasched/store/store.h"
 
-/* Refuses a schema that is newer than this program. */
+/* Refuses a schema that is newer than this program, and notices if the database is a copy. */
 bool schema_check(struct store *store, GError **error);
 
 /* Refuses a database that holds no federation too. */

@@ -2,6 +2,7 @@
 #include "metasched/store/services.h"
 
 #include "metasched/store/locks.h"
+#include "metasched/store/recovery.h"
 #include "metasched/store/sql.h"
 
 #include <unistd.h>
@@ -18,7 +19,9 @@ bool service_beat(struct store *store, const struct service_entry *entry, struct
 {
     g_autoptr(json_t) row =
         sql_row(store, error,
-                "INSERT INTO services VALUES (" THIS_PROCESS ", $1, $2, $3, $4, $5, now(),"
+                "WITH noted AS (UPDATE federation SET synchronous = NOT synchronous"
+                "  WHERE synchronous <> " COMMITS_ARE_REPLICATED ")"
+                " INSERT INTO services VALUES (" THIS_PROCESS ", $1, $2, $3, $4, $5, now(),"
                 " now()) ON CONFLICT (process) DO UPDATE SET beat_at = now()"
                 " RETURNING (SELECT revision FROM federation), to_ms(clock_timestamp()) AS time",
                 "sssns", entry->kind == SERVICE_API ? "api" : "scheduler", entry->name,
@@ -92,8 +95,7 @@ json_t *database_describe(struct store *store, GError **error)
 {
     return sql_row(store, error,
                    "SELECT split_part(current_setting('server_version'), ' ', 1) AS version,"
-                   " current_setting('synchronous_standby_names') <> ''"
-                   "  AND current_setting('synchronous_commit') <> 'local' AS synchronous,"
+                   " " COMMITS_ARE_REPLICATED " AS synchronous,"
                    " (SELECT count(*) FROM pg_stat_replication) AS replicas, backed_up_at"
                    " FROM federation",
                    "");

@@ -42,7 +42,8 @@ bool site_resume(struct store *store, const struct member *site, GError **error)
     /* Whatever was sent may have run under the other journal, and so is never submitted again. */
     return transaction &&
            sql_run(store, error,
-                   "WITH resumed AS (UPDATE sites SET paused = NULL, journal = NULL,"
+                   "WITH resumed AS (UPDATE sites SET journal = NULL,"
+                   "  paused = CASE WHEN comparison IS NOT NULL THEN paused END,"
                    "  session = session + 1, report_number = 0"
                    "  WHERE id = $1 AND paused IS NOT NULL RETURNING id)"
                    " UPDATE attempts SET first_order = 0 FROM resumed"
@@ -103,8 +104,9 @@ static bool give_up(struct store *store, const struct member *site, json_t *live
 {
     return end_attempts(store, site, live, actor, cause, error) &&
            sql_run(store, error,
-                   "UPDATE sites SET session = session + 1, report_number = 0 WHERE id = $1", "i",
-                   site->id);
+                   "UPDATE sites SET session = session + 1, report_number = 0,"
+                   " comparison = replace(comparison, 'awaited', 'excused') WHERE id = $1",
+                   "i", site->id);
 }
 
 bool site_abandon(struct store *store, const struct member *site, const struct member *actor,

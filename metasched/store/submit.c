@@ -14,7 +14,7 @@ static json_t *insert_slice(struct store *store, const struct member *user, cons
     return sql_rows(
         store, error,
         "WITH given AS MATERIALIZED (SELECT n, spec, known,"
-        "   coalesce(known, nextval('job_ids')) AS id,"
+        "   coalesce(known, (spec->'id')::bigint, nextval('job_ids')) AS id,"
         "   CASE WHEN (spec->'hold')::boolean THEN 'held' ELSE 'pending' END AS state"
         "  FROM (SELECT n, spec, (SELECT id FROM jobs WHERE user_id = $1"
         "    AND key = item.spec->>'key') AS known"
@@ -24,7 +24,7 @@ static json_t *insert_slice(struct store *store, const struct member *user, cons
         "   inputs, spec, queue_id, account_id)"
         "  SELECT id, $1, spec->>'key', spec->>'name', (spec->'priority')::int, spec->'request',"
         "   (spec->'requeue')::boolean, spec->>'inputs',"
-        "   spec - '{name,priority,request,queue,account}'::text[],"
+        "   spec - '{id,name,priority,request,queue,account}'::text[],"
         "   (SELECT q.id FROM queues q WHERE q.name = spec->>'queue'"
         "    ORDER BY removed_at DESC LIMIT 1),"
         "   (SELECT a.id FROM accounts a WHERE a.name = spec->>'account'"
@@ -55,6 +55,17 @@ static json_t *insert_slice(struct store *store, const struct member *user, cons
         " SELECT coalesce(job.id, known)::text AS id, job.id IS NULL AS repeated"
         " FROM given LEFT JOIN job USING (id) ORDER BY n",
         "isj", user->id, user->name, specs);
+}
+
+bool job_insert_as(struct store *store, const struct member *user, int64_t id, json_t *spec,
+                   GError **error)
+{
+    g_autoptr(json_t) slice = json_pack("[O]", spec);
+
+    json_object_set_new(spec, "id", json_integer(id));
+    g_autoptr(json_t) rows = insert_slice(store, user, slice, error);
+
+    return rows != NULL;
 }
 
 json_t *jobs_known_keys(struct store *store, const struct member *user, const GPtrArray *specs,
@@ -93,6 +104,14 @@ static bool name_overtaken(struct store *store, const struct member *user, const
     return true;
 }
 
+/* A commit that was interrupted can be seen before a replica has it. One that writes waits for the
+ * replica, and so for all before it. */
+static bool await_replica(struct store *store, const json_t *entries, GError **error)
+{
+    return !json_get_bool(json_array_get(entries, 0), "repeated") ||
+           sql_run(store, error, "SELECT pg_logical_emit_message(true, 'gridspan', '')", "");
+}
+
 json_t *jobs_submit(struct store *store, const struct member *user, const GPtrArray *specs,
                     const struct parentage *parentage, GError **error)
 {
@@ -113,6 +132,7 @@ json_t *jobs_submit(struct store *store, const struct member *user, const GPtrAr
     wake_note(store, TOPIC_SCHEDULER, 0);
     if (!transaction || !name_overtaken(store, user, specs, entries, error) ||
         (parentage && !parentage_save(store, parentage, entries, error)) ||
+        !await_replica(store, entries, error) ||
         !(late_commit(store) || transaction_commit(transaction, error)))
         return NULL;
     return g_steal_pointer(&entries);

@@ -14,3 +14,8 @@ json_t *jobs_submit(struct store *store, const struct member *user, const GPtrAr
 /* An object whose fields are those of the specs' keys that the user has given before. */
 json_t *jobs_known_keys(struct store *store, const struct member *user, const GPtrArray *specs,
                         GError **error);
+
+/* For the store's own use, in a transaction: stores a spec's JSON under an id that is not in use.
+ */
+bool job_insert_as(struct store *store, const struct member *user, int64_t id, json_t *spec,
+                   GError **error);

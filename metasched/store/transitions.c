@@ -34,6 +34,8 @@ static const struct transition {
     [EVENT_TIMED_OUT] = {"timeout", STATES_STARTED, JOB_TIMEOUT, true},
     [EVENT_CANCELLED] = {"cancelled", STATES_WAITING | STATES_AT_SITE, JOB_CANCELLED, true,
                          N_("cannot cancel job %s: it has ended as %s")},
+    [EVENT_FOUND] = {"dispatched", STATES_WAITING, JOB_DISPATCHED, false},
+    [EVENT_RAN_UNSEEN] = {"held", STATES_WAITING, JOB_HELD, true},
     [EVENT_MODIFIED] = {"modified", STATES_WAITING, UNCHANGED, false,
                         N_("cannot modify job %s: it is %s")},
     [EVENT_SIGNALLED] = {"signalled", STATES_STARTED, UNCHANGED, false,

@@ -21,6 +21,8 @@ enum job_event {
     EVENT_STARVED, /* it cannot be given its parents' files */
     EVENT_TIMED_OUT,
     EVENT_CANCELLED,
+    EVENT_FOUND,      /* at a site, after a restore */
+    EVENT_RAN_UNSEEN, /* and ended there */
     /* These leave the state as it is. */
     EVENT_MODIFIED,
     EVENT_SIGNALLED,

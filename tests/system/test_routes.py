@@ -133,6 +133,7 @@ class World:
             "POST /v1/gateway/hello": {"protocol": 1, "adapter": "played", "after": site.after,
                                        "journal": site.journal, "epoch": site.epoch},
             "POST /v1/gateway/orders": site.message(after=site.after),
+            "POST /v1/gateway/history": site.message(),
             "POST /v1/gateway/report": site.message(number=next(site.numbers)),
             "POST /v1/gateway/output": {"protocol": 1, "follow": 0,
                                         "token": self.site.order_for(self.job)["token"]},

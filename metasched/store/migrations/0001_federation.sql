@@ -6,7 +6,20 @@ CREATE TABLE federation (
     urls jsonb NOT NULL,
     revision bigint NOT NULL DEFAULT 0, -- rises when its URLs or authorities change
     epoch bigint NOT NULL DEFAULT 1,
-    backed_up_at timestamptz
+    backed_up_at timestamptz,
+
+    -- Which server's history this is, and whether its commits waited for a replica.
+    lineage text,
+    synchronous boolean NOT NULL DEFAULT false
+);
+
+-- The database was put back to `since`, and lacks what happened from then until `began_at`.
+CREATE TABLE recoveries (
+    epoch bigint PRIMARY KEY,
+    since timestamptz NOT NULL,
+    began_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    compared_at timestamptz, -- nothing is scheduled before
+    lost_ids int8range NOT NULL -- of the jobs that may have been submitted meanwhile
 );
 
 -- The last issues the certificates, and only it has its key. All in PEM.
@@ -97,6 +110,7 @@ CREATE TABLE members (
     may_reserve boolean, -- null, like the next: as the federation's setting says
     max_reserved_cpu_hours bigint,
     revoked boolean NOT NULL DEFAULT false,
+    certified_from timestamptz NOT NULL DEFAULT now(), -- earlier certificates are void
     created_at timestamptz NOT NULL DEFAULT now(),
     removed_at timestamptz
 );
@@ -155,6 +169,7 @@ CREATE TABLE sites (
     resumes bigint NOT NULL DEFAULT 0,
     drained boolean NOT NULL DEFAULT false,
     paused text, -- why
+    comparison text CHECK (comparison IN ('awaited', 'excused', 'told')), -- it is paused for that
     stopping boolean NOT NULL DEFAULT false,
     silent boolean NOT NULL DEFAULT false, -- set by the scheduler, cleared when the site is heard
     status jsonb NOT NULL DEFAULT '{}',
@@ -457,6 +472,25 @@ CREATE INDEX ON attempts (queued_at) WHERE queued_at IS NOT NULL;
 CREATE INDEX ON attempts (site_id, recalled_at) WHERE recalled_at IS NOT NULL;
 CREATE INDEX ON attempts (yields_to) WHERE yields_to IS NOT NULL;
 CREATE INDEX ON attempts (outputs) WHERE outputs IS NOT NULL;
+
+-- What the sites have told of the time that the last recovery lacks.
+CREATE TABLE recovered_runs (
+    token text PRIMARY KEY,
+    site_id bigint NOT NULL REFERENCES sites,
+    job_id bigint NOT NULL,
+    element integer NOT NULL,
+    number integer NOT NULL,
+    user_name text,
+    started boolean NOT NULL,
+    outcome text, -- null while it is live
+    ended_at timestamptz,
+    cancelled boolean NOT NULL,
+    name text, -- of a live one, like the next
+    request jsonb,
+    verdict text CHECK (verdict IN ('kept', 'held', 'unknown_job', 'superseded'))
+);
+CREATE INDEX ON recovered_runs (job_id, element, token);
+CREATE INDEX ON recovered_runs (job_id, element) WHERE verdict IS NULL;
 
 -- The attempts that have licences.
 CREATE VIEW loans AS

@@ -41,3 +41,15 @@ class Centre(Service):
 
     def metasched(self, *args, **options):
         return run(program("grid-metasched"), *args, "--config", self.config, **options)
+
+    def stop(self):
+        self.scheduler.stop()
+        self.api.stop()
+
+    def start(self, database=None):
+        """Starts the services again, on another database if one is given."""
+        if database:
+            self.database = database
+            self.config.write_text(f"[centre]\ndatabase = {database}\n")
+        self.scheduler.start()
+        self.api.start()

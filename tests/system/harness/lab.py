@@ -53,8 +53,8 @@ class Lab(contextlib.ExitStack):
         self.callback(daemon.stop)
         return daemon.start()
 
-    def postgres(self):
-        server = Postgres(self.folder("postgres"), self.log("postgres"))
+    def postgres(self, primary=None):
+        server = Postgres(self.folder("postgres"), self.log("postgres"), primary)
         self.callback(server.stop)
         return server.start()
 

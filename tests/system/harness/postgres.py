@@ -8,7 +8,7 @@ import psycopg2
 
 from . import scratch
 from .basics import until
-from .processes import UNPRIVILEGED, Daemon, give, inside, run
+from .processes import UNPRIVILEGED, Daemon, give, inside, run, sweep
 
 
 def tool(name):
@@ -38,10 +38,17 @@ def template():
 
 
 class Postgres(Daemon):
-    """`url` is its empty database. Commits survive kill(), though not a power cut."""
+    """`url` is its empty database, or a replica's. Commits survive kill(), though not a power
+    cut."""
 
-    def __init__(self, folder, log):
-        run("cp", "-aT", template(), folder)
+    def __init__(self, folder, log, primary=None):
+        if primary:
+            give(folder, UNPRIVILEGED).chmod(0o700)
+            run(tool("pg_basebackup"), "--dbname", primary.url, "--pgdata", folder, "--no-sync",
+                "--checkpoint=fast", "--write-recovery-conf", account=UNPRIVILEGED)
+            (folder / ".s.PGSQL.5432.lock").unlink()
+        else:
+            run("cp", "-aT", template(), folder)
         super().__init__([tool("postgres"), "-D", folder, "-k", folder, "-c", "listen_addresses=",
                           "-c", "fsync=off"], log, account=UNPRIVILEGED, stop=signal.SIGINT)
         self.folder = folder
@@ -61,3 +68,14 @@ class Postgres(Daemon):
 
     def sql(self, statement, *parameters):
         return query(self.url, statement, *parameters)
+
+    def configure(self, name, value):
+        self.sql(f"ALTER SYSTEM SET {name} = %s", value)
+        self.sql("SELECT pg_reload_conf()")
+        until(lambda: self.sql(f"SHOW {name}") == [(value,)])
+
+    def crash(self):
+        """Kills the server and all its children at once."""
+        self.signal(signal.SIGSTOP)
+        sweep(self.folder)
+        self.wait()
