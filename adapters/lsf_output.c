@@ -140,11 +140,12 @@ static size_t read_parts(const char *text, int parts[TIME_PARTS])
     return count;
 }
 
+/* 0 if it is no time, or one before 1970. */
 static int64_t milliseconds(GDateTime *taken)
 {
     g_autoptr(GDateTime) time = taken;
 
-    return time ? g_date_time_to_unix(time) * 1000 : 0;
+    return time ? MAX(g_date_time_to_unix(time), 0) * 1000 : 0;
 }
 
 /* [YEAR/]MONTH/DAY/HOUR/MINUTE. Without a year, the first such time after `after`. */

@@ -12,6 +12,14 @@ enum { OPEN_FOLDERS_MAX = 8 };
 
 static char *folder;
 
+/* GLib's own fatal messages raise SIGTRAP, on which libFuzzer does not save the input. */
+static void abort_on_message(G_GNUC_UNUSED const char *domain, G_GNUC_UNUSED GLogLevelFlags level,
+                             const char *message, G_GNUC_UNUSED void *context)
+{
+    g_printerr("ERROR: %s\n", message);
+    abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* With no room to spare, so that the sanitizer sees a read past the end. */
@@ -19,7 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     memcpy(input.str, data, size);
     input.str[size] = '\0';
-    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+    g_log_set_default_handler(abort_on_message, NULL);
     fuzz_target(&input);
     g_free(input.str);
     return 0;
