@@ -217,6 +217,7 @@ static bool check_extent(const char *text, size_t length, GError **error)
 {
     bool quoted = false;
     long depth = 0, values = 1, containers = 0;
+    long commas[JSON_MAX_DEPTH + 1] = {0}; /* of each container that is open */
 
     for (size_t i = 0; i < length; i++) {
         const bool opens = text[i] == '[' || text[i] == '{';
@@ -226,16 +227,21 @@ static bool check_extent(const char *text, size_t length, GError **error)
         else if (quoted)
             i += text[i] == '\\';
         else if (text[i] == ']' || text[i] == '}')
-            depth--;
+            depth -= depth > 0;
         else if (opens && ++depth > JSON_MAX_DEPTH)
             return fail(error, ERR_TOO_LARGE, _("the JSON is nested more than %d deep"),
                         JSON_MAX_DEPTH);
         else if (opens && ++containers > JSON_MAX_CONTAINERS)
             return fail(error, ERR_TOO_LARGE, _("the JSON has more than %d objects and lists"),
                         JSON_MAX_CONTAINERS);
+        else if (text[i] == ',' && ++commas[depth] >= JSON_MAX_ITEMS)
+            return fail(error, ERR_TOO_LARGE,
+                        _("the JSON has a list or object of more than %d items"), JSON_MAX_ITEMS);
         else if ((opens || text[i] == ',') && ++values > JSON_MAX_VALUES)
             return fail(error, ERR_TOO_LARGE, _("the JSON has more than %d values"),
                         JSON_MAX_VALUES);
+        else if (opens)
+            commas[depth] = 0;
     }
     return true;
 }

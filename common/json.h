@@ -11,6 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 enum {
     READER_MAX_FIELDS = 48,
     JSON_MAX_DEPTH = 32,
+    JSON_MAX_ITEMS = 1000000, /* of one object or list */
     JSON_MAX_VALUES = 10000000,
     JSON_MAX_CONTAINERS = 3000000, /* objects and lists, which take some 200 bytes even if empty */
 };

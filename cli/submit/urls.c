@@ -36,6 +36,8 @@ bool urls_add(struct spec *spec, enum direction direction, const char *value, GE
     const char *begin = value + (g_str_has_prefix(value, "./") ? strlen("./") : 0);
     g_autofree char *name = g_strndup(begin, url > begin ? url - begin - 1 : 0);
 
+    if (spec->remotes && spec->remotes->len == REMOTES_MAX)
+        return fail(error, ERR_TOO_LARGE, _("a job can have at most %d URLs"), REMOTES_MAX);
     if (direction == DIRECTION_OUT && !*name)
         return fail(error, ERR_INVALID_INPUT, _("say which files go to the URL, as in GLOB=URL"));
     if (fragment && g_ascii_strncasecmp(fragment, CHECKSUM_MARK, strlen(CHECKSUM_MARK)) != 0)

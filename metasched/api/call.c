@@ -3,6 +3,10 @@
 
 #include "common/units.h"
 
+#include <malloc.h>
+
+enum { LARGE_JSON_BYTES = 4 << 20 };
+
 struct call *call_new(const struct centre *centre)
 {
     struct call *call = g_new0(struct call, 1);
@@ -15,6 +19,8 @@ struct call *call_new(const struct centre *centre)
 
 void call_free(struct call *call)
 {
+    const bool was_large = call->json && call->body->len > LARGE_JSON_BYTES;
+
     g_free(call->parameter);
     g_hash_table_unref(call->query);
     g_byte_array_unref(call->body);
@@ -22,6 +28,10 @@ void call_free(struct call *call)
     g_bytes_unref(call->reply);
     g_clear_error(&call->failure);
     g_free(call);
+
+    /* Parsed, it took ten times its size, which each worker's arena would keep for good. */
+    if (was_large)
+        malloc_trim(0);
 }
 
 bool reply(struct call *call, json_t *json)

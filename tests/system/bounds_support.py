@@ -5,7 +5,9 @@ before it counts, or takes quadratic time, and not to measure speed."""
 import functools
 import math
 import os
+import re
 import resource
+from pathlib import Path
 
 from harness import program, run
 from harness.processes import stat_fields
@@ -21,16 +23,25 @@ def capped_env():
 
 
 @functools.cache
-def data_cap():
-    sanitized = b"libasan" in program("grid").read_bytes()
-    return resource.RLIM_INFINITY if sanitized else MEMORY_MIB * MIB
+def sanitized():
+    return b"libasan" in program("grid").read_bytes()
+
+
+def data_cap(used=0):
+    return resource.RLIM_INFINITY if sanitized() else used + MEMORY_MIB * MIB
+
+
+def memory(daemon, field):
+    """Bytes, of such as "VmRSS"."""
+    status = Path(f"/proc/{daemon.pid}/status").read_text()
+    return int(re.search(rf"{field}:\s*(\d+)", status)[1]) << 10
 
 
 def cap(daemon):
     """From now on, for a daemon that was started with capped_env()."""
     used_s = sum(map(int, stat_fields(daemon.pid)[11:13])) / os.sysconf("SC_CLK_TCK")
     for kind, most in ((resource.RLIMIT_CPU, math.ceil(used_s) + CPU_S),
-                       (resource.RLIMIT_DATA, data_cap())):
+                       (resource.RLIMIT_DATA, data_cap(memory(daemon, "VmData")))):
         resource.prlimit(daemon.pid, kind, (most, resource.RLIM_INFINITY))
 
 

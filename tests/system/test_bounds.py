@@ -9,7 +9,7 @@ import re
 
 import pytest
 
-from bounds_support import MIB, cap, capped_env, complaint
+from bounds_support import MIB, cap, capped_env, complaint, memory
 from cli_support import lines_of, workplace, write
 from harness import FULL, size, until
 from harness.played import PlayedSite, encode, entry, node, submit
@@ -54,7 +54,8 @@ def refusal(centre, client, path, body):
 
 def past(limit, bytes_each):
     """One more than the limit, and as many as a large input has room for."""
-    return sorted({limit + 1, max(limit + 1, FAR_BYTES // bytes_each)})
+    far = FAR_BYTES if bytes_each == 1 else min(FAR_BYTES // bytes_each, 10**6)
+    return sorted({limit + 1, max(limit + 1, far)})
 
 
 def cases(table):
@@ -127,16 +128,20 @@ def booking(**fields):
     return "/v1/reservations", {"parts": [{"cpus": 1}], "start": "+1h", "duration_s": 60, **fields}
 
 
-def repeated(item, count):
-    return "/v1/jobs", b'{"jobs":[' + b",".join([item] * count) + b"]}"
+def repeated(item, *counts):
+    """Lists in lists, of those lengths from the innermost on."""
+    for count in counts:
+        item = b"[" + b",".join([item] * count) + b"]"
+    return "/v1/jobs", b'{"jobs":' + item + b"}"
 
 
 # What the refusal says, and the path and body of the request.
 REQUESTS = {
     "levels": ("32 deep", lambda: ("/v1/jobs", b"[" * 33 + b"]" * 33)),
     "endless levels": ("32 deep", lambda: ("/v1/jobs", b"[" * FAR_BYTES)),
-    "values": ("10000000 values", lambda: repeated(b"0", 10**7)),
-    "objects": ("3000000 objects", lambda: repeated(b"{}", 3 * 10**6 - 1)),
+    "items": ("1000000 items", lambda: repeated(b"0", 10**6 + 1)),
+    "values": ("10000000 values", lambda: repeated(b"0", 10**6, 10)),
+    "objects": ("3000000 objects", lambda: repeated(b"{}", 10**6, 3)),
     "jobs": ("100000 items", lambda: jobs(*[{}] * 100001)),
     "ranges": ("100000 ranges", lambda: jobs({"array": "0-4000000:7,0-4000000:11"})),
     "strings together": ("1 MiB", lambda: jobs({"command": ["x" * 1023] * 1024, "env": {"A": ""}})),
@@ -152,8 +157,8 @@ REQUESTS = {
     "template": ("64 KiB", lambda: ("/v1/applications", {"xml": TEMPLATE.ljust(65537)})),
 }
 if FULL:  # these are read whole, which takes ASan more than the caps
-    REQUESTS["most objects"] = ("100000 items", lambda: repeated(b"{}", 3 * 10**6 - 2))
-    REQUESTS["most strings"] = ("100000 items", lambda: repeated(b'""', 10**7 - 2))
+    REQUESTS["most objects"] = ("100000 items", lambda: repeated(b"{}", 2, 999999))
+    REQUESTS["most strings"] = ("100000 items", lambda: repeated(b'""', 49, 199999))
     REQUESTS["parents of a batch"] = ("1000000 dependencies", lambda: jobs(
         *[{"name": "a"}] * 10000, *[{"dependencies": [{"type": "after", "name": "a"}]}] * 101))
 
@@ -161,6 +166,13 @@ if FULL:  # these are read whole, which takes ASan more than the caps
 @pytest.mark.parametrize("words, make", REQUESTS.values(), ids=list(REQUESTS))
 def test_a_request_with_too_much(centre, words, make):
     assert words in refusal(centre, centre.admin, *make())
+
+
+if FULL:  # ASan has an allocator of its own
+    def test_the_api_gives_back_the_memory_of_a_large_request(centre):
+        for _ in range(3):
+            assert "100000 items" in refusal(centre, centre.admin, *repeated(b'""', 20, 200000))
+        until(lambda: memory(centre.api, "VmRSS") < 200 * MIB)
 
 
 @pytest.mark.parametrize("path, limit, words", [
@@ -301,19 +313,16 @@ BATCHES = {
     "set-up lines": (200, 8, lambda n: lines_of({**TRUE, "setup": ["true"] * n})),
     "values": (1000, 700, lambda n: lines_of({"app": ["many", *["v=x"] * n]})),
 }
+if FULL:
+    BATCHES["parents of all"] = (10**6, FAR_BYTES, lambda n: (
+        lines_of({**TRUE, "name": "a"}) * 10000
+        + lines_of({**TRUE, "dependency": "afterok:a"}) * 10000))
 
 
 @cases(BATCHES)
 def test_a_batch_with_too_much(user, limit, bytes_each, make):
     for count in past(limit, bytes_each):
         assert f" {limit} " in grid(user, "submit", "--batch", "-", input=make(count))
-
-
-@pytest.mark.skipif(not FULL, reason="builds a million dependencies")
-def test_a_batch_with_too_many_parents(user):
-    batch = (lines_of({**TRUE, "name": "a"}) * 10000
-             + lines_of({**TRUE, "dependency": "afterok:a"}) * 10000)
-    assert "1000000 dependencies" in grid(user, "submit", "--batch", "-", input=batch)
 
 
 def test_batches_of_scripts_and_folders_that_are_too_large(user):
