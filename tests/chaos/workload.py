@@ -176,6 +176,10 @@ class Workload:
                 model = self.draw_job()
                 how, jobs = self.submit_array, [
                     dataclasses.replace(model, name=f"{model.name}.{n + 1}") for n in range(size)]
+            elif way < 0.3:  # enough at once to need others' room
+                how, jobs = self.submit_batch, [
+                    dataclasses.replace(self.draw_job(), queue="rush", cpus=3, seconds=0.2)
+                    for _ in range(size)]
             else:
                 how, jobs = self.submit_batch, [self.draw_job() for _ in range(size)]
                 for before, job in itertools.pairwise(jobs):

@@ -15,7 +15,7 @@ SETTINGS = {
     "site.timeout": "6s", "site.start_patience": "10s", "job.max_restarts": "100",
     "preempt.min_runtime": "0s", "preempt.grace": "1s",
     "reservation.margin": "2s", "reservation.timeout": "10s"}
-QUEUES = [{"name": "rush", "tier": 1}, {"name": "patient", "tier": -1, "preempt": "suspend"}]
+QUEUES = [{"name": "rush", "tier": 1}, {"name": "patient", "preempt": "suspend"}]
 SLURM_SETTINGS = "KillWait=2\nMessageTimeout=4\nMinJobAge=30\n"
 
 # $MARKS has a file for each way in which Slurm is to misbehave at present.
