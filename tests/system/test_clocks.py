@@ -23,21 +23,22 @@ def is_ahead(centre):
     return reply.code == "invalid_input"
 
 
-def test_the_services_own_clocks_do_not_count(lab):
-    centre = lab.centre(env=faked_clock(86400))
+@pytest.mark.parametrize("days", [-1, 400])
+def test_the_services_own_clocks_do_not_count(lab, days):
+    centre = lab.centre(env=faked_clock(days * 86400))
     obliging(centre, "north")
     assert book(centre) == pytest.approx(0, abs=120)
 
 
 def test_bookings_go_on_when_the_databases_clock_has_gone_back(lab):
     centre, clock = lab.centre(), Clock(lab)
-    clock.set(600)
+    clock.set(86400)
     centre.postgres.env.update(clock.env)
     centre.postgres.restart()
     centre.scheduler.restart()
     until(lambda: is_ahead(centre))
-    obliging(centre, "north")
-    assert book(centre) == pytest.approx(600, abs=120)
+    obliging(centre, "north")  # whose certificate is dated tomorrow
+    assert book(centre) == pytest.approx(86400, abs=120)
     clock.set(0)
     until(lambda: "clock has gone back" in centre.scheduler.output())
     until(lambda: not is_ahead(centre))
