@@ -42,6 +42,10 @@ class Case:
     def run_of(self, attempt: Json) -> Run | None:
         return next((run for run in self.runs if run.attempt == attempt["number"]), None)
 
+    def was_hit(self, attempt: Json, kind: str) -> bool:
+        run = self.run_of(attempt)
+        return any(fault.victim is run and fault.kind.name == kind for fault in self.faults if run)
+
     def was_harmed(self, attempt: Json) -> bool:
         """Whether a fault may have cost this attempt. One that left no line has no known time."""
         run = self.run_of(attempt)
@@ -90,8 +94,7 @@ def check_result(case: Case) -> Iterator[str]:
     """Of a job that ended by itself."""
     job, said, last = case.job, case.record.job, case.attempts[-1]
     run = case.run_of(last)
-    if said["signal"] == 9 and any(fault.victim is run and fault.kind.name == "kill script"
-                                   for fault in case.faults if run):
+    if said["signal"] == 9 and case.was_hit(last, "kill script"):
         return
     if said["state"] == "failed" and last["output_error"] and case.was_harmed(last):
         return
@@ -120,6 +123,9 @@ def check_state(case: Case) -> Iterator[str]:
     elif not job.requeue and said["state"] in ("failed", "cancelled") and (
             outcome in ("lost", "evicted") or (outcome == "cancelled" and job.queue != "rush")):
         return
+    elif outcome == "timeout" and all(case.was_hit(case.attempts[-1], f"kill {process}")
+                                      for process in ("slurmstepd", "runner")):
+        return  # Slurm lists it as running until its time limit, and nothing says otherwise
     elif outcome in ("completed", "failed"):
         yield from check_result(case)
     else:

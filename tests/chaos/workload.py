@@ -90,7 +90,7 @@ class Workload:
             with suppress(*BROKEN), closing(client.connect(timeout=5)) as connection:
                 reply = harness.client.exchange(connection, method, path, body and json.dumps(body),
                                                 {"Content-Type": "application/json"})
-                if reply.status < 500 and reply.status not in (401, 408, 429):  # 401: by a clock
+                if reply.status < 500 and reply.status not in (408, 429):
                     return reply
 
     def arguments(self, job: Job, name: str) -> list[str]:

@@ -121,7 +121,9 @@ def test_a_withdrawn_job_never_runs_if_the_gateway_dies_at(site, step):
 
 @pytest.mark.parametrize("step", ["before-lost", "after-lost"])
 def test_a_lost_job_restarts_once_if_the_gateway_dies_at(site, step):
-    job = site.start(COUNT + '[ $GRID_ATTEMPT = 2 ] && exit; sleep 300 & ' + READY + "wait")
+    """A local site also ends what the job left running. This Slurm does not track orphans."""
+    job = site.start(COUNT + '[ $GRID_ATTEMPT = 2 ] && exit; [ "$SLURM_JOB_ID" ] || sleep 300 & '
+                     + READY + GATE)
     site.hooks.set(step)
     kill_runner(site)
     crash_gateway(site, step)
