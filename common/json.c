@@ -152,7 +152,7 @@ int64_t reader_time(struct reader *reader, const char *field)
     const char *text = reader_text(reader, field, SIZE_MAX);
     int64_t time = 0;
 
-    if (!text || (parse_time(text, &time, NULL) && time >= 0 && time <= TIME_MAX))
+    if (!text || parse_time(text, &time, NULL))
         return time;
     reader_reject(reader, field, _("must be a time in RFC 3339, from 1970 on"));
     return 0;

@@ -187,13 +187,16 @@ bool parse_time(const char *iso8601, int64_t *time, GError **error)
 {
     g_autoptr(GTimeZone) local = g_time_zone_new_local();
     g_autoptr(GDateTime) moment = g_date_time_new_from_iso8601(iso8601, local);
+    const int64_t read = moment ? g_date_time_to_unix(moment) * 1000 +
+                                      (g_date_time_get_microsecond(moment) + 500) / 1000
+                                : -1;
 
-    if (!moment) {
+    if (read < 0 || read > TIME_MAX) {
         error_set(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a time"), iso8601);
         error_hint(error, _("Write it like 2026-03-01T14:00:00."));
         return false;
     }
-    *time = g_date_time_to_unix(moment) * 1000 + (g_date_time_get_microsecond(moment) + 500) / 1000;
+    *time = read;
     return true;
 }
 

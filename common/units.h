@@ -31,6 +31,7 @@ int64_t time_now(void);
  * in the whole process and whatever its own clock does. */
 void time_follow(int64_t time, int64_t error_ms);
 
+/* From 1970 to TIME_MAX. */
 bool parse_time(const char *iso8601, int64_t *time, GError **error);
 char *format_time(int64_t time);       /* RFC 3339, UTC, with milliseconds */
 char *format_local_time(int64_t time); /* 2026-03-01 14:05:09 */
