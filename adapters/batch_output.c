@@ -117,7 +117,9 @@ int64_t batch_month_time(const char *text, int64_t now)
 
 char *batch_find(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    /* By default 0x85 ends a line too, and it is part of many letters in UTF-8. */
+    g_autoptr(GRegex) regex =
+        g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_ANYCRLF, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
     return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch(match, 1) : NULL;

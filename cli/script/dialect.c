@@ -9,6 +9,10 @@
 
 enum { MAX_WORDS = 200, QUOTE_MAX_BYTES = 200 };
 
+/* A dot takes any byte. GLib would else take 0x85, which is part of many letters in UTF-8, for the
+ * end of a line. */
+#define PATTERN_FLAGS (G_REGEX_CASELESS | G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY)
+
 const char why_home[] = N_("it belongs to the script's home cluster");
 const char why_queue[] = N_("it belongs to the script's home cluster; map it under [queues] in "
                             "your settings, or give `grid submit --queue`");
@@ -126,12 +130,12 @@ void directive_name_home(struct script *script, enum home_kind kind, int line, c
 
 bool directive_matches(const char *pattern, const char *text)
 {
-    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    return g_regex_match_simple(pattern, text, PATTERN_FLAGS, 0);
 }
 
 GStrv directive_groups(const char *pattern, const char *text)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, PATTERN_FLAGS, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
     if (!g_regex_match(regex, text, 0, &match))

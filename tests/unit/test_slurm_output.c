@@ -228,12 +228,12 @@ TEST(reservations_are_read_in_seconds_since_the_epoch)
     GError *error = NULL;
 
     assert_true(slurm_read_reservations("No reservations in the system\n", found, NULL));
-    assert_true(slurm_read_reservations("ReservationName=a b StartTime=100 EndTime=160 Duration=00:"
+    assert_true(slurm_read_reservations("ReservationName=Å b StartTime=100 EndTime=160 Duration=00:"
                                         "01:00 Nodes=(null) NodeCnt=0 TRES=license/lic=2\n",
                                         found, NULL));
     const struct site_reservation *first = &g_array_index(found, struct site_reservation, 0);
     assert_int_equal(found->len, 1);
-    assert_string_equal(first->name, "a b");
+    assert_string_equal(first->name, "Å b");
     assert_int_equal(first->end, 160000);
     assert_null(first->nodes);
     slurm_read_reservations("ReservationName=r StartTime=2026-01-01T00:00:00 EndTime=x", found,
