@@ -96,7 +96,8 @@ bool account_rename(const struct account *account, const char *from, const char 
                     GError **error);
 bool account_remove(const struct account *account, const char *path, GError **error);
 
-/* An array of struct folder_entry. More than `limit` entries are ERR_TOO_LARGE. */
+/* An array of struct folder_entry. More than `limit` entries are ERR_TOO_LARGE. The path "" is the
+ * spool itself, for the gateway's own account. */
 GArray *account_list(const struct account *account, const char *path, size_t limit, GError **error);
 
 bool account_measure(const struct account *account, struct disk_room *room, GError **error);

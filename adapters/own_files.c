@@ -250,7 +250,7 @@ static bool read_entries(DIR *folder, const char *path, size_t limit, GArray *en
 
 GArray *own_list(const struct spool_root *spool, const char *path, size_t limit, GError **error)
 {
-    int fd = open_folder(spool, path, error);
+    int fd = *path ? open_folder(spool, path, error) : open_spool(spool, error);
 
     if (fd < 0)
         return NULL;

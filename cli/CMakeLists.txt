@@ -1,7 +1,7 @@
 add_library(cli STATIC
   actions.c browse.c client.c fields.c forecast.c inspect.c jobs.c licences.c login.c notes.c output.c paths.c
   places.c progress.c query.c queues.c results.c shares.c show.c sites.c storage.c view.c why.c
-  logs.c tally.c transcript.c wait.c
+  limits.c logs.c tally.c transcript.c wait.c
   admin/admin.c admin/collection.c admin/live_settings.c admin/queues.c admin/users.c
   admin/recovery.c admin/status.c
   files/delivery.c files/ignore.c files/listing.c files/stage.c files/target.c

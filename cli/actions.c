@@ -1,6 +1,6 @@
-/* `grid cancel`, `hold`, `release`, `requeue`, `signal` and `migrate`. Jobs that are chosen by a
- * filter are the caller's own, even for an operator, unless --user names another. A choice of
- * states or of a site reaches only those elements of an array. */
+/* `grid cancel`, `hold`, `release`, `requeue`, `discard`, `signal` and `migrate`. Jobs that are
+ * chosen by a filter are the caller's own, even for an operator, unless --user names another. A
+ * choice of states or of a site reaches only those elements of an array. */
 #include "cli/commands.h"
 #include "cli/notes.h"
 #include "cli/query.h"
@@ -16,6 +16,7 @@ struct action {
     enum repeat repeat;
     const char *states; /* those that it applies to */
     bool revives;       /* takes --with-dependants and --hold */
+    bool discards;      /* it is for whole jobs, and leaves their states alone */
 };
 
 /* What is asked of the centre. */
@@ -60,6 +61,32 @@ static bool add_ids_at_site(struct client *client, const struct job_filter *filt
     return true;
 }
 
+struct discarding {
+    char *const *states;
+    json_t *ids;
+};
+
+/* An array is listed under the state of any element, but is discarded as a whole. */
+static void add_id_to_discard(const json_t *job, void *context)
+{
+    const struct discarding *discarding = context;
+
+    if (names_have(discarding->states, json_get_text(job, "state")) &&
+        !json_get_text(job, "expired_at"))
+        add_id(job, discarding->ids);
+}
+
+static bool add_ids(struct client *client, const struct action *action,
+                    const struct job_filter *filter, json_t *ids, GError **error)
+{
+    if (action->discards)
+        return query_jobs(client, filter, add_id_to_discard,
+                          &(struct discarding){filter->states, ids}, error) >= 0;
+    if (filter->site)
+        return add_ids_at_site(client, filter, ids, error);
+    return query_jobs(client, filter, add_id, ids, error) >= 0;
+}
+
 static json_t *ids_by_filter(struct client *client, const struct action *action,
                              struct job_filter *filter, GError **error)
 {
@@ -69,8 +96,7 @@ static json_t *ids_by_filter(struct client *client, const struct action *action,
         filter->states = g_strsplit(action->states, ",", -1);
     if (!filter->user)
         filter->user = query_user(client, error);
-    if (!filter->user || (filter->site ? !add_ids_at_site(client, filter, ids, error)
-                                       : query_jobs(client, filter, add_id, ids, error) < 0))
+    if (!filter->user || !add_ids(client, action, filter, ids, error))
         return NULL;
     if (json_array_size(ids) > 0 || !filter->name)
         return g_steal_pointer(&ids);
@@ -126,7 +152,11 @@ static void print_outcome(const struct deed *deed, const json_t *jobs, int64_t c
 
     if (count == 0 && !refused)
         print_note(_("no job matches, or needs the change"));
-    if (json_array_size(jobs) == 1 && count > 0)
+    if (deed->action->discards && count > 0)
+        print_note(ngettext("the files of %ld job are being removed",
+                            "the files of %ld jobs are being removed", count),
+                   count);
+    else if (json_array_size(jobs) == 1 && count > 0)
         print_state(json_array_get(jobs, 0), changed);
     else if (count > 0)
         print_note(ngettext("done for %ld job", "done for %ld jobs", count), count);
@@ -239,6 +269,10 @@ static int action_run(const struct action *action, const struct command *command
 
     if (!arguments || !state_choice_settle(&choice, error))
         return COMMAND_FAILED;
+    if (action->discards && choice.list && arguments[0]) {
+        error_set(error, ERR_USAGE, _("give either job ids, or --name, --state or --all"));
+        return COMMAND_FAILED;
+    }
     filter.states = choice.list ? g_strsplit(choice.list, ",", -1) : NULL;
 
     owned(client) client =
@@ -248,7 +282,7 @@ static int action_run(const struct action *action, const struct command *command
 
     g_autoptr(json_t) ids =
         arguments[0] ? query_ids(arguments, error) : ids_by_filter(client, action, &filter, error);
-    deed.states = filter.states;
+    deed.states = action->discards ? NULL : filter.states;
     return ids && act(client, &deed, ids, error) ? EXIT_DONE : COMMAND_FAILED;
 }
 
@@ -280,6 +314,14 @@ int requeue_run(const struct command *command, int argc, char **argv, GError **e
                                           "running,completed,failed,timeout,cancelled", true};
 
     return action_run(&requeue, command, argc, argv, error);
+}
+
+int discard_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    static const struct action discard = {"/v1/jobs/discard", REPEAT_SAFE,
+                                          "completed,failed,timeout,cancelled", .discards = true};
+
+    return action_run(&discard, command, argc, argv, error);
 }
 
 int signal_run(const struct command *command, int argc, char **argv, GError **error)

@@ -5,9 +5,9 @@
 
 typedef int command_runner(const struct command *command, int argc, char **argv, GError **error);
 
-command_runner login_run, whoami_run;
+command_runner login_run, whoami_run, limits_run;
 command_runner submit_run, inspect_run, modify_run;
-command_runner jobs_run, show_run, wait_run, logs_run, fetch_run, why_run;
+command_runner jobs_run, show_run, wait_run, logs_run, fetch_run, why_run, discard_run;
 command_runner sites_run, datasets_run, storage_run, queues_run, licences_run, shares_run;
 command_runner reserve_run, unreserve_run, reservations_run;
 command_runner cancel_run, hold_run, release_run, requeue_run, signal_run, migrate_run;

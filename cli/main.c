@@ -32,6 +32,8 @@ static const struct command commands[] = {
      "grid logs 42\ngrid logs -f 42\ngrid logs 42_7\ngrid logs 42 --failed", logs_run},
     {"fetch", "ID", N_("Bring home the files that a job made or changed"),
      "grid fetch 42\ngrid fetch 42 --to results/\ngrid fetch 42 --state completed", fetch_run},
+    {"discard", "[ID]...", N_("Remove finished jobs' results, inputs and scripts from the centre"),
+     "grid discard 42\ngrid discard --name sweep --state completed", discard_run},
     {"cancel", "[ID]...", N_("Cancel jobs"),
      "grid cancel 42 43_7\ngrid cancel 42 --state pending\n"
      "grid cancel --name sweep --state pending\ngrid cancel --all",
@@ -82,6 +84,8 @@ static const struct command commands[] = {
      "GRID_CONFIG=~/other/client.conf grid login INVITATION",
      login_run},
     {"whoami", NULL, N_("Show who you are signed in as"), "grid whoami", whoami_run},
+    {"limits", NULL, N_("Show what you have at the centre, and how much you may"),
+     "grid limits\ngrid limits --user alice", limits_run},
     {"admin", NULL,
      N_("Manage users, accounts, queues, licences, sites and settings (for operators)"),
      "grid admin user add alice\ngrid admin site drain north\ngrid admin set job.default_time 2h",

@@ -120,6 +120,7 @@ static void print_fields(const json_t *job)
     view_field_take(fields, _("Started"), view_time(job, "started_at"));
     view_field_take(fields, _("Finished"), view_time(job, "finished_at"));
     view_field_take(fields, _("Run time"), view_run_time(job));
+    view_field_take(fields, _("Files removed"), view_time(job, "expired_at"));
     table_print(fields);
 }
 
@@ -258,6 +259,9 @@ int show_run(const struct command *command, int argc, char **argv, GError **erro
         return COMMAND_FAILED;
     if (json_array_size(json_object_get(job, "attempts")) > 0)
         print_attempts(json_object_get(job, "attempts"));
-    print_history(json_object_get(job, "history"));
+    if (json_array_size(json_object_get(job, "history")) > 0)
+        print_history(json_object_get(job, "history"));
+    else
+        printf("\n%s\n", _("Its history has been removed, after the time of retention.history."));
     return EXIT_DONE;
 }

@@ -39,6 +39,7 @@ struct charter *charter_new(void)
 
     charter->tunables = tunables_initial();
     charter->accounts = owning_array_new(sizeof(struct holder), holder_clear);
+    charter->full_users = g_array_new(FALSE, FALSE, sizeof(int64_t));
     charter->users = owning_array_new(sizeof(struct holder), holder_clear);
     charter->queues = owning_array_new(sizeof(struct queue_rules), queue_rules_clear);
     charter->licences = owning_array_new(sizeof(struct licence), licence_clear);
@@ -51,6 +52,7 @@ void charter_free(struct charter *charter)
         return;
     g_array_unref(charter->accounts);
     g_array_unref(charter->users);
+    g_array_unref(charter->full_users);
     g_array_unref(charter->queues);
     g_array_unref(charter->licences);
     g_free(charter);

@@ -49,10 +49,11 @@ char *licence_shortage(const struct licence *licence, int64_t used, int64_t coun
 
 struct charter {
     struct tunables tunables;
-    GArray *accounts; /* of struct holder, parents first */
-    GArray *users;    /* of struct holder */
-    GArray *queues;   /* of struct queue_rules */
-    GArray *licences; /* of struct licence */
+    GArray *accounts;   /* of struct holder, parents first */
+    GArray *users;      /* of struct holder */
+    GArray *queues;     /* of struct queue_rules */
+    GArray *licences;   /* of struct licence */
+    GArray *full_users; /* of int64_t: those who store more than they may, so their jobs wait */
 };
 
 /* With the first values of the settings, and nothing else. The arrays own their strings. */

@@ -11,6 +11,8 @@ enum {
     SILENCE_TIMEOUT_S = 2 * HTTP_MAX_WAIT_S + 10,
     FIRST_PAUSE_MS = 50,
     LONGEST_PAUSE_MS = 1000,
+    THROTTLED_PATIENCE_S = 60, /* at least */
+    LONGEST_RETRY_AFTER_S = 30,
     REPLY_MAX_BYTES = 256 << 20,
 };
 
@@ -24,6 +26,7 @@ struct http {
     bool hasty;     /* there are several, and the last round did not fail at all of them */
     char stamp[STAMP_LENGTH + 1];
     int patience_s;
+    bool was_throttled;
     void (*on_outage)(const GError *error);
     atomic_bool interrupted;
     char cause[CURL_ERROR_SIZE];
@@ -338,7 +341,7 @@ static GBytes *try_each(struct http *http, const struct call *call, bool *again,
     }
 }
 
-static GBytes *send_call(struct http *http, const struct call *call, GError **error)
+static GBytes *outlast_outage(struct http *http, const struct call *call, GError **error)
 {
     int64_t give_up_at = 0;
 
@@ -359,6 +362,41 @@ static GBytes *send_call(struct http *http, const struct call *call, GError **er
         if (pause_ms == FIRST_PAUSE_MS && http->on_outage)
             http->on_outage(failure);
         curl_multi_poll(http->multi, NULL, 0, pause_ms, NULL);
+    }
+}
+
+/* For as long as the centre asked and up to twice that, so that a user's commands spread out. */
+static void back_off(const struct http *http)
+{
+    curl_off_t asked_s = 0;
+
+    curl_easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &asked_s);
+    const int least_ms = 1000 * (int)CLAMP(asked_s, 1, LONGEST_RETRY_AFTER_S);
+
+    curl_multi_poll(http->multi, NULL, 0, g_random_int_range(least_ms, 2 * least_ms), NULL);
+}
+
+/* A request that the centre has throttled has done nothing, so any kind is sent again. */
+static GBytes *send_call(struct http *http, const struct call *call, GError **error)
+{
+    const int patience_s = http->patience_s ? MAX(http->patience_s, THROTTLED_PATIENCE_S) : 0;
+    const int64_t give_up_at = g_get_monotonic_time() + patience_s * G_TIME_SPAN_SECOND;
+
+    for (;;) {
+        g_autoptr(GError) failure = NULL;
+        GBytes *reply = outlast_outage(http, call, &failure);
+
+        if (reply)
+            return reply;
+        if (error_code(failure) != ERR_RATE_LIMITED ||
+            (http->patience_s >= 0 && g_get_monotonic_time() >= give_up_at)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
+        }
+        if (!http->was_throttled && http->on_outage)
+            http->on_outage(failure);
+        http->was_throttled = true;
+        back_off(http);
     }
 }
 

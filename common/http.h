@@ -39,7 +39,9 @@ const char *http_url(const struct http *http);
 void http_prefer(struct http *http, const char *url);
 
 /* How long transient failures are retried: 0 (at first) tries each URL once, and a negative
- * number never gives up. `on_outage`, if given, is called once in each request that has to wait. */
+ * number never gives up. `on_outage`, if given, is called once in each request that has to wait.
+ * With any patience, a throttled request is retried for a minute at least, and only the first is
+ * told of. */
 void http_set_patience(struct http *http, int seconds, void (*on_outage)(const GError *error));
 
 /* Ends the request in progress, and all later ones, with ERR_UNREACHABLE. Safe from any thread. */

@@ -5,6 +5,9 @@
 #include "common/text.h"
 #include "common/tree.h"
 
+/* A chunk that the centre had at first may be removed while the others travel. */
+enum { UPLOAD_MAX_ROUNDS = 3 };
+
 /* Gives `sink` each chunk whose hash is in `wanted`, once, and takes it out of that set. */
 static bool read_chunks(const struct manifest *manifest, const struct transfer_source *source,
                         GHashTable *wanted, chunk_sink sink, void *context, GError **error)
@@ -133,12 +136,12 @@ char *transfer_upload(struct http *http, const struct manifest *manifest,
                                  ? transfer_inline(manifest, source, error)
                                  : json_pack("{s:o}", "files", manifest_to_json(manifest));
 
-    for (bool sent = false; body; sent = true) {
+    for (int round = 0; body; round++) {
         g_autoptr(json_t) reply = http_json(http, "POST", "/v1/filesets", body, REPEAT_SAFE, error);
 
         if (!reply || json_get_text(reply, "id"))
             return g_strdup(json_get_text(reply, "id"));
-        if (sent) {
+        if (round == UPLOAD_MAX_ROUNDS) {
             error_set(error, ERR_UNAVAILABLE, _("the centre lacks chunks that were sent to it"));
             return NULL;
         }

@@ -8,7 +8,8 @@ info:
     another's job or files gets `not_found`. Unknown fields and query parameters are refused,
     except from gateways. Error codes and limits are in errors.md, and the order of the gateway's
     calls in protocol.md. Every reply has the header `Gridspan-Stamp`, with the `stamp` of
-    /v1/authority.
+    /v1/authority. A user's request may be refused with status 429 and `Retry-After`; it has then
+    done nothing, and can be sent again (limits.md).
 paths:
   /v1/authority:
     get:
@@ -67,6 +68,30 @@ paths:
                   certificate_expires_at: &time {type: string, format: date-time, nullable: true}
                   time: {type: string, format: date-time, description: The centre's clock}
         default: *error
+  /v1/limits:
+    get:
+      summary: What a user has at the centre, and the limits that hold for them
+      x-roles: [user, operator]
+      parameters:
+        - {name: user, in: query, description: "Another than the caller, for operators", schema: {type: string}}
+      responses:
+        "200":
+          description: Their own limits, or else the federation's
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [user, waiting_jobs, stored_bytes, max_waiting_jobs, max_storage_mib, max_connections, max_request_rate, results_kept_s]
+                properties:
+                  user: {type: string}
+                  waiting_jobs: {type: integer}
+                  stored_bytes: {type: integer}
+                  max_waiting_jobs: {type: integer}
+                  max_storage_mib: {type: integer}
+                  max_connections: {type: integer}
+                  max_request_rate: {type: integer, description: In a second}
+                  results_kept_s: &results_kept {type: integer, description: "How long after a job's end its files are kept"}
+        default: *error
 
   /v1/jobs:
     get:
@@ -115,8 +140,9 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [jobs, defaults]
+                required: [jobs, defaults, results_kept_s]
                 properties:
+                  results_kept_s: *results_kept
                   defaults:
                     description: What the first job's queue gives a job that leaves these unsaid
                     type: object
@@ -181,7 +207,7 @@ paths:
                   jobs: *jobs
                   changed: {type: integer, description: How many jobs and elements it changed}
                   revived: {type: array, items: {type: string}, description: "With `with_dependants`: their ids, and an array's once"}
-                  refused:
+                  refused: &refused
                     type: array
                     items: {type: object, properties: {id: {type: string}, error: {$ref: "#/components/schemas/Error"}}}
         default: *error
@@ -213,6 +239,18 @@ paths:
                 with_dependants: {type: boolean, description: Also revive the jobs that were cancelled for their sake}
                 hold: {type: boolean, description: "Only those that have finished, and hold them; dependants are not held"}
       responses: *action_responses
+  /v1/jobs/discard:
+    post:
+      summary: Make finished jobs expire now, so that their results, inputs, scripts and variables are removed
+      description: An array goes as a whole. A job whose files an unfinished one is to have is refused. A repeat succeeds and changes nothing.
+      x-roles: [user, operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [ids], properties: {ids: *ids}}}}
+      responses:
+        "200":
+          description: The jobs that have expired, and an error for each of the others
+          content: {application/json: {schema: {type: object, required: [jobs, refused, changed], properties: {jobs: *jobs, refused: *refused, changed: {type: integer}}}}}
+        default: *error
   /v1/jobs/{id}:
     parameters: &id
       - {name: id, in: path, required: true, schema: {type: string}}
@@ -607,7 +645,7 @@ paths:
       summary: Add a user
       x-roles: [operator]
       requestBody:
-        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}, account: {type: string}, shares: {type: integer}, reserve: &reserve {type: string, enum: ["default", "yes", "no"], description: Whether they may book}, max_reserved_cpu_hours: {type: integer}}}}}
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}, account: {type: string}, shares: {type: integer}, reserve: &reserve {type: string, enum: ["default", "yes", "no"], description: Whether they may book}, max_reserved_cpu_hours: {type: integer}, max_waiting_jobs: {type: integer}, max_storage_mib: {type: integer}, max_connections: {type: integer}, max_request_rate: {type: integer}}}}}
       responses: *invitation_responses
   /v1/users/{name}:
     parameters: *name
@@ -625,7 +663,11 @@ paths:
                 account: {type: string, description: What new jobs are charged to. Empty for none}
                 shares: {type: integer}
                 reserve: *reserve
-                max_reserved_cpu_hours: {type: integer, description: 0 means the federation's}
+                max_reserved_cpu_hours: &own_limit {type: integer, description: 0 means the federation's}
+                max_waiting_jobs: *own_limit
+                max_storage_mib: *own_limit
+                max_connections: *own_limit
+                max_request_rate: *own_limit
                 grant: &grants {type: object, properties: {queue: {type: string}, account: {type: string}}}
                 ungrant: *grants
       responses: &user_responses
@@ -1296,6 +1338,7 @@ components:
         submitted_at: *time
         started_at: *time
         finished_at: *time
+        expired_at: {<<: *time, description: "When its results, inputs, script and variables were removed"}
         outputs: {type: string, nullable: true, description: The file set of a final job's last attempt}
         array:
           type: object
@@ -1549,6 +1592,10 @@ components:
         accounts: {type: array, items: {type: string}, description: "Granted, besides their own"}
         reserve: *reserve
         max_reserved_cpu_hours: *maybe_number
+        max_waiting_jobs: *maybe_number
+        max_storage_mib: *maybe_number
+        max_connections: *maybe_number
+        max_request_rate: *maybe_number
         created_at: *time
     Account:
       type: object

@@ -28,6 +28,7 @@ target_sources(gateway PRIVATE urls/download.c urls/faults.c urls/fetch.c urls/g
   urls/homeward.c urls/link.c urls/login.c urls/notes.c urls/pump.c urls/put_s3.c urls/put_sftp.c
   urls/shelf.c urls/steps.c urls/upload.c)
 target_sources(gateway PRIVATE checkpoints.c entry.c installed.c recipe.c stage_checkpoint.c)
+target_sources(gateway PRIVATE leftovers.c)
 target_link_libraries(gateway PUBLIC adapters security)
 add_dependencies(gateway grid-runner)
 

@@ -10,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ID_BYTES = 16, REFRESH_AGE_S = 3600 };
+enum { ID_BYTES = 16 };
 
 static bool has_unfinished(struct journal *journal)
 {
@@ -47,7 +47,7 @@ static bool adopt(struct account *account, const char *path, struct journal *jou
                   GError **error)
 {
     g_autofree char *id = text_random_hex(ID_BYTES);
-    g_autofree char *mark = g_strconcat("id-", id, NULL);
+    g_autofree char *mark = g_strconcat(SPOOL_MARK_PREFIX, id, NULL);
 
     account_expect_mark(account, NULL);
     if (!spool_make(account, error) || !write_off_missing(account, journal, error))
@@ -84,6 +84,6 @@ void binding_refresh(const struct account *account)
     auto_fd fd = mark ? account_open(account, mark, ACCESS_READ, NULL) : -1;
     struct stat info;
 
-    if (fd >= 0 && fstat(fd, &info) == 0 && time(NULL) - info.st_mtime > REFRESH_AGE_S)
+    if (fd >= 0 && fstat(fd, &info) == 0 && time(NULL) - info.st_mtime > BINDING_REFRESH_S)
         futimens(fd, NULL);
 }

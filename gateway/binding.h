@@ -6,6 +6,9 @@
 #include "adapters/account.h"
 #include "gateway/journal.h"
 
+/* How old a running gateway lets its mark in the spool grow. */
+enum { BINDING_REFRESH_S = 3600 };
+
 /* Ties the account to the spool whose id `dir` keeps, present or not. It makes or takes another
  * only if no attempt is unfinished, or if `dir` keeps no id. */
 bool binding_establish(struct account *account, const char *dir, struct journal *journal,

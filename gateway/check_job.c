@@ -17,7 +17,8 @@ static bool prepare(const struct check_job *job, GError **error)
 {
     const struct order *order = job->attempt->order;
     const struct account *account = job->manager->account;
-    g_autoptr(GBytes) description = description_make(order, job->config, "", 1);
+    g_autoptr(GBytes) description =
+        description_make(order, job->config, "", (struct run_limits){.kill_grace_s = 1});
     g_autofree char *work = g_build_filename(order->token, SPOOL_WORK, NULL);
 
     return account_make_folder(account, order->token, error) &&

@@ -65,7 +65,7 @@ static void put_command(struct record_writer *writer, const struct order *order,
 }
 
 GBytes *description_make(const struct order *order, const struct config *config, const char *site,
-                         int64_t kill_grace_s)
+                         struct run_limits limits)
 {
     const struct spec *spec = order->spec;
     g_autofree char *work = g_build_filename(config->spool, order->token, SPOOL_WORK, NULL);
@@ -75,7 +75,9 @@ GBytes *description_make(const struct order *order, const struct config *config,
     record_begin(&writer);
     record_put(&writer, "folder", folder);
     record_put_number(&writer, "time_s", spec->request.time_s);
-    record_put_number(&writer, "grace_s", kill_grace_s);
+    record_put_number(&writer, "grace_s", limits.kill_grace_s);
+    if (limits.output_mib)
+        record_put_number(&writer, "max_output", limits.output_mib << 20);
     record_put(&writer, "no_doorbell", config->adapter->signal ? NULL : "1");
     record_put(&writer, "ends_by_interrupt", config->adapter->ends_by_interrupt ? "1" : NULL);
     record_put_number(&writer, "overtime_signal", config->adapter->overtime_signal);

@@ -3,8 +3,14 @@
 
 #include "gateway/config.h"
 
+/* What the site's rules say of how a job is run. */
+struct run_limits {
+    int64_t kill_grace_s;
+    int64_t output_mib; /* 0: none */
+};
+
 GBytes *description_make(const struct order *order, const struct config *config, const char *site,
-                         int64_t kill_grace_s);
+                         struct run_limits limits);
 
 /* The runner's control file, for the signals so far. It only ever grows. */
 

@@ -240,6 +240,7 @@ static gboolean tick(void *data)
         stocktake_tick(gateway->stocktake);
         inventory_tick(gateway->inventory);
         spool_size_tick(gateway);
+        leftovers_tick(gateway);
         read_windows(gateway);
         parts_advance(gateway->parts);
         session_tick(gateway->session);
@@ -323,6 +324,7 @@ static void serve(struct gateway *gateway, struct lease *lease)
     inventory_free(gateway->inventory);
     stocktake_free(gateway->stocktake);
     g_strfreev(gateway->evicted);
+    json_decref(gateway->live);
     survey_free(gateway->survey);
     watch_free(gateway->watch);
     reporter_free(gateway->reporter);

@@ -78,6 +78,8 @@ struct gateway {
     bool transfers_wait; /* some attempt waits for a thread to move its URLs */
     char *troubles[TROUBLE_COUNT];
     int64_t weigh_at; /* when the spool's size is next found out */
+    int64_t swept_at; /* when the last search for leftovers ended; INT64_MAX during one */
+    json_t *live;     /* the tokens that the centre named in its last hello; or NULL */
 
     GStrv evicted;   /* users, or EVICTED_ALL */
     size_t evicting; /* their attempts that have yet to leave */
@@ -171,13 +173,14 @@ void stocktake_tick(struct stocktake *stocktake);
 void stocktake_restart(struct stocktake *stocktake);
 const struct measurement *stocktake_latest(const struct stocktake *stocktake);
 
-/* eviction.c, spool_size.c, reload.c */
+/* eviction.c, spool_size.c, leftovers.c, reload.c */
 
 /* Withdraws the attempt, or ends it as evicted if it has started. */
 void eviction_begin(struct gateway *gateway, struct attempt *attempt, const char *reason);
 void eviction_tick(struct gateway *gateway);
 
 void spool_size_tick(struct gateway *gateway);
+void leftovers_tick(struct gateway *gateway);
 
 /* Takes the first rules from `config`. */
 void reload_begin(struct gateway *gateway, struct config *config);

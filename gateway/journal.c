@@ -12,6 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define HISTORY_PREFIX "history-"
+
 enum { JOURNAL_FORMAT = 1, RETIRED_KEPT = 10000, COMPACT_BYTES = 4 << 20 };
 
 struct journal {
@@ -145,7 +147,7 @@ static bool save_history(struct journal *journal, GError **error)
     if (journal->history->len == 0)
         return true;
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *name = g_date_time_format(now, "history-%Y-%m");
+    g_autofree char *name = g_date_time_format(now, HISTORY_PREFIX "%Y-%m");
     g_autofree char *path = g_build_filename(journal->dir, name, NULL);
     auto_fd fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
@@ -158,6 +160,20 @@ static bool save_history(struct journal *journal, GError **error)
     }
     g_string_truncate(journal->history, 0);
     return true;
+}
+
+void journal_prune_history(const char *dir, time_t before)
+{
+    g_autoptr(GDir) files = g_dir_open(dir, 0, NULL);
+
+    for (const char *name; files && (name = g_dir_read_name(files));) {
+        g_autofree char *path = g_build_filename(dir, name, NULL);
+        struct stat info;
+
+        if (g_str_has_prefix(name, HISTORY_PREFIX) && stat(path, &info) == 0 &&
+            info.st_mtime < before)
+            unlink(path);
+    }
 }
 
 static bool compact(struct journal *journal, GError **error)
@@ -258,14 +274,14 @@ const char *journal_recent_history(const struct journal *journal)
 GStrv journal_history_files(const struct journal *journal, int64_t since)
 {
     g_autoptr(GDateTime) moment = g_date_time_new_from_unix_utc(MAX(since, 0) / 1000);
-    g_autofree char *first = g_date_time_format(moment, "history-%Y-%m");
+    g_autofree char *first = g_date_time_format(moment, HISTORY_PREFIX "%Y-%m");
     g_autoptr(GDir) dir = g_dir_open(journal->dir, 0, NULL);
     g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
 
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *path = g_build_filename(journal->dir, name, NULL);
 
-        if (g_str_has_prefix(name, "history-") && strcmp(name, first) >= 0)
+        if (g_str_has_prefix(name, HISTORY_PREFIX) && strcmp(name, first) >= 0)
             g_strv_builder_add(paths, path);
     }
     return g_strv_builder_end(paths);

@@ -41,8 +41,11 @@ json_t *journal_entries(const struct journal *journal);
 void journal_update(struct journal *journal, const char *token, json_t *fields,
                     enum urgency urgency);
 
-/* Replaces the entry by `summary`, which is kept for good. Takes the reference. */
+/* Replaces the entry by `summary`, which goes into the history. Takes the reference. */
 void journal_retire(struct journal *journal, const char *token, json_t *summary);
+
+/* Removes the files of history in `dir` that were last added to before that time. Any thread. */
+void journal_prune_history(const char *dir, time_t before);
 
 /* Whether the token is among those that were retired last. */
 bool journal_was_retired(const struct journal *journal, const char *token);

@@ -112,6 +112,8 @@ void orders_compare(struct gateway *gateway, const json_t *live)
     g_autoptr(GHashTable) tokens = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GList) attempts = g_hash_table_get_values(gateway->attempts);
 
+    json_decref(gateway->live);
+    gateway->live = json_deep_copy(live);
     for (size_t i = 0; i < json_array_size(live); i++)
         if (json_is_string(json_array_get(live, i)))
             g_hash_table_add(tokens, (char *)json_string_value(json_array_get(live, i)));

@@ -3,6 +3,8 @@
 
 #include "common/text.h"
 
+#define DAY_S (G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND)
+
 static void route_clear(void *data)
 {
     struct route *route = data;
@@ -18,6 +20,9 @@ struct rules *rules_new(void)
 
     *rules = (struct rules){.max_waiting = -1,
                             .kill_grace_s = 10,
+                            .output_mib = 1024,
+                            .folders_kept_s = 30 * DAY_S,
+                            .history_kept_s = 365 * DAY_S,
                             .reservations = true,
                             .urls.schemes = g_strsplit("https,s3,sftp", ",", -1),
                             .url_retries = 10,

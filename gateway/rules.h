@@ -26,6 +26,7 @@ struct rules {
     int64_t max_cpus;
     int64_t max_time_s;
     int64_t spool_mib;
+    int64_t output_mib; /* of a job's stdout, and of its stderr */
     int64_t calls_per_minute;
     int64_t poll_interval_s; /* 0: the adapter's */
     int64_t kill_grace_s;
@@ -35,6 +36,9 @@ struct rules {
     GTimeZone *zone;
     GArray *routes; /* of struct route */
     struct installed *installed;
+
+    int64_t folders_kept_s;
+    int64_t history_kept_s;
 
     struct url_rules urls;
     char *url_authorities; /* or NULL */

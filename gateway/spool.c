@@ -277,6 +277,7 @@ static void read_result(const struct record *record, struct result *result)
     result->peak_memory_kib = read_number(record, "peak_memory_kib", INT64_C(1) << 50);
     result->cpu_ms = read_number(record, "cpu_ms", INT64_C(1) << 50);
     result->spool_full = read_number(record, "spool_full", 1);
+    result->output_cut_at = read_number(record, "output_cut_at", INT64_MAX);
 }
 
 bool spool_look(const struct spool *spool, const char *token, struct evidence *evidence,

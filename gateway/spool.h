@@ -9,6 +9,9 @@
 /* After the token, at the top of the spool: a folder that is left for its user or the admin. */
 #define SPOOL_KEPT_SUFFIX ".kept"
 
+/* Begins the name of the file that binds a gateway to the spool. */
+#define SPOOL_MARK_PREFIX "id-"
+
 struct spool;
 
 /* Makes the spool's folder if need be. */
@@ -54,6 +57,7 @@ struct result {
     int64_t peak_memory_kib;
     int64_t cpu_ms;
     bool spool_full;
+    int64_t output_cut_at; /* the limit in bytes, if a stream passed it */
 };
 
 /* What an attempt's folder says. Start with zeros, and clear it also after a failure. */

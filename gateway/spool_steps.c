@@ -20,7 +20,7 @@ struct spool_task {
     const struct spool_handler *handler;
     const char *token;
     const char *site;
-    int64_t kill_grace_s;
+    struct run_limits limits;
     int64_t spool_mib;
     bool disowned;
     size_t controls;
@@ -88,7 +88,7 @@ static bool run_prepare(struct spool_task *task, GError **error)
     g_autofree char *checkpoints = g_build_filename(task->token, SPOOL_CHECKPOINTS, NULL);
     g_autoptr(GBytes) description =
         description_make(task->recipe ? recipe_order(task->recipe) : order, gateway->config,
-                         task->site, task->kill_grace_s);
+                         task->site, task->limits);
     g_autoptr(GBytes) nothing = g_bytes_new(NULL, 0);
 
     hook_pause("before-prepare");
@@ -235,6 +235,20 @@ static bool run_collect(struct spool_task *task, GError **error)
     return task->disowned || stage(task, SPOOL_COLLECT, error);
 }
 
+/* NULL if the job's output is whole. */
+static char *explain_cut(const struct result *result)
+{
+    if (result->spool_full)
+        return g_strdup(_("the site's spool was full, so output may be missing"));
+    if (!result->output_cut_at)
+        return NULL;
+    g_autofree char *limit = format_size(result->output_cut_at >> 20);
+
+    return g_strdup_printf(_("it printed more than the site's max_output of %s, which ends a job; "
+                             "write large output to a file"),
+                           limit);
+}
+
 static bool take_collect(struct gateway *gateway, struct spool_task *task, const GError *error)
 {
     struct attempt *attempt = task->attempt;
@@ -247,8 +261,8 @@ static bool take_collect(struct gateway *gateway, struct spool_task *task, const
     attempt_name_failed_nodes(attempt, survey_view(gateway->survey)->nodes);
     status->outputs = g_steal_pointer(&task->outputs.stored);
     status->output_error = g_steal_pointer(&task->outputs.error);
-    if (attempt->evidence.result.spool_full && !status->output_error)
-        status->output_error = g_strdup(_("the site's spool was full, so output may be missing"));
+    if (!status->output_error)
+        status->output_error = explain_cut(&attempt->evidence.result);
     if (!status->message)
         status->message = g_steal_pointer(&task->outputs.note);
     url_steps_conclude(gateway, attempt);
@@ -357,14 +371,15 @@ void spool_step_take(struct gateway *gateway, struct attempt *attempt, enum spoo
 
     const struct order *order = attempt->order;
     struct spool_task *task = g_new0(struct spool_task, 1);
-    *task = (struct spool_task){.task = {run, finish, gateway},
-                                .attempt = attempt,
-                                .handler = &handlers[step],
-                                .token = order->token,
-                                .site = gateway->site,
-                                .kill_grace_s = gateway->rules->kill_grace_s,
-                                .spool_mib = gateway->rules->spool_mib,
-                                .disowned = attempt->disowned};
+    *task =
+        (struct spool_task){.task = {run, finish, gateway},
+                            .attempt = attempt,
+                            .handler = &handlers[step],
+                            .token = order->token,
+                            .site = gateway->site,
+                            .limits = {gateway->rules->kill_grace_s, gateway->rules->output_mib},
+                            .spool_mib = gateway->rules->spool_mib,
+                            .disowned = attempt->disowned};
     if (step == SPOOL_PREPARE)
         task->recipe = recipe_new(
             order, &(struct recipe_place){gateway->site, gateway->rules->installed,

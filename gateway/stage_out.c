@@ -215,9 +215,11 @@ static void add_work_folder(struct harvest *harvest)
     g_clear_pointer(&harvest->first_passed_over, g_free);
 }
 
+/* Storing writes nothing here, so a full disk is the centre's. The files wait until it has room. */
 bool staging_may_recover(const GError *error)
 {
-    return error_is_transient(error) || error_code(error) == ERR_UNAUTHENTICATED;
+    return error_is_transient(error) || error_code(error) == ERR_UNAUTHENTICATED ||
+           error_code(error) == ERR_DISK_FULL;
 }
 
 /* Returns false only for a failure that is worth repeating. */

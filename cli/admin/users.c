@@ -34,6 +34,14 @@ static int user_run(const struct command *command, int argc, char **argv, GError
          N_("Whether they may book; by default as reservation.who says")},
         {"max-reserved-cpu-hours", "max_reserved_cpu_hours", FIELD_COUNT, "N",
          N_("In place of reservation.max_cpu_hours, or none")},
+        {"max-waiting-jobs", "max_waiting_jobs", FIELD_COUNT, "N",
+         N_("In place of user.max_waiting_jobs, or none")},
+        {"max-storage", "max_storage_mib", FIELD_SIZE, "SIZE",
+         N_("In place of user.max_storage, or none")},
+        {"max-connections", "max_connections", FIELD_COUNT, "N",
+         N_("In place of user.max_connections, or none")},
+        {"max-request-rate", "max_request_rate", FIELD_COUNT, "N",
+         N_("In place of user.max_request_rate, or none")},
         {"description", "description", FIELD_TEXT, "TEXT", N_("Such as a contact address")},
         {NULL},
     };
@@ -151,6 +159,7 @@ const struct command user_commands[] = {
      grant_run},
     {"set", "NAME", N_("Change a user"),
      "grid admin user set alice --account optics --shares 2\n"
+     "grid admin user set alice --max-storage 2T\n"
      "grid admin user set alice --description 'Wind tunnel'",
      user_run},
     {"revoke", "NAME", N_("Revoke a user's certificates and invitations at once"),

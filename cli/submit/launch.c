@@ -8,6 +8,7 @@
 #include "cli/submit/batch.h"
 #include "cli/view.h"
 #include "common/command.h"
+#include "common/units.h"
 
 #include <stdio.h>
 
@@ -107,6 +108,16 @@ static void print_entries(struct client *client, const struct launch *how, const
     }
 }
 
+static void note_results(const char *id, int64_t kept_s)
+{
+    const long day_s = G_TIME_SPAN_DAY / G_TIME_SPAN_SECOND, days = kept_s / day_s;
+    g_autofree char *kept = kept_s % day_s
+                                ? format_duration(kept_s)
+                                : g_strdup_printf(ngettext("%ld day", "%ld days", days), days);
+
+    print_note(_("`grid fetch %s` brings home the results, which are kept %s"), id, kept);
+}
+
 int launch_failure(const struct launch *how, const GError *error)
 {
     return how->wait && error_code(error) != ERR_USAGE ? EXIT_OWN_FAILURE : COMMAND_FAILED;
@@ -137,7 +148,6 @@ int launch(struct client *client, struct submission *submission, const struct la
     if (how->dry_run)
         note_dry_run(entries);
     else
-        print_note(_("`grid fetch %s` brings home the results, which are kept at least 30 days"),
-                   how->file ? "ID" : id);
+        note_results(how->file ? "ID" : id, json_get_int(reply, "results_kept_s"));
     return EXIT_DONE;
 }

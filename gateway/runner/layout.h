@@ -12,6 +12,7 @@
  *          `stdout`, `stderr`: files for the streams, in which NODE_MARK is the first host;
  *          `append`. `time_s`, `grace_s`, `warning_signal`, `warning_s`.
  *          `checkpoint`...: the patterns of its checkpoint files. `checkpoint_signal`.
+ *          `max_output`: the bytes that each stream may take in the spool.
  * claim    Record, by hard link. `holder`: CLAIM_GATEWAY, or a runner's random value, with its
  *          `local_id`, `run` (how often the manager restarted that job), `nodes`, `started_at`.
  * control  Lines by the gateway, only ever added to: a signal's name, CONTROL_PREEMPT with the
@@ -21,7 +22,8 @@
  *          numbers by a rename, and lose them likewise. The gateway names the one that it is
  *          reading in checkpoints/wanted.
  * result   Record by the runner, by hard link. `ending`, `exit_code` or `signal`, `message`,
- *          `finished_at`, `peak_memory_kib`, `cpu_ms`, `spool_full`. The gateway's is empty. */
+ *          `finished_at`, `peak_memory_kib`, `cpu_ms`, `spool_full`, `output_cut_at`: the
+ *          limit, if a stream passed it. The gateway's is empty. */
 #pragma once
 
 #include <signal.h>

@@ -137,6 +137,8 @@ static void publish_result(const struct run *run, const struct identity *self)
     record_put_number(&writer, "cpu_ms", to_ms(usage.ru_utime) + to_ms(usage.ru_stime));
     if (fstatvfs(run->folder, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail == 0)
         record_put_number(&writer, "spool_full", 1);
+    if (run->flooded)
+        record_put(&writer, "output_cut_at", record_get(&run->job, "max_output"));
     hook_pause("runner-before-result");
     publish(run->folder, self, SPOOL_RESULT, &writer);
 }
@@ -182,7 +184,7 @@ static void run_attempt(struct run *run, const struct identity *self, char *cons
     } else if (launch(run, argv + ARG_HOSTS)) {
         hook_pause("runner-after-launch");
         supervise(run);
-        streams_mirror(run, true);
+        streams_close(run);
         setup_explain(run);
         steps_take_verdict(run);
     }

@@ -23,8 +23,8 @@ struct hosts {
 /* A file of the user's that takes a stream, and is copied to the spool for `grid logs`. */
 struct mirror {
     bool active;
+    bool cut; /* the copy has reached its limit, and the job goes on */
     int from;
-    int to;
     off_t done;
 };
 
@@ -34,6 +34,8 @@ struct run {
     struct record job;
     struct hosts hosts;
     struct mirror mirrors[2];
+    int spooled[2]; /* stdout and stderr in the spool, from streams_open() to streams_close() */
+    bool flooded;   /* the job has written more there than it may */
 
     pid_t script; /* 0 once it has been reaped */
     int status;   /* as from wait() */
@@ -87,8 +89,11 @@ struct streams {
 /* Fails only for a fault of the spool's. */
 bool streams_open(struct run *run, struct streams *streams);
 
-/* Copies a bounded part of what is new in the user's files, or all of it. */
-void streams_mirror(struct run *run, bool all);
+/* Copies a bounded part of what is new in the user's files, and cuts the spool's at their limit. */
+void streams_tend(struct run *run);
+
+/* The same with all that is left. */
+void streams_close(struct run *run);
 
 /* setup.c */
 

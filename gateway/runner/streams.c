@@ -1,11 +1,12 @@
 /* The script's three streams. A job in place writes straight to the files that it named, as under
- * Slurm, and the runner copies what they gain to the spool. */
+ * Slurm, and the runner copies what they gain to the spool. In the spool each has a limit. */
 #include "gateway/runner/runner.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,9 +75,8 @@ static void divert(struct run *run, struct streams *streams, int stream, const c
                    ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
                    : -1;
     if (from >= 0)
-        run->mirrors[stream - 1] = (struct mirror){true, from, streams->fds[stream], info.st_size};
-    else
-        close(streams->fds[stream]);
+        run->mirrors[stream - 1] = (struct mirror){true, .from = from, .done = info.st_size};
+    close(streams->fds[stream]);
     streams->fds[stream] = fd;
     free(path);
 }
@@ -90,7 +90,8 @@ bool streams_open(struct run *run, struct streams *streams)
     for (int i = 0; i < 3; i++) {
         streams->fds[i] = names[i] ? openat(run->folder, names[i], append, 0600)
                                    : open("/dev/null", O_RDONLY | O_CLOEXEC);
-        if (streams->fds[i] < 0)
+        if (streams->fds[i] < 0 ||
+            (names[i] && (run->spooled[i - 1] = fcntl(streams->fds[i], F_DUPFD_CLOEXEC, 0)) < 0))
             return false;
     }
     /* A folder that is not there is not made: it fails the job when the script enters it. */
@@ -102,7 +103,8 @@ bool streams_open(struct run *run, struct streams *streams)
     return true;
 }
 
-static void copy_news(struct mirror *mirror, bool all)
+/* Up to a size that is fixed now, since other jobs may go on writing there. */
+static void copy_news(struct mirror *mirror, int to, off_t room, off_t most)
 {
     static char block[BLOCK_BYTES];
     struct stat info;
@@ -111,25 +113,44 @@ static void copy_news(struct mirror *mirror, bool all)
         return;
     if (info.st_size < mirror->done)
         mirror->done = 0; /* the script has emptied it */
-
-    /* Up to a size that is fixed now, since other jobs may go on writing there. */
-    for (off_t end = all ? info.st_size : mirror->done + ROUND_BYTES; mirror->done < end;) {
-        ssize_t size = pread(mirror->from, block, sizeof block, mirror->done);
-        if (size <= 0 || (size = write(mirror->to, block, size)) <= 0)
+    mirror->cut |= info.st_size - mirror->done > room;
+    for (off_t left = MIN(MIN(info.st_size - mirror->done, room), most); left > 0;) {
+        ssize_t size = pread(mirror->from, block, MIN(left, BLOCK_BYTES), mirror->done);
+        if (size <= 0 || (size = write(to, block, size)) <= 0)
             return;
         mirror->done += size;
+        left -= size;
     }
 }
 
-void streams_mirror(struct run *run, bool all)
+static void tend(struct run *run, off_t most)
 {
+    const off_t limit = record_number(&run->job, "max_output", INT64_MAX);
+    struct stat info;
+
     for (int i = 0; i < 2; i++) {
-        struct mirror *mirror = &run->mirrors[i];
-        if (!mirror->active)
+        if (fstat(run->spooled[i], &info) != 0)
             continue;
-        copy_news(mirror, all);
-        /* NFS shows a file to other machines only once it is closed. */
-        if (all)
-            close(mirror->to);
+        if (run->mirrors[i].active)
+            copy_news(&run->mirrors[i], run->spooled[i], limit - info.st_size, most);
+        else if (info.st_size > limit && ftruncate(run->spooled[i], limit) == 0)
+            run->flooded = true;
     }
+}
+
+void streams_tend(struct run *run)
+{
+    tend(run, ROUND_BYTES);
+}
+
+void streams_close(struct run *run)
+{
+    tend(run, INT64_MAX);
+    if ((run->mirrors[0].cut || run->mirrors[1].cut) && !*run->message)
+        snprintf(run->message, sizeof run->message,
+                 "only the first part of its output was stored; its own files have all of it");
+
+    /* NFS shows a file to other machines only once it is closed. */
+    for (int i = 0; i < 2; i++)
+        close(run->spooled[i]);
 }

@@ -12,7 +12,7 @@
 enum {
     CONTROL_POLL_MS = 5000, /* behind the doorbell, which a manager that is down cannot ring */
     QUICK_CONTROL_POLL_MS = 1000, /* where the manager has none */
-    MIRROR_POLL_MS = 500,
+    STREAMS_POLL_MS = 500,
     CHECKPOINT_POLL_MS = 50,
     LATE_WAKE_MS = 1000,
     MANAGER_LAG_MS = 300,
@@ -133,14 +133,12 @@ static bool is_ending(const struct watch *watch, int signal)
 static void await_event(struct watch *watch, int64_t until_ms)
 {
     int64_t wait_ms = least(until_ms, watch->control_ms + watch->poll_ms) - watch->elapsed_ms;
-    if (watch->run->mirrors[0].active || watch->run->mirrors[1].active)
-        wait_ms = least(wait_ms, MIRROR_POLL_MS);
+    wait_ms = least(wait_ms, STREAMS_POLL_MS);
     struct timespec timeout = {wait_ms / 1000, wait_ms % 1000 * 1000000};
     int64_t began = monotonic_ms();
     siginfo_t sent;
     sigset_t all;
 
-    streams_mirror(watch->run, false);
     sigfillset(&all);
     int signal = sigtimedwait(&all, &sent, &timeout);
 
@@ -170,6 +168,7 @@ static void await_event(struct watch *watch, int64_t until_ms)
     default:
         break;
     }
+    streams_tend(watch->run);
     if (signal == SIGCONT)
         watch->continued_ms = watch->elapsed_ms;
     if (signal == SIGNAL_DOORBELL || watch->elapsed_ms >= watch->control_ms + watch->poll_ms)
@@ -267,6 +266,9 @@ static enum ending watch_script(struct watch *watch)
         }
         if (watch->elapsed_ms >= limit_ms)
             return ENDING_TIMEOUT;
+        /* The job's own doing, so it is not restarted. */
+        if (watch->run->flooded)
+            return ENDING_EXITED;
         await_event(watch, warning ? warning_ms : limit_ms);
         if (!watch->preempted)
             continue;

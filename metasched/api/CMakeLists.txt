@@ -3,5 +3,6 @@ add_library(api STATIC
   gateway_routes.c invite.c job_routes.c licence_terms.c member_routes.c notifier.c reservation_routes.c routes.c
   centre.c server.c setting_routes.c status_route.c
   site_routes.c submit_route.c terms.c trust_routes.c waiting.c)
+target_sources(api PRIVATE housekeeper.c lanes.c limit_routes.c throttle.c)
 target_sources(api PRIVATE template_jobs.c template_routes.c)
 target_link_libraries(api PUBLIC store security templates PRIVATE PkgConfig::HTTPD)

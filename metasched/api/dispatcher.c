@@ -3,13 +3,20 @@
 #include "metasched/api/dispatcher.h"
 
 #include "common/log.h"
+#include "metasched/api/housekeeper.h"
+#include "metasched/api/lanes.h"
 #include "metasched/api/notifier.h"
 #include "metasched/api/routes.h"
+#include "metasched/store/allowance.h"
 
-enum { WORKERS = 8, SLOW_POLL_S = 5 };
+enum { WORKERS = 8, WORKERS_FOR_ONE = 6, SLOW_POLL_S = 5 };
+
+/* A member's lane is its id, and 0 is for certificates that are not known yet. */
+enum { LANE_OF_NOBODY = -1 };
 
 struct task {
     struct call *call;
+    struct seat *seat;
     enum task_kind kind;
     void *owner;
     struct topic subscribed;
@@ -21,9 +28,11 @@ struct dispatcher {
     void (*finished)(void *owner);
     /* Not a GThreadPool, whose threads cannot be joined and so race OpenSSL's exit handler. */
     GThread *workers[WORKERS];
-    GAsyncQueue *tasks;  /* the dispatcher itself among them tells a worker to end */
+    struct lanes *tasks;
     GAsyncQueue *stores; /* idle ones, the last used first */
     struct notifier *notifier;
+    struct throttle *throttle;
+    struct housekeeper *housekeeper;
 
     GMutex lock;             /* guards what follows, and the tasks in it */
     GHashTable *subscribers; /* a set of struct task */
@@ -55,7 +64,8 @@ static void enqueue(struct dispatcher *dispatcher, struct task *task)
 {
     task->parked_until = 0;
     task->woken = false;
-    g_async_queue_push(dispatcher->tasks, task);
+    lanes_push(dispatcher->tasks, task->call->certificate ? task->seat->member : LANE_OF_NOBODY,
+               task);
 }
 
 static bool park(struct dispatcher *dispatcher, struct task *task)
@@ -87,6 +97,21 @@ static void keep_private(struct call *call)
     error_detail(&call->failure, _("The API's log has the cause."));
 }
 
+static bool pass_throttle(const struct dispatcher *dispatcher, const struct task *task,
+                          GError **error)
+{
+    struct call *call = task->call;
+    struct allowance allowance = {0};
+
+    if (!call->certificate || task->seat->admitted)
+        return true;
+    return route_identify(call, error) &&
+           (call->caller.kind == MEMBER_SITE ||
+            allowance_load(call->store, &call->caller, NULL, &allowance, error)) &&
+           throttle_admit(dispatcher->throttle, task->seat, call->certificate->fingerprint,
+                          &call->caller, &allowance.limits, error);
+}
+
 static void run_task(struct dispatcher *dispatcher, struct task *task)
 {
     struct call *call = task->call;
@@ -94,11 +119,9 @@ static void run_task(struct dispatcher *dispatcher, struct task *task)
     call->store = g_async_queue_pop(dispatcher->stores);
     if (!store_connect(call->store, &call->failure)) {
         error_recode(&call->failure, ERR_UNAVAILABLE);
-    } else if (task->kind == TASK_ADMIT) {
-        route_admit(call, &call->failure);
-    } else {
-        route_run(call, &call->failure);
-        call->runs++;
+    } else if (pass_throttle(dispatcher, task, &call->failure)) {
+        (task->kind == TASK_ADMIT ? route_admit : route_run)(call, &call->failure);
+        call->runs += task->kind == TASK_RUN;
     }
     notifier_post(dispatcher->notifier, call->store);
     g_async_queue_push_front(dispatcher->stores, call->store);
@@ -113,9 +136,12 @@ static void run_task(struct dispatcher *dispatcher, struct task *task)
 static void *work(void *context)
 {
     struct dispatcher *dispatcher = context;
+    int64_t lane;
 
-    for (void *task; (task = g_async_queue_pop(dispatcher->tasks)) != dispatcher;)
+    for (struct task *task; (task = lanes_pop(dispatcher->tasks, &lane));) {
         run_task(dispatcher, task);
+        lanes_done(dispatcher->tasks, lane);
+    }
     return NULL;
 }
 
@@ -149,21 +175,28 @@ struct dispatcher *dispatcher_start(const char *database, void (*finished)(void 
     dispatcher->finished = finished;
     dispatcher->subscribers = g_hash_table_new(NULL, NULL);
     dispatcher->stores = g_async_queue_new_full((GDestroyNotify)store_free);
-    dispatcher->tasks = g_async_queue_new();
+    dispatcher->tasks = lanes_new(WORKERS_FOR_ONE);
+    dispatcher->throttle = throttle_new();
     for (int i = 0; i < WORKERS; i++) {
         g_async_queue_push(dispatcher->stores, store_new(database, NULL));
         dispatcher->workers[i] = g_thread_new("worker", work, dispatcher);
     }
     dispatcher->notifier = notifier_start(database, wake, dispatcher);
+    dispatcher->housekeeper = housekeeper_start(database);
     return dispatcher;
 }
 
-void dispatcher_submit(struct dispatcher *dispatcher, struct call *call, enum task_kind kind,
-                       void *owner)
+struct throttle *dispatcher_throttle(const struct dispatcher *dispatcher)
+{
+    return dispatcher->throttle;
+}
+
+void dispatcher_submit(struct dispatcher *dispatcher, struct call *call, struct seat *seat,
+                       enum task_kind kind, void *owner)
 {
     struct task *task = g_new(struct task, 1);
 
-    *task = (struct task){call, kind, owner};
+    *task = (struct task){call, seat, kind, owner};
     g_mutex_lock(&dispatcher->lock);
     const bool stopping = dispatcher->stopping;
 
@@ -179,8 +212,8 @@ void dispatcher_stop(struct dispatcher *dispatcher)
     g_mutex_lock(&dispatcher->lock);
     dispatcher->stopping = true;
     g_mutex_unlock(&dispatcher->lock);
-    for (int i = 0; i < WORKERS; i++)
-        g_async_queue_push(dispatcher->tasks, dispatcher);
+    lanes_close(dispatcher->tasks);
+    housekeeper_stop(dispatcher->housekeeper);
     for (int i = 0; i < WORKERS; i++)
         g_thread_join(dispatcher->workers[i]);
     notifier_stop(dispatcher->notifier);
@@ -193,7 +226,8 @@ void dispatcher_stop(struct dispatcher *dispatcher)
 
 void dispatcher_free(struct dispatcher *dispatcher)
 {
-    g_async_queue_unref(dispatcher->tasks);
+    lanes_free(dispatcher->tasks);
+    throttle_free(dispatcher->throttle);
     g_async_queue_unref(dispatcher->stores);
     g_hash_table_unref(dispatcher->subscribers);
     g_mutex_clear(&dispatcher->lock);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "metasched/api/call.h"
+#include "metasched/api/throttle.h"
 
 enum task_kind { TASK_ADMIT, TASK_RUN };
 
@@ -11,8 +12,11 @@ struct dispatcher;
 /* `finished` is called, from any thread, with the `owner` of each call that is done with. */
 struct dispatcher *dispatcher_start(const char *database, void (*finished)(void *owner));
 
-void dispatcher_submit(struct dispatcher *dispatcher, struct call *call, enum task_kind kind,
-                       void *owner);
+struct throttle *dispatcher_throttle(const struct dispatcher *dispatcher);
+
+/* Callers take turns. One whose `seat` is not admitted yet is judged by the throttle first. */
+void dispatcher_submit(struct dispatcher *dispatcher, struct call *call, struct seat *seat,
+                       enum task_kind kind, void *owner);
 
 /* Runs the parked calls whose time has come. Call it several times a second. */
 void dispatcher_tick(struct dispatcher *dispatcher);

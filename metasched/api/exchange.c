@@ -12,7 +12,7 @@ enum {
     /* Clients send up to this much unasked, and would miss a refusal that did not wait for it. */
     EAGER_BODY_BYTES = 1 << 20,
     FIRST_HEADERS_S = 10,
-    NEXT_HEADERS_S = 120,
+    NEXT_HEADERS_S = 120, /* only for a connection that is counted for a member */
     TRANSFER_S = 15,
     SLOWEST_BYTES_PER_S = 16 * 1024,
 };
@@ -23,6 +23,7 @@ enum stage { STAGE_ADMITTING, STAGE_READING, STAGE_WORKING };
 struct peer {
     int socket;
     struct certificate *certificate;
+    struct seat seat;
 };
 
 struct exchange {
@@ -44,6 +45,7 @@ void exchange_connection(void *context, struct MHD_Connection *connection, void 
         deadline_set(service->deadlines, peer->socket, FIRST_HEADERS_S);
     } else if (peer) {
         deadline_clear(service->deadlines, peer->socket);
+        throttle_end_connection(dispatcher_throttle(service->dispatcher), &peer->seat);
         certificate_free(peer->certificate);
         g_free(peer);
     }
@@ -124,15 +126,18 @@ static bool check_length(const struct route *route, int64_t bytes, GError **erro
                 limit);
 }
 
-static void judge_headers(struct exchange *exchange, struct MHD_Connection *connection,
-                          const char *method, const char *path)
+static void judge_headers(const struct service *service, struct exchange *exchange,
+                          struct MHD_Connection *connection, const char *method, const char *path)
 {
     struct call *call = exchange->call;
 
     exchange->declared_bytes = declared_length(connection);
     if (route_match(call, method, path, &call->failure) &&
         (call->route->roles & ROLE_NOBODY || verify_peer(call, connection, &call->failure)) &&
-        check_length(call->route, exchange->declared_bytes, &call->failure))
+        check_length(call->route, exchange->declared_bytes, &call->failure) &&
+        (!call->certificate ||
+         throttle_begin(dispatcher_throttle(service->dispatcher), &peer_of(connection)->seat,
+                        call->certificate->fingerprint, exchange->declared_bytes, &call->failure)))
         MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, call);
 }
 
@@ -143,6 +148,7 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
         g_clear_pointer(&call->reply, g_bytes_unref);
         reply(call, error_to_json(call->failure));
     }
+    struct seat *seat = &peer_of(connection)->seat;
     gsize size;
     const void *data = g_bytes_get_data(call->reply, &size);
     struct MHD_Response *response =
@@ -151,6 +157,13 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
     MHD_add_response_header(response, "Content-Type", call->reply_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, STAMP_HEADER, service->centre->stamp);
+    if (call->failure && error_code(call->failure) == ERR_RATE_LIMITED) {
+        MHD_add_response_header(response, "Retry-After", "1");
+        /* A connection that is not counted for its user does not stay. */
+        if (!seat->holder)
+            MHD_add_response_header(response, "Connection", "close");
+    }
+    throttle_add_reply(dispatcher_throttle(service->dispatcher), seat, (int64_t)size);
     allow_transfer(service, connection, (int64_t)size);
     const enum MHD_Result queued = MHD_queue_response(
         connection, call->failure ? error_http_status(call->failure) : MHD_HTTP_OK, response);
@@ -166,7 +179,8 @@ static enum MHD_Result hand_over(const struct service *service, struct MHD_Conne
     exchange->call->arrived = g_get_monotonic_time();
     deadline_clear(service->deadlines, peer_of(connection)->socket);
     MHD_suspend_connection(connection);
-    dispatcher_submit(service->dispatcher, exchange->call, kind, connection);
+    dispatcher_submit(service->dispatcher, exchange->call, &peer_of(connection)->seat, kind,
+                      connection);
     return MHD_YES;
 }
 
@@ -195,7 +209,7 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
     if (!exchange) {
         *slot = exchange = g_new0(struct exchange, 1);
         exchange->call = call_new(service->centre);
-        judge_headers(exchange, connection, method, path);
+        judge_headers(service, exchange, connection, method, path);
         if (!exchange->call->failure && exchange->declared_bytes > EAGER_BODY_BYTES)
             return hand_over(service, connection, exchange, TASK_ADMIT);
     }
@@ -217,8 +231,11 @@ void exchange_end(void *context, struct MHD_Connection *connection, void **slot,
 {
     const struct service *service = context;
     g_autofree struct exchange *exchange = g_steal_pointer(slot);
+    struct peer *peer = peer_of(connection);
 
     if (exchange)
         call_free(exchange->call);
-    deadline_set(service->deadlines, peer_of(connection)->socket, NEXT_HEADERS_S);
+    throttle_end_request(dispatcher_throttle(service->dispatcher), &peer->seat);
+    deadline_set(service->deadlines, peer->socket,
+                 peer->seat.holder ? NEXT_HEADERS_S : FIRST_HEADERS_S);
 }

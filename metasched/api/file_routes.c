@@ -1,15 +1,36 @@
 /* Uploading and downloading file sets, and jobs' results. */
 #include "common/bundle.h"
 #include "metasched/api/handlers.h"
+#include "metasched/store/allowance.h"
 #include "metasched/store/files.h"
 #include "metasched/store/results.h"
+
+/* A site's uploads are results, which are never refused for their size. */
+static bool check_room(const struct call *call, int64_t bytes, GError **error)
+{
+    struct allowance allowance;
+
+    return call->caller.kind == MEMBER_SITE ||
+           (allowance_load(call->store, &call->caller, NULL, &allowance, error) &&
+            allowance_check_bytes(&allowance, bytes, error));
+}
+
+static int64_t size_of(const GPtrArray *chunks)
+{
+    int64_t bytes = 0;
+
+    for (size_t i = 0; i < chunks->len; i++)
+        bytes += (int64_t)g_bytes_get_size(chunks->pdata[i]);
+    return bytes;
+}
 
 bool put_chunks(struct call *call, GError **error)
 {
     g_autoptr(GBytes) bundle = g_bytes_new_static(call->body->data, call->body->len);
     g_autoptr(GPtrArray) chunks = bundle_split(bundle, error);
 
-    return chunks && chunks_put(call->store, &call->caller, chunks, error) && reply_done(call);
+    return chunks && check_room(call, size_of(chunks), error) &&
+           chunks_put(call->store, &call->caller, chunks, error) && reply_done(call);
 }
 
 bool put_file_set(struct call *call, GError **error)
@@ -19,9 +40,17 @@ bool put_file_set(struct call *call, GError **error)
     g_autoptr(GPtrArray) chunks = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
 
     read_inline_chunks(&in, chunks);
-    return reader_end(&in, call->caller.kind == MEMBER_SITE ? UNKNOWN_IGNORED : UNKNOWN_REFUSED) &&
-           chunks_put(call->store, &call->caller, chunks, error) &&
-           reply(call, file_set_make(call->store, &call->caller, files, error));
+    if (!reader_end(&in, call->caller.kind == MEMBER_SITE ? UNKNOWN_IGNORED : UNKNOWN_REFUSED) ||
+        !check_room(call, call->body->len, error) ||
+        !chunks_put(call->store, &call->caller, chunks, error))
+        return false;
+    g_autoptr(json_t) made = file_set_make(call->store, &call->caller, files, SET_UPLOADED, error);
+    const int64_t missing = json_get_int(made, "missing_bytes");
+
+    /* An upload that could not be finished is refused before it begins. */
+    json_object_del(made, "missing_bytes");
+    return made && (!missing || check_room(call, missing + call->body->len, error)) &&
+           reply(call, g_steal_pointer(&made));
 }
 
 bool get_file_set(struct call *call, GError **error)

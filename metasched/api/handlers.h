@@ -36,6 +36,10 @@ HANDLER(get_chunks);
 HANDLER(list_results);
 HANDLER(get_result_chunks);
 
+/* limit_routes.c */
+HANDLER(show_limits);
+HANDLER(discard_jobs);
+
 /* member_routes.c */
 HANDLER(list_users);
 HANDLER(add_user);

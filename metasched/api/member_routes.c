@@ -1,5 +1,6 @@
 /* What operators do alike to users and sites: add, change, invite, revoke and remove. */
 #include "common/log.h"
+#include "common/units.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/invite.h"
 #include "metasched/store/members.h"
@@ -35,6 +36,10 @@ static struct member_change read_change(struct reader *in, enum member_kind kind
         change.affiliation.reserving = RESERVING_DEFAULT + reader_enum(in, "reserve", answers, -1);
         *hours = reader_int(in, "max_reserved_cpu_hours", 0, INT32_MAX, -1);
         change.affiliation.max_reserved_cpu_hours = *hours >= 0 ? hours : NULL;
+        change.limits.waiting_jobs = reader_int(in, "max_waiting_jobs", 0, INT32_MAX, -1);
+        change.limits.storage_mib = reader_int(in, "max_storage_mib", 0, SIZE_MAX_MIB, -1);
+        change.limits.connections = reader_int(in, "max_connections", 0, INT32_MAX, -1);
+        change.limits.requests_per_s = reader_int(in, "max_request_rate", 0, INT32_MAX, -1);
     }
     return change;
 }

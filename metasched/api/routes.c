@@ -21,6 +21,7 @@ static const char *const results_query[] = {"state", "from", "to", NULL};
 static const char *const page_query[] = {"all", "after", "limit", NULL};
 static const char *const recovery_query[] = {"after", "limit", NULL};
 static const char *const version_query[] = {"version", NULL};
+static const char *const user_query[] = {"user", NULL};
 static const char *const wait_query[] = {"wait_s", NULL};
 static const char *const timeline_query[] = {"start", "step_s", "steps", NULL};
 
@@ -30,6 +31,7 @@ static const struct route routes[] = {
     {"POST", "/v1/enrol", enrol, ANYONE, BODY_JSON},
     {"POST", "/v1/renew", renew, MEMBERS, BODY_JSON},
     {"GET", "/v1/whoami", whoami, MEMBERS},
+    {"GET", "/v1/limits", show_limits, PEOPLE, BODY_NONE, user_query},
 
     {"GET", "/v1/jobs", list_jobs, PEOPLE, BODY_NONE, list_query},
     {"POST", "/v1/jobs", expand_and_submit_jobs, PEOPLE, BODY_LARGE_JSON},
@@ -38,6 +40,7 @@ static const struct route routes[] = {
     {"POST", "/v1/jobs/hold", hold_jobs, PEOPLE, BODY_JSON},
     {"POST", "/v1/jobs/release", release_jobs, PEOPLE, BODY_JSON},
     {"POST", "/v1/jobs/requeue", requeue_jobs, PEOPLE, BODY_JSON},
+    {"POST", "/v1/jobs/discard", discard_jobs, PEOPLE, BODY_JSON},
     {"GET", "/v1/jobs/{id}", show_job, PEOPLE},
     {"PATCH", "/v1/jobs/{id}", modify_job, PEOPLE, BODY_JSON},
     {"POST", "/v1/jobs/{id}/signal", signal_job, PEOPLE, BODY_JSON},
@@ -159,7 +162,7 @@ size_t route_body_limit(const struct route *route)
     return route->body == BODY_LARGE_JSON ? HTTP_MAX_BODY : SMALL_BODY_BYTES;
 }
 
-static bool identify(struct call *call, GError **error)
+bool route_identify(struct call *call, GError **error)
 {
     const struct certificate *certificate = call->certificate;
     const struct presented presented = {certificate->fingerprint, certificate->subject,
@@ -180,7 +183,7 @@ bool route_admit(struct call *call, GError **error)
 
     if (route->roles & ROLE_NOBODY)
         return true;
-    if (!identify(call, error))
+    if (!route_identify(call, error))
         return false;
     if (route->roles & role_of(&call->caller))
         return true;

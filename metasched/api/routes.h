@@ -18,6 +18,9 @@ struct route {
 bool route_match(struct call *call, const char *method, const char *path, GError **error);
 size_t route_body_limit(const struct route *route);
 
+/* Sets the caller from the call's certificate. */
+bool route_identify(struct call *call, GError **error);
+
 /* Finds who holds the call's certificate, and refuses a role that the route does not name. */
 bool route_admit(struct call *call, GError **error);
 

@@ -15,6 +15,7 @@ struct batch {
     GPtrArray *specs;
     GPtrArray *sites;
     struct tunables settings;
+    struct allowance allowance;
     GHashTable *terms;  /* by the queue and account that were asked for */
     json_t *notes;      /* by queue and shape, for those that can be placed: a string or null */
     json_t *inputs;     /* the file sets that have been found to be the caller's */
@@ -124,31 +125,68 @@ static json_t *complete_job(struct batch *batch, size_t index, GError **error)
     return json_object_get(batch->notes, key);
 }
 
-/* A repeat returns its job even if the sites or the queues have changed since. */
+static bool check_inputs(struct batch *batch, const struct spec *spec, GError **error)
+{
+    if (!spec->inputs || json_object_get(batch->inputs, spec->inputs))
+        return true;
+    return file_set_check_owner(batch->call->store, &batch->call->caller, spec->inputs, error) &&
+           json_object_set_new(batch->inputs, spec->inputs, json_true()) == 0;
+}
+
+static bool load_known_keys(struct batch *batch, GError **error)
+{
+    if (!batch->known_keys)
+        batch->known_keys =
+            jobs_known_keys(batch->call->store, &batch->call->caller, batch->specs, error);
+    return batch->known_keys != NULL;
+}
+
+static bool is_known(const struct batch *batch, const struct spec *spec)
+{
+    return spec->key && json_object_get(batch->known_keys, spec->key);
+}
+
+static bool check_new_jobs_fit(const struct batch *batch, GError **error)
+{
+    int64_t jobs = 0, bytes = 0;
+
+    for (size_t i = 0; i < batch->specs->len; i++) {
+        const struct spec *spec = batch->specs->pdata[i];
+
+        if (is_known(batch, spec))
+            continue;
+        jobs++;
+        bytes += spec->script ? (int64_t)g_bytes_get_size(spec->script) : 0;
+    }
+    return jobs == 0 || (allowance_check_jobs(&batch->allowance, jobs, error) &&
+                         allowance_check_bytes(&batch->allowance, bytes, error));
+}
+
+/* A repeat is not held against a limit. */
+static bool check_allowance(struct batch *batch, GError **error)
+{
+    const struct call *call = batch->call;
+
+    return allowance_load(call->store, &call->caller, &batch->settings, &batch->allowance, error) &&
+           (check_new_jobs_fit(batch, NULL) ||
+            (load_known_keys(batch, error) && check_new_jobs_fit(batch, error)));
+}
+
+/* A repeat returns its job even if the sites, the queues or its inputs have gone since. */
 static json_t *check_job(struct batch *batch, size_t index, GError **error)
 {
     const struct spec *spec = batch->specs->pdata[index];
     g_autoptr(GError) refusal = NULL;
     json_t *note = complete_job(batch, index, &refusal);
 
-    if (note)
+    if (note && check_inputs(batch, spec, &refusal))
         return note;
-    if (!batch->known_keys)
-        batch->known_keys =
-            jobs_known_keys(batch->call->store, &batch->call->caller, batch->specs, error);
-    if (spec->key && json_object_get(batch->known_keys, spec->key))
+    if (!load_known_keys(batch, error))
+        return NULL;
+    if (is_known(batch, spec))
         return json_null();
-    if (batch->known_keys)
-        g_propagate_error(error, g_steal_pointer(&refusal));
+    g_propagate_error(error, g_steal_pointer(&refusal));
     return NULL;
-}
-
-static bool check_inputs(struct batch *batch, const struct spec *spec, GError **error)
-{
-    if (!spec->inputs || json_object_get(batch->inputs, spec->inputs))
-        return true;
-    json_object_set_new(batch->inputs, spec->inputs, json_true());
-    return file_set_check_owner(batch->call->store, &batch->call->caller, spec->inputs, error);
 }
 
 static bool find_parents(struct batch *batch, GError **error)
@@ -158,9 +196,7 @@ static bool find_parents(struct batch *batch, GError **error)
 
     for (size_t i = 0; i < batch->specs->len; i++)
         any |= spec_has_parents(batch->specs->pdata[i]);
-    if (any && !batch->known_keys)
-        batch->known_keys = jobs_known_keys(call->store, &call->caller, batch->specs, error);
-    if (any && batch->known_keys)
+    if (any && load_known_keys(batch, error))
         batch->parentage =
             parentage_find(call->store, &call->caller, batch->specs, batch->known_keys, error);
     return !any || batch->parentage;
@@ -174,7 +210,7 @@ static json_t *check_batch(struct batch *batch, GError **error)
     for (size_t i = 0; i < batch->specs->len; i++) {
         const json_t *note = check_job(batch, i, error);
 
-        if (!note || !check_inputs(batch, batch->specs->pdata[i], error)) {
+        if (!note) {
             blame(i, batch->specs->len, error);
             return NULL;
         }
@@ -195,12 +231,31 @@ static enum asking forecast_batch(const struct batch *batch, json_t *entries, GE
     return asking;
 }
 
+/* A set that has lain unused for retention.uploads can go between its check and the insert. */
+static void blame_removed_inputs(const struct batch *batch, GError **error)
+{
+    const char *id;
+    const json_t *value;
+
+    json_object_foreach (batch->inputs, id, value) {
+        GError *cause = NULL;
+
+        if (error_code(*error) == ERR_INTERNAL &&
+            !file_set_check_owner(batch->call->store, &batch->call->caller, id, &cause)) {
+            g_clear_error(error);
+            g_propagate_error(error, cause);
+        }
+    }
+}
+
 static bool store_batch(const struct batch *batch, json_t *entries, GError **error)
 {
     const struct call *call = batch->call;
     g_autoptr(json_t) stored =
-        jobs_submit(call->store, &call->caller, batch->specs, batch->parentage, error);
+        jobs_submit(call->store, &batch->allowance, batch->specs, batch->parentage, error);
 
+    if (!stored)
+        blame_removed_inputs(batch, error);
     for (size_t i = 0; i < json_array_size(stored); i++) {
         json_object_update(json_array_get(entries, i), json_array_get(stored, i));
         if (json_get_bool(json_array_get(entries, i), "repeated"))
@@ -230,7 +285,8 @@ bool submit_jobs(struct call *call, GError **error)
     batch.specs = reader_end(&in, UNKNOWN_REFUSED) ? read_specs(batch.given, error) : NULL;
     batch.sites =
         batch.specs ? sites_now(call->store, NULL, FLEET_CAPACITY, &batch.settings, error) : NULL;
-    g_autoptr(json_t) entries = batch.sites ? check_batch(&batch, error) : NULL;
+    g_autoptr(json_t) entries =
+        batch.sites && check_allowance(&batch, error) ? check_batch(&batch, error) : NULL;
 
     if (!entries || (!dry_run && !store_batch(&batch, entries, error)))
         return false;
@@ -238,5 +294,6 @@ bool submit_jobs(struct call *call, GError **error)
 
     if (asking != ASK_ANSWERED)
         return asking == ASK_PARKED;
-    return reply(call, json_pack("{s:O, s:O}", "jobs", entries, "defaults", batch.defaults));
+    return reply(call, json_pack("{s:O, s:O, s:I}", "jobs", entries, "defaults", batch.defaults,
+                                 "results_kept_s", (json_int_t)batch.settings.retention.results_s));
 }

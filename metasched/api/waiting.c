@@ -5,12 +5,15 @@
 #include "info-service/enclave.h"
 #include "info-service/prospects.h"
 #include "metasched/api/licence_terms.h"
+#include "metasched/store/allowance.h"
 #include "metasched/store/licences.h"
 #include "metasched/store/obstacle.h"
 #include "metasched/store/services.h"
 #include "metasched/store/transitions.h"
 
 #define SEE_WHY N_("; \"grid why\" says more")
+#define STORAGE_FULL                                                                               \
+    N_("its user's storage at the centre is full; \"grid discard\" must free a tenth of it")
 
 GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail detail,
                      struct tunables *settings, GError **error)
@@ -78,10 +81,11 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
     struct tunables settings;
     g_autoptr(GPtrArray) sites = sites_now(store, NULL, FLEET_CAPACITY, &settings, error);
     g_autoptr(json_t) licences = sites ? licences_in_use(store, error) : NULL;
+    g_autoptr(json_t) full_users = licences ? full_users_load(store, error) : NULL;
     g_autoptr(json_t) by_shape = json_object();
     bool scheduled;
 
-    if (!licences || !leader_exists(store, &scheduled, error))
+    if (!full_users || !leader_exists(store, &scheduled, error))
         return false;
     for (size_t i = 0; i < json_array_size(pending); i++) {
         json_t *job = json_array_get(pending, i);
@@ -92,7 +96,10 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
         g_autofree char *key = json_dumps(shape, JSON_COMPACT);
 
         if (!json_object_get(by_shape, key))
-            json_object_set_new(by_shape, key, find_reason(sites, licences, scheduled, job));
+            json_object_set_new(by_shape, key,
+                                json_object_get(full_users, json_get_text(job, "user"))
+                                    ? json_string(_(STORAGE_FULL))
+                                    : find_reason(sites, licences, scheduled, job));
         json_object_set(job, "reason", json_object_get(by_shape, key));
     }
     return true;

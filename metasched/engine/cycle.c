@@ -58,6 +58,23 @@ bool cycle_distrusts(const struct engine *engine, const struct seat *seat)
            (job->parked_at && find_deferral(engine, job->user, seat));
 }
 
+static bool has_storage(const struct engine *engine, int64_t user, struct gs_reason *why)
+{
+    const GArray *full = engine->charter->full_users;
+
+    for (guint i = 0; i < full->len; i++) {
+        if (g_array_index(full, int64_t, i) != user)
+            continue;
+        if (why) {
+            g_strlcpy(why->text, _("its user's storage at the centre is full"), sizeof why->text);
+            g_strlcpy(why->advice, _("free a tenth of it with \"grid discard\""),
+                      sizeof why->advice);
+        }
+        return false;
+    }
+    return true;
+}
+
 bool cycle_filter(const struct engine *engine, const struct group *group, const struct seat *seat,
                   struct gs_reason *why)
 {
@@ -71,7 +88,8 @@ bool cycle_filter(const struct engine *engine, const struct group *group, const 
                        seat->view.name, (long)(deferral->until - engine->cycle.now + 999) / 1000);
         return false;
     }
-    if (!lending_allows_site(engine, group, seat, why))
+    if (!has_storage(engine, group->facts.user, why) ||
+        !lending_allows_site(engine, group, seat, why))
         return false;
     FOR_EACH_POLICY (engine) {
         if ((*policy)->filter &&

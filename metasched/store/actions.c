@@ -3,8 +3,10 @@
  */
 #include "metasched/store/actions.h"
 
+#include "metasched/store/allowance.h"
 #include "metasched/store/arrays.h"
 #include "metasched/store/dependants.h"
+#include "metasched/store/expiry.h"
 #include "metasched/store/jobs.h"
 #include "metasched/store/records.h"
 #include "metasched/store/reviews.h"
@@ -35,10 +37,7 @@ struct acting {
 
 static void refuse(const struct acting *acting, struct job_id id, GError *refusal)
 {
-    json_t *entry = error_to_json(refusal);
-
-    json_object_set_new(entry, "id", json_string(job_id_format(id).text));
-    json_object_set_new(acting->refusals, job_id_format(id).text, entry);
+    json_object_set_new(acting->refusals, job_id_format(id).text, job_refusal_to_json(id, refusal));
     g_error_free(refusal);
 }
 
@@ -50,7 +49,8 @@ static json_t *find_targets(const struct acting *acting, const json_t *ids, GErr
         FOR_EACH_GIVEN
         "SELECT given.*, state, has_parents OR has_children(j.id) AS linked, CASE given.element"
         "  WHEN -1 THEN (SELECT counts FROM arrays WHERE job_id = j.id) END AS counts,"
-        " $3 AND (q.removed_at IS NOT NULL OR a.removed_at IS NOT NULL OR m.removed_at IS NOT NULL"
+        " gone.*, $3 AND (source IS NOT NULL"
+        "  OR q.removed_at IS NOT NULL OR a.removed_at IS NOT NULL OR m.removed_at IS NOT NULL"
         "  OR EXISTS (SELECT FROM reservations r WHERE r.id = j.reservation_id AND NOT is_over"
         "   AND NOT may_use(r, m.id))"
         "  OR ($2::bigint <> 0 AND restricted AND NOT EXISTS (SELECT FROM grants g"
@@ -59,18 +59,21 @@ static json_t *find_targets(const struct acting *acting, const json_t *ids, GErr
         "   WHERE (g.user_id, g.kind, target_id) = (m.id, 'account', a.id)))) AS lapsed"
         " FROM element_at(given.job_id, given.element) e JOIN jobs j ON j.id = e.job_id"
         " JOIN queues q ON q.id = queue_id JOIN members m ON m.id = user_id"
-        " LEFT JOIN accounts a ON a.id = j.account_id WHERE $2 IN (0, user_id)" END_EACH,
+        " LEFT JOIN accounts a ON a.id = j.account_id"
+        " LEFT JOIN LATERAL (SELECT * FROM expired_source(j.id) WHERE $3) gone ON true"
+        " WHERE $2 IN (0, user_id)" END_EACH,
         "jib", ids, viewer_limit(acting->actor), acting->deed.action == ACTION_REQUEUE);
 }
 
-static void refuse_lapsed(const struct acting *acting, struct job_id id)
+static void refuse_lapsed(const struct acting *acting, const json_t *target)
 {
+    const struct job_id id = row_job_id(target);
     GError *refusal = NULL;
 
-    error_set(&refusal, ERR_FORBIDDEN,
-              _("cannot requeue job %s: its queue, account or reservation is no longer its "
-                "user's to use"),
-              job_id_format(id).text);
+    if (check_not_expired(target, &refusal))
+        error_set(&refusal, ERR_FORBIDDEN,
+                  _("its queue, account or reservation is no longer its user's to use"));
+    g_prefix_error(&refusal, _("cannot requeue job %s: "), job_id_format(id).text);
     error_hint(&refusal, _("Submit it anew."));
     refuse(acting, id, refusal);
 }
@@ -209,7 +212,7 @@ static bool act_on_targets(struct acting *acting, const json_t *targets, GError 
         const unsigned state = 1U << row_enum(target, "state", job_state_names);
 
         if (json_get_bool(target, "lapsed"))
-            refuse_lapsed(acting, row_job_id(target));
+            refuse_lapsed(acting, target);
         else if (json_is_object(json_object_get(target, "counts")))
             json_array_append(arrays, target);
         else if (!acting->deed.states || acting->deed.states & state)
@@ -321,13 +324,27 @@ static void review_early(struct store *store, const json_t *targets)
         more = children_review(store, NULL);
 }
 
+/* Only the actor's own jobs count, so an operator can requeue those of a user at the limit. */
+static bool confirm_requeued(struct store *store, const struct allowance *before, GError **error)
+{
+    struct allowance after;
+
+    return allowance_load(store, &before->user, NULL, &after, error) &&
+           allowance_confirm_jobs(store, before, MAX(after.waiting_jobs - before->waiting_jobs, 0),
+                                  error);
+}
+
 static json_t *act_and_commit(struct acting *acting, GArray *ids, json_t **targets, GError **error)
 {
     owned(transaction) transaction = transaction_begin(acting->store, error);
     g_autoptr(json_t) given = sql_job_ids(ids);
+    const bool requeues = acting->deed.action == ACTION_REQUEUE;
+    struct allowance before;
 
-    *targets =
-        transaction && lock_reach(acting, given, error) ? find_targets(acting, given, error) : NULL;
+    if (!transaction || !lock_reach(acting, given, error) ||
+        (requeues && !allowance_load(acting->store, acting->actor, NULL, &before, error)))
+        return NULL;
+    *targets = find_targets(acting, given, error);
     if (!*targets || !act_on_targets(acting, *targets, error))
         return NULL;
     if (acting->deed.with_dependants)
@@ -335,7 +352,8 @@ static json_t *act_and_commit(struct acting *acting, GArray *ids, json_t **targe
     g_autoptr(json_t) revived =
         acting->deed.with_dependants ? revive_dependants(acting, error) : json_array();
 
-    if (!revived || !transaction_commit(transaction, error))
+    if (!revived || (requeues && !confirm_requeued(acting->store, &before, error)) ||
+        !transaction_commit(transaction, error))
         return NULL;
     return json_pack("{s:o, s:I, s:O}", "refused", sort_out(acting, *targets, ids), "changed",
                      (json_int_t)acting->count, "revived", revived);

@@ -1,6 +1,7 @@
 /* The charter's rows. */
 #include "metasched/store/charter.h"
 
+#include "metasched/store/allowance.h"
 #include "metasched/store/inbox.h"
 #include "metasched/store/live_settings.h"
 #include "metasched/store/locks.h"
@@ -64,6 +65,17 @@ static bool add_licences(GArray *licences, json_t *result)
     return rows != NULL;
 }
 
+static bool add_full_users(GArray *ids, json_t *result)
+{
+    g_autoptr(json_t) by_name = result;
+    const char *name;
+    const json_t *id;
+
+    json_object_foreach (by_name, name, id)
+        g_array_append_vals(ids, &(int64_t){json_integer_value(id)}, 1);
+    return by_name != NULL;
+}
+
 struct charter *charter_load(struct store *store, GError **error)
 {
     owned(charter) charter = charter_new();
@@ -85,6 +97,7 @@ struct charter *charter_load(struct store *store, GError **error)
                      "SELECT id, account_id, shares, name FROM members"
                      " WHERE kind = 'user' AND removed_at IS NULL ORDER BY name COLLATE \"C\"",
                      "")) &&
+        add_full_users(charter->full_users, full_users_load(store, error)) &&
         add_licences(charter->licences, sql_rows(store, error, "SELECT * FROM licences", "")) &&
         add_queues(charter->queues,
                    sql_rows(store, error,

@@ -1,9 +1,11 @@
 /* Files in PostgreSQL, so that one backup covers everything. Each write is one statement, and
- * can be repeated. Rows go in by hash, so that two writers cannot deadlock. */
+ * can be repeated. Rows go in by hash, so that two writers cannot deadlock. What a write builds on
+ * is locked for key share, which keeps garbage.c from it. */
 #include "metasched/store/files.h"
 
 #include "common/bundle.h"
 #include "common/transfer.h"
+#include "metasched/store/allowance.h"
 #include "metasched/store/sql.h"
 
 bool chunks_put(struct store *store, const struct member *holder, const GPtrArray *chunks,
@@ -30,10 +32,14 @@ bool chunks_put(struct store *store, const struct member *holder, const GPtrArra
         "int)"
         "  ORDER BY hash),"
         " chunk AS (INSERT INTO chunks SELECT hash, substr($3::bytea, start, size) FROM given"
-        "  ON CONFLICT DO NOTHING RETURNING 1)"
-        " INSERT INTO chunk_holders SELECT $1, hash FROM given"
-        " WHERE (SELECT count(*) FROM chunk) >= 0 ON CONFLICT DO NOTHING",
-        "ijx", holder->id, places, data);
+        "  WHERE (SELECT true FROM chunks WHERE hash = given.hash FOR KEY SHARE) IS NULL"
+        "  ON CONFLICT DO NOTHING RETURNING 1),"
+        " held AS (INSERT INTO chunk_holders SELECT $1, hash FROM given"
+        "  WHERE (SELECT count(*) FROM chunk) >= 0 ON CONFLICT DO NOTHING RETURNING *),"
+        " loose AS (INSERT INTO loose_chunks (member_id, hash, since) SELECT *, now() FROM held)" //
+        ADD_TO_TOTALS("SELECT $1, 0, size FROM (SELECT DISTINCT hash, size FROM given) sized"
+                      " WHERE $4 AND hash IN (SELECT hash FROM held)"),
+        "ijxb", holder->id, places, data, holder->kind == MEMBER_USER);
 }
 
 void read_inline_chunks(struct reader *in, GPtrArray *chunks)
@@ -77,10 +83,10 @@ static json_t *pick_streams(const json_t *files)
     return streams;
 }
 
-enum chunk_proof { CHUNKS_MUST_BE_HELD, CHUNKS_VOUCHED_FOR };
+#define COUNT_MANIFEST ADD_TO_TOTALS("SELECT $1, 0, manifest_bytes FROM made WHERE " IS_USER("$1"))
 
 static json_t *insert_set(struct store *store, int64_t owner, const struct manifest *manifest,
-                          enum chunk_proof proof, GError **error)
+                          enum set_origin origin, GError **error)
 {
     g_autoptr(json_t) files = manifest_to_json(manifest);
     g_autoptr(json_t) streams = pick_streams(files);
@@ -94,30 +100,36 @@ static json_t *insert_set(struct store *store, int64_t owner, const struct manif
         "WITH needed AS MATERIALIZED (SELECT DISTINCT hash, size,"
         "  CASE WHEN $6 THEN size ELSE (SELECT length(data)"
         "   FROM chunk_holders h JOIN chunks USING (hash)"
-        "   WHERE member_id = $1 AND h.hash = given.hash) END AS held"
+        "   WHERE member_id = $1 AND h.hash = given.hash FOR KEY SHARE) END AS held"
         "  FROM jsonb_to_recordset($5) AS given(hash text, size int)),"
         " verdict AS (SELECT coalesce(bool_and(held IS NOT DISTINCT FROM size), true) AS whole,"
         "  min(hash) FILTER (WHERE held <> size) AS misfit,"
+        "  sum(size) FILTER (WHERE held IS NULL) AS missing_bytes,"
         "  coalesce(json_agg(hash) FILTER (WHERE held IS NULL), '[]') AS missing FROM needed),"
-        " made AS (INSERT INTO file_sets (id, member_id, manifest, streams)"
-        "  SELECT $2, $1, $3, $4 FROM verdict WHERE whole ON CONFLICT DO NOTHING RETURNING id),"
-        " link AS (INSERT INTO file_set_chunks SELECT id, hash FROM made, needed)"
-        " SELECT CASE WHEN whole THEN $2 END AS id, missing, misfit FROM verdict",
-        "isjjjb", owner, id, files, streams, chunks, proof == CHUNKS_VOUCHED_FOR);
+        " made AS (INSERT INTO file_sets (id, member_id, manifest, streams, bytes)"
+        "  SELECT $2, $1, $3, $4, $8 FROM verdict WHERE whole"
+        "  AND (SELECT true FROM file_sets WHERE id = $2 FOR KEY SHARE) IS NULL"
+        "  ON CONFLICT DO NOTHING RETURNING id, manifest_bytes),"
+        " link AS (INSERT INTO file_set_chunks SELECT id, hash, $1 FROM made, needed),"
+        " loose AS (INSERT INTO loose_sets (file_set, uploaded_at, since)"
+        "  SELECT $2, now(), now() FROM verdict WHERE whole AND $7),"
+        " counted AS (" COUNT_MANIFEST ")"
+        " SELECT CASE WHEN whole THEN $2 END AS id, missing, missing_bytes, misfit FROM verdict",
+        "isjjjbbi", owner, id, files, streams, chunks, origin == SET_DERIVED,
+        origin == SET_UPLOADED, manifest_bytes(manifest));
 }
 
 json_t *file_set_derive(struct store *store, int64_t owner, const struct manifest *manifest,
                         GError **error)
 {
-    return insert_set(store, owner, manifest, CHUNKS_VOUCHED_FOR, error);
+    return insert_set(store, owner, manifest, SET_DERIVED, error);
 }
 
 json_t *file_set_make(struct store *store, const struct member *owner, const json_t *files,
-                      GError **error)
+                      enum set_origin origin, GError **error)
 {
     owned(manifest) manifest = manifest_from_json(files, error);
-    g_autoptr(json_t) row =
-        manifest ? insert_set(store, owner->id, manifest, CHUNKS_MUST_BE_HELD, error) : NULL;
+    g_autoptr(json_t) row = manifest ? insert_set(store, owner->id, manifest, origin, error) : NULL;
 
     if (json_get_text(row, "misfit")) {
         error_set(error, ERR_INVALID_INPUT,
@@ -141,10 +153,11 @@ static bool check_found(json_t *found, const char *id, GError **error)
 bool file_set_check_owner(struct store *store, const struct member *owner, const char *id,
                           GError **error)
 {
-    return check_found(sql_row(store, error,
-                               "SELECT FROM file_sets WHERE id = $1 AND member_id = $2", "si", id,
-                               owner->id),
-                       id, error);
+    return check_found(
+        sql_row(store, error,
+                "SELECT FROM file_sets WHERE id = $1 AND member_id = $2 FOR KEY SHARE", "si", id,
+                owner->id),
+        id, error);
 }
 
 bool file_set_check_reader(struct store *store, const struct member *reader, const char *id,

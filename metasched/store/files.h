@@ -12,14 +12,22 @@ bool chunks_put(struct store *store, const struct member *holder, const GPtrArra
 /* Adds to `chunks` those that ride in a NewFileSet of the API. */
 void read_inline_chunks(struct reader *in, GPtrArray *chunks);
 
-/* Makes a set from a manifest in JSON, if the owner holds its chunks. Returns {"id", "missing"}. */
+enum set_origin {
+    SET_UPLOADED, /* it is kept for a while, for a later request to name */
+    SET_REPORTED, /* the same transaction refers to it, as with the next */
+    SET_DERIVED,
+};
+
+/* Makes a set from a manifest in JSON, if the owner holds its chunks. Returns {"id", "missing",
+ * "missing_bytes"}. */
 json_t *file_set_make(struct store *store, const struct member *owner, const json_t *files,
-                      GError **error);
+                      enum set_origin origin, GError **error);
 
 /* For the store's own use: the same from files of stored sets that the owner may read. */
 json_t *file_set_derive(struct store *store, int64_t owner, const struct manifest *manifest,
                         GError **error);
 
+/* In a transaction, the set then stays until its end. */
 bool file_set_check_owner(struct store *store, const struct member *owner, const char *id,
                           GError **error);
 

@@ -7,8 +7,10 @@
 /* `index` is the element's, which differs from e.element for one that has no row. */
 #define JOB_COLUMNS(index)                                                                         \
     "job_id_text(e.job_id, " index ") AS id, j.name, u.name AS user, c.name AS account,"           \
-    " q.name AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal, a.outputs,"       \
+    " q.name AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal,"                  \
+    " CASE WHEN j.expired_at IS NULL THEN a.outputs END AS outputs,"                               \
     " " REQUEST " AS request, " PRIORITY " AS priority, j.submitted_at, e.finished_at,"            \
+    " j.expired_at,"                                                                               \
     " CASE WHEN " IS_WHOLE " THEN r.started_at ELSE a.started_at END AS started_at,"               \
     " CASE WHEN " IS_WHOLE " THEN json_build_object('indices', j.spec->'array', 'limit', most,"    \
     "  'size', size, 'counts', counts) END AS array,"                                              \
@@ -90,6 +92,14 @@ void job_not_found(struct job_id id, GError **error)
 {
     error_set(error, ERR_NOT_FOUND, _("there is no job %s"), job_id_format(id).text);
     error_hint(error, _("\"grid jobs --all\" lists yours."));
+}
+
+json_t *job_refusal_to_json(struct job_id id, const GError *refusal)
+{
+    json_t *entry = error_to_json(refusal);
+
+    json_object_set_new(entry, "id", json_string(job_id_format(id).text));
+    return entry;
 }
 
 static bool check_array(struct store *store, const struct member *viewer, int64_t number,

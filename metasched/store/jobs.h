@@ -44,5 +44,8 @@ bool jobs_last_unfinished(struct store *store, const struct member *viewer, cons
 /* The same words whether the job does not exist or is another's. */
 void job_not_found(struct job_id id, GError **error);
 
+/* {"id", "error"}, for a request that acts on many jobs. */
+json_t *job_refusal_to_json(struct job_id id, const GError *refusal);
+
 /* For the store's own use: the user whose jobs alone `viewer` may see, or 0 for no limit. */
 int64_t viewer_limit(const struct member *viewer);

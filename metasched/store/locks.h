@@ -9,3 +9,7 @@
 #define LOCK_CHARTER LOCK_SPACE ", 4"
 #define LOCK_REVIEWS LOCK_SPACE ", 16"
 #define LOCK_OPERATORS LOCK_SPACE ", 3"
+#define LOCK_HOUSEKEEPING LOCK_SPACE ", 32"
+
+/* With a user's id as the second key. */
+#define LOCK_USER_SPACE "1735551333"

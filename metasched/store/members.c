@@ -1,6 +1,7 @@
 /* The members' rows. Whatever gives or takes a member's certificates holds the member's lock. */
 #include "metasched/store/members.h"
 
+#include "metasched/store/allowance.h"
 #include "metasched/store/inbox.h"
 #include "metasched/store/locks.h"
 #include "metasched/store/parts.h"
@@ -43,7 +44,8 @@ static bool affiliate(struct store *store, const struct member *member,
                       const struct member_change *change, GError **error)
 {
     return member->kind == MEMBER_SITE ||
-           user_affiliate(store, member->id, &change->affiliation, error);
+           (user_affiliate(store, member->id, &change->affiliation, error) &&
+            allowance_set(store, member->id, &change->limits, error));
 }
 
 bool member_add(struct store *store, struct member *member, const struct member_change *change,
@@ -219,6 +221,7 @@ json_t *users_list(struct store *store, const char *name, GError **error)
         " (SELECT coalesce(json_agg(a.name ORDER BY a.name), '[]') FROM grants g JOIN accounts a"
         "  ON a.id = target_id WHERE user_id = m.id AND g.kind = 'account') AS accounts,"
         " CASE may_reserve WHEN true THEN 'yes' WHEN false THEN 'no' ELSE 'default' END AS reserve,"
+        " max_waiting_jobs, max_storage_mib, max_connections, max_request_rate,"
         " max_reserved_cpu_hours, created_at FROM members m"
         " WHERE kind = 'user' AND removed_at IS NULL AND ($1::text IS NULL OR name = $1)"
         " ORDER BY name COLLATE \"C\"",

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "common/member.h"
+#include "common/tunables.h"
 #include "metasched/store/accounts.h"
 
 /* What is NULL stays as it is. */
 struct member_change {
     const char *description;
     const bool *is_operator;
-    struct affiliation affiliation; /* of a user */
+    struct affiliation affiliation; /* of a user, like the next */
+    struct user_limits limits;      /* 0 unsets one, and a negative number leaves it */
 };
 
 bool member_add(struct store *store, struct member *member, const struct member_change *change,

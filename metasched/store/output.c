@@ -3,6 +3,7 @@
 
 #include "common/manifest.h"
 #include "common/protocol.h"
+#include "metasched/store/expiry.h"
 #include "metasched/store/files.h"
 #include "metasched/store/jobs.h"
 #include "metasched/store/sql.h"
@@ -86,7 +87,8 @@ bool output_read(struct store *store, const struct member *viewer, const struct 
         store, error,
         "SELECT state, e.attempts, a.token, site_id, outputs, streams, " LIVE_SIZES ","
         " phase IN ('running', 'exited') AS writing, follow > follow_answered AS unanswered,"
-        " followed_at > now() - $4 * interval '1s' AS followed, is_array"
+        " followed_at > now() - $4 * interval '1s' AS followed, is_array,"
+        " j.id AS source, expired_at AS removed_at"
         " FROM element_at($2, $3) e JOIN jobs j ON j.id = e.job_id"
         " LEFT JOIN attempts a ON (a.job_id, a.element, a.number) = (e.job_id, e.element, "
         "e.attempts)"
@@ -104,7 +106,8 @@ bool output_read(struct store *store, const struct member *viewer, const struct 
     if (json_get_bool(row, "is_array") && query->job.element == NO_ELEMENT)
         return fail(error, ERR_INVALID_INPUT, _("job %s is an array: name one of its elements"),
                     job_id_format(query->job).text);
-    if (!json_is_object(row) || (ask && !ask_site(store, row, error)))
+    if (!json_is_object(row) || !check_not_expired(row, error) ||
+        (ask && !ask_site(store, row, error)))
         return false;
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         if (!read_stream(store, row, stream,

@@ -1,6 +1,7 @@
 /* A parent always exists before its child, so the links can form no cycle. */
 #include "metasched/store/parents.h"
 
+#include "metasched/store/expiry.h"
 #include "metasched/store/jobs.h"
 #include "metasched/store/sql.h"
 
@@ -303,12 +304,36 @@ static bool lock_parents(struct store *store, const GArray *links, const json_t 
                    "j", numbers);
 }
 
+/* With the parents' locks, under which none can expire. */
+static bool check_files_remain(struct store *store, const GArray *links, const json_t *entries,
+                               GError **error)
+{
+    g_autoptr(json_t) numbers = json_array();
+
+    for (guint i = 0; i < links->len; i++) {
+        const struct link *link = &g_array_index(links, struct link, i);
+
+        if (link->hands_files &&
+            !json_get_bool(json_array_get(entries, (size_t)link->child), "repeated"))
+            json_array_append_new(numbers, json_integer(parent_number(link, entries)));
+    }
+    if (json_array_size(numbers) == 0)
+        return true;
+    g_autoptr(json_t) row = sql_row(store, error,
+                                    "SELECT id AS source, expired_at AS removed_at FROM jobs"
+                                    " WHERE id = " ANY_NUMBER " AND expired_at IS NOT NULL",
+                                    "j", numbers);
+
+    return row && check_not_expired(row, error);
+}
+
 bool parentage_save(struct store *store, const struct parentage *parentage, const json_t *entries,
                     GError **error)
 {
     const GArray *links = parentage->links;
 
-    if (!lock_parents(store, links, entries, error))
+    if (!lock_parents(store, links, entries, error) ||
+        !check_files_remain(store, links, entries, error))
         return false;
     for (guint first = 0; first < links->len; first += LINKS_AT_ONCE) {
         g_autoptr(json_t) rows = json_array();

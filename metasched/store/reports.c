@@ -3,6 +3,7 @@
 
 #include "common/counters.h"
 #include "common/log.h"
+#include "metasched/store/allowance.h"
 #include "metasched/store/busy.h"
 #include "metasched/store/files.h"
 #include "metasched/store/fleet.h"
@@ -30,7 +31,8 @@ static json_t *store_outputs(struct store *store, const struct member *site, jso
         return file_set_check_owner(store, site, json_string_value(outputs), error)
                    ? json_incref(outputs)
                    : NULL;
-    g_autoptr(json_t) made = file_set_make(store, site, json_object_get(outputs, "files"), error);
+    g_autoptr(json_t) made =
+        file_set_make(store, site, json_object_get(outputs, "files"), SET_REPORTED, error);
 
     if (json_get_text(made, "id"))
         return json_incref(json_object_get(made, "id"));
@@ -103,6 +105,11 @@ static json_t *attempt_row(const struct attempt_status *status, const struct rec
     return row;
 }
 
+#define COUNT_RESULTS                                                                              \
+    ADD_TO_TOTALS("SELECT (SELECT user_id FROM attempts a JOIN jobs ON id = job_id"                \
+                  " WHERE a.token = new.token), 0, (SELECT bytes + manifest_bytes"                 \
+                  " FROM file_sets WHERE id = new.outputs) FROM new WHERE outputs IS NOT NULL")
+
 /* Times are kept between the dispatch and now, whatever the site's clock says. */
 static bool save_attempts(struct store *store, const json_t *rows, GError **error)
 {
@@ -115,8 +122,9 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         "bigint,"
         "  cpu_ms bigint, outputs text, output_error text, checkpoint_error text)),"
         " replaced AS (DELETE FROM live_output l USING new JOIN file_sets f ON f.id = new.outputs"
-        "  WHERE l.token = new.token AND f.streams ? l.stream)"
-        ", news AS (INSERT INTO inbox (kind, token) SELECT 'ended', token FROM new"
+        "  WHERE l.token = new.token AND f.streams ? l.stream),"
+        " counted AS (" COUNT_RESULTS "),"
+        " news AS (INSERT INTO inbox (kind, token) SELECT 'ended', token FROM new"
         "  WHERE outcome IS NOT NULL)"
         " UPDATE attempts a SET phase = new.phase, counted = new.counted,"
         " patient_until = CASE WHEN new.phase = 'queued'"

@@ -3,6 +3,7 @@
 #include "metasched/store/results.h"
 
 #include "common/bundle.h"
+#include "metasched/store/expiry.h"
 #include "metasched/store/jobs.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/tally.h"
@@ -13,13 +14,14 @@ enum { PAGE_BYTES = 1 << 20 };
 static bool check_visible(struct store *store, const struct member *viewer, struct job_id job,
                           GError **error)
 {
-    g_autoptr(json_t) row =
-        sql_row(store, error, "SELECT FROM jobs WHERE id = $1 AND ($2::bigint = 0 OR user_id = $2)",
-                "ii", job.number, viewer_limit(viewer));
+    g_autoptr(json_t) row = sql_row(store, error,
+                                    "SELECT id AS source, expired_at AS removed_at FROM jobs"
+                                    " WHERE id = $1 AND ($2::bigint = 0 OR user_id = $2)",
+                                    "ii", job.number, viewer_limit(viewer));
 
     if (json_is_null(row))
         job_not_found(job, error);
-    return json_is_object(row);
+    return json_is_object(row) && check_not_expired(row, error);
 }
 
 json_t *results_list(struct store *store, const struct member *viewer,
@@ -28,9 +30,7 @@ json_t *results_list(struct store *store, const struct member *viewer,
     const int32_t element = filter->job.element;
     g_autoptr(json_t) states = states_to_json(filter->states & STATES_FINAL);
 
-    if (!check_visible(store, viewer, filter->job, error))
-        return NULL;
-    return sql_rows(
+    g_autoptr(json_t) page = sql_rows(
         store, error,
         "SELECT job_id_text($1, element) AS id, state, site, nodes, message, outputs, files"
         " FROM (SELECT *, sum(bytes) OVER (ORDER BY element) - bytes AS earlier FROM"
@@ -45,6 +45,9 @@ json_t *results_list(struct store *store, const struct member *viewer,
         "ijiinn", filter->job.number, states, MAX(filter->from, element),
         element == NO_ELEMENT ? filter->to : MIN(filter->to, element), RESULTS_PER_PAGE,
         PAGE_BYTES);
+
+    /* Afterwards, so that a job that expires meanwhile does not seem to have fewer results. */
+    return page && check_visible(store, viewer, filter->job, error) ? g_steal_pointer(&page) : NULL;
 }
 
 GPtrArray *results_chunks(struct store *store, const struct member *viewer, struct job_id job,

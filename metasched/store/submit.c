@@ -5,6 +5,8 @@
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
+#define COUNT_JOBS ADD_TO_TOTALS("SELECT $1, 1, script_bytes FROM job")
+
 /* Bounds the memory that a large batch takes, here and in the server. */
 enum { SLICE_JOBS = 2000 };
 
@@ -30,7 +32,8 @@ static json_t *insert_slice(struct store *store, const struct member *user, cons
         "   (SELECT a.id FROM accounts a WHERE a.name = spec->>'account'"
         "    ORDER BY removed_at DESC LIMIT 1)"
         "  FROM given WHERE known IS NULL ON CONFLICT (user_id, key) DO NOTHING"
-        "  RETURNING id, is_array, has_parents),"
+        "  RETURNING id, is_array, has_parents, script_bytes),"
+        " counted AS (" COUNT_JOBS "),"
         " added AS (SELECT id, state, is_array, has_parents, spec->>'array' AS indices,"
         "   nullif((spec->'array_limit')::int, 0) AS most FROM job JOIN given USING (id)),"
         " span AS (INSERT INTO array_ranges SELECT id, part[1]::int,"
@@ -112,9 +115,19 @@ static bool await_replica(struct store *store, const json_t *entries, GError **e
            sql_run(store, error, "SELECT pg_logical_emit_message(true, 'gridspan', '')", "");
 }
 
-json_t *jobs_submit(struct store *store, const struct member *user, const GPtrArray *specs,
+static int64_t count_new(const json_t *entries)
+{
+    int64_t count = 0;
+
+    for (size_t i = 0; i < json_array_size(entries); i++)
+        count += !json_get_bool(json_array_get(entries, i), "repeated");
+    return count;
+}
+
+json_t *jobs_submit(struct store *store, const struct allowance *allowance, const GPtrArray *specs,
                     const struct parentage *parentage, GError **error)
 {
+    const struct member *user = &allowance->user;
     owned(transaction) transaction = transaction_begin(store, error);
     g_autoptr(json_t) entries = json_array();
 
@@ -133,6 +146,7 @@ json_t *jobs_submit(struct store *store, const struct member *user, const GPtrAr
     if (!transaction || !name_overtaken(store, user, specs, entries, error) ||
         (parentage && !parentage_save(store, parentage, entries, error)) ||
         !await_replica(store, entries, error) ||
+        !allowance_confirm_jobs(store, allowance, count_new(entries), error) ||
         !(late_commit(store) || transaction_commit(transaction, error)))
         return NULL;
     return g_steal_pointer(&entries);

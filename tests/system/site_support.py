@@ -6,6 +6,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from harness import UNPRIVILEGED, Gateway, until
 from harness.processes import give
 
@@ -23,6 +25,13 @@ def holds(condition, seconds):
     while time.monotonic() < deadline:
         assert condition()
         time.sleep(0.05)
+
+
+def fill(path):
+    with pytest.raises(OSError, match="No space"), open(path, "wb", buffering=0) as file:
+        for _ in range(10000):
+            file.write(b"x" * 4096)
+    return path
 
 
 def stand_in(lab, marks, scripts):

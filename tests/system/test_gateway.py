@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from harness import UNPRIVILEGED, Gateway, alive, needs_root, run, size, until
-from site_support import COUNT, GATE, READY, Site
+from site_support import COUNT, GATE, READY, Site, fill
 
 
 @pytest.fixture
@@ -247,13 +247,6 @@ def test_the_sites_limits_hold_whatever_the_centre_orders(new_site, folder):
     for words, job in jobs.items():
         until(lambda: site.outcomes(job) == ["refused"])
         assert words in site.attempt(job)["message"]
-
-
-def fill(path):
-    with pytest.raises(OSError, match="No space"), open(path, "wb", buffering=0) as file:
-        for _ in range(10000):
-            file.write(b"x" * 4096)
-    return path
 
 
 def test_a_full_spool_stops_new_jobs_until_there_is_room(new_site, lab):

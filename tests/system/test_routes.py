@@ -83,6 +83,10 @@ class World:
         return f"spare{self.made}"
 
     def job_for(self, method, pattern):
+        if pattern.endswith("discard"):
+            job = self.running_job()
+            self.site.end(job)
+            return job
         if method == "PATCH" or pattern.endswith(("hold", "release")):
             return submit(self.user, spec={"hold": True})
         if pattern.endswith("migrate"):
@@ -116,7 +120,7 @@ class World:
             "POST /v1/renew": {"csr": new_key()[1]},
             "POST /v1/jobs": {"jobs": [{"command": ["true"], "hold": True}]},
             **{f"POST /v1/jobs/{verb}": {"ids": [subject]}
-               for verb in ("wait", "cancel", "hold", "release", "requeue")},
+               for verb in ("wait", "cancel", "hold", "release", "requeue", "discard")},
             "PATCH /v1/jobs/{id}": {"priority": 5},
             "POST /v1/applications": {"xml": TEMPLATE.format(self.fresh_name())},
             "PATCH /v1/applications/{name}": {"default_version": "1"},

@@ -1,0 +1,101 @@
+/* A lane exists while it has items queued or out. It is in `ready` exactly while one could go. */
+#include "metasched/api/lanes.h"
+
+#include "common/autoptr.h"
+
+#include <stdbool.h>
+
+struct lane {
+    int64_t id;
+    GQueue items;
+    int out;
+    bool is_ready;
+};
+
+struct lanes {
+    int width;
+    GMutex lock; /* guards the rest */
+    GCond changed;
+    GHashTable *by_id;
+    GQueue ready;
+    bool closed;
+};
+
+struct lanes *lanes_new(int width)
+{
+    struct lanes *lanes = g_new0(struct lanes, 1);
+
+    lanes->width = width;
+    lanes->by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    g_mutex_init(&lanes->lock);
+    g_cond_init(&lanes->changed);
+    return lanes;
+}
+
+void lanes_free(struct lanes *lanes)
+{
+    g_hash_table_unref(lanes->by_id);
+    g_cond_clear(&lanes->changed);
+    g_mutex_clear(&lanes->lock);
+    g_free(lanes);
+}
+
+static void line_up(struct lanes *lanes, struct lane *lane)
+{
+    if (lane->is_ready || lane->items.length == 0 || lane->out >= lanes->width)
+        return;
+    lane->is_ready = true;
+    g_queue_push_tail(&lanes->ready, lane);
+    g_cond_signal(&lanes->changed);
+}
+
+void lanes_push(struct lanes *lanes, int64_t id, void *item)
+{
+    HOLD_LOCK(&lanes->lock);
+    struct lane *lane = g_hash_table_lookup(lanes->by_id, &id);
+
+    if (!lane) {
+        lane = g_memdup2(&(struct lane){id}, sizeof *lane);
+        g_hash_table_insert(lanes->by_id, &lane->id, lane);
+    }
+    g_queue_push_tail(&lane->items, item);
+    line_up(lanes, lane);
+}
+
+void *lanes_pop(struct lanes *lanes, int64_t *id)
+{
+    HOLD_LOCK(&lanes->lock);
+
+    while (lanes->ready.length == 0 && !lanes->closed)
+        g_cond_wait(&lanes->changed, &lanes->lock);
+    struct lane *lane = g_queue_pop_head(&lanes->ready);
+
+    if (!lane)
+        return NULL;
+    void *item = g_queue_pop_head(&lane->items);
+
+    *id = lane->id;
+    lane->out++;
+    lane->is_ready = false;
+    line_up(lanes, lane);
+    return item;
+}
+
+void lanes_done(struct lanes *lanes, int64_t id)
+{
+    HOLD_LOCK(&lanes->lock);
+    struct lane *lane = g_hash_table_lookup(lanes->by_id, &id);
+
+    if (--lane->out == 0 && lane->items.length == 0)
+        g_hash_table_remove(lanes->by_id, &id);
+    else
+        line_up(lanes, lane);
+}
+
+void lanes_close(struct lanes *lanes)
+{
+    HOLD_LOCK(&lanes->lock);
+
+    lanes->closed = true;
+    g_cond_broadcast(&lanes->changed);
+}

@@ -1,0 +1,167 @@
+/* The rate is a bucket that holds one second's requests, kept as the time at which it is full
+ * again. A refused request takes nothing from it, so a client that pauses gets through. */
+#include "metasched/api/throttle.h"
+
+#include "common/autoptr.h"
+
+#define KNOWLEDGE_LASTS G_TIME_SPAN_SECOND
+#define FORGET_INTERVAL G_TIME_SPAN_HOUR
+
+/* Bodies and replies are held in memory until they have travelled. */
+enum { IN_FLIGHT_MAX_MIB = 512 };
+
+struct holder {
+    struct member member;
+    struct user_limits limits;
+    int64_t connections;
+    int64_t bytes;
+    double full_at;
+};
+
+struct sighting {
+    struct holder *holder;
+    int64_t at;
+};
+
+struct throttle {
+    GMutex lock;           /* guards the rest */
+    GHashTable *holders;   /* by id. They stay, since seats point to them */
+    GHashTable *sightings; /* by fingerprint */
+    int64_t forget_at;
+};
+
+struct throttle *throttle_new(void)
+{
+    struct throttle *throttle = g_new0(struct throttle, 1);
+
+    g_mutex_init(&throttle->lock);
+    throttle->holders = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    throttle->sightings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return throttle;
+}
+
+void throttle_free(struct throttle *throttle)
+{
+    g_hash_table_unref(throttle->sightings);
+    g_hash_table_unref(throttle->holders);
+    g_mutex_clear(&throttle->lock);
+    g_free(throttle);
+}
+
+static bool check_connections(const struct holder *holder, GError **error)
+{
+    if (holder->connections < holder->limits.connections)
+        return true;
+    error_set(error, ERR_RATE_LIMITED, _("%s may have at most %ld connections at once"),
+              holder->member.name, (long)holder->limits.connections);
+    error_hint(error,
+               _("One \"grid wait\" can wait for many jobs. An operator can raise "
+                 "user.max_connections, or run \"grid admin user set %s --max-connections N\"."),
+               holder->member.name);
+    return false;
+}
+
+static bool check_bytes(const struct holder *holder, int64_t more, GError **error)
+{
+    if (holder->bytes + more <= (int64_t)IN_FLIGHT_MAX_MIB << 20)
+        return true;
+    error_set(error, ERR_RATE_LIMITED, _("%s may have at most %d MiB on the way at once"),
+              holder->member.name, IN_FLIGHT_MAX_MIB);
+    error_hint(error, _("Send and fetch fewer things at a time."));
+    return false;
+}
+
+static bool take_turn(struct holder *holder, GError **error)
+{
+    const double now = (double)g_get_monotonic_time() / G_TIME_SPAN_SECOND;
+    const double debt = MAX(holder->full_at - now, 0) + 1 / (double)holder->limits.requests_per_s;
+
+    if (debt <= 1) {
+        holder->full_at = now + debt;
+        return true;
+    }
+    error_set(error, ERR_RATE_LIMITED, _("%s may make at most %ld requests a second"),
+              holder->member.name, (long)holder->limits.requests_per_s);
+    error_hint(error,
+               _("Pause, or send many jobs at once with --batch or --array. An operator can raise "
+                 "user.max_request_rate, or run \"grid admin user set %s --max-request-rate N\"."),
+               holder->member.name);
+    return false;
+}
+
+static bool judge(struct holder *holder, struct seat *seat, GError **error)
+{
+    if (holder->member.kind == MEMBER_USER &&
+        !((seat->holder || check_connections(holder, error)) &&
+          check_bytes(holder, seat->bytes, error) && take_turn(holder, error)))
+        return false;
+    holder->connections += !seat->holder;
+    holder->bytes += seat->bytes;
+    seat->holder = holder;
+    seat->admitted = true;
+    return true;
+}
+
+bool throttle_begin(struct throttle *throttle, struct seat *seat, const char *fingerprint,
+                    int64_t bytes, GError **error)
+{
+    HOLD_LOCK(&throttle->lock);
+    const struct sighting *sighting = g_hash_table_lookup(throttle->sightings, fingerprint);
+
+    seat->bytes = bytes;
+    if (!sighting)
+        return true;
+    seat->member = sighting->holder->member.id;
+    return sighting->at + KNOWLEDGE_LASTS < g_get_monotonic_time() ||
+           judge(sighting->holder, seat, error);
+}
+
+bool throttle_admit(struct throttle *throttle, struct seat *seat, const char *fingerprint,
+                    const struct member *member, const struct user_limits *limits, GError **error)
+{
+    HOLD_LOCK(&throttle->lock);
+    struct holder *holder = g_hash_table_lookup(throttle->holders, &member->id);
+    const int64_t now = g_get_monotonic_time();
+
+    if (!holder) {
+        holder = g_memdup2(&(struct holder){*member}, sizeof *holder);
+        g_hash_table_insert(throttle->holders, &holder->member.id, holder);
+    }
+    holder->limits = *limits;
+    if (now >= throttle->forget_at) {
+        g_hash_table_remove_all(throttle->sightings);
+        throttle->forget_at = now + FORGET_INTERVAL;
+    }
+    g_hash_table_insert(throttle->sightings, g_strdup(fingerprint),
+                        g_memdup2(&(struct sighting){holder, now}, sizeof(struct sighting)));
+    seat->member = member->id;
+    return judge(holder, seat, error);
+}
+
+void throttle_add_reply(struct throttle *throttle, struct seat *seat, int64_t bytes)
+{
+    HOLD_LOCK(&throttle->lock);
+
+    seat->bytes += bytes;
+    if (seat->admitted)
+        seat->holder->bytes += bytes;
+}
+
+void throttle_end_request(struct throttle *throttle, struct seat *seat)
+{
+    HOLD_LOCK(&throttle->lock);
+
+    if (seat->admitted)
+        seat->holder->bytes -= seat->bytes;
+    seat->admitted = false;
+    seat->bytes = 0;
+}
+
+void throttle_end_connection(struct throttle *throttle, struct seat *seat)
+{
+    HOLD_LOCK(&throttle->lock);
+
+    if (seat->holder)
+        seat->holder->connections--;
+    seat->holder = NULL;
+}

@@ -1,0 +1,32 @@
+/* Users' limits on connections and requests, in one API process. Sites have none. Safe from any
+ * thread, and never waits for the database. */
+#pragma once
+
+#include "common/member.h"
+#include "common/tunables.h"
+
+struct throttle;
+
+/* What one connection counts for. Start with zeros. One thread at a time. */
+struct seat {
+    int64_t member;        /* whose certificate it has shown, once that is known; or 0 */
+    struct holder *holder; /* the member for whom it is counted; or NULL */
+    bool admitted;         /* its present request */
+    int64_t bytes;         /* of that request and its reply */
+};
+
+struct throttle *throttle_new(void);
+void throttle_free(struct throttle *throttle);
+
+/* Begins a request with a body of `bytes`. If the certificate's holder and limits were learnt in
+ * the last second, the request is judged at once. Otherwise it is not `admitted` yet. */
+bool throttle_begin(struct throttle *throttle, struct seat *seat, const char *fingerprint,
+                    int64_t bytes, GError **error);
+
+/* Learns them, and judges the request. `limits` mean nothing for a site. */
+bool throttle_admit(struct throttle *throttle, struct seat *seat, const char *fingerprint,
+                    const struct member *member, const struct user_limits *limits, GError **error);
+
+void throttle_add_reply(struct throttle *throttle, struct seat *seat, int64_t bytes);
+void throttle_end_request(struct throttle *throttle, struct seat *seat);
+void throttle_end_connection(struct throttle *throttle, struct seat *seat);
