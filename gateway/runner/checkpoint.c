@@ -136,7 +136,7 @@ static bool sync_folder(int at, const char *path)
 static bool copy_folder(struct copy *copy, const char *folder);
 
 /* The length of a path bounds the recursion. */
-static bool copy_entry(struct copy *copy, const char *path) /* NOLINT(misc-no-recursion) */
+static bool copy_entry(struct copy *copy, const char *path)
 {
     const bool taken = is_taken(copy->job, path);
     struct stat info;
@@ -158,7 +158,7 @@ static bool copy_entry(struct copy *copy, const char *path) /* NOLINT(misc-no-re
     return true;
 }
 
-static bool copy_folder(struct copy *copy, const char *folder) /* NOLINT(misc-no-recursion) */
+static bool copy_folder(struct copy *copy, const char *folder)
 {
     const bool top = strcmp(folder, ".") == 0;
     DIR *listing = open_listing(copy->from, folder);
