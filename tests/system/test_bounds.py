@@ -361,3 +361,17 @@ def test_a_manager_that_prints_without_end(centre, lab, folder):
     cap(gateway.start())
     until(lambda: "printed too much" in str(centre.site("loud")))
     assert gateway.stop() == 0
+
+
+OUTPUTS = {"64 GiB": f"truncate -s {(64 << 30) + 1} a"}
+if FULL:
+    OUTPUTS["100000 files"] = "seq 100001 | xargs touch"
+
+
+@pytest.mark.parametrize("words, script", OUTPUTS.items())
+def test_a_job_that_makes_too_much(centre, words, script):
+    name = words.replace(" ", "-")
+    cap(centre.add_site(name, "--cpus=1", env=capped_env(), account=None))
+    job = submit(centre.admin, spec={"command": ["sh", "-c", script]}, sites=[name])
+    until(lambda: centre.admin.get(f"/v1/jobs/{job}")["state"] == "failed", 300)
+    assert words in centre.admin.get(f"/v1/jobs/{job}")["reason"]
