@@ -157,6 +157,7 @@ def main() -> None:
     harness.isolation.enter()
     if not harness.isolation.active():
         sys.exit("The chaos run needs root, for a network and file systems of its own.")
+    harness.run("mount", "-t", "tmpfs", "tmpfs", "/dev/shm")  # killed processes leave files there
     os.umask(0o022)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     sanitizer.configure()

@@ -83,7 +83,6 @@ class World:
         self.parts: dict[str, Part] = {}
         self.disks: dict[str, Path] = {}
         self.exits: list[tuple[str, int]] = []
-        lab.tmpfs("1g", Path("/dev/shm"))  # for what killed processes leave there
         invitation = self.start_centre(seed, api_env)
         self.admin = harness.Client(self.api_urls[0], self.network.authority).enrol(
             invitation, lab.folder("key") / "admin.pem")
