@@ -22,11 +22,15 @@ static const struct {
 
 #define ANY_ROW(rows) " (SELECT true" rows " ORDER BY since LIMIT 1)"
 
+/* Whoever restores an old backup may want the files that were in it. */
+#define JUST_RESTORED "EXISTS (SELECT FROM recoveries WHERE began_at > now() - interval '1d')"
+
 static json_t *find_due(struct store *store, const struct tunables *settings, GError **error)
 {
     /* clang-format off */
     return sql_row(store, error,
-                   "SELECT" ANY_ROW(REMAINS_DUE("whole", "$1")) " AS jobs,"
+                   "SELECT NOT " JUST_RESTORED " AND"
+                   ANY_ROW(REMAINS_DUE("whole", "$1")) " AS jobs,"
                    ANY_ROW(" FROM remains WHERE stage = 'releasing'") " AS files,"
                    ANY_ROW(REMAINS_DUE("history", "$2")) " AS history,"
                    ANY_ROW(LOOSE_DUE("loose_sets", "$3")) " AS sets,"

@@ -466,3 +466,13 @@ def test_the_helper_refuses_all_but_its_list_of_requests(new_mapped_site, accoun
         assert ask(ours, remove, f"(b'{own}',)") == "done"
     assert site.folders() == [theirs] and (accounts.top / "home/gs-alma/.profile").exists()
     site.go()
+
+
+def test_an_old_folder_of_a_mapped_account_is_removed(new_mapped_site):
+    site = new_mapped_site(start=False)
+    site.configure(folders="1s")
+    kept = site.spool / ("a" * 32 + ".kept")
+    (kept / "work").mkdir(0o700, parents=True)
+    for path in kept, kept / "work":
+        os.chown(path, UIDS["gs-alma"], UIDS["gs-alma"])
+    site.gateway.start().await_ready(lambda: site.folders() == [])

@@ -171,6 +171,19 @@ def test_only_the_latest_checkpoint_stays_until_its_job_expires(story):
     assert not story.has(b"2" * 9000) and story.stored() == 0
 
 
+def test_no_job_expires_within_a_day_of_a_restore(story, centre):
+    job = story.finished(b"from an old backup")
+    story.client.post("/v1/chunks", bundle(b"goes in the same round"))
+    centre.sql("INSERT INTO gridspan.recoveries (epoch, since, compared_at, lost_ids)"
+               " VALUES (0, now(), now(), 'empty');"
+               "UPDATE gridspan.remains SET since = '2001-01-01' WHERE job_id = %s;"
+               "UPDATE gridspan.loose_chunks SET since = '2001-01-01'", job)
+    until(lambda: not story.has(b"goes in the same round"))
+    assert not story.expired(job)
+    centre.sql("UPDATE gridspan.recoveries SET began_at = began_at - interval '1 day'")
+    until(lambda: story.expired(job))
+
+
 def test_discard_frees_a_users_own_finished_jobs_and_spares_anothers_copy(story, centre):
     other = Story(centre)
     theirs, mine, live = other.finished(b"alike"), story.finished(b"alike"), story.submit()
