@@ -256,9 +256,13 @@ static bool slurm_nodes(struct manager *manager, struct capacity *capacity, GErr
     return true;
 }
 
+/* As a copy that has lost the start claim may, between the poll and the command. */
+#define HAS_ENDED WORDS("already completing or completed", "Invalid job id")
+
 static bool slurm_suspend(struct manager *manager, const char *token, GError **error)
 {
-    const struct batch_action suspend = {WORDS("scontrol", "suspend"), IN_STATE(LOCAL_RUNNING)};
+    const struct batch_action suspend = {WORDS("scontrol", "suspend"), IN_STATE(LOCAL_RUNNING),
+                                         HAS_ENDED};
 
     return batch_act(manager, token, &suspend, error);
 }
@@ -268,7 +272,8 @@ static bool slurm_resume(struct manager *manager, const char *token, GError **er
 {
     struct cluster *cluster = manager->state;
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cluster->resuming);
-    const struct batch_action resume = {WORDS("scontrol", "resume"), IN_STATE(LOCAL_SUSPENDED)};
+    const struct batch_action resume = {WORDS("scontrol", "resume"), IN_STATE(LOCAL_SUSPENDED),
+                                        HAS_ENDED};
     g_autoptr(GArray) nodes = node_array_new();
     g_autoptr(GArray) partitions = partition_array_new();
 

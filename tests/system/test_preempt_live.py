@@ -257,6 +257,24 @@ def test_a_job_that_slurm_refuses_to_suspend_is_evicted(new_site):
     assert (evicted["signal"], rerun["outcome"]) == (signal.SIGTERM, "completed")
 
 
+def test_a_copy_that_ends_as_it_is_suspended_does_not_cost_the_job_its_run(new_site):
+    site = new_site("slurm", suspend="yes")
+    job, = fill(site, 3, script=COUNT + 'touch "$MARKS/began-$GRID_JOB_ID"; ' + GATE,
+                queue="patient")
+    copy = site.slurm.sbatch(f"--job-name=grid-{site.attempt(job)['token']}", account=UNPRIVILEGED)
+    site.stand_in("scontrol", f'''if [ "$*" = "suspend {copy}" ]; then
+        touch $MARKS/raced; scancel {copy}
+        while squeue -ho %i | grep -qx {copy}; do sleep 0.1; done
+        fi; exec /usr/bin/scontrol "$@"''')
+    site.gateway.restart()
+    await_free(site, 0)
+    assert site.run("true", cpus(3), queue="urgent")["state"] == "completed"
+    assert (site.marks / "raced").exists()
+    site.go()
+    site.user.finish(job)
+    assert site.outcomes(job) == ["completed"] and site.mark("runs") == ["1"]
+
+
 def test_a_full_local_site_starts_what_waits_in_the_order_of_arrival(new_site):
     site = new_site("local")
     lingers = FIRST_RUN_ONLY + 'trap \'until [ -e "$MARKS/go" ]; do sleep 0.02; done; exit\' TERM; '
