@@ -55,6 +55,11 @@ struct backup_file *backup_file_create(const char *path, GError **error)
         error_set(error, ERR_FILE, _("\"%s\" is not a file"), path);
         return NULL;
     }
+    if (!draft && isatty(STDOUT_FILENO)) {
+        error_set(error, ERR_USAGE, _("cannot write a backup to a terminal"));
+        error_hint(error, _("Name a file, or pipe it into another program."));
+        return NULL;
+    }
     const int fd = draft ? g_mkstemp_full(draft, O_WRONLY | O_CLOEXEC, 0600) : dup(STDOUT_FILENO);
 
     if (fd < 0) {

@@ -47,9 +47,13 @@ static void enter(const struct account *account)
     account_become(account);
 }
 
-static void set_up_command(void *account)
+static void set_up_command(void *data)
 {
-    enter(account);
+    const struct launch *launch = data;
+
+    if (launch->input)
+        dup2(launch->input, STDIN_FILENO);
+    enter(launch->account);
     prctl(PR_SET_PDEATHSIG, SIGTERM); /* so that it cannot overlap the next `grid up` */
 }
 
@@ -93,7 +97,7 @@ bool launch_run(const struct launch *launch, char **output, GError **error)
     int status;
 
     if (!g_spawn_sync(launch->folder, (char **)launch->argv, environment, G_SPAWN_DEFAULT,
-                      set_up_command, (void *)launch->account, &out, &err, &status, error))
+                      set_up_command, (void *)launch, &out, &err, &status, error))
         return false;
     if (!WIFEXITED(status) || WEXITSTATUS(status) != 0) {
         error_set(error, ERR_PROGRAM, _("%s failed"), name);

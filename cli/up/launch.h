@@ -1,4 +1,4 @@
-/* Starting a program as one of the federation's accounts. It gets no stdin, default signal
+/* Starting a program as one of the federation's accounts. It gets default signal
  * handling, and of the caller's environment only a short list: root's may hold secrets, and
  * PG* variables would point PostgreSQL's tools elsewhere. */
 #pragma once
@@ -12,6 +12,7 @@ struct launch {
     const char *folder; /* its working folder */
     const char *home;   /* HOME, if not NULL */
     const char *const *argv;
+    int input; /* for launch_run(): a descriptor to read as stdin, or 0 */
 };
 
 /* Waits for the program. If it fails, its stderr is the error's detail. `output`, if given,

@@ -176,6 +176,27 @@ bool postgres_start(const struct layout *layout, GError **error)
     return part_start(part, &launch, error) && part_await(part, answers, &server, error);
 }
 
+bool postgres_set_aside(const struct layout *layout, char **kept, GError **error)
+{
+    g_autofree char *data = g_build_filename(layout->centre_dir, DATA, NULL);
+    g_autofree char *suffix = text_random_hex(4);
+
+    if (!g_file_test(data, G_FILE_TEST_EXISTS))
+        return true;
+    *kept = g_strconcat(data, "~", suffix, NULL);
+    return rename(data, *kept) == 0 || fail_errno(error, _("cannot move %s"), data);
+}
+
+bool postgres_put_back(const struct layout *layout, const char *kept, GError **error)
+{
+    owned(part) part = part_new(layout, "postgres");
+    g_autofree char *data = g_build_filename(layout->centre_dir, DATA, NULL);
+    const char *const argv[] = {"/bin/rm", "-rf", data, NULL};
+
+    return part_stop(part, SIGINT, error) && run_as_centre(layout, argv, error) &&
+           (!kept || rename(kept, data) == 0 || fail_errno(error, _("cannot move %s"), kept));
+}
+
 char *postgres_url(const struct layout *layout)
 {
     g_autofree char *folder = g_build_filename(layout->centre_dir, DATA, NULL);

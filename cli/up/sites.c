@@ -13,6 +13,7 @@ struct site {
     const struct layout *layout;
     const struct site_plan *plan;
     struct http *http;
+    bool restored; /* the centre has just been */
     struct part *gateway;
     char *dir;
     char *route;
@@ -20,7 +21,7 @@ struct site {
 };
 
 static struct site *site_new(const struct layout *layout, const struct site_plan *plan,
-                             struct http *http)
+                             struct http *http, bool restored)
 {
     struct site *site = g_new(struct site, 1);
 
@@ -28,6 +29,7 @@ static struct site *site_new(const struct layout *layout, const struct site_plan
         .layout = layout,
         .plan = plan,
         .http = http,
+        .restored = restored,
         .gateway = part_new_gateway(layout, plan->name),
         .dir = g_build_filename(layout->state, "sites", plan->name, NULL),
         .route = g_strconcat("/v1/sites/", plan->name, NULL),
@@ -59,14 +61,15 @@ static bool has_joined(const struct site *site)
 }
 
 /* A site of this name that never reported is left over from a join that was interrupted. One that
- * did is another machine's, whose certificates a new invitation would revoke. */
+ * did is another machine's, whose certificates a new invitation would revoke, unless the backup
+ * was restored into a new folder. */
 static json_t *invite(const struct site *site, GError **error)
 {
     g_autoptr(json_t) known = describe(site, NULL);
     g_autoptr(json_t) body = json_pack("{ss}", "name", site->plan->name);
     g_autofree char *again = g_strconcat(site->route, "/invite", NULL);
 
-    if (known && !json_get_text(known, "reported_at"))
+    if (known && (site->restored || !json_get_text(known, "reported_at")))
         return http_json(site->http, "POST", again, NULL, REPEAT_SAFE, error);
     return http_json(site->http, "POST", "/v1/sites", body, REPEAT_UNSAFE, error);
 }
@@ -130,6 +133,13 @@ static bool run_gateway(const struct site *site, GError **error)
     return part_start(site->gateway, &launch, error);
 }
 
+static bool is_known(void *site, GError **error G_GNUC_UNUSED)
+{
+    g_autoptr(json_t) known = describe(site, NULL);
+
+    return known != NULL;
+}
+
 enum start { START_DONE, START_FAILED, START_NOT_JOINED, START_LEFT };
 
 static enum start start_site(struct site *site, GError **error)
@@ -140,6 +150,10 @@ static enum start start_site(struct site *site, GError **error)
         g_prefix_error(error, _("could not add site \"%s\": "), site->plan->name);
         return START_NOT_JOINED;
     }
+
+    /* One that was added since the backup is taken back when its gateway calls. */
+    if (site->restored && !is_known(site, NULL) && run_gateway(site, NULL))
+        part_await(site->gateway, is_known, site, NULL);
 
     g_autoptr(json_t) before = describe(site, &failure);
     if (!before && error_code(failure) == ERR_NOT_FOUND)
@@ -169,14 +183,15 @@ static bool has_reported(void *data, GError **error)
     return true;
 }
 
-bool sites_start(const struct layout *layout, struct plan *plan, struct http *http, GError **error)
+bool sites_start(const struct layout *layout, struct plan *plan, struct http *http, bool restored,
+                 GError **error)
 {
     g_autoptr(GPtrArray) started = g_ptr_array_new_with_free_func(site_free);
 
     while (started->len < plan->sites->len) {
         unsigned index = started->len;
 
-        g_ptr_array_add(started, site_new(layout, plan->sites->pdata[index], http));
+        g_ptr_array_add(started, site_new(layout, plan->sites->pdata[index], http, restored));
 
         enum start outcome = start_site(started->pdata[index], error);
         if (outcome == START_NOT_JOINED || outcome == START_LEFT) {

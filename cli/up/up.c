@@ -5,19 +5,22 @@
 #include "cli/up/centre.h"
 #include "cli/up/part.h"
 #include "cli/up/postgres.h"
+#include "cli/up/restore.h"
 #include "cli/up/sites.h"
+#include "common/tree.h"
 
 #include <signal.h>
 #include <stdio.h>
 
 static bool start_parts(const struct layout *layout, struct plan *plan, char *const *apps,
-                        GError **error)
+                        int backup, GError **error)
 {
-    if (!postgres_start(layout, error))
+    if (backup >= 0 ? !restore_database(layout, plan, backup, error)
+                    : !postgres_start(layout, error))
         return false;
 
     owned(http) http = centre_start(layout, plan, error);
-    if (!http || !sites_start(layout, plan, http, error))
+    if (!http || !sites_start(layout, plan, http, backup >= 0, error))
         return false;
     for (; apps && *apps; apps++)
         if (!apps_install(layout, plan, http, *apps, error))
@@ -45,7 +48,8 @@ static bool check_ports(const struct layout *layout, const struct plan *plan, GE
 }
 
 /* The ports are checked before the plan is saved, so that a first choice can be corrected. */
-static bool bring_up(struct layout *layout, struct plan *plan, char *const *apps, GError **error)
+static bool bring_up(struct layout *layout, struct plan *plan, char *const *apps, int backup,
+                     GError **error)
 {
     owned(part) postgres = part_new(layout, "postgres");
     g_autofree char *down = layout_down_command(layout);
@@ -53,7 +57,7 @@ static bool bring_up(struct layout *layout, struct plan *plan, char *const *apps
     if (!check_ports(layout, plan, error) || !plan_save(plan, layout, error) ||
         !layout_prepare(layout, error))
         return false;
-    if (start_parts(layout, plan, apps, error))
+    if (start_parts(layout, plan, apps, backup, error))
         return true;
     if (part_is_running(postgres))
         print_note(_("The parts that did start are still running. To stop them: %s"), down);
@@ -85,6 +89,7 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
     g_autofree char *dir = NULL;
     g_autofree char *port = NULL;
     g_autofree char *listen = NULL;
+    g_autofree char *restore = NULL;
     g_auto(GStrv) sites = NULL;
     g_auto(GStrv) site_env = NULL;
     g_auto(GStrv) apps = NULL;
@@ -108,12 +113,15 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
          "[SITE:]NAME|FILE"},
         {"standby", 0, 0, G_OPTION_ARG_NONE, &standby,
          N_("Add a second scheduler, and a second API on the next port"), NULL},
+        {"restore", 0, 0, G_OPTION_ARG_FILENAME, &restore,
+         N_("Start from a backup, in place of the present database"), "FILE"},
         {NULL},
     };
     const struct command_syntax syntax = {.options = options, .json = &json};
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+    auto_fd backup = arguments && restore ? restore_open(restore, error) : -1;
 
-    if (!arguments)
+    if (!arguments || (restore && backup < 0))
         return COMMAND_FAILED;
 
     owned(plan) asked = plan_parse(port, listen, sites, site_env, error);
@@ -122,10 +130,14 @@ int up_run(const struct command *command, int argc, char **argv, GError **error)
     const enum listening before = plan ? plan->listening : LISTEN_UNSAID;
     if (asked)
         asked->standby = standby;
-    if (!plan || !plan_merge(plan, asked, error) ||
+    if (!plan || (restore && !restore_check_down(layout, error)) ||
+        !plan_merge(plan, asked, error) ||
         (plan->listening != before && !stop_apis(layout, error)) ||
-        !bring_up(layout, plan, apps, error))
+        !bring_up(layout, plan, apps, backup, error))
         return COMMAND_FAILED;
+    if (restore)
+        print_note(_("Work goes on when every site has told what it ran since the backup. "
+                     "`grid admin recovery` shows it."));
     report(layout, plan, json);
     return EXIT_DONE;
 }

@@ -87,9 +87,14 @@ bool backup_write(struct store *store, const struct frame_sink *sink, int64_t *m
     return true;
 }
 
+#define NOTE_BACKUP "UPDATE federation SET backed_up_at = from_ms($1)"
+
+/* A backup is most wanted while a replica is down, so this does not wait for one. */
 bool backup_note(struct store *store, int64_t made_at, GError **error)
 {
-    return sql_run(store, error, "UPDATE federation SET backed_up_at = from_ms($1)", "i", made_at);
+    return sql_run(store, error,
+                   NOTE_BACKUP " RETURNING set_config('synchronous_commit', 'local', true)", "i",
+                   made_at);
 }
 
 struct header {
@@ -185,6 +190,7 @@ bool backup_restore(struct store *store, const struct frame_source *source, GErr
            sql_run(store, error,
                    "SELECT setval(quote_ident(key), value::bigint) FROM jsonb_each($1)", "j",
                    header.sequences) &&
-           schema_upgrade(store, error) && backup_note(store, header.made_at, error) &&
+           schema_upgrade(store, error) &&
+           sql_run(store, error, NOTE_BACKUP, "i", header.made_at) &&
            recovery_open(store, header.made_at, error) && transaction_commit(transaction, error);
 }

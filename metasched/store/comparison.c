@@ -41,8 +41,9 @@ static bool save_runs(struct store *store, int64_t site, const GArray *runs, GEr
         "  name text, request jsonb)"
         " WHERE NOT EXISTS (SELECT FROM attempts a WHERE a.token = new.token"
         "  AND (a.outcome IS NOT NULL OR site_id <> $1))"
-        " ON CONFLICT (token) DO UPDATE SET (started, outcome, ended_at) ="
-        "  (excluded.started, excluded.outcome, excluded.ended_at)"
+        " ON CONFLICT (token) DO UPDATE SET (started, outcome, ended_at, cancelled, name, request)"
+        "  = (excluded.started, excluded.outcome, excluded.ended_at, excluded.cancelled,"
+        "   excluded.name, excluded.request)"
         "  WHERE recovered_runs.site_id = $1",
         "ij", site, rows);
 }
@@ -64,6 +65,7 @@ bool comparison_hear(struct store *store, const struct member *site, int64_t ses
 }
 
 #define FROM_TOLD "site_id IN (SELECT id FROM sites WHERE comparison = 'told')"
+#define FIRST_NEW_JOB "(SELECT first_job FROM recoveries ORDER BY epoch DESC LIMIT 1)"
 
 static struct attempt_status ending_of(const json_t *row)
 {
@@ -104,13 +106,11 @@ static bool end_outdated(struct store *store, bool *any, GError **error)
 
         g_array_append_val(statuses, status);
     }
-    return sql_run(store, error, "SELECT FROM sites WHERE id = $1 FOR NO KEY UPDATE", "i",
-                   site.id) &&
-           attempts_observe(store, &site, statuses, NULL, error);
+    return attempts_outdate(store, &site, statuses, error);
 }
 
-/* A job that runs, but is not in the database, gets a row to which its result can come. Its script
- * is not taken from the site, so that a site cannot have work done in a user's name. */
+/* A job that is at a site, but not in the database, gets a row to which its result can come. Its
+ * script is not taken from the site, so that a site cannot have work done in a user's name. */
 static bool make_stand_in(struct store *store, const json_t *row, GError **error)
 {
     const struct member user = member_from_row(row);
@@ -141,8 +141,9 @@ static bool make_stand_ins(struct store *store, bool *any, GError **error)
         "  ORDER BY is_default DESC LIMIT 1) AS queue FROM (SELECT job_id, min(user_name) AS owner,"
         "  min(name) AS job_name, (array_agg(request - 'reservation'))[1] AS request,"
         "  array_to_string(array_agg(DISTINCT element) FILTER (WHERE element >= 0), ',') AS indices"
-        "  FROM recovered_runs WHERE verdict IS NULL AND outcome IS NULL AND started AND " FROM_TOLD
-        "  AND job_id <@ (SELECT lost_ids FROM recoveries ORDER BY epoch DESC LIMIT 1)"
+        "  FROM recovered_runs WHERE verdict IS NULL AND outcome IS NULL AND " FROM_TOLD
+        "  AND job_id < " FIRST_NEW_JOB "  AND site_id IN (SELECT id FROM members"
+        "   WHERE removed_at IS NULL)"
         "  AND NOT EXISTS (SELECT FROM jobs WHERE id = job_id) GROUP BY job_id) lost"
         " JOIN members m ON m.name = owner AND kind = 'user' AND removed_at IS NULL LIMIT $1",
         "n", STEP_ROWS);
@@ -166,23 +167,32 @@ static void adopt(struct record *record, const json_t *run, json_t *attempts)
                             (json_int_t)request_gpus(&record->request)));
 }
 
+/* One that is live will be ended by its site, which is not told to keep it. */
+static const char *forgo(struct record *record, const json_t *run)
+{
+    const char *outcome = json_get_text(run, "outcome");
+
+    return lifecycle_ran_unseen(record, json_get_text(run, "site"),
+                                (int)json_get_int(run, "number"),
+                                outcome ? outcome : outcome_names[OUTCOME_CANCELLED])
+               ? "held"
+               : "superseded";
+}
+
 /* Returns the verdict on a job's latest run. */
 static const char *judge(struct record *record, const json_t *run, json_t *attempts)
 {
-    const char *site = json_get_text(run, "site");
-    const int number = (int)json_get_int(run, "number");
-    const char *outcome = json_get_text(run, "outcome");
-
-    if (!record || record->is_summary)
+    if (!record || record->is_summary || json_get_bool(run, "is_new"))
         return "unknown_job";
-    if (outcome)
-        return json_get_bool(run, "started") && lifecycle_ran_unseen(record, site, number, outcome)
-                   ? "held"
-                   : "superseded";
-    if (lifecycle_found_at(record, site, number))
+    if (json_get_text(run, "outcome"))
+        return json_get_bool(run, "started") ? forgo(record, run) : "superseded";
+    if (json_get_bool(run, "abandoned"))
+        return "superseded";
+    if (!json_get_bool(run, "known") && !json_get_bool(run, "site_is_gone") &&
+        lifecycle_found_at(record, json_get_text(run, "site"), (int)json_get_int(run, "number")))
         adopt(record, run, attempts);
     if (!g_str_equal(record->token, json_get_text(run, "token")))
-        return "superseded";
+        return forgo(record, run);
     if (json_get_bool(run, "cancelled") && record->want == WANT_RUN)
         lifecycle_act(record, ACTION_CANCEL, NULL);
     return "kept";
@@ -206,17 +216,26 @@ static bool save_verdicts(struct store *store, const json_t *runs, const json_t 
         "jj", runs, attempts);
 }
 
-/* One that the database holds live comes first, then any that is live or has started. */
+/* One that the database holds live comes first, then any that is live or has started. An operator
+ * may have abandoned or removed the site since it told. */
 static bool judge_jobs(struct store *store, bool *any, GError **error)
 {
     g_autoptr(json_t) attempts = json_array();
     g_autoptr(json_t) runs = sql_rows(
         store, error,
-        "SELECT DISTINCT ON (job_id, element) job_id, element, token, site_id, number, started,"
-        " outcome, cancelled, (SELECT name FROM members WHERE id = site_id) AS site"
-        " FROM recovered_runs r WHERE verdict IS NULL AND " FROM_TOLD " ORDER BY job_id, element,"
-        " EXISTS (SELECT FROM attempts a WHERE a.token = r.token AND a.outcome IS NULL) DESC,"
-        " (started OR outcome IS NULL) DESC, number DESC, ended_at DESC LIMIT $1",
+        "SELECT given.*, latest.*, job_id >= " FIRST_NEW_JOB " AS is_new"
+        " FROM (SELECT DISTINCT job_id, element FROM (SELECT job_id, element FROM recovered_runs"
+        "  WHERE verdict IS NULL AND (SELECT comparison FROM sites WHERE id = site_id) = 'told'"
+        "  ORDER BY job_id, element LIMIT $1) next) given,"
+        " LATERAL (SELECT r.token, r.site_id, r.number, started, r.outcome, cancelled, known,"
+        "  m.name AS site, removed_at IS NOT NULL AS site_is_gone, a.outcome IS NOT NULL AS "
+        "abandoned"
+        "  FROM recovered_runs r JOIN members m ON m.id = site_id"
+        "  LEFT JOIN LATERAL (SELECT true AS known, outcome FROM attempts WHERE token = r.token"
+        "   OFFSET 0) a ON true"
+        "  WHERE (r.job_id, r.element) = (given.job_id, given.element) AND verdict IS NULL"
+        "  AND " FROM_TOLD " ORDER BY (known AND a.outcome IS NULL) IS TRUE DESC,"
+        "  (started OR r.outcome IS NULL) DESC, r.number DESC, ended_at DESC LIMIT 1) latest",
         "n", STEP_ROWS);
 
     *any = json_array_size(runs) > 0;
@@ -259,14 +278,19 @@ static bool release_sites(struct store *store, GError **error)
     return sites != NULL;
 }
 
+/* Sites are locked before jobs, and so none finishes telling in the middle of a step. */
 static bool take_step(struct store *store, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
     bool any = false;
 
-    return transaction && end_outdated(store, &any, error) &&
-           (any || make_stand_ins(store, &any, error)) && (any || judge_jobs(store, &any, error)) &&
-           (any || release_sites(store, error)) && transaction_commit(transaction, error);
+    return transaction &&
+           sql_run(store, error,
+                   "SELECT FROM sites WHERE comparison IS NOT NULL ORDER BY id FOR NO KEY UPDATE",
+                   "") &&
+           end_outdated(store, &any, error) && (any || make_stand_ins(store, &any, error)) &&
+           (any || judge_jobs(store, &any, error)) && (any || release_sites(store, error)) &&
+           transaction_commit(transaction, error);
 }
 
 bool comparison_advance(struct store *store, enum comparison_state *state, GError **error)

@@ -121,17 +121,21 @@ bool certificate_holder(struct store *store, const char *fingerprint, struct mem
     return json_is_object(row);
 }
 
-/* Its jobs must be compared like any others. An operator decides whether it gets more. */
-static bool revive_site(struct store *store, const struct member *subject, GError **error)
+/* Its jobs must be compared like any others. An operator decides whether it gets more, and one
+ * that was removed after that stays out with all of its certificates. */
+static bool revive_site(struct store *store, const struct presented *presented, GError **error)
 {
+    const struct member *subject = &presented->subject;
+
     return sql_run(store, error,
                    "WITH added AS (INSERT INTO members (kind, name, certified_from)"
                    "  SELECT 'site', $2, '-infinity'"
-                   "  WHERE NOT EXISTS (SELECT FROM members WHERE id = $1 AND name = $2)"
+                   "  WHERE NOT EXISTS (SELECT FROM members WHERE kind = 'site' AND name = $2"
+                   "   AND (id = $1 OR certified_from > from_ms($3)))"
                    "  ON CONFLICT DO NOTHING RETURNING id)"
                    " INSERT INTO sites (id, drained, comparison) SELECT id, true, 'excused'"
                    " FROM added",
-                   "is", subject->id, subject->name);
+                   "isi", subject->id, subject->name, presented->issued_at);
 }
 
 bool certificate_recover(struct store *store, const struct presented *presented, GError **error)
@@ -148,15 +152,18 @@ bool certificate_recover(struct store *store, const struct presented *presented,
 
     if (!json_is_object(forgotten))
         return forgotten != NULL;
-    /* A member that was made in this transaction is the revived site. */
-    return (subject->kind == MEMBER_USER || revive_site(store, subject, error)) &&
+    /* A member that was made in this transaction is the revived site. One that was revoked before
+     * this certificate was issued has been invited again. */
+    return (subject->kind == MEMBER_USER || revive_site(store, presented, error)) &&
            sql_run(store, error,
-                   "INSERT INTO certificates (member_id, fingerprint, issued_at, expires_at,"
+                   "WITH holder AS (UPDATE members SET revoked = false"
+                   "  WHERE (id = $1 OR created_at = now()) AND kind = $2 AND name = $3"
+                   "  AND removed_at IS NULL AND certified_from < from_ms($5::bigint + 1000) "
+                   "RETURNING id)"
+                   " INSERT INTO certificates (member_id, fingerprint, issued_at, expires_at,"
                    "  authority) SELECT id, $4, from_ms($5), from_ms($6),"
                    "  (SELECT max(number) FROM authorities WHERE made_at < from_ms($5 + 1000))"
-                   " FROM members WHERE (id = $1 OR created_at = now()) AND kind = $2 AND name = $3"
-                   " AND removed_at IS NULL AND certified_from < from_ms($5 + 1000)"
-                   " FOR NO KEY UPDATE ON CONFLICT DO NOTHING",
+                   " FROM holder ON CONFLICT DO NOTHING",
                    "isssii", subject->id, member_kind_names[subject->kind], subject->name,
                    presented->fingerprint, presented->issued_at, presented->expires_at) &&
            transaction_commit(transaction, error);

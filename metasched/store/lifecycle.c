@@ -418,6 +418,9 @@ static bool settle(struct record *record, const struct attempt_status *status,
         return record_apply(record, EVENT_CANCELLED, NULL, error);
     if (record->wish == WISH_REQUEUE)
         return start_afresh(record, error);
+    /* No setback, so no limit on restarts may fail it. The comparison judges it next. */
+    if (circumstances->outdated)
+        return record_apply(record, EVENT_REQUEUED, status->message, error);
     if (status->outcome <= OUTCOME_OUT_OF_MEMORY)
         return finish(record, status, error);
     if (record->wish >= WISH_PREEMPT)

@@ -57,6 +57,7 @@ struct circumstances {
     const char *site; /* the name of the attempt's site */
     int64_t max_restarts;
     const GPtrArray *sites; /* all of struct site; needed if it is refused or withdrawn */
+    bool outdated;          /* it is ended because a restored database was behind its site */
 };
 
 /* Takes in a status of the job's live attempt. */

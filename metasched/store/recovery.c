@@ -1,5 +1,6 @@
-/* A job that was acknowledged but never dispatched is known to no site, so ids skip by the time
- * that has passed, at a rate that no centre reaches. */
+/* A job that was acknowledged but never dispatched is known to no site, so ids go on from the
+ * federation's age, times a rate that no centre reaches. The age of the backup would not do: two
+ * backups that are restored in turn could lead to the same ids. */
 #include "metasched/store/recovery.h"
 
 #include "common/log.h"
@@ -28,19 +29,18 @@ static bool begin_epoch(struct store *store, int64_t since, GError **error)
         " known AS (SELECT coalesce(from_ms($1), greatest((SELECT max(heard_at) FROM sites),"
         "  (SELECT submitted_at FROM jobs ORDER BY id DESC LIMIT 1),"
         "  (SELECT max(made_at) FROM authorities))) AS since),"
-        " gap AS (SELECT since, greatest(ceil(extract(epoch FROM clock_timestamp() - since)), 0)"
-        "  ::bigint + $4 AS seconds FROM known),"
-        " unfinished AS (SELECT since, lower(lost_ids) AS first FROM recoveries"
+        " age AS (SELECT ceil(extract(epoch FROM clock_timestamp() - min(made_at)))::bigint + $4"
+        "  AS seconds FROM authorities),"
+        " unfinished AS (SELECT since FROM recoveries"
         "  WHERE EXISTS (SELECT FROM sites JOIN members USING (id) WHERE comparison IS NOT NULL"
-        "   AND NOT revoked) ORDER BY epoch DESC LIMIT 1),"
-        " next AS MATERIALIZED (SELECT nextval('job_ids') AS job),"
-        " skipped AS MATERIALIZED (SELECT setval('job_ids', (job / $2 + 1 + seconds) * $2) AS job,"
-        "  setval('reservations_id_seq', nextval('reservations_id_seq') + seconds * $3)"
-        "  FROM next, gap)"
-        " INSERT INTO recoveries (epoch, since, lost_ids) SELECT epoch,"
-        "  least(since, (SELECT since FROM unfinished)),"
-        "  int8range(least(next.job, (SELECT first FROM unfinished)), skipped.job)"
-        " FROM renewed, gap, next, skipped",
+        "   AND heard_at IS NOT NULL AND removed_at IS NULL) ORDER BY epoch DESC LIMIT 1),"
+        " skipped AS MATERIALIZED (SELECT"
+        "  setval('job_ids', greatest(seconds, nextval('job_ids') / $2 + 1) * $2) AS job,"
+        "  setval('reservations_id_seq',"
+        "   greatest(seconds, nextval('reservations_id_seq') / $3 + 1) * $3) FROM age)"
+        " INSERT INTO recoveries (epoch, since, first_job)"
+        " SELECT epoch, least(since, (SELECT since FROM unfinished)), job + 1"
+        " FROM renewed, known, skipped",
         "iiii", since, (int64_t)JOB_IDS_PER_S, (int64_t)OTHER_IDS_PER_S, (int64_t)CLOCK_MARGIN_S);
 }
 
@@ -65,9 +65,14 @@ static bool doubt_sites(struct store *store, GError **error)
                error);
 }
 
+/* An invitation is good once, and may have been used since. */
 bool recovery_open(struct store *store, int64_t since, GError **error)
 {
-    return sql_run(store, error, "SELECT FROM sites ORDER BY id FOR UPDATE", "") &&
+    return sql_script(store,
+                      "SELECT FROM federation FOR NO KEY UPDATE;"
+                      "DELETE FROM invitations WHERE key_hash IS NULL;"
+                      "SELECT FROM sites ORDER BY id FOR UPDATE",
+                      error) &&
            begin_epoch(store, since, error) && doubt_sites(store, error);
 }
 
@@ -106,7 +111,7 @@ bool lineage_check(struct store *store, GError **error)
 json_t *recovery_describe(struct store *store, GError **error)
 {
     return sql_row(store, error,
-                   "SELECT since, began_at, compared_at, (upper(lost_ids) + 1)::text AS first_job,"
+                   "SELECT since, began_at, compared_at, first_job::text,"
                    " (SELECT coalesce(json_agg(name ORDER BY name), '[]') FROM sites"
                    "  JOIN members USING (id) WHERE comparison = 'awaited' AND NOT revoked)"
                    "  AS awaited FROM recoveries ORDER BY epoch DESC LIMIT 1",

@@ -1,5 +1,4 @@
-/* Starting again from a database that lacks its latest commits. docs/reliability.md has the rules.
- */
+/* Starting again from a database that lacks its latest commits. docs/backup.md has the rules. */
 #pragma once
 
 #include "metasched/store/store.h"

@@ -192,8 +192,8 @@ static bool load_circumstances(struct store *store, const GArray *statuses,
     return !refusal || *sites;
 }
 
-bool attempts_observe(struct store *store, const struct member *site, GArray *statuses,
-                      const char *actor, GError **error)
+static bool observe(struct store *store, const struct member *site, GArray *statuses,
+                    struct circumstances circumstances, const char *actor, GError **error)
 {
     if (statuses->len == 0)
         return true;
@@ -203,7 +203,6 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
     g_autoptr(json_t) deferred = json_array();
     g_autoptr(GPtrArray) sites = NULL;
     bool started = false;
-    struct circumstances circumstances = {.site = site->name};
 
     if (!records || !store_inline_chunks(store, site, statuses, error) ||
         !load_circumstances(store, statuses, &circumstances, &sites, error))
@@ -237,6 +236,19 @@ bool attempts_observe(struct store *store, const struct member *site, GArray *st
            (json_array_size(deferred) == 0 ||
             site_note_deferrals(store, site->id, deferred, error)) &&
            victims_advance(store, site->id, error);
+}
+
+bool attempts_observe(struct store *store, const struct member *site, GArray *statuses,
+                      const char *actor, GError **error)
+{
+    return observe(store, site, statuses, (struct circumstances){site->name}, actor, error);
+}
+
+bool attempts_outdate(struct store *store, const struct member *site, GArray *statuses,
+                      GError **error)
+{
+    return observe(store, site, statuses, (struct circumstances){site->name, .outdated = true},
+                   NULL, error);
 }
 
 static bool save_nodes(struct store *store, int64_t site, const struct report *report,

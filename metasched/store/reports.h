@@ -27,3 +27,7 @@ bool report_apply(struct store *store, const struct member *site, struct report 
  * are not live at the site have no effect. `actor` is as for records_save(). */
 bool attempts_observe(struct store *store, const struct member *site, GArray *statuses,
                       const char *actor, GError **error);
+
+/* The same for ends that a restored database has missed. Their jobs wait, whatever their limits. */
+bool attempts_outdate(struct store *store, const struct member *site, GArray *statuses,
+                      GError **error);

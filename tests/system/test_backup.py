@@ -1,4 +1,5 @@
 """Backups, and the comparison with the sites after a restore."""
+import contextlib
 import gzip
 import itertools
 import os
@@ -6,7 +7,7 @@ import random
 import subprocess
 
 import pytest
-from harness import program, run, until
+from harness import program, run, size, until
 from harness.played import PlayedSite, file_set, submit
 from harness.postgres import query, tool
 from reserve_support import await_reservation, reserve
@@ -97,6 +98,11 @@ def test_a_backup_that_does_not_fit_leaves_the_last_one(centre, lab):
     centre.admin.post("/v1/filesets", file_set(noise=random.Random(1).randbytes(60_000)))
     assert "No space left" in centre.metasched("backup", path, status=1).stderr
     assert path.read_bytes() == last and os.listdir(path.parent) == [path.name]
+    with contextlib.ExitStack() as stack:
+        _, screen = [stack.enter_context(open(fd, "wb")) for fd in os.openpty()]
+        assert "to a terminal" in subprocess.run(
+            [program("grid-metasched"), "backup", "-", "--config", centre.config], stdout=screen,
+            stderr=subprocess.PIPE, text=True, timeout=60).stderr
 
 
 def test_after_a_restore_nothing_runs_again_and_what_still_runs_goes_on(centre, lab):
@@ -104,7 +110,7 @@ def test_after_a_restore_nothing_runs_again_and_what_still_runs_goes_on(centre, 
     site = Site(lab, centre, user, "--cpus=8")
     wait_for = 'until [ -e "$MARKS/early" ]; do sleep 0.02; done; '
     done_before = site.run(TALLY + "echo saved")["id"]
-    ends_since = site.start(TALLY + READY + wait_for)
+    ends_since = site.start(TALLY + READY + wait_for, requeue=False)
     runs_on = site.start(TALLY + READY + GATE + "echo long")
     ran_since, never_ran = site.submit(TALLY, hold=True), site.submit(TALLY, hold=True)
     child = site.submit(TALLY, dependencies=[{"type": "afternotok", "job": ran_since}])
@@ -189,7 +195,7 @@ def test_work_waits_for_every_site_unless_it_is_abandoned_and_a_late_one_is_stil
     assert {site["state"] for site in centre.admin.get("/v1/sites")["sites"]} == {"paused"}
 
     centre.admin.post("/v1/sites/away/abandon")
-    assert [run["verdict"] for run in compared(centre)] == ["held", "superseded"]
+    assert [run["verdict"] for run in compared(centre)] == ["held", "held"]
     assert north.connect()["attempts"] in ([], [north.order_for(fresh)["token"]])
     assert centre.admin.get(f"/v1/jobs/{moved}")["state"] == "held"
     tell(away, run_of(waits, 1, outcome="failed"))
@@ -197,24 +203,80 @@ def test_work_waits_for_every_site_unless_it_is_abandoned_and_a_late_one_is_stil
     assert "ended as failed" in centre.admin.get(f"/v1/jobs/{waits}")["reason"]
 
 
-def test_restoring_one_backup_twice_gives_no_id_twice_and_revives_no_revoked_user(centre):
+def test_no_odd_history_and_nothing_that_an_operator_does_meanwhile_stalls_a_recovery(centre):
+    north = PlayedSite(centre, "north")
+    live = submit(centre.admin)
+    token = north.order_for(live)["token"]
+    south = PlayedSite(centre, "south")
+    given_up = submit(centre.admin, sites=["south"])
+    other_token = south.order_for(given_up)["token"]
+    gone, last = PlayedSite(centre, "gone"), PlayedSite(centre, "last")
+    # As if its submit had had an id, and not yet committed, when the backup began.
+    in_flight = str(centre.sql("SELECT nextval('gridspan.job_ids')")[0][0])
+    orphan, mistaken = submit(centre.admin, 2, spec={"hold": True})
+    moved = submit(centre.admin, spec={"hold": True}, sites=["south"])
+    restore(centre, back_up(centre))
+    new = submit(centre.admin, spec={"hold": True})
+
+    # A gateway that restarts forgets which of its results were acknowledged.
+    retold, queued = run_of("900", 1, started=True), run_of("901", 1)
+    north.hello()
+    north.client.post("/v1/gateway/history", north.message(runs=[
+        {"token": retold["token"], "job": "900", "user": "olga", "outcome": "completed"}]))
+    tell(north, retold, queued, run_of(in_flight, 1, started=True), run_of(new, 1, started=True),
+         run_of(mistaken, 1, token=token), run_of(moved, 1, started=True),
+         run_of(f"{live}_7", 1), run_of("902_2147483647", 10 ** 9, started=True))
+    tell(south, run_of(given_up, 1, token=other_token, started=True))
+    centre.admin.post("/v1/sites/south/abandon")
+    tell(gone, run_of(orphan, 1, started=True), run_of("903", 1, started=True))
+    centre.admin.request("DELETE", "/v1/sites/gone")
+    unknown = [run_of(f"{10 ** 6}_{n}", 1, outcome="completed")
+               for n in range(size(4001, 200_000))]
+    last.hello()
+    for first in range(0, len(unknown), 2000):
+        last.client.post("/v1/gateway/history", last.message(runs=unknown[first:first + 2000]))
+    tell(last)
+
+    assert {run["job"]: run["verdict"] for run in compared(centre) if not run["outcome"]} == {
+        "900": "kept", "901": "kept", in_flight: "kept", "902_2147483647": "kept",
+        given_up: "superseded", orphan: "held", mistaken: "held", moved: "held",
+        "903": "unknown_job", new: "unknown_job", f"{live}_7": "unknown_job"}
+    assert centre.sql("SELECT verdict, count(*) FROM gridspan.recovered_runs WHERE job_id >= 1e6"
+                      " GROUP BY 1") == [("unknown_job", len(unknown) + 1)]
+    assert {retold["token"], queued["token"]} < set(north.connect()["attempts"])
+    south.connect()
+    assert south.order_for(given_up, attempt=2)
+
+
+def test_restores_in_turn_give_no_id_twice_and_revive_nothing_that_was_shut_out(centre):
     PlayedSite(centre, "north")
     centre.invite_user("rex")
-    path = back_up(centre)
+    spent = centre.invite_user("ida")
+    older = back_up(centre)
+    centre.enrol(spent)
     rex = centre.enrol(centre.admin.post("/v1/users/rex/invite")["invitation"])
     stranger = centre.enrol(centre.invite_user("sue"))
+    east = centre.enrol(centre.invite_site("east"))
+    east_again = centre.enrol(centre.admin.post("/v1/sites/east/invite")["invitation"])
     ids = [submit(centre.admin)]
-    for _ in range(2):
-        until(lambda: centre.sql("SELECT 1 FROM gridspan.jobs"
-                                 " WHERE submitted_at < now() - interval '1s'"))
+    until(lambda: centre.sql("SELECT 1 FROM gridspan.jobs"
+                             " WHERE submitted_at < now() - interval '1s'"))
+    newer = back_up(centre)
+    for path in (older, newer, older):
+        until(lambda: centre.sql("SELECT 1 FROM gridspan.jobs WHERE id = %s"
+                                 " AND submitted_at < now() - interval '1s'", ids[-1]))
         restore(centre, path)
         ids.append(submit(centre.admin))
     assert sorted(set(ids), key=int) == ids
     centre.admin.post("/v1/users/rex/revoke")
     centre.enrol(centre.admin.post("/v1/users/rex/invite")["invitation"])
-    centre.invite_user("sue")
-    assert {each.request("GET", "/v1/whoami").code for each in (rex, stranger)} == {
-        "unauthenticated"}
+    centre.invite_user("sam"), centre.invite_user("tom"), centre.invite_user("sue")
+    assert east.get("/v1/whoami")["name"] == "east"
+    centre.admin.request("DELETE", "/v1/sites/east")
+    assert {each.request("GET", "/v1/whoami").code
+            for each in (rex, stranger, east, east_again)} == {"unauthenticated"}
+    with pytest.raises(AssertionError, match="invitation is unknown"):
+        centre.enrol(spent)
 
 
 def test_a_dump_that_is_loaded_by_hand_needs_recover(centre):

@@ -87,6 +87,7 @@ def test_a_repeat_is_not_acknowledged_before_the_replica_has_the_job(centre):
     centre.replica.stop()
     until(lambda: "database" in [each["kind"]
                                  for each in centre.admin.get("/v1/status")["problems"]])
+    centre.metasched("backup", centre.lab.folder() / "grid.backup", timeout=30)
 
     def waiting():
         return centre.postgres.sql("SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep'")

@@ -107,7 +107,8 @@ def test_a_frozen_leader_is_replaced_and_wakes_as_a_standby_that_changes_nothing
 
 def test_users_and_gateways_leave_a_dead_api_and_then_the_other(federation):
     gate = federation.lab.folder() / "go"
-    job = federation.submit("--", "sh", "-c", f"until [ -e {gate} ]; do sleep 0.05; done; echo done")
+    job = federation.submit("--", "sh", "-c",
+                            f"until [ -e {gate} ]; do sleep 0.05; done; echo done")
     federation.await_state(job, "running")
     for api in ["api", "api-2"] * size(1, 5):
         since = time.monotonic()
@@ -127,6 +128,30 @@ def test_users_and_gateways_leave_a_frozen_api_and_leader(federation):
         with frozen(federation.pid("api"), federation.pid(leader)):
             run_one(federation, since, "frozen API and leader")
         until(lambda: status(federation)["healthy"])
+
+
+def test_a_private_federation_is_backed_up_and_restored(federation):
+    folder, centre = federation.lab.folder(), federation.dir / "state/centre"
+    tally = ["--", "sh", "-c", f"echo ran >>{folder}/runs"]
+    job = federation.submit("--hold", *tally)
+    run(program("grid-metasched"), "backup", folder / "good", "--config=centre.conf", cwd=centre)
+    federation.up("--site=b:local:1")
+    federation.grid("admin", "site", "drain", "a")
+    federation.grid("release", job)
+    federation.finish(job)
+    (folder / "bad").write_bytes((folder / "good").read_bytes()[:-9])
+
+    assert "grid down" in federation.up("--restore", folder / "good", status=1).stderr
+    federation.down()
+    assert "No such file" in federation.up("--restore", folder / "none", status=1).stderr
+    mark = (centre / "database").stat().st_ino
+    assert "damaged" in federation.up("--restore", folder / "bad", status=1).stderr
+    assert [each.stat().st_ino for each in centre.glob("database*")] == [mark]
+    assert "earlier database is kept" in federation.up("--restore", folder / "good").stderr
+    until(lambda: 'ran at site "b"' in (federation.job(job)["reason"] or ""))
+    assert federation.finish(federation.submit("--", "true"))["state"] == "completed"
+    assert (folder / "runs").read_text() == "ran\n"
+    federation.grid("admin", "site", "resume", "b")
 
 
 def test_a_leader_that_hangs_in_a_plugin_is_replaced(lab):

@@ -19,7 +19,7 @@ CREATE TABLE recoveries (
     since timestamptz NOT NULL,
     began_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     compared_at timestamptz, -- nothing is scheduled before
-    lost_ids int8range NOT NULL -- of the jobs that may have been submitted meanwhile
+    first_job bigint NOT NULL -- the lowest id that is given from then on
 );
 
 -- The last issues the certificates, and only it has its key. All in PEM.
@@ -491,6 +491,7 @@ CREATE TABLE recovered_runs (
 );
 CREATE INDEX ON recovered_runs (job_id, element, token);
 CREATE INDEX ON recovered_runs (job_id, element) WHERE verdict IS NULL;
+CREATE INDEX ON recovered_runs (job_id) WHERE verdict IS NULL AND outcome IS NULL;
 
 -- The attempts that have licences.
 CREATE VIEW loans AS
