@@ -9,6 +9,12 @@
 
 enum { LISTED_MAX = 10000 };
 
+/* grid-checkpoint must refuse whatever could not be stored. */
+G_STATIC_ASSERT((int)CHECKPOINT_MAX_ENTRIES <= (int)MANIFEST_MAX_FILES);
+G_STATIC_ASSERT((int64_t)CHECKPOINT_MAX_GIB << 30 <= MANIFEST_MAX_BYTES);
+G_STATIC_ASSERT(TOKEN_LENGTH + sizeof "/" SPOOL_CHECKPOINTS "/999999999/" + CHECKPOINT_MAX_PATH <=
+                MANIFEST_MAX_PATH);
+
 struct snapshot {
     const struct staging *staging;
     char *root; /* in the spool */

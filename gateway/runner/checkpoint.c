@@ -1,6 +1,7 @@
 /* grid-checkpoint, by which a job says that its checkpoint files are whole. They are copied to a
  * draft, which gets its number only when all of it is on disk. So whenever job or node dies, every
- * numbered folder is whole, and the job may overwrite its own files as soon as this returns. */
+ * numbered folder is whole, and the job may overwrite its own files as soon as this returns.
+ * What the centre could not store is refused first, since it would displace a good one here. */
 #include "gateway/runner/hooks.h"
 #include "gateway/runner/runner.h"
 
@@ -8,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sendfile.h>
@@ -21,8 +23,10 @@ enum { FOLDER_FLAGS = O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW, COPY_STEP
 struct copy {
     const struct record *job;
     int from; /* the job's folder */
-    int to;   /* the draft */
+    int to;   /* the draft, or -1 while the files are only measured */
     size_t files;
+    size_t entries; /* with folders */
+    int64_t bytes;
 };
 
 /* `cause` may be NULL for errno's. Returns false. */
@@ -117,7 +121,6 @@ static bool copy_file(struct copy *copy, const char *path, mode_t mode)
     if (to >= 0)
         close(to);
     close(from);
-    copy->files++;
     return copied;
 }
 
@@ -133,12 +136,54 @@ static bool sync_folder(int at, const char *path)
     return synced;
 }
 
+/* The runner has no library, and a node need not have a locale for mbstowcs(). */
+static bool is_utf8(const char *text)
+{
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        const int more = (*at >= 0xc0) + (*at >= 0xe0) + (*at >= 0xf0);
+
+        if (*at >= 0xf8 || (*at & 0xc0) == 0x80)
+            return false;
+        uint32_t code = *at++ & (0x7fU >> more);
+
+        for (int i = 0; i < more; i++) {
+            if ((*at & 0xc0) != 0x80)
+                return false;
+            code = code << 6 | (*at++ & 0x3f);
+        }
+        if (code < least[more] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
+            return false;
+    }
+    return true;
+}
+
+static bool admit(struct copy *copy, const char *path, const struct stat *info)
+{
+    const int64_t size = S_ISREG(info->st_mode) ? info->st_size : 0;
+
+    if (!is_utf8(path))
+        return refuse(path, "its name is not UTF-8");
+    if (strlen(path) > CHECKPOINT_MAX_PATH)
+        return refuse(path, format("a path can have at most %d bytes", CHECKPOINT_MAX_PATH));
+    if (++copy->entries > CHECKPOINT_MAX_ENTRIES)
+        return refuse(path, format("a checkpoint can have at most %d files and folders",
+                                   CHECKPOINT_MAX_ENTRIES));
+    if (size > ((int64_t)CHECKPOINT_MAX_GIB << 30) - copy->bytes)
+        return refuse(path, format("a checkpoint can have at most %d GiB", CHECKPOINT_MAX_GIB));
+    copy->files += S_ISREG(info->st_mode);
+    copy->bytes += size;
+    return true;
+}
+
 static bool copy_folder(struct copy *copy, const char *folder);
 
 /* The length of a path bounds the recursion. */
 static bool copy_entry(struct copy *copy, const char *path)
 {
-    const bool taken = is_taken(copy->job, path);
+    const bool taken = is_taken(copy->job, path), writing = copy->to >= 0;
+    const size_t earlier = copy->entries;
     struct stat info;
 
     if (!taken && !is_on_the_way(copy->job, path))
@@ -146,15 +191,18 @@ static bool copy_entry(struct copy *copy, const char *path)
     if (fstatat(copy->from, path, &info, AT_SYMLINK_NOFOLLOW) != 0)
         return refuse(path, NULL);
     if (S_ISREG(info.st_mode))
-        return !taken || copy_file(copy, path, info.st_mode);
+        return !taken ||
+               (admit(copy, path, &info) && (!writing || copy_file(copy, path, info.st_mode)));
     if (!S_ISDIR(info.st_mode))
         return (!taken && !S_ISLNK(info.st_mode)) || refuse(path, "it is a link or special file");
-    if (mkdirat(copy->to, path, S_IRWXU) != 0)
+    if (writing && mkdirat(copy->to, path, S_IRWXU) != 0)
         return refuse(path, NULL);
     if (!copy_folder(copy, path))
         return false;
-    if (!taken)
-        unlinkat(copy->to, path, AT_REMOVEDIR); /* unless something in it was taken */
+    if (taken || copy->entries > earlier)
+        return admit(copy, path, &info);
+    if (writing)
+        unlinkat(copy->to, path, AT_REMOVEDIR);
     return true;
 }
 
@@ -182,7 +230,7 @@ static bool copy_folder(struct copy *copy, const char *folder)
         free(path);
     }
     closedir(listing);
-    return copied && sync_folder(copy->to, folder);
+    return copied && (copy->to < 0 || sync_folder(copy->to, folder));
 }
 
 static bool fill_draft(const struct run *run, const char *draft)
@@ -190,8 +238,10 @@ static bool fill_draft(const struct run *run, const char *draft)
     const char *folder = record_get(&run->job, "folder");
     struct copy copy = {&run->job, folder ? open(folder, FOLDER_FLAGS) : -1,
                         open(draft, FOLDER_FLAGS)};
-    bool filled =
-        copy.from >= 0 && copy.to >= 0 ? copy_folder(&copy, ".") : refuse("the job's folder", NULL);
+    struct copy measure = {&run->job, copy.from, -1};
+    bool filled = copy.from >= 0 && copy.to >= 0
+                      ? copy_folder(&measure, ".") && copy_folder(&copy, ".")
+                      : refuse("the job's folder", NULL);
 
     close(copy.from);
     close(copy.to);

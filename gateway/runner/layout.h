@@ -63,6 +63,9 @@ enum { SPOOL_MAX_RECORD = 64 * 1024, SPOOL_MAX_JOB = 16 << 20 };
 
 enum { CHECKPOINT_NUMBERS = 1000000000 };
 
+/* What the centre can store. A path must still fit behind that of the checkpoint in the spool. */
+enum { CHECKPOINT_MAX_ENTRIES = 100000, CHECKPOINT_MAX_GIB = 64, CHECKPOINT_MAX_PATH = 3900 };
+
 /* Of a name in SPOOL_CHECKPOINTS; 0 if it is not a checkpoint's. */
 static inline int checkpoint_number(const char *name)
 {

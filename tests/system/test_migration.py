@@ -197,6 +197,24 @@ def test_a_half_written_checkpoint_never_replaces_a_good_one(sites, on_signal, c
     assert details(job, "migrated")[0].startswith(f"after SIGUSR2 it {cause}")
 
 
+def test_a_checkpoint_that_the_centre_could_not_store_does_not_displace_a_good_one(sites):
+    here, _ = sites
+    cases = [(f"touch $'{name}'", "not UTF-8") for name in (
+        r"\xff", r"\x80", r"\xe4\xb8", r"\xc0\xaf", r"\xed\xa0\x80", r"\xf4\x90\x80\x80")]
+    cases += [("truncate -s 65G sparse", "at most 64 GiB"),
+              (f"mkdir -p {'/'.join(['d' * 194] * 20)}", "at most 3900 bytes"),
+              *size([], [("seq 100000 | xargs touch", "at most 100000 files")])]
+    job = here.run(
+        '[ "$GRID_RESUMED" = 0 ] || { ls -N --show-control-chars state; exit; }; '
+        "mkdir state; touch state/é状态𝄞; grid-checkpoint; " + "".join(
+            f"mkdir state/bad; (cd state/bad; {make});"
+            "(ulimit -f 100; grid-checkpoint 2>>$MARKS/said); rm -r state/bad; "
+            for make, _ in cases) + "exit 1", retries=1, **saving())
+    assert job["stdout"] == "é状态𝄞\n"
+    said = (here.marks / "said").read_text(errors="replace").splitlines()
+    assert len(said) == len(cases) and all(cause in line for (_, cause), line in zip(cases, said))
+
+
 def test_the_manuals_example_moves_while_its_submitter_waits(sites, folder):
     here, there = sites
     waiting = here.user.popen("submit", "--wait", "--site", here.name, "--checkpoint", "count",
