@@ -148,7 +148,8 @@ static void print_state(const json_t *job, int64_t changed)
 static void print_outcome(const struct deed *deed, const json_t *jobs, int64_t changed,
                           bool refused)
 {
-    const long count = deed->states ? changed : (long)json_array_size(jobs);
+    const long count =
+        deed->states || deed->action->discards ? changed : (long)json_array_size(jobs);
 
     if (count == 0 && !refused)
         print_note(_("no job matches, or needs the change"));

@@ -146,17 +146,25 @@ static bool is_known(const struct batch *batch, const struct spec *spec)
     return spec->key && json_object_get(batch->known_keys, spec->key);
 }
 
+/* What a job adds to its user's storage. */
+static size_t script_bytes(const json_t *given)
+{
+    const json_t *env = json_object_get(given, "env");
+
+    return json_string_length(json_object_get(given, "script")) +
+           json_string_length(json_object_get(given, "script_base64")) +
+           (json_object_size(env) > 0 ? json_dumpb(env, NULL, 0, 0) : 0);
+}
+
 static bool check_new_jobs_fit(const struct batch *batch, GError **error)
 {
     int64_t jobs = 0, bytes = 0;
 
     for (size_t i = 0; i < batch->specs->len; i++) {
-        const struct spec *spec = batch->specs->pdata[i];
-
-        if (is_known(batch, spec))
+        if (is_known(batch, batch->specs->pdata[i]))
             continue;
         jobs++;
-        bytes += spec->script ? (int64_t)g_bytes_get_size(spec->script) : 0;
+        bytes += (int64_t)script_bytes(json_array_get(batch->given, i));
     }
     return jobs == 0 || (allowance_check_jobs(&batch->allowance, jobs, error) &&
                          allowance_check_bytes(&batch->allowance, bytes, error));

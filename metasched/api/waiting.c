@@ -12,8 +12,7 @@
 #include "metasched/store/transitions.h"
 
 #define SEE_WHY N_("; \"grid why\" says more")
-#define STORAGE_FULL                                                                               \
-    N_("its user's storage at the centre is full; \"grid discard\" must free a tenth of it")
+#define STORAGE_FULL N_("its user's storage at the centre is full; \"grid why\" says more")
 
 GPtrArray *sites_now(struct store *store, const json_t *ids, enum fleet_detail detail,
                      struct tunables *settings, GError **error)

@@ -67,7 +67,10 @@ static bool has_storage(const struct engine *engine, int64_t user, struct gs_rea
             continue;
         if (why) {
             g_strlcpy(why->text, _("its user's storage at the centre is full"), sizeof why->text);
-            g_strlcpy(why->advice, _("free a tenth of it with \"grid discard\""),
+            g_strlcpy(why->advice,
+                      _("\"grid discard\" removes the files of finished jobs and whole arrays; or "
+                        "an operator "
+                        "can raise the limit that \"grid limits\" shows"),
                       sizeof why->advice);
         }
         return false;

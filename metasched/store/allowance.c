@@ -80,8 +80,11 @@ bool allowance_check_bytes(const struct allowance *allowance, int64_t more, GErr
 
     error_set(error, ERR_OVER_LIMIT, _("%s may store at most %s at the centre"),
               allowance->user.name, limit);
-    error_detail(error, _("Inputs, scripts and results take %s now. Asked for: %s more."), stored,
-                 asked);
+    error_detail(
+        error,
+        _("Inputs, scripts, checkpoints and results take %s now. Asked for: %s more. Files "
+          "that were sent and that no job uses count until retention.uploads has passed."),
+        stored, asked);
     error_hint(error,
                _("\"grid discard ID\" removes a finished job's files, and large ones can be staged "
                  "from a URL. An operator can raise user.max_storage, or run \"grid admin user set "
@@ -126,7 +129,8 @@ json_t *full_users_load(struct store *store, GError **error)
 {
     g_autoptr(json_t) row = sql_row(store, error,
                                     "SELECT coalesce(json_object_agg(name, id), '{}') AS by_name"
-                                    " FROM members WHERE storage_full AND removed_at IS NULL",
+                                    " FROM members WHERE storage_full_since IS NOT NULL"
+                                    " AND removed_at IS NULL",
                                     "");
 
     return json_incref(json_object_get(row, "by_name"));
@@ -135,7 +139,8 @@ json_t *full_users_load(struct store *store, GError **error)
 bool full_users_update(struct store *store, const struct tunables *settings, GError **error)
 {
     return sql_run(store, error,
-                   "UPDATE members SET storage_full = NOT storage_full"
+                   "UPDATE members"
+                   " SET storage_full_since = CASE WHEN storage_full_since IS NULL THEN now() END"
                    " WHERE id = ANY (ARRAY(SELECT user_id" FULLNESS_DUE("$1") "))",
                    "i", settings->user_limits.storage_mib) &&
            inbox_add_charter(store, error);

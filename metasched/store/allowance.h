@@ -40,12 +40,14 @@ bool allowance_set(struct store *store, int64_t user, const struct user_limits *
 /* Brings those users up to date, and tells the scheduler. In a transaction of housekeeping.c. */
 bool full_users_update(struct store *store, const struct tunables *settings, GError **error);
 
-/* The users for whom that changes something, with user.max_storage in `mib`. One stays full until
- * a tenth is free, since the scheduler reads everything again at each change. */
+/* The users for whom that changes something, with user.max_storage in `mib`. For its first minute
+ * one stays full until a tenth is free, since the scheduler reads everything again at each change.
+ * Not for longer: the inputs of the jobs that wait may take more than the other nine. */
 #define FULLNESS_DUE(mib)                                                                          \
     " FROM (SELECT user_id, sum(stored_bytes) AS bytes FROM user_totals GROUP BY user_id) stored"  \
-    " JOIN members m ON m.id = user_id WHERE storage_full <> (bytes > 1048576.0"                   \
-    " * coalesce(max_storage_mib, " mib "::bigint) * CASE WHEN storage_full THEN 0.9 ELSE 1 END)"
+    " JOIN members m ON m.id = user_id WHERE (storage_full_since IS NOT NULL) <> (bytes >"         \
+    " 1048576.0 * coalesce(max_storage_mib, " mib "::bigint)"                                      \
+    " * CASE WHEN storage_full_since > now() - interval '1min' THEN 0.9 ELSE 1 END)"
 
 /* Sums up the totals that ended connections have left. One caller at a time. */
 bool totals_fold(struct store *store, GError **error);

@@ -17,6 +17,7 @@
 #define MOVERS_WHERE                                                                               \
     "SELECT a.job_id, a.element, a.token, a.yields_to, s.name AS site, u.name AS user,"            \
     " c.name AS account, q.name AS queue, r.request,"                                              \
+    " u.storage_full_since IS NOT NULL AS storage_full,"                                           \
     " least(checkpoint_grace_s, CASE WHEN part IS NULL THEN checkpoint_grace_s ELSE $1 END)"       \
     "  AS grace_s, refused_by || to_jsonb(s.name) || barred_sites(q.sites) || (SELECT "            \
     "coalesce(jsonb_agg(other), '[]')"                                                             \
@@ -28,9 +29,11 @@
     " LATERAL (SELECT coalesce(sent_request, j.request) AS request) r"                             \
     " WHERE outcome IS NULL AND checkpoint_grace_s IS NOT NULL AND "
 
-/* Why no site but its own could take the job now, or NULL. `course` may be NULL. */
+/* Why no other site could take the job now, or NULL. `course` may be NULL. */
 static char *find_obstacle(const GPtrArray *sites, const json_t *mover, json_t *course)
 {
+    if (json_get_bool(mover, "storage_full"))
+        return g_strdup(_("its user's storage at the centre is full, so it would not start again"));
     g_autoptr(json_t) steered = json_deep_copy(json_object_get(mover, "request"));
     auto_request request;
 
@@ -112,7 +115,8 @@ static bool migrate(struct store *store, struct record *record, const char *site
 
     if (obstacle)
         return refuse(record, ERR_UNPLACEABLE, obstacle,
-                      !site && !names_empty(record->request.sites)
+                      !site && !names_empty(record->request.sites) &&
+                              !json_get_bool(mover, "storage_full")
                           ? _("--site can name one that it was not submitted for.")
                           : NULL,
                       error);

@@ -95,6 +95,8 @@ def test_an_upload_past_the_users_storage_is_refused_before_it_begins(centre):
     (user.folder / "large").write_bytes(os.urandom(4 * MIB))
     error = refusal(user, "submit", "--", "wc", "large")
     assert error["code"] == "over_limit" and "at most 3M" in error["text"]
+    wordy = {"command": ["true"], "env": {"NOTES": "x" * 50000}}
+    assert user.client.request("POST", "/v1/jobs", {"jobs": [wordy] * 63}).code == "over_limit"
     assert user.json("limits")["stored_bytes"] == 0
     codes = [user.client.request("POST", "/v1/chunks", bundle(os.urandom(MIB))).code
              for _ in range(4)]
@@ -102,14 +104,22 @@ def test_an_upload_past_the_users_storage_is_refused_before_it_begins(centre):
     assert user.json("limits")["stored_bytes"] == 3 * MIB
 
 
+def is_full(centre, user):
+    return centre.sql("SELECT storage_full_since FROM gridspan.members WHERE name = %s",
+                      user.name) != [(None,)]
+
+
 def test_results_past_the_users_storage_are_kept_and_their_other_jobs_wait(centre):
     user = limited(centre, "--max-storage", "1M")
     site = PlayedSite(centre, "storing")
+    other = PlayedSite(centre, "spare")
     first, second = submit(user.client, 2, {"hold": True}, sites=[site.name])
+    movable = submit(user.client, spec={"checkpoint": {"files": ["state"]}}, sites=[other.name])
+    other.start(movable)
     user.grid("release", first)
     site.end(first, outputs=file_set(result=b"x" * 2 * MIB))
-    until(lambda: centre.sql("SELECT storage_full FROM gridspan.members WHERE name = %s",
-                             user.name) == [(True,)])
+    until(lambda: is_full(centre, user))
+    assert "would not start again" in refusal(user, "migrate", movable, "--site", site.name)["text"]
     user.grid("release", second)
     site.order_for(submit(centre.admin, sites=[site.name]))
     assert second not in site.orders
@@ -119,6 +129,24 @@ def test_results_past_the_users_storage_are_kept_and_their_other_jobs_wait(centr
     user.grid("fetch", first)
     assert len(contents(user.folder)["result"]) == 2 * MIB
     user.grid("discard", first)
+    site.order_for(second)
+
+
+def test_jobs_go_on_although_their_inputs_take_nearly_all_the_users_storage(centre):
+    user = limited(centre, "--max-storage", "1M")
+    site = PlayedSite(centre, "nearly")
+    inputs = user.client.post("/v1/filesets", file_set(mesh=os.urandom(MIB * 70 // 100)))["id"]
+    first, second = submit(user.client, 2, {"hold": True, "inputs": inputs}, sites=[site.name])
+    submit(user.client, 5, {"hold": True, "env": {"NOTES": "x" * 50000}})
+    user.grid("release", first)
+    site.end(first, outputs=file_set(result=b"x" * MIB))
+    until(lambda: is_full(centre, user))
+    user.grid("release", second)
+    user.grid("discard", first)
+    until(lambda: 0.9 * MIB < user.client.get("/v1/limits")["stored_bytes"] < MIB)
+    assert is_full(centre, user)
+    centre.sql("UPDATE gridspan.members SET storage_full_since = now() - interval '1min'"
+               " WHERE name = %s", user.name)
     site.order_for(second)
 
 

@@ -192,7 +192,7 @@ def test_discard_frees_a_users_own_finished_jobs_and_spares_anothers_copy(story,
     assert story.stored() > 0
     story.user.grid("discard", "--all")
     assert [story.expired(mine), story.expired(live), other.expired(theirs)] == [True, False, False]
-    story.user.grid("discard", mine)
+    assert "needs the change" in story.user.grid("discard", mine).stderr
     story.age(2)
     assert story.stored() == 0
     other.user.grid("fetch", theirs)

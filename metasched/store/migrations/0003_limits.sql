@@ -6,8 +6,8 @@ ALTER TABLE members
     ADD max_storage_mib bigint,
     ADD max_connections bigint,
     ADD max_request_rate bigint,
-    ADD storage_full boolean NOT NULL DEFAULT false; -- so none of their jobs starts
-CREATE INDEX ON members (id) WHERE storage_full;
+    ADD storage_full_since timestamptz; -- while it is, none of their jobs starts
+CREATE INDEX ON members (id) WHERE storage_full_since IS NOT NULL;
 
 -- What a user has at the centre is the sum of their rows. Each connection changes only its own,
 -- so that one user's transactions do not wait for each other. Those of ended ones go into row 0.
