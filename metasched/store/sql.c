@@ -56,7 +56,7 @@ void sql_explain(const struct store *store, const PGresult *result, GError **err
 
 static PGresult *checked(const struct store *store, PGresult *result, GError **error)
 {
-    if (PQresultStatus(result) <= PGRES_TUPLES_OK)
+    if (PQresultStatus(result) == PGRES_COMMAND_OK || PQresultStatus(result) == PGRES_TUPLES_OK)
         return result;
     sql_explain(store, result, error);
     PQclear(result);

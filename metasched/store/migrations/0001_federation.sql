@@ -112,9 +112,16 @@ CREATE TABLE members (
     revoked boolean NOT NULL DEFAULT false,
     certified_from timestamptz NOT NULL DEFAULT now(), -- earlier certificates are void
     created_at timestamptz NOT NULL DEFAULT now(),
-    removed_at timestamptz
+    removed_at timestamptz,
+    -- Null: as the federation's setting says.
+    max_waiting_jobs bigint,
+    max_storage_mib bigint,
+    max_connections bigint,
+    max_request_rate bigint,
+    storage_full_since timestamptz -- while it is, none of their jobs starts
 );
 CREATE UNIQUE INDEX members_name ON members (kind, name) WHERE removed_at IS NULL;
+CREATE INDEX ON members (id) WHERE storage_full_since IS NOT NULL;
 
 -- A restricted queue, or an account besides their own, that a user may submit to.
 CREATE TABLE grants (
@@ -177,7 +184,8 @@ CREATE TABLE sites (
     started_at timestamptz, -- when it last reported an attempt's start
     doubted_until timestamptz, -- it showed room, and has started nothing since
     heard_at timestamptz,
-    reported_at timestamptz
+    reported_at timestamptz,
+    silent_since timestamptz -- while it is; what abandon_after_s counts from
 ) WITH (fillfactor = 30);
 
 -- As reported, without the ledger.
@@ -264,6 +272,7 @@ CREATE TABLE reservation_events (
     detail text,
     PRIMARY KEY (reservation_id, id)
 );
+CREATE INDEX ON reservation_events (at);
 
 -- One version of a template. A job keeps what was made of it, and does not refer to it.
 CREATE TABLE applications (
@@ -281,6 +290,8 @@ CREATE TABLE chunks (
     data bytea NOT NULL
 );
 ALTER TABLE chunks ALTER data SET STORAGE EXTERNAL;
+-- The room of removed chunks is soon used again.
+ALTER TABLE chunks SET (toast.autovacuum_vacuum_scale_factor = 0.01);
 
 -- Who has shown that they have a chunk's contents. Knowing its hash grants nothing.
 CREATE TABLE chunk_holders (
@@ -288,20 +299,25 @@ CREATE TABLE chunk_holders (
     hash text NOT NULL REFERENCES chunks,
     PRIMARY KEY (member_id, hash)
 );
+CREATE INDEX ON chunk_holders (hash);
 
 CREATE TABLE file_sets (
     id text PRIMARY KEY, -- the hash of its owner and its manifest
     member_id bigint NOT NULL REFERENCES members,
     manifest json NOT NULL,
     streams jsonb NOT NULL, -- the manifest's stdout and stderr, by kind
-    created_at timestamptz NOT NULL DEFAULT now()
+    created_at timestamptz NOT NULL DEFAULT now(),
+    bytes bigint NOT NULL, -- of its files
+    manifest_bytes integer GENERATED ALWAYS AS (octet_length(manifest::text)) STORED
 );
 
 CREATE TABLE file_set_chunks (
     file_set text NOT NULL REFERENCES file_sets,
     hash text NOT NULL REFERENCES chunks,
+    member_id bigint NOT NULL, -- the set's
     PRIMARY KEY (file_set, hash)
 );
+CREATE INDEX ON file_set_chunks (hash, member_id);
 
 -- What the user asked for.
 CREATE TABLE jobs (
@@ -325,12 +341,20 @@ CREATE TABLE jobs (
     has_parents boolean GENERATED ALWAYS AS (spec ?| '{dependencies,parent_inputs}') STORED,
     takes_files boolean GENERATED ALWAYS AS (spec ? 'parent_inputs') STORED,
     submitted_at timestamptz NOT NULL DEFAULT now(),
+    abandon_after_s bigint GENERATED ALWAYS AS ((spec->>'abandon_after_s')::bigint) STORED,
+    checkpoint_grace_s bigint -- null: it makes no checkpoints
+        GENERATED ALWAYS AS ((spec->'checkpoint'->>'grace_s')::bigint) STORED,
+    expired_at timestamptz, -- when its files, script and variables were removed
+    script_bytes integer GENERATED ALWAYS AS (
+        coalesce(octet_length(spec->>'script'), octet_length(spec->>'script_base64'), 0)
+        + coalesce(octet_length(nullif(spec->'env', '{}')::text), 0)) STORED,
     UNIQUE (user_id, key)
 );
 CREATE SEQUENCE job_ids OWNED BY jobs.id;
 CREATE INDEX ON jobs (user_id, id);
 CREATE INDEX ON jobs (user_id, name);
 CREATE INDEX ON jobs (reservation_id) WHERE reservation_id IS NOT NULL;
+CREATE INDEX ON jobs (inputs) WHERE inputs IS NOT NULL;
 
 CREATE TABLE arrays (
     job_id bigint PRIMARY KEY REFERENCES jobs,
@@ -370,7 +394,8 @@ CREATE TABLE elements (
                                          'completed', 'failed', 'timeout', 'cancelled')),
     -- What is wanted once the live attempt has ended.
     wish text NOT NULL DEFAULT 'none' CHECK (wish IN ('none', 'hold', 'requeue', 'cancel',
-                                                      'preempt', 'expire', 'unreserve')),
+                                                      'preempt', 'expire', 'unreserve',
+                                                      'migrate')),
     reason text,
     revision bigint NOT NULL DEFAULT 0,
     attempts integer NOT NULL DEFAULT 0,
@@ -394,6 +419,13 @@ CREATE TABLE elements (
 
     own_request jsonb, -- an element's, in place of its array's
     own_priority integer,
+    -- The latest that is whole, until the job completes. The rest counts only beside it.
+    checkpoint text REFERENCES file_sets,
+    checkpoint_attempt integer,
+    checkpoint_number integer, -- within that attempt
+    checkpoint_at timestamptz,
+    -- Fields that replace those of its request, from a migration until its next start.
+    course jsonb NOT NULL DEFAULT '{}',
     PRIMARY KEY (job_id, element)
 );
 CREATE INDEX jobs_listed ON elements (job_id) WHERE element = -1;
@@ -402,6 +434,8 @@ CREATE INDEX elements_by_state ON elements (job_id, state, element) WHERE elemen
 CREATE INDEX elements_in_line ON elements (job_id, gate, own_priority DESC NULLS LAST, element)
     WHERE element <> -1 AND state = 'pending';
 CREATE INDEX elements_unfinished ON elements (job_id, element) WHERE finished_at IS NULL;
+CREATE INDEX ON elements (checkpoint) WHERE checkpoint IS NOT NULL;
+CREATE INDEX ON elements (handed) WHERE handed IS NOT NULL;
 
 -- An attempt is live until it has an outcome.
 CREATE TABLE attempts (
@@ -461,6 +495,7 @@ CREATE TABLE attempts (
     cpu_ms bigint,
     outputs text REFERENCES file_sets,
     output_error text,
+    checkpoint_error text,
 
     FOREIGN KEY (job_id, element) REFERENCES elements,
     UNIQUE (job_id, element, number)
@@ -472,6 +507,7 @@ CREATE INDEX ON attempts (queued_at) WHERE queued_at IS NOT NULL;
 CREATE INDEX ON attempts (site_id, recalled_at) WHERE recalled_at IS NOT NULL;
 CREATE INDEX ON attempts (yields_to) WHERE yields_to IS NOT NULL;
 CREATE INDEX ON attempts (outputs) WHERE outputs IS NOT NULL;
+CREATE INDEX ON attempts (handed) WHERE handed IS NOT NULL;
 
 -- What the sites have told of the time that the last recovery lacks.
 CREATE TABLE recovered_runs (
@@ -558,6 +594,45 @@ CREATE UNLOGGED TABLE questions (
     taken boolean NOT NULL DEFAULT false,
     answer json
 );
+
+-- What a user has at the centre is the sum of their rows. Each connection changes only its own,
+-- so that one user's transactions do not wait for each other. Those of ended ones go into row 0.
+CREATE TABLE user_totals (
+    user_id bigint NOT NULL,
+    backend integer NOT NULL,
+    waiting_jobs bigint NOT NULL,
+    stored_bytes bigint NOT NULL,
+    PRIMARY KEY (user_id, backend)
+) WITH (fillfactor = 30);
+
+-- A finished job, for as long as more is kept of it than accounting needs.
+CREATE TABLE remains (
+    job_id bigint PRIMARY KEY,
+    stage text NOT NULL DEFAULT 'whole' CHECK (stage IN ('whole', 'releasing', 'history')),
+    since timestamptz NOT NULL DEFAULT now(), -- when the centre learnt of its end, or later
+    next_element integer NOT NULL DEFAULT -2 -- those below it have let go of their files
+);
+CREATE INDEX ON remains (stage, since);
+
+-- Sets that nothing may need: a row for each upload, and for each reference that was dropped.
+CREATE TABLE loose_sets (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    file_set text NOT NULL,
+    uploaded_at timestamptz, -- while such a row stands, the set does
+    used_at timestamptz, -- the uploads until then have served their purpose
+    since timestamptz NOT NULL DEFAULT '-infinity' -- it is looked at retention.uploads later
+);
+CREATE INDEX ON loose_sets (since);
+CREATE INDEX ON loose_sets (file_set, uploaded_at) WHERE uploaded_at IS NOT NULL;
+
+-- Likewise, chunks that a member has uploaded or had in a set.
+CREATE TABLE loose_chunks (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    member_id bigint NOT NULL,
+    hash text NOT NULL,
+    since timestamptz NOT NULL DEFAULT '-infinity'
+);
+CREATE INDEX ON loose_chunks (since);
 
 CREATE FUNCTION job_id_text(job_id bigint, element integer) RETURNS text LANGUAGE sql IMMUTABLE
     RETURN CASE WHEN element < 0 THEN job_id::text ELSE job_id::text || '_' || element::text END;
@@ -650,3 +725,49 @@ CREATE FUNCTION may_use(reservation reservations, who bigint) RETURNS boolean LA
         WITH RECURSIVE above AS (SELECT account_id AS id FROM members WHERE id = who
                                  UNION SELECT parent_id FROM accounts JOIN above USING (id))
         SELECT FROM above WHERE reservation.shared_accounts @> to_jsonb(id));
+
+-- Whichever statement changes jobs, their users' totals, their remains and loose sets follow.
+CREATE FUNCTION follow_elements() RETURNS trigger LANGUAGE plpgsql
+SET search_path FROM CURRENT AS $$ BEGIN
+    WITH change AS (
+        SELECT job_id, sum(sign * (state IN ('pending', 'held'))::int) AS waiting,
+               sum(sign * (finished_at IS NOT NULL)::int) AS finished
+        FROM (SELECT -1 AS sign, job_id, state, finished_at FROM earlier WHERE element = -1
+              UNION ALL SELECT 1, job_id, state, finished_at FROM later WHERE element = -1) sides
+        GROUP BY job_id),
+    ended AS (INSERT INTO remains (job_id) SELECT job_id FROM change WHERE finished > 0
+              ON CONFLICT (job_id) DO UPDATE SET since = now()),
+    revived AS (DELETE FROM remains
+                WHERE job_id = ANY (ARRAY(SELECT job_id FROM change WHERE finished < 0))),
+    checkpoints AS (
+        SELECT job_id, checkpoint, sum(sign) AS gained, max(checkpoint_at) AS used_at
+        FROM (SELECT -1 AS sign, job_id, checkpoint, checkpoint_at FROM earlier
+              UNION ALL SELECT 1, job_id, checkpoint, checkpoint_at FROM later) sides
+        WHERE checkpoint IS NOT NULL GROUP BY job_id, checkpoint HAVING sum(sign) <> 0),
+    dropped AS (INSERT INTO loose_sets (file_set, used_at)
+                SELECT checkpoint, used_at FROM checkpoints WHERE gained < 0
+                UNION ALL SELECT handed, NULL FROM (SELECT handed FROM earlier
+                    WHERE handed IS NOT NULL EXCEPT SELECT handed FROM later) unhanded)
+    INSERT INTO user_totals AS t
+    SELECT (SELECT user_id FROM jobs WHERE id = job_id), pg_backend_pid(), sum(waiting), sum(bytes)
+    FROM (SELECT job_id, waiting, 0 AS bytes FROM change WHERE waiting <> 0
+          UNION ALL SELECT job_id, 0, gained * (SELECT bytes + manifest_bytes FROM file_sets
+                                                WHERE id = checkpoint) FROM checkpoints) amounts
+    GROUP BY 1
+    ON CONFLICT (user_id, backend)
+    DO UPDATE SET waiting_jobs = t.waiting_jobs + excluded.waiting_jobs,
+                  stored_bytes = t.stored_bytes + excluded.stored_bytes;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER follow AFTER UPDATE ON elements REFERENCING OLD TABLE earlier NEW TABLE later
+    FOR EACH STATEMENT EXECUTE FUNCTION follow_elements();
+
+-- The job itself if it has expired, or else a parent that has, and whose files it is to be given.
+CREATE FUNCTION expired_source(job bigint) RETURNS TABLE (source bigint, removed_at timestamptz)
+LANGUAGE sql STABLE ROWS 1 BEGIN ATOMIC
+    SELECT j.* FROM (SELECT job AS id UNION ALL SELECT parent_job FROM dependencies
+                     WHERE job_id = job AND hands_files) needed,
+        LATERAL (SELECT id, expired_at FROM jobs WHERE id = needed.id OFFSET 0) j
+    WHERE expired_at IS NOT NULL LIMIT 1;
+END;
