@@ -20,6 +20,7 @@ from relay import BROKEN
 from workload import Workload
 from world import World
 
+TELL_EVERY_S = 15
 SHOWN = 10  # findings of each kind
 
 
@@ -57,12 +58,15 @@ def say(text: str) -> None:
 def settle(world: World, workload: Workload, patience_s: int) -> list[str]:
     """Waits for as long as things get better, and returns what is left."""
     left, least = ["the centre does not answer"], sys.maxsize
-    deadline = time.monotonic() + patience_s
+    deadline, told_at = time.monotonic() + patience_s, time.monotonic()
     while left and time.monotonic() < deadline:
         with contextlib.suppress(AssertionError, psycopg2.Error, *BROKEN):
             left = evidence.leftovers(world)
         if (unfinished := workload.unfinished()) is not None and unfinished < least:
             least, deadline = unfinished, time.monotonic() + patience_s
+        if left and time.monotonic() > told_at + TELL_EVERY_S:
+            told_at = time.monotonic()
+            say(f"Still waiting: {'; '.join(left)}"[:300])
         for site in world.sites.values():
             if site.slurm:
                 resume_nodes(site)

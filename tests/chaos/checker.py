@@ -123,9 +123,9 @@ def check_state(case: Case) -> Iterator[str]:
     elif not job.requeue and said["state"] in ("failed", "cancelled") and (
             outcome in ("lost", "evicted") or (outcome == "cancelled" and job.queue != "rush")):
         return
-    elif outcome == "timeout" and all(case.was_hit(case.attempts[-1], f"kill {process}")
-                                      for process in ("slurmstepd", "runner")):
-        return  # Slurm lists it as running until its time limit, and nothing says otherwise
+    elif outcome == "timeout" and case.was_hit(case.attempts[-1], "kill slurmstepd") and (
+            said["exit_code"], said["signal"]) == (None, None):
+        return  # its runner left no result either, and Slurm listed it as running until its limit
     elif outcome in ("completed", "failed"):
         yield from check_result(case)
     else:
