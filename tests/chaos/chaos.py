@@ -172,6 +172,8 @@ def main() -> None:
                 if not options.sabotage:
                     os.environ["GRIDSPAN_KEEP"] = "1"
                     say(f"The logs and every job's record are kept in {lab.top}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     finally:
         harness.scratch.remove_all()
     if options.json:
