@@ -106,7 +106,8 @@ static bool tell_line(const struct telling *telling, const char *text, GError **
 
     json_object_set(summary, "token", json_object_get(line, "token"));
     return !summary || !past_run_from_json(summary, &run, NULL) ||
-           run.at < telling->history->since || tell(telling, past_run_to_json(&run), error);
+           run.at < telling->history->since || g_strcmp0(run.user, PROBE_USER) == 0 ||
+           tell(telling, past_run_to_json(&run), error);
 }
 
 static bool tell_file(const struct telling *telling, const char *path, GError **error)

@@ -2,15 +2,17 @@
 import contextlib
 import gzip
 import itertools
+import json
 import os
 import random
 import subprocess
+import time
 
 import pytest
 from harness import program, run, size, until
 from harness.played import PlayedSite, file_set, submit
 from harness.postgres import query, tool
-from reserve_support import await_reservation, reserve
+from reserve_support import await_reservation, iso, reserve
 from site_support import GATE, READY, Site
 
 TALLY = 'echo "$GRID_JOB_ID" >>"$MARKS/runs"; '
@@ -133,7 +135,11 @@ def test_after_a_restore_nothing_runs_again_and_what_still_runs_goes_on(centre, 
     elsewhere = late.start(TALLY + READY + GATE + "echo late")
     until(lambda: len(site.history()) == 4)
     site.gateway.stop()
-    runs = site.mark("runs")
+    runs, now = site.mark("runs"), iso(time.time())
+    (site.gateway.dir / f"journal/history-{now[:7]}").write_text("".join(
+        json.dumps({"token": os.urandom(16).hex(), "retired": {
+            "job": job, "attempt": 1, "user": name, "outcome": "failed", "at": now}}) + "\n"
+        for job, name in [(never_ran, "_probe"), (last_id, "una")]) + '{"token": "cut sh')
 
     restore(centre, path)
     site.act("release", never_ran)
@@ -142,7 +148,7 @@ def test_after_a_restore_nothing_runs_again_and_what_still_runs_goes_on(centre, 
     site.gateway.start()
     assert {run["job"]: (run["outcome"], run["verdict"]) for run in compared(centre)} == {
         ends_since: ("completed", "held"), ran_since: ("completed", "held"),
-        forgotten: ("completed", "unknown_job"),
+        forgotten: ("completed", "unknown_job"), last_id: ("failed", "unknown_job"),
         **{job: (None, "kept")
            for job in (runs_on, starts_since, new, f"{array}_3", f"{array}_5", elsewhere)}}
     assert "ended as completed" in user.job(ran_since)["reason"]
