@@ -34,7 +34,7 @@ bool checkpointing_check(const struct checkpointing *checkpointing, GError **err
 
     if (!checkpointing->files && !signal && !checkpointing->grace_s)
         return true;
-    if (names_empty(checkpointing->files)) {
+    if (!checkpointing->files || !checkpointing->files[0]) {
         error_set(error, ERR_INVALID_INPUT, _("the job's checkpoint has no files"));
         error_hint(error, _("Name them with --checkpoint."));
         return false;
