@@ -69,10 +69,12 @@ def test_users_and_sites_follow_the_centre_to_another_url(lab, centre, site):
 def test_the_authority_is_replaced_and_only_who_stayed_away_needs_an_invitation(centre, site):
     job, absent = site.start(READY + GATE + "echo trusted"), centre.add_user("abe")
     stale = centre.add_user("sam").client
+    earlier = centre.invite_user("ida")
     centre.metasched("authority", "replace")
     until(lambda: site.user.grid("whoami") and
           authorities(centre)[0]["holders"] == ["user abe", "user olga", "user sam"])
     assert stale.get("/v1/whoami")["name"] == "sam"
+    assert centre.login(earlier).json("whoami")["name"] == "ida"
     assert "user abe" in centre.metasched("authority", "retire", status=1).stderr
 
     centre.metasched("authority", "retire", "--force")

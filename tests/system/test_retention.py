@@ -174,8 +174,8 @@ def test_only_the_latest_checkpoint_stays_until_its_job_expires(story):
 def test_no_job_expires_within_a_day_of_a_restore(story, centre):
     job = story.finished(b"from an old backup")
     story.client.post("/v1/chunks", bundle(b"goes in the same round"))
-    centre.sql("INSERT INTO gridspan.recoveries (epoch, since, compared_at, lost_ids)"
-               " VALUES (0, now(), now(), 'empty');"
+    centre.sql("INSERT INTO gridspan.recoveries (epoch, since, compared_at, first_job)"
+               " VALUES (0, now(), now(), 1);"
                "UPDATE gridspan.remains SET since = '2001-01-01' WHERE job_id = %s;"
                "UPDATE gridspan.loose_chunks SET since = '2001-01-01'", job)
     until(lambda: not story.has(b"goes in the same round"))
