@@ -3,8 +3,6 @@
 
 #include "common/command.h"
 
-typedef int command_runner(const struct command *command, int argc, char **argv, GError **error);
-
 command_runner login_run, whoami_run, limits_run;
 command_runner submit_run, inspect_run, modify_run;
 command_runner jobs_run, show_run, wait_run, logs_run, fetch_run, why_run, discard_run;

@@ -3,6 +3,9 @@
 
 #include "common/error.h"
 
+struct command;
+typedef int command_runner(const struct command *command, int argc, char **argv, GError **error);
+
 struct command {
     const char *name;
     const char *arguments; /* for the usage line, such as "ID..." */
@@ -11,7 +14,7 @@ struct command {
 
     /* argv[0] is the command's name. Returns the exit status; or sets `error`, which is printed,
      * and returns COMMAND_FAILED for the error's own exit status. */
-    int (*run)(const struct command *command, int argc, char **argv, GError **error);
+    command_runner *run;
 
     /* In place of `run`: further commands, ended by one without a name. */
     const struct command *children;

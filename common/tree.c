@@ -5,8 +5,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+bool fd_await(int fd, int wait_ms)
+{
+    return poll(&(struct pollfd){fd, POLLIN}, 1, wait_ms) > 0;
+}
 
 void fd_close(int *fd)
 {

@@ -25,6 +25,9 @@ int tree_open_file(int root, const char *path, GError **error);
 bool fd_write_all(int fd, const void *data, size_t size);
 ssize_t fd_read_at(int fd, void *data, size_t size, off_t offset);
 
+/* Whether it is readable, or becomes so within `wait_ms`. */
+bool fd_await(int fd, int wait_ms);
+
 /* `auto_fd fd = open(...)` closes at the end of the scope, keeping errno. */
 void fd_close(int *fd);
 #define auto_fd __attribute__((cleanup(fd_close))) int

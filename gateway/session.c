@@ -155,13 +155,13 @@ static void finish_call(struct task *base, const GError *error)
     else if (reply && !take_hello(session, reply, &misread))
         error = misread;
     set_outage(session, error);
-    /* The site's admin may have joined it again. */
-    if (error)
+    if (error) {
+        /* The site's admin may have joined it again. */
         clients_reload(base->gateway->clients);
-    if (error)
         call_after(session, error_is_transient(error) ? RETRY_AWAY_MS : RETRY_REFUSED_MS);
-    else
+    } else {
         call_after(session, gateway_commit(base->gateway) ? 0 : RETRY_REFUSED_MS);
+    }
 }
 
 static gboolean call_next(void *data)

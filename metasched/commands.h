@@ -3,8 +3,6 @@
 
 #include "common/command.h"
 
-typedef int command_runner(const struct command *command, int argc, char **argv, GError **error);
-
 command_runner run_api, run_scheduler; /* serve.c */
 command_runner run_init, run_invite, run_url, run_authority_list, run_authority_replace,
     run_authority_retire;                            /* identity.c */

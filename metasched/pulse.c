@@ -3,9 +3,9 @@
 #include "metasched/pulse.h"
 
 #include "common/log.h"
+#include "common/tree.h"
 #include "common/units.h"
 
-#include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -76,7 +76,7 @@ static void *keep_beating(void *data)
         late_at = g_get_monotonic_time() + LATE_MS * G_TIME_SPAN_MILLISECOND;
         if (steady == STEADY_BEATS)
             could_fence = fence(pulse->store, could_fence);
-    } while (poll(&(struct pollfd){pulse->stop, POLLIN}, 1, beaten ? HEARTBEAT_MS : RETRY_MS) <= 0);
+    } while (!fd_await(pulse->stop, beaten ? HEARTBEAT_MS : RETRY_MS));
     if (beaten)
         service_sign_off(pulse->store, NULL);
     return NULL;

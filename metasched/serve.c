@@ -8,7 +8,6 @@
 #include "metasched/scheduler/scheduler.h"
 #include "metasched/setup.h"
 
-#include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
@@ -28,15 +27,10 @@ static int open_stop(void)
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-static bool told_to_stop(int stop, int wait_ms)
-{
-    return poll(&(struct pollfd){stop, POLLIN}, 1, wait_ms) > 0;
-}
-
 /* Waits for a database that is away. Returns NULL without an error if told to stop. */
 static struct centre *await_centre(struct store *store, int stop, GError **error)
 {
-    for (bool first = true; !told_to_stop(stop, first ? 0 : RETRY_MS); first = false) {
+    for (bool first = true; !fd_await(stop, first ? 0 : RETRY_MS); first = false) {
         struct centre *centre = store_connect(store, error) ? centre_load(store, error) : NULL;
 
         store_disconnect(store);

@@ -3,6 +3,7 @@
 #include "metasched/scheduler/scheduler.h"
 
 #include "common/log.h"
+#include "common/tree.h"
 #include "metasched/engine/desk.h"
 #include "metasched/policies/lineup.h"
 #include "metasched/scheduler/agenda.h"
@@ -15,8 +16,6 @@
 #include "metasched/store/sites.h"
 #include "metasched/store/supply.h"
 #include "metasched/store/wake.h"
-
-#include <poll.h>
 
 enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250 };
 
@@ -103,11 +102,6 @@ static struct past_usage learn_end(const struct ended_run *run, void *context)
     return engine_charge(engine_now(context), &run->job, run->size, run->start, run->end);
 }
 
-static bool told_to_stop(int stop, int wait_ms)
-{
-    return poll(&(struct pollfd){stop, POLLIN}, 1, wait_ms) > 0;
-}
-
 /* `unfinished` says that the cycle may have stopped at its limit, or at a fence. */
 static bool run_cycle(struct store *store, struct mind *mind, bool *unfinished, GError **error)
 {
@@ -183,7 +177,7 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
     if (!wakes_listen(store, LISTENER_SCHEDULER, error))
         return false;
     log_info(NULL, NULL, "this scheduler leads");
-    while (!told_to_stop(stop, 0)) {
+    while (!fd_await(stop, 0)) {
         /* Time alone changes things too: jobs age, and runs become old enough to give way. */
         const bool slow = g_get_monotonic_time() >= next_sweep;
 
@@ -241,6 +235,6 @@ bool scheduler_run(struct store *store, const char *plugin_folder, int stop,
         last_news = news;
         if (failure)
             store_disconnect(store);
-    } while (!told_to_stop(stop, RETRY_MS));
+    } while (!fd_await(stop, RETRY_MS));
     return true;
 }

@@ -9,6 +9,7 @@
 #include "metasched/store/members.h"
 #include "metasched/store/orders.h"
 #include "metasched/store/records.h"
+#include "metasched/store/recovery.h"
 #include "metasched/store/reports.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/submit.h"
@@ -48,13 +49,21 @@ static bool save_runs(struct store *store, int64_t site, const GArray *runs, GEr
         "ij", site, rows);
 }
 
+static bool owes_history(const json_t *site)
+{
+    const char *comparison = json_get_text(site, "comparison");
+
+    return comparison && !g_str_equal(comparison, "told") &&
+           g_strcmp0(json_get_text(site, "paused"), recovery_pause_reason()) == 0;
+}
+
 bool comparison_hear(struct store *store, const struct member *site, int64_t session,
                      const GArray *runs, bool last, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
     g_autoptr(json_t) row = transaction ? session_lock(store, site->id, session, error) : NULL;
 
-    if (!json_get_bool(row, "owes_history"))
+    if (!owes_history(row))
         return row != NULL;
     return save_runs(store, site->id, runs, error) &&
            sql_run(store, error,

@@ -1,6 +1,7 @@
 /* Each change raises the federation's revision, which the API processes watch. */
 #include "metasched/store/federation.h"
 
+#include "metasched/store/recovery.h"
 #include "metasched/store/schema.h"
 #include "metasched/store/sql.h"
 
@@ -42,7 +43,7 @@ json_t *federation_open(struct store *store, GError **error)
                       "")
             : NULL;
 
-    return row && transaction_commit(transaction, error) && schema_check(store, error)
+    return row && transaction_commit(transaction, error) && lineage_check(store, error)
                ? g_steal_pointer(&row)
                : NULL;
 }

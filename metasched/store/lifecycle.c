@@ -234,7 +234,7 @@ bool lifecycle_found_at(struct record *record, const char *site, int number)
     const struct request *request = &record->request;
 
     /* The site would be sent the job's script and credentials, on its word alone. */
-    if ((request->sites && *request->sites && !names_have(request->sites, site)) ||
+    if ((!names_empty(request->sites) && !names_have(request->sites, site)) ||
         !record_apply(record, EVENT_FOUND, site, NULL))
         return false;
     record->attempts = MAX(record->attempts + 1, number);

@@ -17,10 +17,9 @@ static json_t *lock_site(struct store *store, int64_t site, GError **error)
         store, error,
         "SELECT journal, session, report_number, orders_sent, orders_acknowledged, paused,"
         " stopping, silent, (status->'memory_mib_per_cpu')::bigint AS memory_mib_per_cpu,"
-        " adopted, parts_order, resumes, (SELECT epoch FROM federation), comparison,"
-        " comparison <> 'told' AND paused = $2 AS owes_history"
+        " adopted, parts_order, resumes, (SELECT epoch FROM federation), comparison"
         " FROM sites WHERE id = $1 FOR NO KEY UPDATE",
-        "is", site, recovery_pause_reason());
+        "i", site);
 }
 
 json_t *session_lock(struct store *store, int64_t site, int64_t session, GError **error)
