@@ -19,6 +19,7 @@ def centre(lab):
     """Knows of two database hosts, and has the replica first."""
     centre = lab.centre()
     centre.replica = lab.postgres(primary=centre.postgres)
+    lab.callback(centre.stop)  # before the replica, for which a last commit would wait
     centre.stop()
     centre.start(f"postgresql:///postgres?host={centre.replica.folder},{centre.postgres.folder}"
                  "&user=gridspan")
