@@ -5,7 +5,7 @@
 
 #include <malloc.h>
 
-enum { LARGE_JSON_BYTES = 4 << 20 };
+enum { LARGE_JSON_BYTES = 4 << 20, HTTP_OK = 200 };
 
 struct call *call_new(const struct centre *centre)
 {
@@ -13,7 +13,10 @@ struct call *call_new(const struct centre *centre)
 
     call->centre = centre;
     call->query = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    call->headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     call->body = g_byte_array_new();
+    call->reply_status = HTTP_OK;
+    call->reply_headers = g_ptr_array_new_with_free_func(g_free);
     return call;
 }
 
@@ -23,6 +26,8 @@ void call_free(struct call *call)
 
     g_free(call->parameter);
     g_hash_table_unref(call->query);
+    g_hash_table_unref(call->headers);
+    g_ptr_array_unref(call->reply_headers);
     g_byte_array_unref(call->body);
     json_decref(call->json);
     g_bytes_unref(call->reply);
@@ -52,6 +57,17 @@ bool reply_field(struct call *call, const char *field, json_t *json)
 bool reply_done(struct call *call)
 {
     return reply(call, json_object());
+}
+
+void reply_header(struct call *call, const char *name, const char *value)
+{
+    g_ptr_array_add(call->reply_headers, g_strdup(name));
+    g_ptr_array_add(call->reply_headers, g_strdup(value));
+}
+
+const char *request_header(const struct call *call, const char *name)
+{
+    return g_hash_table_lookup(call->headers, name);
 }
 
 bool call_park(struct call *call, enum topic_kind kind, int64_t id, int64_t wait_ms)

@@ -10,8 +10,9 @@ enum { CALL_MAX_IDS = 5000, DESCRIPTION_MAX_BYTES = 1000, SHARES_MAX = 100000000
 struct call {
     const struct centre *centre;
     const struct route *route;
-    char *parameter;   /* the {id} or {name} of its path */
-    GHashTable *query; /* of strings */
+    char *parameter;     /* the {id} or {name} of its path */
+    GHashTable *query;   /* of strings */
+    GHashTable *headers; /* likewise, with names in lower case */
     GByteArray *body;
     const struct certificate *certificate; /* verified; or NULL */
     int64_t arrived;                       /* on the monotonic clock */
@@ -25,6 +26,8 @@ struct call {
     /* Set by the handler, through the functions below. */
     GBytes *reply;
     const char *reply_type;
+    unsigned reply_status;    /* of a success */
+    GPtrArray *reply_headers; /* a name, then its value */
     struct topic topic;
     int64_t wait_until;
     int64_t question; /* see ask.h */
@@ -42,6 +45,12 @@ void call_free(struct call *call);
 bool reply(struct call *call, json_t *json);
 bool reply_field(struct call *call, const char *field, json_t *json);
 bool reply_done(struct call *call);
+
+/* It is sent with a failure too. */
+void reply_header(struct call *call, const char *name, const char *value);
+
+/* `name` is in lower case. NULL if the request has none. */
+const char *request_header(const struct call *call, const char *name);
 
 /* Returns true if the handler should return without a reply, to be run again when the topic wakes
  * or `wait_ms` after the request arrived. Returns false once that time has passed. */

@@ -102,6 +102,15 @@ static enum MHD_Result add_parameter(void *context, G_GNUC_UNUSED enum MHD_Value
     return call->failure ? MHD_NO : MHD_YES;
 }
 
+static enum MHD_Result add_header(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind,
+                                  const char *name, const char *value)
+{
+    struct call *call = context;
+
+    g_hash_table_insert(call->headers, g_ascii_strdown(name, -1), g_strdup(value));
+    return MHD_YES;
+}
+
 /* INT64_MAX if the headers do not tell. */
 static int64_t declared_length(struct MHD_Connection *connection)
 {
@@ -131,6 +140,7 @@ static void judge_headers(const struct service *service, struct exchange *exchan
 {
     struct call *call = exchange->call;
 
+    MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, call);
     exchange->declared_bytes = declared_length(connection);
     if (route_match(call, method, path, &call->failure) &&
         (call->route->roles & ROLE_NOBODY || verify_peer(call, connection, &call->failure)) &&
@@ -157,6 +167,9 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
     MHD_add_response_header(response, "Content-Type", call->reply_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, STAMP_HEADER, service->centre->stamp);
+    for (guint i = 0; i < call->reply_headers->len; i += 2)
+        MHD_add_response_header(response, call->reply_headers->pdata[i],
+                                call->reply_headers->pdata[i + 1]);
     if (call->failure && error_code(call->failure) == ERR_RATE_LIMITED) {
         MHD_add_response_header(response, "Retry-After", "1");
         /* A connection that is not counted for its user does not stay. */
@@ -166,7 +179,8 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
     throttle_add_reply(dispatcher_throttle(service->dispatcher), seat, (int64_t)size);
     allow_transfer(service, connection, (int64_t)size);
     const enum MHD_Result queued = MHD_queue_response(
-        connection, call->failure ? error_http_status(call->failure) : MHD_HTTP_OK, response);
+        connection, call->failure ? error_http_status(call->failure) : call->reply_status,
+        response);
 
     MHD_destroy_response(response);
     return queued;
