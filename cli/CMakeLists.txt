@@ -7,14 +7,10 @@ add_library(cli STATIC
   files/delivery.c files/ignore.c files/listing.c files/stage.c files/target.c
   files/harvest.c
   reservations/reserve.c reservations/show.c reservations/timeline.c
-  script/dialect.c script/script.c script/slurm.c script/slurm_options.c script/slurm_readers.c
-  script/slurm_request.c
-  script/slurm_values.c script/flags.c script/home.c script/lsf.c script/lsf_requirements.c
-  script/pbs.c script/pbs_resources.c script/sge.c
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
   submit/graph.c submit/parents.c submit/singleton.c submit/submission.c submit/submit.c)
-target_sources(cli PRIVATE credentials.c submit/urls.c)
-target_link_libraries(cli PUBLIC common security)
+target_sources(cli PRIVATE credentials.c home.c submit/urls.c)
+target_link_libraries(cli PUBLIC script security)
 
 add_subdirectory(apps)
 add_subdirectory(compat)

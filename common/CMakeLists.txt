@@ -11,3 +11,5 @@ target_compile_definitions(common PUBLIC
 unit_test(units common)
 unit_test(output_name common)
 unit_test(calendar common)
+
+add_subdirectory(script)

@@ -286,6 +286,17 @@ json_t *spec_to_json(const struct spec *spec)
     return json;
 }
 
+json_t *spec_to_submission(const struct spec *spec, bool states_cpus)
+{
+    json_t *json = spec_to_json(spec);
+
+    if (!states_cpus) {
+        json_object_del(json_object_get(json, "request"), "cpus_per_task");
+        json_object_del(json_object_get(json, "request"), "cpus");
+    }
+    return json;
+}
+
 static GStrv read_env(struct reader *in)
 {
     json_t *object = reader_object(in, "env"), *value;
@@ -302,7 +313,7 @@ static GStrv read_env(struct reader *in)
     return env;
 }
 
-static GBytes *read_script(struct reader *in)
+GBytes *spec_read_script(struct reader *in)
 {
     const char *text = reader_text(in, "script", SPEC_MAX_SCRIPT_BYTES);
     GBytes *bytes = reader_bytes(in, "script_base64", SPEC_MAX_SCRIPT_BYTES);
@@ -344,7 +355,7 @@ struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GEr
     spec->command = reader_strings(&in, "command", SPEC_MAX_ARGUMENTS, SPEC_MAX_STRING_BYTES);
     read_flow(&in, unknown, spec);
     spec->application = json_incref(reader_object(&in, "application"));
-    spec->script = read_script(&in);
+    spec->script = spec_read_script(&in);
     spec->dialect = reader_enum(&in, "dialect", dialect_names, DIALECT_NONE);
     spec->shell = g_strdup(reader_text(&in, "shell", MANIFEST_MAX_PATH));
     spec->setup = reader_strings(&in, "setup", SPEC_MAX_SETUP_LINES, SPEC_MAX_SETUP_BYTES);

@@ -81,5 +81,11 @@ bool spec_check(const struct spec *spec, GError **error);
 /* The line in an entry of a spec's `setup`, if that is for the site; or else NULL. */
 const char *setup_line_for(const char *entry, const char *site);
 
+/* The field "script" or "script_base64"; NULL if there is neither. */
+GBytes *spec_read_script(struct reader *in);
+
+/* For /v1/jobs. Unless the job states its CPUs, they are left to its queue. */
+json_t *spec_to_submission(const struct spec *spec, bool states_cpus);
+
 json_t *spec_to_json(const struct spec *spec);
 struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GError **error);

@@ -82,6 +82,17 @@ static bool read_up_to(int fd, size_t limit, GString *text)
     return true;
 }
 
+bool text_accept(const char *path, GString *text, GError **error)
+{
+    if (g_str_has_prefix(text->str, "\xff\xfe") || g_str_has_prefix(text->str, "\xfe\xff")) {
+        error_set(error, ERR_INVALID_INPUT, _("\"%s\" is saved as UTF-16"), path);
+        error_hint(error, _("Save it as UTF-8."));
+        return false;
+    }
+    text_normalise(text);
+    return true;
+}
+
 GString *text_read_file(const char *path, size_t limit, GError **error)
 {
     auto_fd fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -97,13 +108,7 @@ GString *text_read_file(const char *path, size_t limit, GError **error)
         error_set(error, ERR_TOO_LARGE, _("\"%s\" is larger than the limit of %s"), path, most);
         return NULL;
     }
-    if (g_str_has_prefix(text->str, "\xff\xfe") || g_str_has_prefix(text->str, "\xfe\xff")) {
-        error_set(error, ERR_INVALID_INPUT, _("\"%s\" is saved as UTF-16"), path);
-        error_hint(error, _("Save it as UTF-8."));
-        return NULL;
-    }
-    text_normalise(text);
-    return g_steal_pointer(&text);
+    return text_accept(path, text, error) ? g_steal_pointer(&text) : NULL;
 }
 
 /* Insertions, deletions, changes and swaps of neighbours, whatever the case. */

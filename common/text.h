@@ -14,6 +14,9 @@ char *text_abridge(const char *text, size_t most);
 /* Drops a byte-order mark and turns CRLF into LF, in place. */
 void text_normalise(GString *text);
 
+/* The same for the contents of the file at `path`, which are refused if they are UTF-16. */
+bool text_accept(const char *path, GString *text, GError **error);
+
 /* Reads a text file that a person wrote ("-" is stdin) and normalises it. Refuses UTF-16, and a
  * file over `limit` bytes without reading the rest. */
 GString *text_read_file(const char *path, size_t limit, GError **error);

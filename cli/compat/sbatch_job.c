@@ -7,14 +7,14 @@
 #include "cli/compat/job_values.h"
 #include "cli/compat/notation.h"
 #include "cli/compat/tool.h"
+#include "cli/home.h"
 #include "cli/paths.h"
 #include "cli/query.h"
-#include "cli/script/home.h"
-#include "cli/script/slurm_readers.h"
 #include "cli/storage.h"
 #include "cli/submit/overrides.h"
 #include "cli/submit/singleton.h"
 #include "cli/submit/submission.h"
+#include "common/script/slurm_readers.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #include "cli/compat/sbatch_options.h"
 
 #include "cli/compat/arguments.h"
-#include "cli/script/slurm_options.h"
+#include "common/script/slurm_options.h"
 
 #include <stdio.h>
 

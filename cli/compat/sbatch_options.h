@@ -2,7 +2,7 @@
  * options mean is the business of the reader of #SBATCH lines. */
 #pragma once
 
-#include "cli/script/slurm.h"
+#include "common/script/slurm.h"
 
 enum submitter { SUBMITTER_SBATCH, SUBMITTER_SRUN };
 

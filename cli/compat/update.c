@@ -3,8 +3,8 @@
 
 #include "cli/compat/allocation.h"
 #include "cli/query.h"
-#include "cli/script/slurm_values.h"
 #include "common/command.h"
+#include "common/script/slurm_values.h"
 #include "common/units.h"
 
 enum kind {

@@ -2,11 +2,11 @@
  * two meet, a script of several tasks on each node keeps the size of its tasks. */
 #include "cli/submit/overrides.h"
 
-#include "cli/script/script.h"
 #include "cli/storage.h"
 #include "cli/submit/parents.h"
 #include "cli/submit/urls.h"
 #include "common/command.h"
+#include "common/script/script.h"
 #include "common/text.h"
 #include "common/units.h"
 

@@ -2,7 +2,7 @@
 #include "cli/submit/singleton.h"
 
 #include "cli/query.h"
-#include "cli/script/dialect.h"
+#include "common/script/dialect.h"
 
 static void depend_on(const json_t *parent, void *script)
 {

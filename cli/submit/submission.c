@@ -3,8 +3,8 @@
 
 #include "cli/credentials.h"
 #include "cli/files/stage.h"
+#include "cli/home.h"
 #include "cli/paths.h"
-#include "cli/script/home.h"
 #include "cli/storage.h"
 #include "cli/submit/app_job.h"
 #include "cli/submit/graph.h"
@@ -214,12 +214,8 @@ static void count_defaults(struct submission *submission, const struct spec *spe
 static bool append(struct submission *submission, const struct spec *spec, struct entry entry,
                    GError **error)
 {
-    json_t *job = spec_to_json(spec);
+    json_t *job = spec_to_submission(spec, entry.states_cpus);
 
-    if (!entry.states_cpus) {
-        json_object_del(json_object_get(job, "request"), "cpus_per_task");
-        json_object_del(json_object_get(job, "request"), "cpus");
-    }
     json_array_append_new(submission->jobs, job);
     count_defaults(submission, spec, entry.states_cpus);
     g_array_append_val(submission->entries, entry);

@@ -1,6 +1,6 @@
 /* Job scripts in the four dialects: what is read can be described, and what the client would send
  * is read the same by the centre. */
-#include "cli/script/script.h"
+#include "common/script/script.h"
 #include "common/stream_name.h"
 #include "tests/fuzz/fuzz.h"
 

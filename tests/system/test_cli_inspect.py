@@ -110,7 +110,7 @@ def test_what_cannot_be_read_is_refused_with_the_cause(user, text, cause):
 
 def test_every_option_of_the_real_sbatch_is_in_the_table(slurm):
     listed = re.findall(r"^ +(?:-(\w), )?--([\w-]+)", slurm.run("sbatch", "--help").stdout, re.M)
-    table = (ROOT / "cli/script/slurm_options.c").read_text()
+    table = (ROOT / "common/script/slurm_options.c").read_text()
     letters = dict(re.findall(r"""\{"([\w-]+)", (?:0|'(\w)'), """, table))
     assert len(listed) > 80
     for letter, name in listed:

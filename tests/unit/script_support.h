@@ -1,7 +1,7 @@
 /* Reading a script that has these directives, the first of them after SCRIPT_START. */
 #pragma once
 
-#include "cli/script/script.h"
+#include "common/script/script.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

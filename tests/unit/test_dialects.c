@@ -1,7 +1,7 @@
 /* Reading #PBS, #BSUB and #$ lines, and what all four dialects put in a spec. */
-#include "cli/script/lsf.h"
-#include "cli/script/pbs.h"
-#include "cli/script/sge.h"
+#include "common/script/lsf.h"
+#include "common/script/pbs.h"
+#include "common/script/sge.h"
 #include "common/stream_name.h"
 
 #define SCRIPT_START "#!/bin/bash\n"

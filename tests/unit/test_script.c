@@ -1,6 +1,6 @@
 /* Reading #SBATCH lines. */
-#include "cli/script/script.h"
-#include "cli/script/slurm_options.h"
+#include "common/script/script.h"
+#include "common/script/slurm_options.h"
 
 #define SCRIPT_START "#!/bin/sh\n#SBATCH "
 #include "tests/unit/script_support.h"

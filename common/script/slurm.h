@@ -1,7 +1,7 @@
 /* The Slurm dialect: #SBATCH lines, read as sbatch reads them. */
 #pragma once
 
-#include "cli/script/dialect.h"
+#include "common/script/dialect.h"
 
 /* In place of a line's number. */
 enum { LINE_OF_COMMAND = 0, LINE_OF_VARIABLE = -1 };

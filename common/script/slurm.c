@@ -1,8 +1,8 @@
 /* Reads #SBATCH lines word by word, as getopt would. */
-#include "cli/script/slurm.h"
+#include "common/script/slurm.h"
 
-#include "cli/script/slurm_options.h"
-#include "cli/script/slurm_request.h"
+#include "common/script/slurm_options.h"
+#include "common/script/slurm_request.h"
 #include "common/text.h"
 
 /* A place among the words of one directive. */

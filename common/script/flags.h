@@ -2,7 +2,7 @@
  * Engine. Each has a table, and a state of its own that begins with a struct reading. */
 #pragma once
 
-#include "cli/script/dialect.h"
+#include "common/script/dialect.h"
 
 enum stream { STREAM_OUT, STREAM_ERR, STREAMS };
 

@@ -1,7 +1,7 @@
 /* The names that a script has from its home cluster, and what the user's settings make of them. */
 #pragma once
 
-#include "cli/script/script.h"
+#include "common/script/script.h"
 #include "common/settings.h"
 
 /* The federation's queue or account for a home cluster's; NULL if the settings have none. `name`

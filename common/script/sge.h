@@ -1,7 +1,7 @@
 /* The Grid Engine dialect: #$ lines. */
 #pragma once
 
-#include "cli/script/flags.h"
+#include "common/script/flags.h"
 
 extern const struct flag_syntax sge_syntax;
 

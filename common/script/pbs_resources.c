@@ -1,5 +1,5 @@
 /* A chunk counts as a node. A request's nodes are all alike, so each is made as the largest. */
-#include "cli/script/pbs_resources.h"
+#include "common/script/pbs_resources.h"
 
 #include "common/units.h"
 

@@ -1,7 +1,7 @@
 /* LSF's small languages: the resource requirements of -R and the conditions of -w. */
 #pragma once
 
-#include "cli/script/flags.h"
+#include "common/script/flags.h"
 
 enum lsf_scope { LSF_PER_JOB, LSF_PER_HOST, LSF_PER_TASK };
 

@@ -1,7 +1,7 @@
 /* What each option of sbatch does to the header. A repeat replaces the earlier value. */
-#include "cli/script/slurm_readers.h"
+#include "common/script/slurm_readers.h"
 
-#include "cli/script/slurm_values.h"
+#include "common/script/slurm_values.h"
 #include "common/units.h"
 
 enum { DEFAULT_NICE = 100, DEFAULT_WARNING_S = 60, MAX_WARNING_S = 65535 };
@@ -156,7 +156,7 @@ bool sbatch_chdir(struct slurm_header *header, const char *value, G_GNUC_UNUSED 
 
 static bool read_output(struct slurm_header *header, char **field, const char *value)
 {
-    header->remark = directive_remark_on_output(value);
+    header->remark = directive_remark_on_output(header->script, value);
     return replace(field, g_strdup(value));
 }
 

@@ -1,5 +1,5 @@
 /* The table of sbatch's options: each is honoured, passed over with a note, or refused. */
-#include "cli/script/slurm_readers.h"
+#include "common/script/slurm_readers.h"
 
 static const char why_qos[] =
     N_("it belongs to the script's home cluster; `grid submit --queue` chooses a queue here");

@@ -1,7 +1,7 @@
 /* The LSF dialect: #BSUB lines. */
 #pragma once
 
-#include "cli/script/flags.h"
+#include "common/script/flags.h"
 
 extern const struct flag_syntax lsf_syntax;
 

@@ -1,5 +1,5 @@
 /* The sections [queues], [accounts] and [setup] of a user's settings. */
-#include "cli/script/home.h"
+#include "cli/home.h"
 
 #define ANY "*"
 

@@ -1,7 +1,7 @@
 /* The options of qsub in PBS Pro, OpenPBS and Torque, and what becomes of each. */
-#include "cli/script/pbs.h"
+#include "common/script/pbs.h"
 
-#include "cli/script/pbs_resources.h"
+#include "common/script/pbs_resources.h"
 
 struct pbs_header {
     struct reading reading;

@@ -1,7 +1,7 @@
 /* The options of bsub, and what becomes of each. */
-#include "cli/script/lsf.h"
+#include "common/script/lsf.h"
 
-#include "cli/script/lsf_requirements.h"
+#include "common/script/lsf_requirements.h"
 #include "common/units.h"
 
 /* 0 means "not stated". */

@@ -1,5 +1,5 @@
 /* Walks the words of directives through a table, and reads the values that dialects share. */
-#include "cli/script/flags.h"
+#include "common/script/flags.h"
 
 #include "common/units.h"
 
@@ -163,7 +163,9 @@ bool reading_name_stream(struct reading *reading, enum stream stream, const char
                              ? "^()(?:(~|\\$HOME)(?=/))?(.*)$"
                              : "^(?:([\\w.-]*):)?(?:(~|\\$HOME|\\$\\{HOME\\})(?=/|$))?(.*)$",
                          value);
-    g_autofree char *path = g_strconcat(*parts[2] ? g_get_home_dir() : "", parts[3], NULL);
+    const bool uploaded = reading->script->uploaded;
+    const char *home = uploaded ? "." : g_get_home_dir();
+    g_autofree char *path = g_strconcat(*parts[2] ? home : "", parts[3], NULL);
     g_autofree char *seen = g_canonicalize_filename(
         path, reading->script->folder && g_path_is_absolute(reading->script->folder)
                   ? reading->script->folder
@@ -181,13 +183,13 @@ bool reading_name_stream(struct reading *reading, enum stream stream, const char
     }
     if (pattern->len == 0 || g_str_has_suffix(path, "/"))
         g_string_append(pattern, in_folder);
-    else if (g_file_test(seen, G_FILE_TEST_IS_DIR))
+    else if (!uploaded && g_file_test(seen, G_FILE_TEST_IS_DIR))
         g_string_append_printf(pattern, "/%s", in_folder);
     g_free(reading->streams[stream]);
     reading->streams[stream] = g_string_free(pattern, false);
     reading_say(reading, NULL, HONOURED, *parts[1] ? _("the host is passed over") : NULL);
     return reading_say(reading, NULL, HONOURED,
-                       directive_remark_on_output(reading->streams[stream]));
+                       directive_remark_on_output(reading->script, reading->streams[stream]));
 }
 
 void reading_settle_streams(const struct reading *reading, enum stream joined)

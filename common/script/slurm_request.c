@@ -1,7 +1,7 @@
 /* Works out the request from sbatch's options, whose numbers depend on each other. */
-#include "cli/script/slurm_request.h"
+#include "common/script/slurm_request.h"
 
-#include "cli/script/slurm_readers.h"
+#include "common/script/slurm_readers.h"
 
 #define READERS(...) ((slurm_reader *const[]){__VA_ARGS__, NULL})
 #define OF_SIZE                                                                                    \

@@ -1,7 +1,7 @@
 /* Every option of sbatch, and what becomes of it. */
 #pragma once
 
-#include "cli/script/dialect.h"
+#include "common/script/dialect.h"
 
 enum { MEMORY_SCOPES = MEMORY_PER_GPU + 1, GPU_SCOPES = GPUS_PER_JOB + 1 };
 

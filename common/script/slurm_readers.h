@@ -1,7 +1,7 @@
 /* The readers that the table of sbatch's options names, one for each option with a meaning here. */
 #pragma once
 
-#include "cli/script/slurm_options.h"
+#include "common/script/slurm_options.h"
 
 typedef bool slurm_reader(struct slurm_header *header, const char *value, GError **error);
 

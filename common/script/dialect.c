@@ -1,8 +1,8 @@
 /* Pieces of syntax and meaning that the dialects have in common. */
-#include "cli/script/dialect.h"
+#include "common/script/dialect.h"
 
-#include "cli/paths.h"
 #include "common/text.h"
+#include "common/tree.h"
 #include "common/units.h"
 
 #include <math.h>
@@ -263,7 +263,9 @@ const char *directive_depend(struct script *script, const char *type, const char
 const char *directive_set_variable(struct script *script, const char *variable)
 {
     g_autofree char *name = g_strndup(variable, strcspn(variable, "="));
-    const char *value = strchr(variable, '=') ? strchr(variable, '=') + 1 : g_getenv(name);
+    const char *value = strchr(variable, '=') ? strchr(variable, '=') + 1
+                        : script->uploaded    ? NULL
+                                              : g_getenv(name);
 
     if (variable_is_reserved(name))
         return _("a variable that Gridspan sets for each job is passed over");
@@ -290,9 +292,9 @@ bool directive_need_feature(struct script *script, const char *feature)
     return true;
 }
 
-const char *directive_remark_on_output(const char *name)
+const char *directive_remark_on_output(const struct script *script, const char *name)
 {
-    g_autofree char *here = g_get_current_dir();
+    g_autofree char *here = script->uploaded ? g_strdup("/uploaded") : g_get_current_dir();
     g_autofree char *relative = path_below(here, name);
 
     return relative || g_str_equal(name, "/dev/null")

@@ -1,5 +1,5 @@
 /* Only what is joined by "and" can be honoured, since a request has no alternatives. */
-#include "cli/script/lsf_requirements.h"
+#include "common/script/lsf_requirements.h"
 
 enum { MAX_TERMS = 1000, MAX_TEXT_BYTES = 16 * 1024 };
 

@@ -1,5 +1,5 @@
 /* The options of Grid Engine's qsub, and what becomes of each. */
-#include "cli/script/sge.h"
+#include "common/script/sge.h"
 
 #include "common/units.h"
 

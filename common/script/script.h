@@ -31,6 +31,7 @@ struct slurm_caller;
 
 struct script {
     const struct slurm_caller *caller; /* while it is being read; or NULL */
+    bool uploaded;                     /* it is read far from its user's variables and folders */
     char *path;
     struct spec *spec; /* the text, and the directives that are honoured; no command */
     struct totals totals;
@@ -57,6 +58,11 @@ struct script *script_parse(const char *path, const GString *text, GError **erro
 /* The same as sbatch does: with a command line, and in Slurm's dialect if it has no other. */
 struct script *script_parse_for(const struct slurm_caller *caller, const char *path,
                                 const GString *text, GError **error);
+
+/* For the centre: neither the variables nor the files of this process are looked at. */
+struct script *script_parse_uploaded(const char *path, const GString *text, GError **error);
+
+json_t *script_to_json(const struct script *script);
 
 void script_free(struct script *script);
 DEFINE_OWNED(script, script_free)

@@ -1,7 +1,7 @@
 /* What -l says in PBS Pro and in Torque, and the request that follows from it. */
 #pragma once
 
-#include "cli/script/flags.h"
+#include "common/script/flags.h"
 
 /* The chunks of a `select`, or the nodes of a `nodes`. */
 struct pbs_nodes {

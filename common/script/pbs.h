@@ -1,7 +1,7 @@
 /* The PBS dialect: #PBS lines. */
 #pragma once
 
-#include "cli/script/flags.h"
+#include "common/script/flags.h"
 
 extern const struct flag_syntax pbs_syntax;
 

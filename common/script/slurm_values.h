@@ -1,7 +1,7 @@
 /* Values as Slurm writes them. */
 #pragma once
 
-#include "cli/script/script.h"
+#include "common/script/script.h"
 
 /* M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up to a minute. 0 means "no limit". */
 bool slurm_parse_time(const char *text, int64_t *seconds, GError **error);

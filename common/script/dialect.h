@@ -1,7 +1,7 @@
 /* What the reader of one batch manager's directives is given, and what it may use. */
 #pragma once
 
-#include "cli/script/script.h"
+#include "common/script/script.h"
 
 struct directive {
     int line;
@@ -85,7 +85,7 @@ const char *directive_set_variable(struct script *script, const char *variable);
 bool directive_need_feature(struct script *script, const char *feature);
 
 /* What there is to say of a name for stdout or stderr; or NULL. */
-const char *directive_remark_on_output(const char *name);
+const char *directive_remark_on_output(const struct script *script, const char *name);
 
 int64_t divide_up(int64_t amount, int64_t parts);
 

@@ -1,10 +1,10 @@
 /* Finds a script's directives and hands them to the reader of their dialect. */
-#include "cli/script/script.h"
+#include "common/script/script.h"
 
-#include "cli/script/lsf.h"
-#include "cli/script/pbs.h"
-#include "cli/script/sge.h"
-#include "cli/script/slurm.h"
+#include "common/script/lsf.h"
+#include "common/script/pbs.h"
+#include "common/script/sge.h"
+#include "common/script/slurm.h"
 #include "common/text.h"
 
 enum { SCRIPT_MAX_DIRECTIVES = 1000 };
@@ -141,8 +141,8 @@ static bool read_command_line(struct script *script, GError **error)
     return slurm_read(script, none, error);
 }
 
-struct script *script_parse_for(const struct slurm_caller *caller, const char *path,
-                                const GString *text, GError **error)
+static struct script *parse(const struct slurm_caller *caller, bool uploaded, const char *path,
+                            const GString *text, GError **error)
 {
     if (!check_text(path, text, error))
         return NULL;
@@ -151,6 +151,7 @@ struct script *script_parse_for(const struct slurm_caller *caller, const char *p
     owned(script) script = g_new0(struct script, 1);
 
     script->caller = caller;
+    script->uploaded = uploaded;
     script->path = g_strdup(path);
     script->spec = spec_new();
     script->totals.cpus = 1;
@@ -174,7 +175,18 @@ struct script *script_parse_for(const struct slurm_caller *caller, const char *p
 
 struct script *script_parse(const char *path, const GString *text, GError **error)
 {
-    return script_parse_for(NULL, path, text, error);
+    return parse(NULL, false, path, text, error);
+}
+
+struct script *script_parse_for(const struct slurm_caller *caller, const char *path,
+                                const GString *text, GError **error)
+{
+    return parse(caller, false, path, text, error);
+}
+
+struct script *script_parse_uploaded(const char *path, const GString *text, GError **error)
+{
+    return parse(NULL, true, path, text, error);
 }
 
 struct script *script_load(const char *path, GError **error)

@@ -1,7 +1,7 @@
 /* Parsers for Slurm's times, sizes, GPU lists and dependencies. */
-#include "cli/script/slurm_values.h"
+#include "common/script/slurm_values.h"
 
-#include "cli/script/dialect.h"
+#include "common/script/dialect.h"
 #include "common/units.h"
 
 bool slurm_parse_time(const char *text, int64_t *seconds, GError **error)
