@@ -95,7 +95,7 @@ paths:
 
   /v1/jobs:
     get:
-      summary: One page of jobs, by rising id. One's own; for operators, everyone's
+      summary: One page of jobs. One's own; for operators, everyone's
       x-roles: [user, operator]
       parameters:
         - {name: all, in: query, description: Finished ones too, schema: {type: boolean}}
@@ -106,7 +106,9 @@ paths:
         - {name: queue, in: query, schema: {type: string}}
         - {name: account, in: query, schema: {type: string}}
         - {name: array, in: query, description: "List this array's elements. Otherwise an array is one entry, which is in each state and at each site that one of its elements is", schema: {type: string}}
-        - {name: after, in: query, description: The `next` of the page before, schema: {type: string}}
+        - {name: search, in: query, description: "A part of the name, or the whole id. Case is ignored as far as the database's locale knows it", schema: {type: string}}
+        - {name: order, in: query, description: "By id. An array's elements come only by rising index", schema: {type: string, enum: [oldest, newest], default: oldest}}
+        - {name: after, in: query, description: "The `next` of the page before, which is null on the last", schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, default: 5000, maximum: 5000}}
       responses:
         "200":
@@ -555,7 +557,101 @@ paths:
       responses:
         "200": {description: The chunks in the order asked for, content: *bundle}
         default: *error
+  /v1/jobs/{id}/file:
+    parameters: *id
+    get:
+      summary: Download one file of a finished job, or its stdout or stderr
+      description: It is always an attachment, whatever it holds. If the file is removed meanwhile, the connection closes short of the length.
+      x-roles: [user, operator]
+      parameters:
+        - {name: path, in: query, description: "As /v1/jobs/{id}/results lists it", schema: {type: string}}
+        - {name: stream, in: query, description: In place of `path`, schema: {type: string, enum: [stdout, stderr]}}
+      responses:
+        "200": {description: The file, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: *error
+  /v1/scripts/inspect:
+    post:
+      summary: Read a script's directives, as `grid inspect` does, and make the spec that submits it
+      description: A directive that passes on one of the submitter's variables is passed over. Nothing is stored.
+      x-roles: [user, operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {file: {type: string, description: Its name}, script: {type: string}, script_base64: {type: string, description: In place of `script`}}}}}
+      responses:
+        "200":
+          description: What it asks for
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [file, dialect, request, notes, unsupported, spec]
+                properties:
+                  file: {type: string}
+                  dialect: *maybe_text
+                  name: *maybe_text
+                  nodes: {type: integer, nullable: true}
+                  cpus_total: {type: integer}
+                  memory_mib_total: {type: integer, nullable: true}
+                  gpus_total: {type: integer}
+                  walltime_s: {type: integer, nullable: true}
+                  unlimited_time: {type: boolean, description: "It asks for no time limit, so give the spec one"}
+                  array_indices: {type: array, nullable: true, items: {type: integer}}
+                  array_limit: {type: integer, nullable: true}
+                  dependencies: {type: array, items: {type: object, properties: {type: {type: string}, job: *maybe_text}}}
+                  request: {$ref: "#/components/schemas/Request"}
+                  queue: *maybe_text
+                  account: *maybe_text
+                  folder: *maybe_text
+                  stdout: *maybe_text
+                  stderr: *maybe_text
+                  notes: {type: array, items: {type: string}, description: What is passed over}
+                  unsupported: {type: array, items: {type: string}, description: What keeps it from being submitted}
+                  spec:
+                    description: For /v1/jobs, once it has a key and its inputs. Null if anything is unsupported
+                    nullable: true
+                    allOf: [{$ref: "#/components/schemas/Spec"}]
+        default: *error
 
+  /v1/load:
+    get:
+      summary: Each site's load over time
+      description: It is sampled each minute while the site is heard. Minutes are kept for 2 days, and their means by the hour for 400.
+      x-roles: [user, operator]
+      parameters:
+        - {name: from, in: query, description: "By default a day before `to`. It is moved back to the start of its step", schema: {type: string}}
+        - {name: to, in: query, description: By default now, schema: {type: string}}
+        - {name: step_s, in: query, description: "Rounded up to minutes, or to hours if `from` is over 2 days ago. By default there are up to 300 steps, and at most 2,000", schema: {type: integer, minimum: 60}}
+        - {name: site, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: The means over each step. One without a sample is left out
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [from, to, step_s, sites]
+                properties:
+                  from: *time
+                  to: *time
+                  step_s: {type: integer}
+                  sites:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        steps:
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              start: *time
+                              cpus: {type: number, description: On nodes that are not down}
+                              cpus_busy: {type: number, description: "With any work, local or not"}
+                              cpus_grid: {type: number, description: With the federation's jobs}
+                              gpus: {type: number}
+                              gpus_busy: {type: number}
+                              jobs: {type: number, description: The federation's that run}
+        default: *error
   /v1/sites:
     get:
       summary: All sites

@@ -5,4 +5,5 @@ add_library(api STATIC
   site_routes.c submit_route.c terms.c trust_routes.c waiting.c)
 target_sources(api PRIVATE housekeeper.c lanes.c limit_routes.c throttle.c)
 target_sources(api PRIVATE template_jobs.c template_routes.c)
-target_link_libraries(api PUBLIC store security templates PRIVATE PkgConfig::HTTPD)
+target_sources(api PRIVATE download_route.c load_route.c script_route.c)
+target_link_libraries(api PUBLIC script store security templates PRIVATE PkgConfig::HTTPD)

@@ -30,6 +30,7 @@ void call_free(struct call *call)
     g_ptr_array_unref(call->reply_headers);
     g_byte_array_unref(call->body);
     json_decref(call->json);
+    json_decref(call->memo);
     g_bytes_unref(call->reply);
     g_clear_error(&call->failure);
     g_free(call);

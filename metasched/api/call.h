@@ -28,6 +28,12 @@ struct call {
     const char *reply_type;
     unsigned reply_status;    /* of a success */
     GPtrArray *reply_headers; /* a name, then its value */
+
+    /* If a reply is longer than `reply`, the handler is run again for each further piece. */
+    int64_t reply_length;
+    int64_t reply_offset; /* of that piece; set for the handler */
+    json_t *memo;         /* what it keeps for its next run */
+
     struct topic topic;
     int64_t wait_until;
     int64_t question; /* see ask.h */

@@ -15,6 +15,7 @@ enum {
     NEXT_HEADERS_S = 120, /* only for a connection that is counted for a member */
     TRANSFER_S = 15,
     SLOWEST_BYTES_PER_S = 16 * 1024,
+    STREAM_BLOCK_BYTES = 64 * 1024,
 };
 
 enum stage { STAGE_ADMITTING, STAGE_READING, STAGE_WORKING };
@@ -30,6 +31,8 @@ struct exchange {
     struct call *call;
     enum stage stage;
     int64_t declared_bytes;
+    const struct service *service;
+    struct MHD_Connection *connection;
 };
 
 void exchange_connection(void *context, struct MHD_Connection *connection, void **slot,
@@ -151,9 +154,47 @@ static void judge_headers(const struct service *service, struct exchange *exchan
         MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, call);
 }
 
-static enum MHD_Result respond(const struct service *service, struct MHD_Connection *connection,
-                               struct call *call)
+static enum MHD_Result hand_over(const struct service *service, struct MHD_Connection *connection,
+                                 struct exchange *exchange, enum task_kind kind)
 {
+    exchange->stage = kind == TASK_ADMIT ? STAGE_ADMITTING : STAGE_WORKING;
+    exchange->call->arrived = g_get_monotonic_time();
+    deadline_clear(service->deadlines, peer_of(connection)->socket);
+    MHD_suspend_connection(connection);
+    dispatcher_submit(service->dispatcher, exchange->call, &peer_of(connection)->seat, kind,
+                      connection);
+    return MHD_YES;
+}
+
+/* Only one piece of a long reply is held at a time, and a slow reader holds no worker. */
+static ssize_t stream_reply(void *context, uint64_t position, char *block, size_t room)
+{
+    struct exchange *exchange = context;
+    struct call *call = exchange->call;
+
+    if (call->failure)
+        return MHD_CONTENT_READER_END_WITH_ERROR;
+    gsize size;
+    const char *piece = g_bytes_get_data(call->reply, &size);
+    const size_t sent = position - (uint64_t)call->reply_offset;
+
+    if (sent == size) {
+        g_clear_pointer(&call->reply, g_bytes_unref);
+        call->reply_offset = (int64_t)position;
+        hand_over(exchange->service, exchange->connection, exchange, TASK_RUN);
+        return 0;
+    }
+    if (sent == 0)
+        allow_transfer(exchange->service, exchange->connection, (int64_t)size);
+    memcpy(block, piece + sent, MIN(room, size - sent));
+    return (ssize_t)MIN(room, size - sent);
+}
+
+static enum MHD_Result respond(const struct service *service, struct MHD_Connection *connection,
+                               struct exchange *exchange)
+{
+    struct call *call = exchange->call;
+
     if (call->failure) {
         g_clear_pointer(&call->reply, g_bytes_unref);
         reply(call, error_to_json(call->failure));
@@ -162,7 +203,10 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
     gsize size;
     const void *data = g_bytes_get_data(call->reply, &size);
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(size, (void *)data, MHD_RESPMEM_PERSISTENT);
+        call->reply_length > (int64_t)size && !call->failure
+            ? MHD_create_response_from_callback((uint64_t)call->reply_length, STREAM_BLOCK_BYTES,
+                                                stream_reply, exchange, NULL)
+            : MHD_create_response_from_buffer(size, (void *)data, MHD_RESPMEM_PERSISTENT);
 
     MHD_add_response_header(response, "Content-Type", call->reply_type);
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
@@ -186,18 +230,6 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
     return queued;
 }
 
-static enum MHD_Result hand_over(const struct service *service, struct MHD_Connection *connection,
-                                 struct exchange *exchange, enum task_kind kind)
-{
-    exchange->stage = kind == TASK_ADMIT ? STAGE_ADMITTING : STAGE_WORKING;
-    exchange->call->arrived = g_get_monotonic_time();
-    deadline_clear(service->deadlines, peer_of(connection)->socket);
-    MHD_suspend_connection(connection);
-    dispatcher_submit(service->dispatcher, exchange->call, &peer_of(connection)->seat, kind,
-                      connection);
-    return MHD_YES;
-}
-
 void exchange_resume(void *connection)
 {
     MHD_resume_connection(connection);
@@ -207,7 +239,7 @@ static enum MHD_Result begin_body(const struct service *service, struct MHD_Conn
                                   struct exchange *exchange)
 {
     if (exchange->call->failure && exchange->declared_bytes > EAGER_BODY_BYTES)
-        return respond(service, connection, exchange->call);
+        return respond(service, connection, exchange);
     exchange->stage = STAGE_READING;
     allow_transfer(service, connection, exchange->declared_bytes);
     return MHD_YES;
@@ -223,6 +255,8 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
     if (!exchange) {
         *slot = exchange = g_new0(struct exchange, 1);
         exchange->call = call_new(service->centre);
+        exchange->service = service;
+        exchange->connection = connection;
         judge_headers(service, exchange, connection, method, path);
         if (!exchange->call->failure && exchange->declared_bytes > EAGER_BODY_BYTES)
             return hand_over(service, connection, exchange, TASK_ADMIT);
@@ -237,7 +271,7 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
     }
     if (exchange->stage == STAGE_READING && !exchange->call->failure)
         return hand_over(service, connection, exchange, TASK_RUN);
-    return respond(service, connection, exchange->call);
+    return respond(service, connection, exchange);
 }
 
 void exchange_end(void *context, struct MHD_Connection *connection, void **slot,

@@ -36,6 +36,15 @@ HANDLER(get_chunks);
 HANDLER(list_results);
 HANDLER(get_result_chunks);
 
+/* download_route.c */
+HANDLER(download_result);
+
+/* script_route.c */
+HANDLER(inspect_script);
+
+/* load_route.c */
+HANDLER(show_load);
+
 /* limit_routes.c */
 HANDLER(show_limits);
 HANDLER(discard_jobs);

@@ -23,6 +23,17 @@ static bool read_states(const struct call *call, unsigned *states, GError **erro
     return query_states(call, states, error);
 }
 
+static bool read_order(const struct call *call, struct job_filter *filter, GError **error)
+{
+    const char *order = query_text(call, "order");
+
+    filter->newest_first = g_strcmp0(order, "newest") == 0;
+    if (order && !filter->newest_first && !g_str_equal(order, "oldest"))
+        return fail(error, ERR_INVALID_INPUT, _("\"order\" must be oldest or newest"));
+    return !filter->newest_first || !filter->array ||
+           fail(error, ERR_INVALID_INPUT, _("an array's elements are listed by rising index"));
+}
+
 bool list_jobs(struct call *call, GError **error)
 {
     struct job_filter filter = {.user = query_text(call, "user"),
@@ -30,6 +41,7 @@ bool list_jobs(struct call *call, GError **error)
                                 .site = query_text(call, "site"),
                                 .queue = query_text(call, "queue"),
                                 .account = query_text(call, "account"),
+                                .search = query_text(call, "search"),
                                 .after = {0, NO_ELEMENT}};
     const char *after = query_text(call, "after");
     int64_t limit = PAGE_MAX_JOBS;
@@ -37,17 +49,18 @@ bool list_jobs(struct call *call, GError **error)
     if (!read_states(call, &filter.states, error) ||
         !query_int(call, "limit", 1, PAGE_MAX_JOBS, &limit, error) ||
         !query_int(call, "array", 1, INT64_MAX, &filter.array, error) ||
-        (after && !job_id_parse(after, &filter.after, error)))
+        !read_order(call, &filter, error) || (after && !job_id_parse(after, &filter.after, error)))
         return false;
     if (filter.user && !call->caller.is_operator && !g_str_equal(filter.user, call->caller.name))
         return fail(error, ERR_FORBIDDEN, _("only operators may list other users' jobs"));
-    filter.limit = (int)limit;
+    filter.limit = (int)limit + 1; /* one more tells whether a page follows */
     g_autoptr(json_t) jobs =
         explain_jobs(call->store, jobs_list(call->store, &call->caller, &filter, error), error);
+    const bool more = json_array_remove(jobs, (size_t)limit) == 0;
+    const json_t *last = more ? json_array_get(jobs, (size_t)limit - 1) : NULL;
 
     return jobs &&
-           reply(call, json_pack("{s:O, s:s?}", "jobs", jobs, "next",
-                                 json_get_text(json_array_get(jobs, (size_t)limit - 1), "id")));
+           reply(call, json_pack("{s:O, s:s?}", "jobs", jobs, "next", json_get_text(last, "id")));
 }
 
 static json_t *get_jobs(const struct call *call, const GArray *ids, GError **error)

@@ -14,8 +14,11 @@ enum {
     ANYONE = MEMBERS | ROLE_NOBODY,
 };
 
-static const char *const list_query[] = {"all",     "state", "user",  "name",  "site", "queue",
-                                         "account", "after", "limit", "array", NULL};
+static const char *const list_query[] = {"all",    "state",   "user",  "name",  "site",
+                                         "queue",  "account", "after", "limit", "array",
+                                         "search", "order",   NULL};
+static const char *const file_query[] = {"path", "stream", NULL};
+static const char *const load_query[] = {"from", "to", "step_s", "site", NULL};
 static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
 static const char *const results_query[] = {"state", "from", "to", NULL};
 static const char *const page_query[] = {"all", "after", "limit", NULL};
@@ -49,6 +52,8 @@ static const struct route routes[] = {
     {"GET", "/v1/jobs/{id}/output", read_output, PEOPLE, BODY_NONE, output_query},
     {"GET", "/v1/jobs/{id}/results", list_results, PEOPLE, BODY_NONE, results_query},
     {"POST", "/v1/jobs/{id}/chunks", get_result_chunks, PEOPLE, BODY_LARGE_JSON},
+    {"GET", "/v1/jobs/{id}/file", download_result, PEOPLE, BODY_NONE, file_query},
+    {"POST", "/v1/scripts/inspect", inspect_script, PEOPLE, BODY_LARGE_JSON},
 
     {"GET", "/v1/reservations", list_reservations, PEOPLE, BODY_NONE, page_query},
     {"POST", "/v1/reservations", add_reservation, PEOPLE, BODY_JSON},
@@ -62,6 +67,7 @@ static const struct route routes[] = {
     {"GET", "/v1/filesets/{id}", get_file_set, MEMBERS},
     {"POST", "/v1/filesets/{id}/chunks", get_chunks, MEMBERS, BODY_LARGE_JSON},
 
+    {"GET", "/v1/load", show_load, PEOPLE, BODY_NONE, load_query},
     {"GET", "/v1/sites", list_sites, PEOPLE},
     {"POST", "/v1/sites", add_site, ROLE_OPERATOR, BODY_JSON},
     {"GET", "/v1/sites/{name}", show_site, PEOPLE},

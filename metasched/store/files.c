@@ -202,3 +202,16 @@ GPtrArray *file_set_chunks(struct store *store, const char *id, const json_t *ha
         }
     return g_steal_pointer(&chunks);
 }
+
+GBytes *file_read_piece(struct store *store, const char *set, const json_t *file, int64_t offset,
+                        GError **error)
+{
+    g_autoptr(json_t) hashes = json_pack(
+        "[O]", json_array_get(json_object_get(file, "chunks"), (size_t)(offset / CHUNK_SIZE)));
+    g_autoptr(GPtrArray) chunks = file_set_chunks(store, set, hashes, error);
+    const size_t start = (size_t)(offset % CHUNK_SIZE);
+
+    return chunks ? g_bytes_new_from_bytes(chunks->pdata[0], start,
+                                           g_bytes_get_size(chunks->pdata[0]) - start)
+                  : NULL;
+}

@@ -41,3 +41,7 @@ json_t *file_set_files(struct store *store, const char *id, GError **error);
 /* As many of the set's chunks, named by a JSON array, as one bundle holds. An array of GBytes. */
 GPtrArray *file_set_chunks(struct store *store, const char *id, const json_t *hashes,
                            GError **error);
+
+/* Of `file`, an entry of the set's manifest: from `offset` to the end of its chunk. */
+GBytes *file_read_piece(struct store *store, const char *set, const json_t *file, int64_t offset,
+                        GError **error);

@@ -6,6 +6,7 @@
 #include "metasched/store/expiry.h"
 #include "metasched/store/garbage.h"
 #include "metasched/store/live_settings.h"
+#include "metasched/store/load.h"
 #include "metasched/store/locks.h"
 #include "metasched/store/sql.h"
 
@@ -18,6 +19,7 @@ static const struct {
 } chores[] = {
     {"jobs", expire_due_jobs},       {"files", release_expired_files}, {"sets", remove_loose_sets},
     {"chunks", remove_loose_chunks}, {"history", remove_old_history},  {"users", full_users_update},
+    {"load", load_sample},
 };
 
 #define ANY_ROW(rows) " (SELECT true" rows " ORDER BY since LIMIT 1)"
@@ -35,9 +37,11 @@ static json_t *find_due(struct store *store, const struct tunables *settings, GE
                    ANY_ROW(REMAINS_DUE("history", "$2")) " AS history,"
                    ANY_ROW(LOOSE_DUE("loose_sets", "$3")) " AS sets,"
                    ANY_ROW(LOOSE_DUE("loose_chunks", "$3")) " AS chunks,"
-                   " EXISTS (SELECT" FULLNESS_DUE("$4") ") AS users",
-                   "iiii", settings->retention.results_s, settings->retention.history_s,
-                   settings->retention.uploads_s, settings->user_limits.storage_mib);
+                   " EXISTS (SELECT" FULLNESS_DUE("$4") ") AS users,"
+                   " EXISTS (SELECT" LOAD_DUE("$5") ") AS load",
+                   "iiiii", settings->retention.results_s, settings->retention.history_s,
+                   settings->retention.uploads_s, settings->user_limits.storage_mib,
+                   settings->site_timeout_s);
     /* clang-format on */
 }
 
@@ -78,7 +82,8 @@ bool housekeeping_round(struct store *store, bool *worked, GError **error)
 
 static bool tidy(struct store *store, const struct tunables *settings, GError **error)
 {
-    return totals_fold(store, error) && remove_reservation_history(store, settings, error);
+    return totals_fold(store, error) && load_fold(store, error) &&
+           remove_reservation_history(store, settings, error);
 }
 
 bool housekeeping_tidy(struct store *store, GError **error)

@@ -59,17 +59,22 @@
 
 #define NAMES_MATCH                                                                                \
     " AND ($3::text IS NULL OR u.name = $3) AND ($4::text IS NULL OR j.name = $4)"                 \
-    " AND ($9::text IS NULL OR q.name = $9) AND ($10::text IS NULL OR c.name = $10)"
+    " AND ($9::text IS NULL OR q.name = $9) AND ($10::text IS NULL OR c.name = $10)"               \
+    " AND ($11::text IS NULL OR strpos(lower(j.name), lower($11)) > 0 OR j.id::text = $11)"
+
+#define OLDEST_FIRST " AND e.job_id > $6 AND j.id > $6 ORDER BY e.job_id"
+#define NEWEST_FIRST " AND e.job_id < $6 AND j.id < $6 ORDER BY e.job_id DESC"
+#define UNFINISHED " AND e.finished_at IS NULL"
 
 /* An array is in each state and at each site that one of its elements is. */
-#define LISTED(condition)                                                                          \
+#define LISTED(condition, order)                                                                   \
     "SELECT " JOB_COLUMNS("-1") ", " DEPENDENCIES("-1") " AS dependencies" VISIBLE("elements")     \
         condition NAMES_MATCH                                                                      \
         " AND e.element = -1"                                                                      \
         " AND ($1::jsonb ? e.state OR counts ?| ARRAY(SELECT jsonb_array_elements_text($1)))"      \
         " AND ($5::text IS NULL OR s.name = $5 OR is_array AND EXISTS (SELECT FROM attempts t"     \
         "  JOIN members m ON m.id = t.site_id WHERE t.job_id = j.id AND m.name = $5 OFFSET 0))"    \
-        " AND e.job_id > $6 AND j.id > $6 AND $7::int IS NOT NULL ORDER BY e.job_id LIMIT $8"
+        " AND $7::int IS NOT NULL" order " LIMIT $8"
 
 #define ELEMENTS_LISTED                                                                            \
     "SELECT found.* FROM (SELECT $6::bigint AS job_id, element FROM ("                             \
@@ -112,21 +117,30 @@ static bool check_array(struct store *store, const struct member *viewer, int64_
                    fail(error, ERR_INVALID_INPUT, _("job %s is no array"), job_id_format(id).text));
 }
 
+static const char *listing(const struct job_filter *filter)
+{
+    const bool finished = filter->states >> JOB_COMPLETED;
+
+    if (filter->array)
+        return ELEMENTS_LISTED;
+    if (filter->newest_first)
+        return finished ? LISTED("", NEWEST_FIRST) : LISTED(UNFINISHED, NEWEST_FIRST);
+    return finished ? LISTED("", OLDEST_FIRST) : LISTED(UNFINISHED, OLDEST_FIRST);
+}
+
 json_t *jobs_list(struct store *store, const struct member *viewer, const struct job_filter *filter,
                   GError **error)
 {
     g_autoptr(json_t) states = states_to_json(filter->states);
-    const bool finished = filter->states >> JOB_COMPLETED;
+    const int64_t after =
+        filter->newest_first && !filter->after.number ? INT64_MAX : filter->after.number;
 
     if (filter->array && !check_array(store, viewer, filter->array, error))
         return NULL;
-    return sql_rows(store, error,
-                    filter->array ? ELEMENTS_LISTED
-                    : finished    ? LISTED("")
-                                  : LISTED(" AND e.finished_at IS NULL"),
-                    "jisssinnss", states, viewer_limit(viewer), filter->user, filter->name,
-                    filter->site, filter->array ? filter->array : filter->after.number,
-                    filter->after.element, filter->limit, filter->queue, filter->account);
+    return sql_rows(store, error, listing(filter), "jisssinnsss", states, viewer_limit(viewer),
+                    filter->user, filter->name, filter->site, filter->array ? filter->array : after,
+                    filter->after.element, filter->limit, filter->queue, filter->account,
+                    filter->search);
 }
 
 json_t *jobs_get(struct store *store, const struct member *viewer, const GArray *ids,

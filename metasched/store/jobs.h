@@ -13,8 +13,10 @@ struct job_filter {
     const char *site;
     const char *queue;
     const char *account;
-    int64_t array; /* whose elements are listed; or 0, and an array is one entry */
-    struct job_id after;
+    const char *search;  /* a part of the name, in any case, or the id */
+    int64_t array;       /* whose elements are listed; or 0, and an array is one entry */
+    bool newest_first;   /* never for elements */
+    struct job_id after; /* in that order; the number 0 is before all */
     int limit;
 };
 

@@ -22,20 +22,6 @@ void output_clear(struct output *output)
         g_clear_pointer(&output->data[stream], g_bytes_unref);
 }
 
-/* From `offset` to the end of its chunk. */
-static GBytes *read_stored(struct store *store, const char *set, const json_t *file, int64_t offset,
-                           GError **error)
-{
-    g_autoptr(json_t) hashes = json_pack(
-        "[O]", json_array_get(json_object_get(file, "chunks"), (size_t)(offset / CHUNK_SIZE)));
-    g_autoptr(GPtrArray) chunks = file_set_chunks(store, set, hashes, error);
-    const size_t start = (size_t)(offset % CHUNK_SIZE);
-
-    return chunks ? g_bytes_new_from_bytes(chunks->pdata[0], start,
-                                           g_bytes_get_size(chunks->pdata[0]) - start)
-                  : NULL;
-}
-
 static GBytes *read_live(struct store *store, const char *token, enum stream stream, int64_t offset,
                          GError **error)
 {
@@ -61,7 +47,7 @@ static bool read_stream(struct store *store, const json_t *row, enum stream stre
         output->data[stream] = g_bytes_new(NULL, 0);
     else if (file)
         output->data[stream] =
-            read_stored(store, json_get_text(row, "outputs"), file, offset, error);
+            file_read_piece(store, json_get_text(row, "outputs"), file, offset, error);
     else
         output->data[stream] = read_live(store, json_get_text(row, "token"), stream, offset, error);
     if (!output->data[stream])

@@ -76,3 +76,38 @@ GPtrArray *results_chunks(struct store *store, const struct member *viewer, stru
         }
     return g_steal_pointer(&chunks);
 }
+
+static bool check_file(const json_t *row, struct job_id job, const char *name, GError **error)
+{
+    if (json_get_bool(row, "is_array") && job.element == NO_ELEMENT)
+        return fail(error, ERR_INVALID_INPUT, _("job %s is an array: name one of its elements"),
+                    job_id_format(job).text);
+    if (!json_get_bool(row, "finished"))
+        return fail(error, ERR_WRONG_STATE, _("job %s has not finished"), job_id_format(job).text);
+    return json_is_object(json_object_get(row, "file")) ||
+           fail(error, ERR_NOT_FOUND, _("job %s left no file \"%.200s\""), job_id_format(job).text,
+                name);
+}
+
+json_t *results_find_file(struct store *store, const struct member *viewer, struct job_id job,
+                          const char *path, const char *stream, GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "SELECT is_array, e.finished_at IS NOT NULL AS finished, outputs,"
+                " CASE WHEN $4::text IS NULL THEN (streams->$5::text)::json ELSE"
+                "  (SELECT file FROM json_array_elements(manifest) file WHERE file->>'path' = $4"
+                "   AND file->>'kind' IS DISTINCT FROM 'folder' LIMIT 1) END AS file,"
+                " j.id AS source, expired_at AS removed_at"
+                " FROM element_at($1, $2) e JOIN jobs j ON j.id = e.job_id"
+                " LEFT JOIN attempts a ON a.token = e.token LEFT JOIN file_sets f ON f.id = outputs"
+                " WHERE ($3::bigint = 0 OR user_id = $3)",
+                "iniss", job.number, job.element, viewer_limit(viewer), path, stream);
+
+    if (json_is_null(row))
+        job_not_found(job, error);
+    return json_is_object(row) && check_not_expired(row, error) &&
+                   check_file(row, job, path ? path : stream, error)
+               ? g_steal_pointer(&row)
+               : NULL;
+}

@@ -23,3 +23,8 @@ json_t *results_list(struct store *store, const struct member *viewer,
  * by a set of the job's outputs that has it, in two JSON arrays of one length. */
 GPtrArray *results_chunks(struct store *store, const struct member *viewer, struct job_id job,
                           const json_t *sets, const json_t *hashes, GError **error);
+
+/* One file of a finished job: that at `path`, or else the stream of that name. Returns
+ * {"outputs": its set, "file": its entry in the manifest}. */
+json_t *results_find_file(struct store *store, const struct member *viewer, struct job_id job,
+                          const char *path, const char *stream, GError **error);

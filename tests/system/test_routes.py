@@ -87,6 +87,10 @@ class World:
             job = self.running_job()
             self.site.end(job)
             return job
+        if pattern.endswith("/file"):
+            job = self.running_job()
+            self.site.end(job, outputs=file_set(stdout=SECRET))
+            return job
         if method == "PATCH" or pattern.endswith(("hold", "release")):
             return submit(self.user, spec={"hold": True})
         if pattern.endswith("migrate"):
@@ -127,6 +131,7 @@ class World:
             "POST /v1/reservations": BOOKING,
             "PATCH /v1/reservations/{id}": {"duration_s": 120},
             "POST /v1/jobs/{id}/signal": {"signal": "USR1"},
+            "POST /v1/scripts/inspect": {"script": "#SBATCH -c 2 -t 5\ntrue\n"},
             "POST /v1/chunks": bundle(b"chunk"),
             "POST /v1/filesets": file_set(a=b"a"),
             "POST /v1/filesets/{id}/chunks": {"hashes": entry("secret", SECRET)["chunks"]},
@@ -173,6 +178,8 @@ def test_each_caller_gets_what_their_role_allows_and_no_more(world, method, patt
 def call_as_everyone(world, method, pattern):
     subject = world.subject(method, pattern)
     path = re.sub(r"{\w+}", subject, pattern)
+    if pattern.endswith("/file"):
+        path += "?stream=stdout"
     if pattern.endswith("migrate"):
         PlayedSite(world.centre, "harbour", node(cpus=1))
     for caller, client in world.callers.items():

@@ -27,7 +27,7 @@ def resolve(item):
     if "allOf" in item:
         parts = [resolve(part) for part in item["allOf"]]
         return {"type": "object", "nullable": item.get("nullable"),
-                "required": [n for part in parts for n in part["required"]],
+                "required": [n for part in parts for n in part.get("required", [])],
                 "properties": {n: s for part in parts for n, s in part["properties"].items()}}
     return item
 
