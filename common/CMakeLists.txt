@@ -4,6 +4,7 @@ add_library(common STATIC
   offer.c part.c protocol.c request.c settings.c spec.c storage.c stream_name.c table.c text.c transfer.c tree.c tunables.c units.c)
 target_sources(common PRIVATE remote.c remote_check.c url.c url_rules.c)
 target_sources(common PRIVATE application.c checkpoint.c past_run.c placeholder.c)
+target_sources(common PRIVATE completion.c manual.c)
 target_link_libraries(common PUBLIC
   sanitizers Threads::Threads m PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::CURL PkgConfig::CRYPTO)
 target_compile_definitions(common PUBLIC

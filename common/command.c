@@ -2,7 +2,9 @@
  * convert it by the locale. */
 #include "common/command.h"
 
+#include "common/completion.h"
 #include "common/json.h"
+#include "common/manual.h"
 #include "common/text.h"
 
 #include <locale.h>
@@ -142,6 +144,10 @@ int command_main(const struct command *program, int argc, char **argv)
     g_set_prgname(program->name);
     if (argc == 2 && g_str_equal(argv[1], "--version"))
         printf("%s %s\n", program->name, GRIDSPAN_VERSION);
+    else if (argc == 2 && g_str_equal(argv[1], "--manual"))
+        manual_print(program);
+    else if (argc > 2 && g_str_equal(argv[1], "--complete"))
+        completion_print(program, argv + 2);
     else
         status = dispatch(program, argc, argv, &error);
     if (!error && (fflush(stdout) != 0 || ferror(stdout))) {
@@ -210,8 +216,8 @@ static bool takes_value(const GOptionEntry *option, const char *word)
     return false;
 }
 
-/* Where the options end. GOption does not tell, and keeps "--" only in some cases. */
-static int find_options_end(int argc, char *const *argv, const struct command_syntax *syntax)
+/* GOption does not tell, and keeps "--" only in some cases. */
+int command_options_end(int argc, char *const *argv, const struct command_syntax *syntax)
 {
     int end = 1;
 
@@ -222,7 +228,30 @@ static int find_options_end(int argc, char *const *argv, const struct command_sy
             break;
         end += option && takes_value(syntax->options, argv[end]) ? 2 : 1;
     }
-    return MIN(end, argc);
+    return end;
+}
+
+static void add_to_outline(struct command_outline *outline, const GOptionEntry *option)
+{
+    for (; option && option->long_name; option++)
+        if (!(option->flags & G_OPTION_FLAG_HIDDEN))
+            g_array_append_val(outline->options, *option);
+}
+
+struct command_outline command_outline(const struct command *command)
+{
+    struct command_outline outline = {g_array_new(TRUE, TRUE, sizeof(GOptionEntry))};
+    struct command asked = *command;
+    g_autoptr(GError) stopped = NULL;
+
+    asked.outline = &outline;
+    asked.run(&asked, 2, (char *[]){(char *)command->name, (char[]){"--help"}, NULL}, &stopped);
+    return outline;
+}
+
+void command_outline_clear(struct command_outline *outline)
+{
+    g_array_unref(outline->options);
 }
 
 GStrv command_parse(const struct command *command, int argc, char **argv,
@@ -235,7 +264,7 @@ GStrv command_parse(const struct command *command, int argc, char **argv,
         {NULL},
     };
     const GOptionEntry *standard = syntax->json ? entries : entries + 1;
-    const int end = find_options_end(argc, argv, syntax);
+    const int end = MIN(command_options_end(argc, argv, syntax), argc);
     const bool separated = end < argc && g_str_equal(argv[end], "--");
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     g_autofree char **words = g_memdup2(argv, ((size_t)argc + 1) * sizeof *argv);
@@ -243,6 +272,13 @@ GStrv command_parse(const struct command *command, int argc, char **argv,
     g_autoptr(GError) failure = NULL;
     int count = end;
 
+    if (command->outline) {
+        command->outline->order = syntax->order;
+        add_to_outline(command->outline, syntax->options);
+        add_to_outline(command->outline, standard);
+        error_set(error, ERR_USAGE, "%s", command->name);
+        return NULL;
+    }
     words[end] = NULL;
     g_option_context_set_help_enabled(context, FALSE);
     if (syntax->options)

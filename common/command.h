@@ -18,11 +18,14 @@ struct command {
 
     /* In place of `run`: further commands, ended by one without a name. */
     const struct command *children;
+
+    struct command_outline *outline; /* only command_outline() sets it */
 };
 
 enum { COMMAND_FAILED = -1 };
 
-/* The whole of main(): locale, --version, help, dispatch, and errors (as JSON after --json). */
+/* The whole of main(): locale, --version, help, dispatch, and errors (as JSON after --json).
+ * `--manual` prints the manual page, and `--complete WORD...` answers a shell. */
 int command_main(const struct command *program, int argc, char **argv);
 
 enum option_order { OPTIONS_ANYWHERE, OPTIONS_FIRST };
@@ -40,6 +43,20 @@ struct command_syntax {
  * G_OPTION_ARG_FILENAME, which keeps their bytes whatever the locale. */
 GStrv command_parse(const struct command *command, int argc, char **argv,
                     const struct command_syntax *syntax, GError **error);
+
+/* Where the options end in `argv`, whose first word is the command's name. It is past `argc` if
+ * the last option lacks its value. */
+int command_options_end(int argc, char *const *argv, const struct command_syntax *syntax);
+
+struct command_outline {
+    GArray *options; /* of GOptionEntry, zero-terminated: those that --help shows */
+    enum option_order order;
+};
+
+/* Runs the command only as far as its call of command_parse(), before which it must do nothing. */
+struct command_outline command_outline(const struct command *command);
+void command_outline_clear(struct command_outline *outline);
+#define auto_outline __attribute__((cleanup(command_outline_clear))) struct command_outline
 
 void print_json(const json_t *value);
 

@@ -69,7 +69,7 @@ static const struct setting table[] = {
     {"site.runner", KIND_PATH, AT(runner), 0, "/opt/gridspan/runner-aarch64",
      "Another build of the runner, for nodes with another kind of processor."},
     {"site.account_helper", KIND_PATH, AT(account_helper), 0,
-     "/usr/local/libexec/grid-account-helper",
+     "/usr/libexec/gridspan/grid-account-helper",
      "Runs jobs under the local accounts that root has mapped. At first they run as the gateway."},
     {"local.cpus", KIND_COUNT, AT(manager.capacity.cpus), ABLE_TO_BE_SIZED, "8",
      "At first all of this machine's. May be more.", 1, REQUEST_MAX_CPUS},

@@ -6,17 +6,35 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define FOLDER_STATUS "status.json"
 #define FOLDER_STOCK "resources.last"
 
+#define SERVICE_FOLDER "/var/lib/gridspan/gateway"
+
+static bool owns_service_folder(void)
+{
+    struct stat info;
+
+    return stat(SERVICE_FOLDER, &info) == 0 && info.st_uid == geteuid();
+}
+
+bool folder_is_service(const char *dir)
+{
+    return g_str_equal(dir, SERVICE_FOLDER);
+}
+
 char *folder_resolve(const char *option)
 {
     const char *dir = option ? option : g_getenv("GRID_GATEWAY_DIR");
 
-    return dir && *dir ? g_canonicalize_filename(dir, NULL)
-                       : g_build_filename(g_get_user_data_dir(), "gridspan", "gateway", NULL);
+    if (dir && *dir)
+        return g_canonicalize_filename(dir, NULL);
+    if (owns_service_folder())
+        return g_strdup(SERVICE_FOLDER);
+    return g_build_filename(g_get_user_data_dir(), "gridspan", "gateway", NULL);
 }
 
 bool folder_check_joined(const char *dir, GError **error)
@@ -28,6 +46,9 @@ bool folder_check_joined(const char *dir, GError **error)
     if (errno != ENOENT)
         return fail_errno(error, _("cannot read %s"), path);
     error_set(error, ERR_NOT_FOUND, _("no site has joined in %s"), dir);
+    if (!folder_is_service(dir) && access(SERVICE_FOLDER, F_OK) == 0)
+        error_detail(error, _("For the service, run \"sudo -u gridspan-gateway %s\"."),
+                     g_get_prgname());
     error_hint(error, _("Run \"grid-gateway join INVITATION\", or name the folder with --dir."));
     return false;
 }

@@ -23,6 +23,7 @@
 
 /* The absolute folder for the value of --dir, which may be NULL. */
 char *folder_resolve(const char *option);
+bool folder_is_service(const char *dir); /* that of gridspan-gateway.service */
 bool folder_check_joined(const char *dir, GError **error);
 
 bool folder_has_mark(const char *dir, const char *mark);

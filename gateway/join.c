@@ -234,8 +234,11 @@ static bool join(struct options *options, const char *invitation, GError **error
         print_note("%s", _(config->adapter->limits));
     if (geteuid() == 0)
         print_note(_("Jobs run under the gateway's account, so do not run it as root."));
-    print_note(_("Next: grid-gateway start%s%s"), options->dir ? " --dir " : "",
-               options->dir ? quoted : "");
+    if (folder_is_service(dir))
+        print_note(_("Next: sudo systemctl enable --now gridspan-gateway"));
+    else
+        print_note(_("Next: grid-gateway start%s%s"), options->dir ? " --dir " : "",
+                   options->dir ? quoted : "");
     return true;
 }
 

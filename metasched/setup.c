@@ -4,6 +4,11 @@
 #include "common/settings.h"
 #include "metasched/store/schema.h"
 
+#include <unistd.h>
+
+/* That of the systemd units. Only root and their account can read it. */
+#define SERVICE_CONFIG "/etc/gridspan/centre.conf"
+
 static const char *const known_settings[] = {"centre.database", "centre.listen", "centre.plugins",
                                              NULL};
 
@@ -20,8 +25,13 @@ static void choose_config(struct setup *setup)
 {
     if (!setup->config)
         setup->config = g_strdup(g_getenv("GRID_METASCHED_CONFIG"));
-    if (!setup->config)
-        setup->config = g_build_filename(g_get_user_config_dir(), "gridspan", "centre.conf", NULL);
+    if (setup->config)
+        return;
+    g_autofree char *own =
+        g_build_filename(g_get_user_config_dir(), "gridspan", "centre.conf", NULL);
+
+    setup->config = g_strdup(
+        access(own, F_OK) != 0 && access(SERVICE_CONFIG, R_OK) == 0 ? SERVICE_CONFIG : own);
 }
 
 bool setup_load(struct setup *setup, GError **error)

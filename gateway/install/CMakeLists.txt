@@ -1,0 +1,5 @@
+install_program(grid-gateway gateway)
+install_service(gateway gridspan-gateway.service)
+
+# The helper is not setuid until a site's admin makes it so.
+install(TARGETS grid-account-helper grid-runner DESTINATION libexec/gridspan COMPONENT gateway)
