@@ -10,6 +10,7 @@ add_library(cli STATIC
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
   submit/graph.c submit/parents.c submit/singleton.c submit/submission.c submit/submit.c)
 target_sources(cli PRIVATE credentials.c home.c submit/urls.c)
+target_sources(cli PRIVATE admin/identities.c tokens.c)
 target_link_libraries(cli PUBLIC script security)
 
 add_subdirectory(apps)

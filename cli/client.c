@@ -16,6 +16,7 @@ enum { DEFAULT_PATIENCE_S = 5 };
 
 struct client {
     struct settings *settings;
+    struct invitation *token; /* from the environment; or NULL */
     int patience;
     bool renewal_failed;
 
@@ -51,7 +52,9 @@ void client_set_patience(struct client *client, int seconds)
 
 static bool reconnect(struct client *client, GError **error)
 {
-    struct http *http = membership_connect(client->settings, error);
+    struct http *http = client->token
+                            ? membership_connect_as(client->settings, client->token, error)
+                            : membership_connect(client->settings, error);
 
     if (!http)
         return false;
@@ -113,6 +116,20 @@ static bool read_patience(int *seconds, GError **error)
     return true;
 }
 
+static bool read_token(struct invitation **token, GError **error)
+{
+    const char *text = g_getenv(TOKEN_VARIABLE);
+
+    if (!text || !*text)
+        return true;
+    *token = invitation_parse(text, NULL);
+    if (*token && (*token)->kind == WORD_TOKEN)
+        return true;
+    error_set(error, ERR_INVALID_INPUT, _("%s does not hold a whole token"), TOKEN_VARIABLE);
+    error_hint(error, _("Set it to what \"grid token add\" printed, or unset it."));
+    return false;
+}
+
 struct settings *client_load_settings(GError **error)
 {
     static const char *const known[] = {CLIENT_SETTINGS, NULL};
@@ -121,7 +138,10 @@ struct settings *client_load_settings(GError **error)
     if (access(path, F_OK) != 0 && errno == ENOENT) {
         error_set(error, ERR_UNAUTHENTICATED, _("you have not joined a federation"));
         error_detail(error, _("There is no settings file %s."), path);
-        error_hint(error, _("Run `grid login INVITATION`, or name your settings in GRID_CONFIG."));
+        error_hint(error,
+                   g_getenv(TOKEN_VARIABLE)
+                       ? _("Write it with `printenv GRID_TOKEN | grid login -`.")
+                       : _("Run `grid login INVITATION`, or name your settings in GRID_CONFIG."));
         return NULL;
     }
     return settings_load(path, known, error);
@@ -133,7 +153,8 @@ struct client *client_open(GError **error)
 
     g_mutex_init(&client->lock);
     client->settings = client_load_settings(error);
-    if (!client->settings || !read_patience(&client->patience, error) || !reconnect(client, error))
+    if (!client->settings || !read_patience(&client->patience, error) ||
+        !read_token(&client->token, error) || !reconnect(client, error))
         return NULL;
     client_renew(client);
     return g_steal_pointer(&client);
@@ -150,6 +171,7 @@ void client_free(struct client *client)
         keep_up(client);
     g_free(client->first_url);
     g_clear_pointer(&client->http, http_free);
+    invitation_free(client->token);
     g_clear_pointer(&client->settings, settings_free);
     g_mutex_clear(&client->lock);
     g_free(client);

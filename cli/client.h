@@ -7,6 +7,9 @@
 
 #define CLIENT_SETTINGS MEMBERSHIP_SETTINGS, "storage.*", "queues.*", "accounts.*", "setup.*"
 
+/* A token there takes the place of the settings' credentials. */
+#define TOKEN_VARIABLE "GRID_TOKEN"
+
 enum { PATIENCE_ENDLESS = -1, IDS_PER_REQUEST = 5000 };
 
 /* Plus the number of the signal, as in a shell. */

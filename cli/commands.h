@@ -3,7 +3,7 @@
 
 #include "common/command.h"
 
-command_runner login_run, whoami_run, limits_run;
+command_runner login_run, whoami_run, portal_run, limits_run;
 command_runner submit_run, inspect_run, modify_run;
 command_runner jobs_run, show_run, wait_run, logs_run, fetch_run, why_run, discard_run;
 command_runner sites_run, datasets_run, storage_run, queues_run, licences_run, shares_run;
@@ -12,3 +12,4 @@ command_runner cancel_run, hold_run, release_run, requeue_run, signal_run, migra
 command_runner setting_get_run, setting_set_run, status_run, recovery_run;
 
 extern const struct command admin_commands[], user_commands[], queue_commands[], licence_commands[];
+extern const struct command token_commands[], identity_commands[];

@@ -46,6 +46,21 @@ bool url_is_loopback(const char *url)
                                 G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }
 
+GUri *centre_url_parse(const char *url, GError **error)
+{
+    GUri *uri =
+        g_regex_match_simple("^https://([a-z0-9._-]+|\\[[0-9a-f:.]+\\])(:[1-9][0-9]*)?/?\\z", url,
+                             G_REGEX_CASELESS | G_REGEX_RAW, 0)
+            ? g_uri_parse(url, G_URI_FLAGS_NONE, NULL)
+            : NULL;
+
+    if (!uri) {
+        error_set(error, ERR_INVALID_INPUT, _("\"%.200s\" is not a centre's URL"), url);
+        error_hint(error, _("Write it like https://grid.example.org:8443."));
+    }
+    return uri;
+}
+
 static size_t collect(const char *data, size_t size, size_t count, void *context)
 {
     GByteArray *reply = context;
@@ -85,6 +100,8 @@ struct http *http_new(char *const *urls, const char *authority, const char *cred
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "gridspan/" GRIDSPAN_VERSION);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    /* By this the API tells those who pin its authority from browsers. */
+    curl_easy_setopt(easy, CURLOPT_SSL_ENABLE_ALPN, 0L);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
@@ -130,6 +147,12 @@ void http_set_detour(struct http *http, const struct detour *detour)
         http->connect_to = curl_slist_append(NULL, any_to_via);
         curl_easy_setopt(http->easy, CURLOPT_CONNECT_TO, http->connect_to);
     }
+}
+
+void http_set_token(struct http *http, const char *token)
+{
+    curl_easy_setopt(http->easy, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+    curl_easy_setopt(http->easy, CURLOPT_XOAUTH2_BEARER, token);
 }
 
 /* "" is none, and NULL leaves it to https_proxy and no_proxy. */

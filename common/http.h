@@ -16,6 +16,9 @@ enum repeat { REPEAT_SAFE, REPEAT_UNSAFE };
 
 bool url_is_loopback(const char *url);
 
+/* A centre's address: https://HOST[:PORT] and no more. */
+GUri *centre_url_parse(const char *url, GError **error);
+
 struct http;
 
 /* `urls` are tried in turn. `authority` and `credentials` (key and certificate) are PEM text.
@@ -27,6 +30,9 @@ DEFINE_OWNED(http, http_free)
 
 /* Copies a detour that has been checked. Call it before the first request. */
 void http_set_detour(struct http *http, const struct detour *detour);
+
+/* Signs in with an API token, in place of credentials. */
+void http_set_token(struct http *http, const char *token);
 
 /* Whether the last request opened a connection through an HTTP proxy. */
 bool http_used_proxy(const struct http *http);

@@ -1,13 +1,21 @@
 /* One table says what settings there are, and how each is read. */
 #include "common/tunables.h"
 
-#include "common/json.h"
+#include "common/http.h"
 #include "common/text.h"
 #include "common/units.h"
 
 enum { WEIGHT_MAX = 1000000 };
 
-enum value_type { TYPE_DURATION, TYPE_COUNT, TYPE_SIZE, TYPE_WEIGHT, TYPE_CHOICE, TYPE_NAMES };
+enum value_type {
+    TYPE_DURATION,
+    TYPE_COUNT,
+    TYPE_SIZE,
+    TYPE_WEIGHT,
+    TYPE_CHOICE,
+    TYPE_NAMES,
+    TYPE_ADDRESS
+};
 
 static const char *const order_names[] = {"fairshare", "fcfs", "priority", "shortest", NULL};
 static const char *const placement_names[] = {"best_fit", "least_loaded", "round_robin", NULL};
@@ -48,6 +56,10 @@ static const struct definition {
     {{"job.max_restarts", "5", N_("How often a job that is lost or evicted runs again")},
      FIELD(max_restarts),
      TYPE_COUNT},
+    {{"portal.url", "",
+      N_("Where browsers reach the portal, if not at the federation's first URL")},
+     FIELD(portal_url),
+     TYPE_ADDRESS},
     {{"preempt.grace", "30s", N_("How long a victim has between its signal and its end")},
      FIELD(grace_s),
      TYPE_DURATION},
@@ -114,6 +126,11 @@ static const struct definition {
       N_("Further policies from the scheduler's plugin folder, separated by commas")},
      FIELD(plugins),
      TYPE_NAMES},
+    {{"security.anonymous_rate", "100",
+      N_("How many requests one address may make in a second without signing in")},
+     FIELD(anonymous_requests_per_s),
+     TYPE_COUNT,
+     1},
     {{"security.certificate_lifetime", "365d",
       N_("How long a new certificate is good; it renews itself after half of that")},
      FIELD(certificate_lifetime_s),
@@ -121,6 +138,18 @@ static const struct definition {
      1},
     {{"security.invitation_lifetime", "7d", N_("How long a new invitation is good")},
      FIELD(invitation_lifetime_s),
+     TYPE_DURATION,
+     1},
+    {{"security.login_lifetime", "30d", N_("How long `grid login` with a provider is good")},
+     FIELD(login_lifetime_s),
+     TYPE_DURATION,
+     1},
+    {{"security.max_token_lifetime", "365d", N_("The longest that a new API token may be good")},
+     FIELD(max_token_lifetime_s),
+     TYPE_DURATION,
+     1},
+    {{"security.session_lifetime", "12h", N_("How long a new sign-in to the portal is good")},
+     FIELD(session_lifetime_s),
      TYPE_DURATION,
      1},
     {{"site.start_patience", "2m",
@@ -208,6 +237,17 @@ static bool read_names(const char *text, char *names, GError **error)
            fail(error, ERR_TOO_LARGE, _("the list is longer than %d bytes"), PLUGINS_MAX_BYTES);
 }
 
+static bool read_address(const char *text, char *address, GError **error)
+{
+    g_autoptr(GUri) uri = *text ? centre_url_parse(text, error) : NULL;
+
+    if (*text && !uri)
+        return false;
+    return g_snprintf(address, ADDRESS_MAX_BYTES + 1, "%.*s",
+                      (int)strlen(text) - g_str_has_suffix(text, "/"), text) <= ADDRESS_MAX_BYTES ||
+           fail(error, ERR_TOO_LARGE, _("the URL is longer than %d bytes"), ADDRESS_MAX_BYTES);
+}
+
 static bool read_value(const struct definition *definition, const char *text, void *field,
                        GError **error)
 {
@@ -227,6 +267,8 @@ static bool read_value(const struct definition *definition, const char *text, vo
         return read_choice(text, definition->choices, field, error);
     case TYPE_NAMES:
         return read_names(text, field, error);
+    case TYPE_ADDRESS:
+        return read_address(text, field, error);
     }
     return false;
 }

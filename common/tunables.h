@@ -9,7 +9,7 @@ enum job_order { ORDER_FAIRSHARE, ORDER_FCFS, ORDER_PRIORITY, ORDER_SHORTEST };
 enum placement { PLACEMENT_BEST_FIT, PLACEMENT_LEAST_LOADED, PLACEMENT_ROUND_ROBIN };
 enum bookers { BOOKERS_EVERYONE, BOOKERS_OPERATORS };
 
-enum { PLUGINS_MAX_BYTES = 1000 };
+enum { PLUGINS_MAX_BYTES = 1000, ADDRESS_MAX_BYTES = 300 };
 
 /* What one user may have at the centre. */
 struct user_limits {
@@ -47,6 +47,11 @@ struct tunables {
     char plugins[PLUGINS_MAX_BYTES + 1]; /* names, separated by commas */
     int64_t certificate_lifetime_s;
     int64_t invitation_lifetime_s;
+    int64_t login_lifetime_s;
+    int64_t max_token_lifetime_s;
+    int64_t session_lifetime_s;
+    int64_t anonymous_requests_per_s;
+    char portal_url[ADDRESS_MAX_BYTES + 1]; /* or "" */
     int64_t site_timeout_s;
     int64_t start_patience_s;
     struct retention retention;

@@ -4,7 +4,8 @@ info:
   version: "1"
   description: |
     The centre's API, for users, operators and gateways. Callers sign in with a client certificate
-    from the federation's authority; `x-roles` names who may call a route. A user who asks for
+    from the federation's authority, with `Authorization: Bearer TOKEN`, or with a browser's session
+    (sign-in.md). `x-roles` names who may call a route. A user who asks for
     another's job or files gets `not_found`. Unknown fields and query parameters are refused,
     except from gateways. Error codes and limits are in errors.md, and the order of the gateway's
     calls in protocol.md. Every reply has the header `Gridspan-Stamp`, with the `stamp` of
@@ -58,7 +59,7 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, role, url, certificate_expires_at]
+                required: [name, role, url, credential, scope, expires_at, certificate_expires_at]
                 properties:
                   name: {type: string}
                   role: {type: string, enum: [user, operator, site]}
@@ -66,6 +67,9 @@ paths:
                   accounts: {type: array, items: {type: string}, description: "Granted, besides their own"}
                   url: {type: string}
                   certificate_expires_at: &time {type: string, format: date-time, nullable: true}
+                  credential: {type: string, enum: [certificate, session, token]}
+                  scope: &scope {type: string, enum: [read, submit, monitor, admin]}
+                  expires_at: {type: string, format: date-time, description: Of that credential}
                   time: {type: string, format: date-time, description: The centre's clock}
         default: *error
   /v1/limits:
@@ -92,6 +96,94 @@ paths:
                   max_request_rate: {type: integer, description: In a second}
                   results_kept_s: &results_kept {type: integer, description: "How long after a job's end its files are kept"}
         default: *error
+
+  /v1/sign-in-links:
+    post:
+      summary: A link that signs one browser in as the caller, once and within ten minutes
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: The URL is PORTAL/#/sign-in/SECRET
+          content: {application/json: {schema: {type: object, required: [url, expires_at], properties: {url: {type: string}, expires_at: *time}}}}
+        default: *error
+  /v1/session:
+    post:
+      summary: Spend a link's secret on a session, which is set as a cookie
+      description: This, and any request with the cookie but a GET, needs the header `Gridspan-Portal`.
+      x-roles: [nobody, user, operator, site]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [link], properties: {link: {type: string}}}}}
+      responses:
+        "200":
+          description: Who is signed in, and until when
+          content: {application/json: {schema: {type: object, required: [name, expires_at], properties: {name: {type: string}, expires_at: *time}}}}
+        default: *error
+    delete:
+      summary: End the request's own session, if it has one
+      x-roles: [user, operator]
+      responses: &ended
+        "200":
+          description: It has ended, with the links, sessions and tokens that came of it
+          content: {application/json: {schema: {type: object}}}
+        default: *error
+  /v1/sessions:
+    delete:
+      summary: End all of the caller's sessions and links
+      x-roles: [user, operator]
+      responses: *ended
+  /v1/tokens:
+    get:
+      summary: The caller's API tokens, without their secrets
+      x-roles: [user, operator]
+      parameters: &token_owner
+        - {name: user, in: query, description: "Another than the caller, for operators", schema: {type: string}}
+      responses:
+        "200":
+          description: By name
+          content: {application/json: {schema: {type: object, required: [tokens], properties: {tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}}}}}
+        default: *error
+    post:
+      summary: Make a token. It cannot outrank the caller, nor outlive a session or token that makes it
+      x-roles: [user, operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, scope: *scope, lifetime_s: {type: integer, description: At first 30 days}}}}}
+      responses:
+        "200":
+          description: With `token`, which is never shown again. The scope is at first `read`
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: *error
+  /v1/tokens/{name}:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    delete:
+      summary: End a token
+      x-roles: [user, operator]
+      parameters: *token_owner
+      responses: *ended
+  /v1/identities:
+    get:
+      summary: The rules that make outside identities users
+      x-roles: [operator]
+      responses:
+        "200":
+          description: By user
+          content: {application/json: {schema: {type: object, required: [identities], properties: {identities: {type: array, items: {$ref: "#/components/schemas/Identity"}}}}}}
+        default: *error
+    post:
+      summary: Add a rule, for a `provider` or an outside `authority`
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}
+      responses:
+        "200":
+          description: The rule
+          content: {application/json: {schema: {$ref: "#/components/schemas/Identity"}}}
+        default: *error
+  /v1/identities/{id}:
+    parameters: [{name: id, in: path, required: true, schema: {type: string}}]
+    delete:
+      summary: Remove a rule
+      x-roles: [operator]
+      responses: *ended
 
   /v1/jobs:
     get:
@@ -1239,6 +1331,28 @@ components:
         detail: *maybe_text
         hint: *maybe_text
         index: {type: integer}
+    Token:
+      type: object
+      required: [name, scope, created_at, expires_at, used_at]
+      properties:
+        name: {type: string}
+        scope: *scope
+        state: {type: string, enum: [active, expired]}
+        token: {type: string}
+        created_at: *time
+        expires_at: *time
+        used_at: {type: string, format: date-time, nullable: true, description: To the minute}
+    Identity:
+      type: object
+      required: [user, value]
+      properties:
+        id: {type: string, readOnly: true}
+        user: {type: string}
+        provider: *maybe_text
+        authority: *maybe_text
+        claim: {type: string, default: sub, description: "Of the provider's ID token. For an authority always `sub`, the certificate's subject"}
+        value: {type: string}
+        created_at: *time
     State:
       type: string
       enum: [pending, held, dispatched, running, suspended, completed, failed, timeout, cancelled]

@@ -131,8 +131,10 @@ static char *redeem(const struct joining *joining, bool *used_proxy, GError **er
 
 static bool check_kind(const struct invitation *invitation, enum member_kind kind, GError **error)
 {
-    if (invitation->kind == kind)
+    if (invitation->kind == (enum word_kind)kind)
         return true;
+    if (invitation->kind == WORD_TOKEN || invitation->kind == WORD_ADDRESS)
+        return fail(error, ERR_INVITATION_REFUSED, _("this is not an invitation"));
     error_set(error, ERR_INVITATION_REFUSED,
               kind == MEMBER_USER ? _("this invitation is for a site")
                                   : _("this invitation is for a user"));
@@ -181,6 +183,43 @@ struct enrolment *membership_join(const char *text, enum member_kind kind,
         proxy = detour_environment_proxy();
     enrolment->settings = federation_section(&joining, proxy);
     return g_steal_pointer(&enrolment);
+}
+
+struct http *membership_approach(const struct invitation *word, const struct detour *detour,
+                                 GError **error)
+{
+    const struct joining joining = {word, detour};
+    g_autofree char *authority = fetch_authority(&joining, error);
+
+    return authority ? dial(&joining, authority) : NULL;
+}
+
+struct enrolment *membership_adopt(const struct invitation *token, const struct detour *detour,
+                                   const char *settings_path, GError **error)
+{
+    owned(http) http = membership_approach(token, detour, error);
+
+    if (!http)
+        return NULL;
+    http_set_token(http, token->word);
+    g_autoptr(json_t) caller = http_json(http, "GET", "/v1/whoami", NULL, REPEAT_SAFE, error);
+    g_autoptr(json_t) centre =
+        caller ? http_json(http, "GET", "/v1/authority", NULL, REPEAT_SAFE, error) : NULL;
+    g_autofree char *credentials_path = sibling_path(settings_path, ".conf", ".pem");
+    g_autofree char *authority_path = sibling_path(settings_path, ".conf", ".authority.pem");
+    g_autoptr(json_t) note = json_pack("{s:s}", "token", token->word);
+    g_auto(GStrv) urls = centre ? membership_choose_urls(token->urls, centre) : NULL;
+
+    if (!urls || !paper_write_trust(authority_path, centre, token->urls, urls, error) ||
+        !paper_write(credentials_path, note, "", error))
+        return NULL;
+    struct enrolment *enrolment = g_new(struct enrolment, 1);
+
+    *enrolment = (struct enrolment){
+        g_strdup(json_get_text(caller, "name")),
+        federation_section(&(struct joining){token, detour, credentials_path, authority_path},
+                           detour->proxy)};
+    return enrolment;
 }
 
 char *membership_rejoin(const char *text, enum member_kind kind, const struct settings *settings,

@@ -1,13 +1,15 @@
-/* Writing and reading invitations. */
+/* Writing and reading invitations, tokens and addresses. */
 #include "security/invitation.h"
 
-#include "common/json.h"
+#include "common/http.h"
 #include "common/manifest.h"
 #include "common/text.h"
 
 #define PREFIX "gridspan-"
 
-char *invitation_format(enum member_kind kind, char *const *urls, const char *fingerprint,
+static const char *const kind_names[] = {"user", "site", "token", "centre", NULL};
+
+char *invitation_format(enum word_kind kind, char *const *urls, const char *fingerprint,
                         const char *secret)
 {
     g_autofree char *list = g_strjoinv(",", (char **)urls);
@@ -15,8 +17,8 @@ char *invitation_format(enum member_kind kind, char *const *urls, const char *fi
 
     encoded[strcspn(encoded, "=")] = '\0';
     g_strdelimit(g_strdelimit(encoded, "+", '-'), "/", '_');
-    return g_strdup_printf(PREFIX "%s.%s.%s.%s", member_kind_names[kind], encoded, fingerprint,
-                           secret);
+    return g_strdup_printf(PREFIX "%s.%s.%s%s%s", kind_names[kind], encoded, fingerprint,
+                           secret ? "." : "", secret ? secret : "");
 }
 
 static GStrv decode_urls(const char *encoded)
@@ -31,20 +33,30 @@ static GStrv decode_urls(const char *encoded)
     return g_strsplit(list ? list : "", ",", -1);
 }
 
-static struct invitation *from_parts(char *const *parts)
+static bool check_secret(enum word_kind kind, char *const *rest)
 {
-    if (g_strv_length((char **)parts) != 4 || !g_str_has_prefix(parts[0], PREFIX))
+    const size_t bytes = kind == WORD_TOKEN ? TOKEN_SECRET_BYTES : INVITATION_SECRET_BYTES;
+
+    return kind == WORD_ADDRESS ? !rest[0] : rest[0] && !rest[1] && text_is_hex(rest[0], 2 * bytes);
+}
+
+static struct invitation *from_word(const char *word)
+{
+    g_auto(GStrv) parts = g_strsplit(word, ".", -1);
+
+    if (g_strv_length(parts) < 3 || !g_str_has_prefix(parts[0], PREFIX) ||
+        !g_regex_match_simple("^[\\w-]+\\z", parts[1], G_REGEX_RAW, 0) || !g_str_is_ascii(word))
         return NULL;
-    const int kind = enum_from_name(member_kind_names, parts[0] + strlen(PREFIX));
+    const int kind = enum_from_name(kind_names, parts[0] + strlen(PREFIX));
     g_auto(GStrv) urls = decode_urls(parts[1]);
 
     if (kind < 0 || !centre_urls_check(urls, NULL) || !text_is_hex(parts[2], HASH_LENGTH) ||
-        !text_is_hex(parts[3], 2 * INVITATION_SECRET_BYTES))
+        !check_secret(kind, parts + 3))
         return NULL;
     struct invitation *invitation = g_new(struct invitation, 1);
 
-    *invitation =
-        (struct invitation){kind, g_steal_pointer(&urls), g_strdup(parts[2]), g_strdup(parts[3])};
+    *invitation = (struct invitation){kind, g_steal_pointer(&urls), g_strdup(parts[2]),
+                                      g_strdup(parts[3]), g_strdup(word)};
     return invitation;
 }
 
@@ -52,11 +64,13 @@ struct invitation *invitation_parse(const char *text, GError **error)
 {
     g_auto(GStrv) pieces = g_strsplit_set(text, " \t\r\n", -1);
     g_autofree char *word = g_strjoinv("", pieces);
-    g_auto(GStrv) parts = g_strsplit(word, ".", -1);
-    struct invitation *invitation = from_parts(parts);
+    struct invitation *invitation = from_word(word);
 
     if (!invitation) {
-        error_set(error, ERR_INVALID_INPUT, _("this is not a whole invitation"));
+        error_set(error, ERR_INVALID_INPUT,
+                  g_str_has_prefix(word, PREFIX "token")    ? _("this is not a whole token")
+                  : g_str_has_prefix(word, PREFIX "centre") ? _("this is not a whole address")
+                                                            : _("this is not a whole invitation"));
         error_hint(error, _("Copy all of it. It is one long word that begins with \"%s\"."),
                    PREFIX);
     }
@@ -70,22 +84,8 @@ void invitation_free(struct invitation *invitation)
     g_strfreev(invitation->urls);
     g_free(invitation->fingerprint);
     g_free(invitation->secret);
+    g_free(invitation->word);
     g_free(invitation);
-}
-
-GUri *centre_url_parse(const char *url, GError **error)
-{
-    GUri *uri =
-        g_regex_match_simple("^https://([a-z0-9._-]+|\\[[0-9a-f:.]+\\])(:[1-9][0-9]*)?/?\\z", url,
-                             G_REGEX_CASELESS | G_REGEX_RAW, 0)
-            ? g_uri_parse(url, G_URI_FLAGS_NONE, NULL)
-            : NULL;
-
-    if (!uri) {
-        error_set(error, ERR_INVALID_INPUT, _("\"%.200s\" is not a centre's URL"), url);
-        error_hint(error, _("Write it like https://grid.example.org:8443."));
-    }
-    return uri;
 }
 
 bool centre_urls_check(char **urls, GError **error)

@@ -84,21 +84,68 @@ bool membership_detour(const struct settings *settings, struct detour *detour, G
     return false;
 }
 
+/* With `credentials` in PEM, or else with `token`. */
+static struct http *connect_with(const struct settings *settings, const struct bearings *bearings,
+                                 const char *credentials, const char *token, GError **error)
+{
+    auto_detour detour = {0};
+
+    if (!membership_detour(settings, &detour, error))
+        return NULL;
+    struct http *http =
+        http_new(bearings->urls, bearings->authority.pem, token ? NULL : credentials);
+
+    if (token)
+        http_set_token(http, token);
+    http_set_detour(http, &detour);
+    http_prefer(http, json_get_text(bearings->authority.note, "preferred"));
+    return http;
+}
+
+static const char *token_in(const struct paper *credentials)
+{
+    return json_get_text(credentials->note, "token");
+}
+
 struct http *membership_connect(const struct settings *settings, GError **error)
 {
     auto_bearings bearings = {0};
     auto_paper credentials = {0};
-    auto_detour detour = {0};
 
     if (!read_bearings(settings, &bearings, error) ||
-        !paper_read(settings, "federation.credentials", &credentials, error) ||
-        !membership_detour(settings, &detour, error))
+        !paper_read(settings, "federation.credentials", &credentials, error))
         return NULL;
-    struct http *http = http_new(bearings.urls, bearings.authority.pem, credentials.pem);
+    return connect_with(settings, &bearings, credentials.pem, token_in(&credentials), error);
+}
 
-    http_set_detour(http, &detour);
-    http_prefer(http, json_get_text(bearings.authority.note, "preferred"));
-    return http;
+/* Its URLs or its authority may have been replaced since it was made, but hardly both. */
+static bool is_from_here(const struct invitation *token, const struct bearings *bearings)
+{
+    for (char **url = token->urls; *url; url++)
+        if (names_have(bearings->urls, *url) || names_have(bearings->configured, *url))
+            return true;
+    for (const char *pem = bearings->authority.pem; (pem = strstr(pem, "-----BEGIN")); pem++) {
+        g_autoptr(X509) authority = certificate_from_pem(pem);
+        g_autofree char *fingerprint = authority ? certificate_fingerprint(authority) : NULL;
+
+        if (g_strcmp0(fingerprint, token->fingerprint) == 0)
+            return true;
+    }
+    return false;
+}
+
+struct http *membership_connect_as(const struct settings *settings, const struct invitation *token,
+                                   GError **error)
+{
+    auto_bearings bearings = {0};
+
+    if (!read_bearings(settings, &bearings, error))
+        return NULL;
+    if (is_from_here(token, &bearings))
+        return connect_with(settings, &bearings, NULL, token->word, error);
+    error_set(error, ERR_UNAUTHENTICATED, _("the token is for %s, and the settings are for %s"),
+              token->urls[0], bearings.urls[0]);
+    return NULL;
 }
 
 void membership_prefer(const struct settings *settings, const char *url)
@@ -123,28 +170,29 @@ static bool replace_credentials(const struct settings *settings, struct http *ht
     return name != NULL;
 }
 
-static X509 *read_certificate(const struct settings *settings, GError **error)
+/* Leaves `certificate` NULL for a token, which is never renewed. */
+static bool read_certificate(const struct settings *settings, X509 **certificate, GError **error)
 {
     auto_paper credentials = {0};
 
     if (!paper_read(settings, "federation.credentials", &credentials, error))
-        return NULL;
-    X509 *certificate = certificate_from_pem(credentials.pem);
-
-    if (!certificate) {
-        error_set(error, ERR_INVALID_SETTINGS, _("the file holds no certificate"));
-        settings_blame(settings, "federation.credentials", error);
-    }
-    return certificate;
+        return false;
+    if (token_in(&credentials) || (*certificate = certificate_from_pem(credentials.pem)))
+        return true;
+    error_set(error, ERR_INVALID_SETTINGS, _("the file holds no certificate"));
+    settings_blame(settings, "federation.credentials", error);
+    return false;
 }
 
 bool membership_renew(const struct settings *settings, bool *renewed, GError **error)
 {
-    g_autoptr(X509) certificate = read_certificate(settings, error);
+    g_autoptr(X509) certificate = NULL;
 
     *renewed = false;
-    if (!certificate)
+    if (!read_certificate(settings, &certificate, error))
         return false;
+    if (!certificate)
+        return true;
     const int64_t expires_at = certificate_time(X509_get0_notAfter(certificate));
 
     if (time_now() < (certificate_issued_at(certificate) + expires_at) / 2)
@@ -176,14 +224,17 @@ bool membership_follow(const struct settings *settings, const char *stamp, bool 
         return false;
     if (g_strcmp0(stamp, json_get_text(bearings.authority.note, "stamp")) == 0)
         return true;
-    g_autoptr(X509) certificate = read_certificate(settings, error);
-    owned(http) http = certificate ? membership_connect(settings, error) : NULL;
+    g_autoptr(X509) certificate = NULL;
+    owned(http) http = read_certificate(settings, &certificate, error)
+                           ? membership_connect(settings, error)
+                           : NULL;
     g_autoptr(json_t) centre =
         http ? http_json(http, "GET", "/v1/authority", NULL, REPEAT_SAFE, error) : NULL;
 
     /* The stamp is written last, so that what fails is tried again. */
-    if (!centre || (!is_issued_by(certificate, json_get_text(centre, "certificate")) &&
-                    !replace_credentials(settings, http, error)))
+    if (!centre ||
+        (certificate && !is_issued_by(certificate, json_get_text(centre, "certificate")) &&
+         !replace_credentials(settings, http, error)))
         return false;
     g_auto(GStrv) urls = membership_choose_urls(bearings.urls, centre);
 

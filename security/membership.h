@@ -1,12 +1,13 @@
 /* A user's or site's side of trust: joining, signing in, and renewing the certificate.
  *
  * A settings file has a [federation] section that names the centre and two files, which are
- * called after it: client.conf has client.pem (key and certificate) and client.authority.pem. */
+ * called after it: client.conf has client.pem (key and certificate, or a token) and
+ * client.authority.pem. */
 #pragma once
 
 #include "common/http.h"
 #include "common/settings.h"
-#include "security/role.h"
+#include "security/invitation.h"
 
 /* For the `known` list of settings_load(). */
 #define MEMBERSHIP_SETTINGS                                                                        \
@@ -28,6 +29,14 @@ struct enrolment *membership_join(const char *text, enum member_kind kind,
                                   const struct detour *detour, const char *settings_path,
                                   GError **error);
 
+/* A client without credentials, which trusts only the authority that `word` pins. */
+struct http *membership_approach(const struct invitation *word, const struct detour *detour,
+                                 GError **error);
+
+/* As membership_join(), with a token that the centre accepts in place of a key. */
+struct enrolment *membership_adopt(const struct invitation *token, const struct detour *detour,
+                                   const char *settings_path, GError **error);
+
 /* Redeems an invitation for the member that `settings` signed in, which stay as they are. Refuses
  * one for another member or federation, and does not spend it. Returns the member's name. */
 char *membership_rejoin(const char *text, enum member_kind kind, const struct settings *settings,
@@ -35,6 +44,10 @@ char *membership_rejoin(const char *text, enum member_kind kind, const struct se
 
 /* A client that signs in with the credentials as they are now. Sends nothing. */
 struct http *membership_connect(const struct settings *settings, GError **error);
+
+/* The same with a token in their place. Refuses one of another federation. */
+struct http *membership_connect_as(const struct settings *settings, const struct invitation *token,
+                                   GError **error);
 
 /* Replaces the credentials if half their life has passed, else sends nothing. After `*renewed`,
  * connect again; the old certificate stays good until it expires. */

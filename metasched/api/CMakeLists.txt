@@ -6,4 +6,6 @@ add_library(api STATIC
 target_sources(api PRIVATE housekeeper.c lanes.c limit_routes.c throttle.c)
 target_sources(api PRIVATE template_jobs.c template_routes.c)
 target_sources(api PRIVATE download_route.c load_route.c script_route.c)
+target_sources(api PRIVATE
+  browser.c gate.c identity_routes.c minting.c session_routes.c token_routes.c)
 target_link_libraries(api PUBLIC script store security templates PRIVATE PkgConfig::HTTPD)

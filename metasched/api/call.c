@@ -25,6 +25,7 @@ void call_free(struct call *call)
     const bool was_large = call->json && call->body->len > LARGE_JSON_BYTES;
 
     g_free(call->parameter);
+    g_free(call->refusal);
     g_hash_table_unref(call->query);
     g_hash_table_unref(call->headers);
     g_ptr_array_unref(call->reply_headers);

@@ -3,6 +3,7 @@
 
 #include "common/job.h"
 #include "metasched/api/centre.h"
+#include "metasched/api/credential.h"
 #include "metasched/store/wake.h"
 
 enum { CALL_MAX_IDS = 5000, DESCRIPTION_MAX_BYTES = 1000, SHARES_MAX = 1000000000 };
@@ -14,8 +15,10 @@ struct call {
     GHashTable *query;   /* of strings */
     GHashTable *headers; /* likewise, with names in lower case */
     GByteArray *body;
-    const struct certificate *certificate; /* verified; or NULL */
-    int64_t arrived;                       /* on the monotonic clock */
+    const struct certificate *certificate; /* the federation's own, verified; or NULL */
+    struct credential credential;
+    const char *address; /* of the caller */
+    int64_t arrived;     /* on the monotonic clock */
 
     /* Set for the handler. */
     struct store *store;
@@ -40,6 +43,7 @@ struct call {
     int64_t subject;  /* what it made on its first run */
 
     GError *failure;
+    char *refusal; /* see gate_refuse() */
 };
 
 typedef bool (*handler)(struct call *call, GError **error);

@@ -3,15 +3,17 @@
 #include "metasched/api/dispatcher.h"
 
 #include "common/log.h"
+#include "metasched/api/gate.h"
 #include "metasched/api/housekeeper.h"
 #include "metasched/api/lanes.h"
 #include "metasched/api/notifier.h"
 #include "metasched/api/routes.h"
 #include "metasched/store/allowance.h"
+#include "metasched/store/live_settings.h"
 
 enum { WORKERS = 8, WORKERS_FOR_ONE = 6, SLOW_POLL_S = 5 };
 
-/* A member's lane is its id, and 0 is for certificates that are not known yet. */
+/* A member's lane is its id, and 0 is for credentials that are not known yet. */
 enum { LANE_OF_NOBODY = -1 };
 
 struct task {
@@ -64,7 +66,8 @@ static void enqueue(struct dispatcher *dispatcher, struct task *task)
 {
     task->parked_until = 0;
     task->woken = false;
-    lanes_push(dispatcher->tasks, task->call->certificate ? task->seat->member : LANE_OF_NOBODY,
+    lanes_push(dispatcher->tasks,
+               task->call->credential.kind == CREDENTIAL_NONE ? LANE_OF_NOBODY : task->seat->member,
                task);
 }
 
@@ -102,13 +105,17 @@ static bool pass_throttle(const struct dispatcher *dispatcher, const struct task
 {
     struct call *call = task->call;
     struct allowance allowance = {0};
+    struct tunables settings;
 
-    if (!call->certificate || task->seat->admitted)
+    if (throttle_asks_rate(dispatcher->throttle) &&
+        live_settings_load(call->store, &settings, NULL))
+        throttle_set_rate(dispatcher->throttle, settings.anonymous_requests_per_s);
+    if (call->credential.kind == CREDENTIAL_NONE || task->seat->admitted)
         return true;
-    return route_identify(call, error) &&
+    return gate_identify(call, error) &&
            (call->caller.kind == MEMBER_SITE ||
             allowance_load(call->store, &call->caller, NULL, &allowance, error)) &&
-           throttle_admit(dispatcher->throttle, task->seat, call->certificate->fingerprint,
+           throttle_admit(dispatcher->throttle, task->seat, call->credential.fingerprint,
                           &call->caller, &allowance.limits, error);
 }
 
@@ -120,9 +127,11 @@ static void run_task(struct dispatcher *dispatcher, struct task *task)
     if (!store_connect(call->store, &call->failure)) {
         error_recode(&call->failure, ERR_UNAVAILABLE);
     } else if (pass_throttle(dispatcher, task, &call->failure)) {
-        (task->kind == TASK_ADMIT ? route_admit : route_run)(call, &call->failure);
+        (task->kind == TASK_ADMIT ? gate_admit : route_run)(call, &call->failure);
         call->runs += task->kind == TASK_RUN;
     }
+    if (call->failure && error_code(call->failure) == ERR_UNAUTHENTICATED)
+        throttle_forget(dispatcher->throttle, call->credential.fingerprint);
     notifier_post(dispatcher->notifier, call->store);
     g_async_queue_push_front(dispatcher->stores, call->store);
     if (call->failure && error_http_status(call->failure) >= 500)

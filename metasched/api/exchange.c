@@ -1,11 +1,14 @@
-/* The route, the certificate and the body's declared size are judged from the headers, and a large
+/* The route, the credential and the body's declared size are judged from the headers, and a large
  * body is read only after the store has admitted its sender. The connection is suspended while a
  * worker has the call, so only one thread touches it at a time. */
 #include "metasched/api/exchange.h"
 
 #include "common/units.h"
+#include "metasched/api/browser.h"
+#include "metasched/api/gate.h"
 #include "metasched/api/routes.h"
 
+#include <arpa/inet.h>
 #include <gnutls/gnutls.h>
 
 enum {
@@ -23,6 +26,8 @@ enum stage { STAGE_ADMITTING, STAGE_READING, STAGE_WORKING };
 /* What outlasts a request: its connection's certificate is verified once. */
 struct peer {
     int socket;
+    char address[INET6_ADDRSTRLEN];
+    char network[INET6_ADDRSTRLEN]; /* the same, but one host has all of an IPv6 /64 */
     struct certificate *certificate;
     struct seat seat;
 };
@@ -35,6 +40,26 @@ struct exchange {
     struct MHD_Connection *connection;
 };
 
+static void note_address(struct peer *peer, const void *address)
+{
+    const struct sockaddr_in *four = address;
+
+    if (four->sin_family == AF_INET) {
+        inet_ntop(AF_INET, &four->sin_addr, peer->address, sizeof peer->address);
+    } else {
+        struct in6_addr six = ((const struct sockaddr_in6 *)address)->sin6_addr;
+        const bool is_four = IN6_IS_ADDR_V4MAPPED(&six);
+
+        inet_ntop(is_four ? AF_INET : AF_INET6, six.s6_addr + (is_four ? 12 : 0), peer->address,
+                  sizeof peer->address);
+        memset(six.s6_addr + 8, 0, 8);
+        if (!is_four)
+            inet_ntop(AF_INET6, &six, peer->network, sizeof peer->network);
+    }
+    if (!peer->network[0])
+        g_strlcpy(peer->network, peer->address, sizeof peer->network);
+}
+
 void exchange_connection(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_ConnectionNotificationCode code)
 {
@@ -45,6 +70,9 @@ void exchange_connection(void *context, struct MHD_Connection *connection, void 
         *slot = peer = g_new0(struct peer, 1);
         peer->socket =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        note_address(
+            peer,
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
         deadline_set(service->deadlines, peer->socket, FIRST_HEADERS_S);
     } else if (peer) {
         deadline_clear(service->deadlines, peer->socket);
@@ -76,7 +104,8 @@ static bool verify_peer(struct call *call, struct MHD_Connection *connection, GE
         &count);
 
     if (!chain || count == 0) {
-        error_set(error, ERR_UNAUTHENTICATED, _("the request came without a certificate"));
+        error_set(error, ERR_UNAUTHENTICATED,
+                  _("the request came without a certificate, a session or a token"));
         error_hint(error, _("Join with \"grid login INVITATION\"."));
         return false;
     }
@@ -86,7 +115,9 @@ static bool verify_peer(struct call *call, struct MHD_Connection *connection, GE
             authority_verify(call->centre->authority, chain->data, chain->size, error);
     }
     call->certificate = peer->certificate;
-    return call->certificate != NULL;
+    if (!call->certificate)
+        gate_refuse(call, "%s", (*error)->message);
+    return call->certificate && gate_take_certificate(call);
 }
 
 static enum MHD_Result add_parameter(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind,
@@ -138,20 +169,39 @@ static bool check_length(const struct route *route, int64_t bytes, GError **erro
                 limit);
 }
 
+/* A secret is a stranger's until the store has known it once. Past its rate, a stranger learns
+ * nothing else, and nothing is recorded of it. */
+static void limit_strangers(struct throttle *throttle, const struct peer *peer, struct call *call)
+{
+    GError *refusal = NULL;
+
+    if (call->certificate || peer->seat.member ||
+        throttle_stranger(throttle, peer->network, &refusal))
+        return;
+    g_clear_error(&call->failure);
+    g_clear_pointer(&call->refusal, g_free);
+    call->failure = refusal;
+}
+
 static void judge_headers(const struct service *service, struct exchange *exchange,
                           struct MHD_Connection *connection, const char *method, const char *path)
 {
     struct call *call = exchange->call;
+    struct peer *peer = peer_of(connection);
+    struct throttle *throttle = dispatcher_throttle(service->dispatcher);
 
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, call);
+    call->address = peer->address;
     exchange->declared_bytes = declared_length(connection);
     if (route_match(call, method, path, &call->failure) &&
-        (call->route->roles & ROLE_NOBODY || verify_peer(call, connection, &call->failure)) &&
+        (call->route->roles & ROLE_NOBODY || gate_take_secret(call) ||
+         verify_peer(call, connection, &call->failure)) &&
         check_length(call->route, exchange->declared_bytes, &call->failure) &&
-        (!call->certificate ||
-         throttle_begin(dispatcher_throttle(service->dispatcher), &peer_of(connection)->seat,
-                        call->certificate->fingerprint, exchange->declared_bytes, &call->failure)))
+        (call->credential.kind == CREDENTIAL_NONE ||
+         throttle_begin(throttle, &peer->seat, call->credential.fingerprint,
+                        exchange->declared_bytes, &call->failure)))
         MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, call);
+    limit_strangers(throttle, peer, call);
 }
 
 static enum MHD_Result hand_over(const struct service *service, struct MHD_Connection *connection,
@@ -209,8 +259,10 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
             : MHD_create_response_from_buffer(size, (void *)data, MHD_RESPMEM_PERSISTENT);
 
     MHD_add_response_header(response, "Content-Type", call->reply_type);
-    MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, STAMP_HEADER, service->centre->stamp);
+    if (call->failure && error_code(call->failure) == ERR_UNAUTHENTICATED)
+        reply_header(call, "WWW-Authenticate", "Bearer");
+    browser_guard_reply(call);
     for (guint i = 0; i < call->reply_headers->len; i += 2)
         MHD_add_response_header(response, call->reply_headers->pdata[i],
                                 call->reply_headers->pdata[i + 1]);

@@ -11,6 +11,22 @@ HANDLER(enrol);
 HANDLER(renew);
 HANDLER(whoami);
 
+/* session_routes.c */
+HANDLER(add_link);
+HANDLER(begin_session);
+HANDLER(end_session);
+HANDLER(end_all_sessions);
+
+/* token_routes.c */
+HANDLER(list_tokens);
+HANDLER(add_token);
+HANDLER(remove_token);
+
+/* identity_routes.c */
+HANDLER(list_identities);
+HANDLER(add_identity);
+HANDLER(remove_identity);
+
 /* submit_route.c */
 HANDLER(submit_jobs);
 

@@ -21,7 +21,7 @@ json_t *invite(struct store *store, const struct centre *centre, const struct me
     const int64_t expires_at = time_now() + settings.invitation_lifetime_s * 1000;
     g_autofree char *secret = text_random_hex(INVITATION_SECRET_BYTES);
     g_autofree char *hash = invitation_secret_hash(secret);
-    g_autofree char *text = invitation_format(member->kind, centre->urls,
+    g_autofree char *text = invitation_format((enum word_kind)member->kind, centre->urls,
                                               authority_fingerprint(centre->authority), secret);
 
     if (!invitation_add(store, member, hash, expires_at, error))

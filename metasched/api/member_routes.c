@@ -1,6 +1,7 @@
 /* What operators do alike to users and sites: add, change, invite, revoke and remove. */
 #include "common/log.h"
 #include "common/units.h"
+#include "metasched/api/gate.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/invite.h"
 #include "metasched/store/members.h"
@@ -61,7 +62,8 @@ static bool add(struct call *call, enum member_kind kind, GError **error)
     const struct member_change details = read_change(&in, kind, &hours);
     struct member member = {.kind = kind, .is_operator = read_grant(&in, kind) == GRANT_OPERATOR};
 
-    if (!reader_end(&in, UNKNOWN_REFUSED) || !text_check_name(name, error))
+    if (!reader_end(&in, UNKNOWN_REFUSED) || !text_check_name(name, error) ||
+        (member.is_operator && !gate_check_lasting(call, error)))
         return false;
     g_strlcpy(member.name, name, sizeof member.name);
     return member_add(call->store, &member, &details, error) && logged(call, "added", &member) &&
@@ -95,6 +97,7 @@ static bool change(struct call *call, enum member_kind kind, GError **error)
     }
     return reader_end(&in, UNKNOWN_REFUSED) &&
            member_find(call->store, kind, call->parameter, &member, error) &&
+           (!is_operator || member.is_operator || gate_check_lasting(call, error)) &&
            member_change(call->store, &member, &details, error) &&
            logged(call, "changed", &member) && show(call, kind, error);
 }
@@ -104,6 +107,7 @@ static bool invite_again(struct call *call, enum member_kind kind, GError **erro
     struct member member;
 
     return member_find(call->store, kind, call->parameter, &member, error) &&
+           (!member.is_operator || gate_check_lasting(call, error)) &&
            reply(call, invite(call->store, call->centre, &member, error)) &&
            logged(call, "invited", &member);
 }

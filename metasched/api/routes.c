@@ -3,8 +3,8 @@
 
 #include "common/bundle.h"
 #include "common/http.h"
+#include "metasched/api/gate.h"
 #include "metasched/api/handlers.h"
-#include "metasched/store/credentials.h"
 
 enum { SMALL_BODY_BYTES = 256 * 1024 };
 
@@ -35,6 +35,17 @@ static const struct route routes[] = {
     {"POST", "/v1/renew", renew, MEMBERS, BODY_JSON},
     {"GET", "/v1/whoami", whoami, MEMBERS},
     {"GET", "/v1/limits", show_limits, PEOPLE, BODY_NONE, user_query},
+
+    {"POST", "/v1/sign-in-links", add_link, PEOPLE},
+    {"POST", "/v1/session", begin_session, ANYONE, BODY_JSON},
+    {"DELETE", "/v1/session", end_session, PEOPLE},
+    {"DELETE", "/v1/sessions", end_all_sessions, PEOPLE},
+    {"GET", "/v1/tokens", list_tokens, PEOPLE, BODY_NONE, user_query},
+    {"POST", "/v1/tokens", add_token, PEOPLE, BODY_JSON},
+    {"DELETE", "/v1/tokens/{name}", remove_token, PEOPLE, BODY_NONE, user_query},
+    {"GET", "/v1/identities", list_identities, ROLE_OPERATOR},
+    {"POST", "/v1/identities", add_identity, ROLE_OPERATOR, BODY_JSON},
+    {"DELETE", "/v1/identities/{id}", remove_identity, ROLE_OPERATOR},
 
     {"GET", "/v1/jobs", list_jobs, PEOPLE, BODY_NONE, list_query},
     {"POST", "/v1/jobs", expand_and_submit_jobs, PEOPLE, BODY_LARGE_JSON},
@@ -168,38 +179,15 @@ size_t route_body_limit(const struct route *route)
     return route->body == BODY_LARGE_JSON ? HTTP_MAX_BODY : SMALL_BODY_BYTES;
 }
 
-bool route_identify(struct call *call, GError **error)
+bool route_changes(const struct route *route)
 {
-    const struct certificate *certificate = call->certificate;
-    const struct presented presented = {certificate->fingerprint, certificate->subject,
-                                        certificate->issued_at, certificate->expires_at};
+    static const handler readers[] = {wait_for_jobs, get_result_chunks, get_chunks,
+                                      check_application, inspect_script};
 
-    if (certificate_holder(call->store, certificate->fingerprint, &call->caller, error))
-        return true;
-    if (error_code(*error) != ERR_UNAUTHENTICATED)
-        return false;
-    g_clear_error(error);
-    return certificate_recover(call->store, &presented, error) &&
-           certificate_holder(call->store, certificate->fingerprint, &call->caller, error);
-}
-
-bool route_admit(struct call *call, GError **error)
-{
-    const struct route *route = call->route;
-
-    if (route->roles & ROLE_NOBODY)
-        return true;
-    if (!route_identify(call, error))
-        return false;
-    if (route->roles & role_of(&call->caller))
-        return true;
-    error_set(error, ERR_FORBIDDEN,
-              route->roles == ROLE_OPERATOR ? _("only operators may do this")
-              : route->roles == ROLE_SITE   ? _("only sites may do this")
-                                            : _("only users may do this"));
-    error_detail(error, _("\"%s\" has the role %s."), call->caller.name,
-                 role_name(role_of(&call->caller)));
-    return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(readers); i++)
+        if (route->handle == readers[i])
+            return false;
+    return !g_str_equal(route->method, "GET");
 }
 
 static bool check_query(const struct call *call, GError **error)
@@ -230,8 +218,7 @@ static bool read_body(struct call *call, GError **error)
 
 bool route_run(struct call *call, GError **error)
 {
-    /* A parked call is admitted anew each time, so a revocation ends it too. */
-    return route_admit(call, error) &&
+    return gate_admit(call, error) &&
            (call->runs > 0 || (check_query(call, error) && read_body(call, error))) &&
            call->route->handle(call, error);
 }

@@ -1,4 +1,4 @@
-/* The routes, and the gate that every request passes before its handler. */
+/* The routes. */
 #pragma once
 
 #include "metasched/api/call.h"
@@ -18,11 +18,8 @@ struct route {
 bool route_match(struct call *call, const char *method, const char *path, GError **error);
 size_t route_body_limit(const struct route *route);
 
-/* Sets the caller from the call's certificate. */
-bool route_identify(struct call *call, GError **error);
-
-/* Finds who holds the call's certificate, and refuses a role that the route does not name. */
-bool route_admit(struct call *call, GError **error);
+/* False for a route that only reads, whatever its method. */
+bool route_changes(const struct route *route);
 
 /* Admits the call, reads its query and body, and runs its handler. */
 bool route_run(struct call *call, GError **error);

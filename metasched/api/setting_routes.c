@@ -1,6 +1,7 @@
 /* Reading and changing the live settings. */
 #include "common/log.h"
 #include "metasched/api/ask.h"
+#include "metasched/api/gate.h"
 #include "metasched/api/handlers.h"
 #include "metasched/store/live_settings.h"
 
@@ -39,7 +40,9 @@ bool set_setting(struct call *call, GError **error)
     const struct tunable *setting =
         reader_end(&in, UNKNOWN_REFUSED) ? tunable_find(call->parameter, error) : NULL;
 
-    if (!setting || !tunables_set(&trial, setting, value, error))
+    /* Operators' sign-in links lead to the portal's address. */
+    if (!setting || !tunables_set(&trial, setting, value, error) ||
+        (trial.portal_url[0] && !gate_check_lasting(call, error)))
         return false;
     const enum asking asking =
         trial.plugins[0] ? check_plugins(call, trial.plugins, error) : ASK_ANSWERED;

@@ -1,6 +1,7 @@
 /* Joining, renewing, and asking who one is. */
 #include "common/log.h"
 #include "common/units.h"
+#include "metasched/api/gate.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/invite.h"
 #include "metasched/store/credentials.h"
@@ -86,6 +87,8 @@ bool enrol(struct call *call, GError **error)
 
 bool renew(struct call *call, GError **error)
 {
+    if (call->credential.kind != CREDENTIAL_CERTIFICATE)
+        return fail(error, ERR_FORBIDDEN, _("only the federation's certificates can be renewed"));
     struct reader in = reader_begin(call->json, error);
     owned(applicant) applicant = read_applicant(&in, error);
     owned(certificate) certificate = applicant ? issue(call, applicant, error) : NULL;
@@ -105,13 +108,16 @@ bool whoami(struct call *call, GError **error)
                                   ? users_list(call->store, call->caller.name, error)
                                   : json_array();
     const json_t *user = json_array_get(users, 0);
+    const struct credential *credential = &call->credential;
 
     return users &&
-           reply(call,
-                 json_pack("{s:O*, s:O*, s:s, s:s, s:s, s:o, s:o}", "account",
-                           json_object_get(user, "account"), "accounts",
-                           json_object_get(user, "accounts"), "name", call->caller.name, "role",
-                           role_name(role_of(&call->caller)), "url", call->centre->urls[0],
-                           "certificate_expires_at", json_from_time(call->certificate->expires_at),
-                           "time", json_from_time(time_now())));
+           reply(call, json_pack("{s:O*, s:O*, s:s, s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "account",
+                                 json_object_get(user, "account"), "accounts",
+                                 json_object_get(user, "accounts"), "name", call->caller.name,
+                                 "role", role_name(role_of(&call->caller)), "url",
+                                 call->centre->urls[0], "credential", credential_name(credential),
+                                 "scope", scope_names[credential->scope], "expires_at",
+                                 json_from_time(credential->expires_at), "certificate_expires_at",
+                                 json_from_time(call->certificate ? credential->expires_at : 0),
+                                 "time", json_from_time(time_now())));
 }

@@ -119,6 +119,8 @@ static bool end_credentials(struct store *store, const struct member *member, GE
     if (!check_not_last_operator(store, member, error) || !member_lock(store, member->id, error) ||
         !sql_run(store, error,
                  "WITH invitation AS (DELETE FROM invitations WHERE member_id = $1),"
+                 " pass AS (DELETE FROM passes WHERE user_id = $1),"
+                 " identity AS (DELETE FROM identities WHERE user_id = $1),"
                  " member AS (UPDATE members SET revoked = true, certified_from = now()"
                  "  WHERE id = $1)"
                  " UPDATE certificates SET revoked_at = now()"
@@ -211,7 +213,8 @@ json_t *users_list(struct store *store, const char *name, GError **error)
         store, error,
         "SELECT name, CASE WHEN is_operator THEN 'operator' ELSE 'user' END AS role,"
         " CASE WHEN EXISTS (SELECT FROM certificates WHERE member_id = m.id"
-        "   AND revoked_at IS NULL AND expires_at > now()) THEN 'active'"
+        "   AND revoked_at IS NULL AND expires_at > now())"
+        "  OR EXISTS (SELECT FROM identities WHERE user_id = m.id) THEN 'active'"
         "  WHEN EXISTS (SELECT FROM invitations WHERE member_id = m.id"
         "   AND key_hash IS NULL AND expires_at > now()) THEN 'invited'"
         "  WHEN revoked THEN 'revoked' ELSE 'expired' END AS state,"

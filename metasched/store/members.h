@@ -22,7 +22,8 @@ bool member_find(struct store *store, enum member_kind kind, const char *name,
 bool member_change(struct store *store, const struct member *member,
                    const struct member_change *change, GError **error);
 
-/* Ends every certificate and invitation. Only a new invitation lets the member in again. */
+/* Ends every certificate, invitation, pass and identity rule. Only a new invitation or rule lets
+ * the member in again. */
 bool member_revoke(struct store *store, const struct member *member, GError **error);
 
 /* Revokes too. Refuses a user with unfinished jobs or reservations, and a site with live attempts.

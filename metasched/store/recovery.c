@@ -65,12 +65,13 @@ static bool doubt_sites(struct store *store, GError **error)
                error);
 }
 
-/* An invitation is good once, and may have been used since. */
+/* An invitation is good once, and may have been used since. Any pass may have been ended. */
 bool recovery_open(struct store *store, int64_t since, GError **error)
 {
     return sql_script(store,
                       "SELECT FROM federation FOR NO KEY UPDATE;"
                       "DELETE FROM invitations WHERE key_hash IS NULL;"
+                      "DELETE FROM passes;"
                       "SELECT FROM sites ORDER BY id FOR UPDATE",
                       error) &&
            begin_epoch(store, since, error) && doubt_sites(store, error);

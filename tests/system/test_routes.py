@@ -71,6 +71,7 @@ class World:
         self.user, self.made = self.callers["user"], 0
         self.inputs = self.user.post("/v1/filesets", file_set(secret=SECRET))["id"]
         self.job = self.running_job()
+        centre.sql("INSERT INTO issuers (kind, name) VALUES ('provider', 'campus')")
         until(lambda: expired.request("GET", "/v1/whoami").status == 401)
 
     def running_job(self, **spec):
@@ -81,6 +82,9 @@ class World:
     def fresh_name(self):
         self.made += 1
         return f"spare{self.made}"
+
+    def rule(self):
+        return {"user": "user", "provider": "campus", "value": self.fresh_name()}
 
     def job_for(self, method, pattern):
         if pattern.endswith("discard"):
@@ -111,6 +115,13 @@ class World:
             name = self.fresh_name()
             self.centre.admin.post(pattern.partition("/{")[0], {"name": name})
             return name
+        if pattern.startswith("/v1/identities/"):
+            return self.centre.admin.post("/v1/identities", self.rule())["id"]
+        if pattern.startswith("/v1/tokens/"):
+            name = self.fresh_name()
+            for owner in "user", "other user", "operator":
+                self.callers[owner].post("/v1/tokens", {"name": name})
+            return name
         if pattern.startswith("/v1/licences/"):
             return self.centre.admin.post("/v1/licences", {"name": self.fresh_name(),
                                                            "total": 1})["name"]
@@ -120,7 +131,10 @@ class World:
         if pattern == "/v1/enrol":
             invitation = self.centre.invite_user(self.fresh_name())
             return {"secret": invitation_secret(invitation), "csr": new_key()[1]}
+        if (method, pattern) == ("POST", "/v1/session"):
+            return {"link": self.user.post("/v1/sign-in-links")["url"].rpartition("/")[2]}
         return {
+            "POST /v1/identities": self.rule(),
             "POST /v1/renew": {"csr": new_key()[1]},
             "POST /v1/jobs": {"jobs": [{"command": ["true"], "hold": True}]},
             **{f"POST /v1/jobs/{verb}": {"ids": [subject]}
@@ -136,7 +150,7 @@ class World:
             "POST /v1/filesets": file_set(a=b"a"),
             "POST /v1/filesets/{id}/chunks": {"hashes": entry("secret", SECRET)["chunks"]},
             **{f"POST /v1/{kind}": {"name": self.fresh_name()}
-               for kind in ("sites", "users", "queues", "accounts")},
+               for kind in ("sites", "users", "queues", "accounts", "tokens")},
             "POST /v1/licences": {"name": self.fresh_name(), "total": 1},
             "PUT /v1/settings/{name}": {"value": "2h"},
             "POST /v1/gateway/hello": {"protocol": 1, "adapter": "played", "after": site.after,
@@ -187,7 +201,8 @@ def call_as_everyone(world, method, pattern):
         expected = expected_code(method, pattern, caller)
         if (caller, pattern) == ("other site", "/v1/gateway/leave"):
             client = PlayedSite(world.centre, "leaving", node(cpus=0)).client
-        reply = client.request(method, path, world.body(method, pattern, subject, site))
+        reply = client.request(method, path, world.body(method, pattern, subject, site),
+                               {"Gridspan-Portal": "1"})
         openapi.check_reply(method, pattern, reply)
         code = reply.code
         if not code and b'"refused":[{' in reply.body:
