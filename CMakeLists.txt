@@ -74,7 +74,7 @@ foreach(folder common common/install security adapters gateway gateway/install c
   add_subdirectory(${folder})
 endforeach()
 if(GRIDSPAN_CENTRE)
-  foreach(folder info-service metasched metasched/install)
+  foreach(folder info-service portal metasched metasched/install)
     add_subdirectory(${folder})
   endforeach()
 endif()

@@ -1308,6 +1308,29 @@ paths:
       x-roles: [site]
       responses: *empty_responses
 
+  /:
+    get:
+      summary: The portal (portal.md)
+      x-roles: [nobody, user, operator, site]
+      responses: &portal_responses
+        "200":
+          description: The file, with an `ETag`
+          content: {text/html; charset=utf-8: {}, text/css; charset=utf-8: {}, text/javascript; charset=utf-8: {}, image/svg+xml: {}}
+        "304": {description: "`If-None-Match` has its `ETag`"}
+        default: *error
+  /portal/{name}:
+    parameters: *name
+    get:
+      summary: A file of the portal. Their names may change with any release
+      x-roles: [nobody, user, operator, site]
+      responses: *portal_responses
+  /portal/pages/{name}:
+    parameters: *name
+    get:
+      summary: The script of one of the portal's pages
+      x-roles: [nobody, user, operator, site]
+      responses: *portal_responses
+
 components:
   responses:
     Error:

@@ -126,6 +126,11 @@ HANDLER(list_settings);
 HANDLER(get_setting);
 HANDLER(set_setting);
 
+/* portal_routes.c */
+HANDLER(get_portal);
+HANDLER(get_portal_file);
+HANDLER(get_portal_page);
+
 /* gateway_routes.c */
 HANDLER(gateway_hello);
 HANDLER(gateway_orders);

@@ -131,6 +131,10 @@ static const struct route routes[] = {
     {"POST", "/v1/gateway/output", gateway_output, ROLE_SITE, BODY_LARGE_JSON},
     {"POST", "/v1/gateway/history", gateway_history, ROLE_SITE, BODY_LARGE_JSON},
     {"POST", "/v1/gateway/leave", gateway_leave, ROLE_SITE},
+
+    {"GET", "/", get_portal, ANYONE},
+    {"GET", "/portal/{name}", get_portal_file, ANYONE},
+    {"GET", "/portal/pages/{name}", get_portal_page, ANYONE},
 };
 
 /* `parameter` gets the part of `path` that stands for the pattern's {...}, still escaped. */

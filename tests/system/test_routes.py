@@ -122,6 +122,8 @@ class World:
             for owner in "user", "other user", "operator":
                 self.callers[owner].post("/v1/tokens", {"name": name})
             return name
+        if pattern.startswith("/portal/"):
+            return "jobs.js" if "pages" in pattern else "main.js"
         if pattern.startswith("/v1/licences/"):
             return self.centre.admin.post("/v1/licences", {"name": self.fresh_name(),
                                                            "total": 1})["name"]

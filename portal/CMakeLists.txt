@@ -1,0 +1,20 @@
+# The pages are compiled in, so that the API needs nothing on disk.
+set(type.html "text/html; charset=utf-8")
+set(type.css "text/css; charset=utf-8")
+set(type.js "text/javascript; charset=utf-8")
+set(type.svg "image/svg+xml")
+
+file(GLOB paths CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  *.html *.css *.js *.svg pages/*.js)
+set(entries "")
+foreach(path ${paths})
+  read_literal(${CMAKE_CURRENT_SOURCE_DIR}/${path} literal)
+  file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${path} hash)
+  get_filename_component(extension ${path} LAST_EXT)
+  string(APPEND entries
+    "{\"${path}\", \"${type${extension}}\", \"\\\"${hash}\\\"\", ${literal}},\n")
+endforeach()
+file(CONFIGURE OUTPUT files.c @ONLY CONTENT
+  "#include \"portal/files.h\"\nconst struct portal_file portal_files[] = {\n@entries@{0}};\n")
+
+add_library(portal STATIC ${CMAKE_CURRENT_BINARY_DIR}/files.c)

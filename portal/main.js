@@ -1,0 +1,114 @@
+// Finds out who is signed in, and shows the page that the address names.
+import { readAddress } from "./address.js";
+import { Problem, call, get } from "./api.js";
+import { fill, h } from "./dom.js";
+import { _ } from "./i18n.js";
+import { applicationPage } from "./pages/application.js";
+import { auditPage } from "./pages/audit.js";
+import { bookingsPage } from "./pages/bookings.js";
+import { jobPage } from "./pages/job.js";
+import { jobsPage } from "./pages/jobs.js";
+import { newJobPage } from "./pages/new-job.js";
+import { queuesPage } from "./pages/queues.js";
+import { scriptPage } from "./pages/script.js";
+import { sharesPage } from "./pages/shares.js";
+import { signInPage } from "./pages/sign-in.js";
+import { sitesPage } from "./pages/sites.js";
+import { tokensPage } from "./pages/tokens.js";
+import { usagePage } from "./pages/usage.js";
+import { usersPage } from "./pages/users.js";
+import { button, empty, errorNotice, heading, linkButton, notice } from "./parts.js";
+import { shell } from "./shell.js";
+import { applyTheme } from "./theme.js";
+
+/** @type {Map<string, (visit: Visit) => Child>} */
+const PAGES = new Map(Object.entries({
+    audit: auditPage,
+    bookings: bookingsPage,
+    jobs: (/** @type {Visit} */ visit) => (visit.id ? jobPage(visit) : jobsPage(visit)),
+    new: (/** @type {Visit} */ visit) => (visit.id ? applicationPage(visit) : newJobPage(visit)),
+    queues: queuesPage,
+    script: scriptPage,
+    shares: sharesPage,
+    sites: sitesPage,
+    tokens: tokensPage,
+    usage: usagePage,
+    users: usersPage,
+}));
+
+const app = /** @type {HTMLElement} */ (document.getElementById("app"));
+/** @type {{ me: Me, frame: ReturnType<typeof shell> } | undefined} */
+let session;
+let visiting = new AbortController();
+
+function leavePage() {
+    visiting.abort();
+    visiting = new AbortController();
+    for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
+function missingPage() {
+    return [heading(_("Page not found")), h("div", { class: "card" },
+        empty("search", _("There is no page at this address"), null,
+            linkButton(_("Go to your jobs"), "#/jobs")))];
+}
+
+/** @param {Child} [message] Why */
+function showSignIn(message) {
+    session = undefined;
+    leavePage();
+    fill(app, signInPage(visiting.signal, message));
+}
+
+async function signOut() {
+    await call("DELETE", "/v1/session");
+    history.replaceState(null, "", "/");
+    showSignIn(notice("good", _("You are signed out")));
+}
+
+/** @param {string} link Its secret leaves the address before it is used */
+async function redeem(link) {
+    history.replaceState(null, "", "#/jobs");
+    session = undefined;
+    await call("POST", "/v1/session", { link });
+}
+
+async function openSession() {
+    /** @type {Me} */
+    const me = await get("/v1/whoami");
+    const frame = shell(me, signOut);
+    fill(app, frame.element);
+    return { me, frame };
+}
+
+async function show() {
+    leavePage();
+    const { signal } = visiting;
+    const first = readAddress();
+    const link = first.name === "sign-in" && first.id;
+    try {
+        if (link) await redeem(link);
+        session = session ?? await openSession();
+    } catch (error) {
+        const unknown = error instanceof Problem && error.code === "unauthenticated";
+        if (link) showSignIn(errorNotice(error));
+        else if (unknown) showSignIn();
+        else fill(app, h("main", { class: "splash" }, errorNotice(error), button(_("Try again"), show)));
+        return;
+    }
+    if (signal.aborted) return;
+    const { name, id, query } = readAddress();
+    const { me, frame } = session;
+    const page = ["", "sign-in"].includes(name) ? "jobs" : name;
+    frame.markCurrent(page);
+    fill(frame.main, (PAGES.get(page) ?? missingPage)({ me, id, query, signal }));
+    frame.main.focus({ preventScroll: true });
+    scrollTo(0, 0);
+}
+
+addEventListener("hashchange", show);
+addEventListener("unauthenticated", () => {
+    if (session) showSignIn(notice("warn", _("Your session has ended"), _("Sign in again to go on.")));
+});
+applyTheme();
+show();
