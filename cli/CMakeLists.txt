@@ -11,6 +11,7 @@ add_library(cli STATIC
   submit/graph.c submit/parents.c submit/singleton.c submit/submission.c submit/submit.c)
 target_sources(cli PRIVATE credentials.c home.c submit/urls.c)
 target_sources(cli PRIVATE admin/identities.c tokens.c)
+target_sources(cli PRIVATE accounting/balance.c accounting/money.c accounting/usage.c)
 target_link_libraries(cli PUBLIC script security)
 
 add_subdirectory(apps)

@@ -75,6 +75,8 @@ static json_t *read_value(enum field_kind kind, char **words, GError **error)
         return NULL;
     case FIELD_TEXTS:
         return read_texts(words);
+    case FIELD_AMOUNT:
+        return json_from_text(fields_means_none(last) ? "" : last);
     case FIELD_NAME:
         return read_name(last, error);
     case FIELD_NAMES:

@@ -3,10 +3,11 @@
 
 #include "common/command.h"
 
-/* "none" unsets a name, a list of names and the three kinds of limit. */
+/* "none" unsets a name, a list of names, an amount and the three kinds of limit. */
 enum field_kind {
     FIELD_TEXT,
-    FIELD_TEXTS, /* separated by commas, or repeated */
+    FIELD_TEXTS,  /* separated by commas, or repeated */
+    FIELD_AMOUNT, /* of money */
     FIELD_NAME,
     FIELD_NAMES,
     FIELD_NUMBER,

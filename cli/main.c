@@ -1,4 +1,5 @@
 /* `grid`: the table of commands, with their help. */
+#include "cli/accounting/accounting.h"
 #include "cli/apps/apps.h"
 #include "cli/commands.h"
 #include "cli/up/up.h"
@@ -79,6 +80,13 @@ static const struct command commands[] = {
     {"licenses", .run = licences_run},
     {"shares", NULL, N_("Show what each account and user is entitled to, and has received"),
      "grid shares", shares_run},
+    {"usage", NULL, N_("Report the hours used, waits and costs, by user, account, site and period"),
+     "grid usage\ngrid usage --by account,month --period 2026 --csv\n"
+     "grid usage --by site,day --from 2026-03-01 --to 2026-03-07\ngrid usage --balance",
+     usage_run},
+    {"prices", NULL, N_("List what an hour of a CPU or a GPU costs"), "grid prices", prices_run},
+    {"budgets", NULL, N_("Show what accounts may spend, and have spent"), "grid budgets",
+     budgets_run},
     {"login", "INVITATION", N_("Join a federation"),
      "grid login INVITATION\ngrid login - < invitation.txt\n"
      "GRID_CONFIG=~/other/client.conf grid login INVITATION",

@@ -14,6 +14,8 @@ struct holder {
     int64_t account; /* above it */
     int64_t shares;
     char *name;
+    bool exhausted; /* an account's budget is used up */
+    double value;   /* a user's, from 0 to 1 */
 };
 
 /* What may run at once. 0: no limit. */

@@ -13,6 +13,7 @@ enum value_type {
     TYPE_SIZE,
     TYPE_WEIGHT,
     TYPE_CHOICE,
+    TYPE_WORD,
     TYPE_NAMES,
     TYPE_ADDRESS
 };
@@ -30,6 +31,13 @@ static const struct definition {
     int min;
     const char *const *choices;
 } definitions[] = {
+    {{"accounting.currency", "", N_("What prices and budgets are in, such as EUR; only a label")},
+     FIELD(accounting.currency),
+     TYPE_WORD},
+    {{"accounting.zone", "UTC", N_("The time zone of the days and months of usage and budgets")},
+     FIELD(accounting.zone),
+     TYPE_WORD,
+     1},
     {{"data.transfer_rate", "100M",
       N_("How much of a job's inputs reaches a site in a second, to weigh against a wait")},
      FIELD(transfer_mib_per_s),
@@ -180,6 +188,14 @@ static const struct definition {
      FIELD(user_limits.waiting_jobs),
      TYPE_COUNT,
      1},
+    {{"value.weight", "0",
+      N_("How many more times the shares of a user of full value count; 0 turns user value off")},
+     FIELD(value_weight),
+     TYPE_WEIGHT},
+    {{"value.window", "90d", N_("How far back a user's use and reliability are measured")},
+     FIELD(value_window_s),
+     TYPE_DURATION,
+     1},
 };
 
 const struct tunable *tunable_at(size_t index)
@@ -265,6 +281,11 @@ static bool read_value(const struct definition *definition, const char *text, vo
         return read_weight(text, field, error);
     case TYPE_CHOICE:
         return read_choice(text, definition->choices, field, error);
+    case TYPE_WORD:
+        return ((int)strlen(text) >= definition->min &&
+                g_strlcpy(field, text, WORD_MAX_BYTES + 1) <= WORD_MAX_BYTES) ||
+               fail(error, ERR_INVALID_INPUT, _("it must have from %d to %d bytes"),
+                    definition->min, WORD_MAX_BYTES);
     case TYPE_NAMES:
         return read_names(text, field, error);
     case TYPE_ADDRESS:

@@ -9,7 +9,7 @@ enum job_order { ORDER_FAIRSHARE, ORDER_FCFS, ORDER_PRIORITY, ORDER_SHORTEST };
 enum placement { PLACEMENT_BEST_FIT, PLACEMENT_LEAST_LOADED, PLACEMENT_ROUND_ROBIN };
 enum bookers { BOOKERS_EVERYONE, BOOKERS_OPERATORS };
 
-enum { PLUGINS_MAX_BYTES = 1000, ADDRESS_MAX_BYTES = 300 };
+enum { WORD_MAX_BYTES = 63, PLUGINS_MAX_BYTES = 1000, ADDRESS_MAX_BYTES = 300 };
 
 /* What one user may have at the centre. */
 struct user_limits {
@@ -25,7 +25,15 @@ struct retention {
     int64_t uploads_s;
 };
 
+struct accounting {
+    char currency[WORD_MAX_BYTES + 1];
+    char zone[WORD_MAX_BYTES + 1]; /* checked only when it is set, since that reads a file */
+};
+
 struct tunables {
+    struct accounting accounting;
+    double value_weight;
+    int64_t value_window_s;
     int64_t transfer_mib_per_s;
     double gpu_weight;
     int64_t half_life_s;

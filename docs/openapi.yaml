@@ -833,7 +833,7 @@ paths:
       summary: Add a user
       x-roles: [operator]
       requestBody:
-        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}, account: {type: string}, shares: {type: integer}, reserve: &reserve {type: string, enum: ["default", "yes", "no"], description: Whether they may book}, max_reserved_cpu_hours: {type: integer}, max_waiting_jobs: {type: integer}, max_storage_mib: {type: integer}, max_connections: {type: integer}, max_request_rate: {type: integer}}}}}
+        content: {application/json: {schema: {type: object, required: [name], properties: {name: {type: string}, role: &role {type: string, enum: [user, operator]}, description: {type: string}, account: {type: string}, home_site: {type: string}, shares: {type: integer}, reserve: &reserve {type: string, enum: ["default", "yes", "no"], description: Whether they may book}, max_reserved_cpu_hours: {type: integer}, max_waiting_jobs: {type: integer}, max_storage_mib: {type: integer}, max_connections: {type: integer}, max_request_rate: {type: integer}}}}}
       responses: *invitation_responses
   /v1/users/{name}:
     parameters: *name
@@ -849,6 +849,7 @@ paths:
                 role: *role
                 description: {type: string}
                 account: {type: string, description: What new jobs are charged to. Empty for none}
+                home_site: {type: string, description: In place of their account's. Empty for none}
                 shares: {type: integer}
                 reserve: *reserve
                 max_reserved_cpu_hours: &own_limit {type: integer, description: 0 means the federation's}
@@ -1038,6 +1039,101 @@ paths:
                   gpu_weight: {type: number}
                   memory_weight: {type: number}
         default: *error
+
+  /v1/usage:
+    get:
+      summary: What has been used, with running attempts so far. A user gets only their own
+      x-roles: [user, operator]
+      parameters:
+        - {name: by, in: query, schema: {type: string, default: user}, description: "With commas: any of user, account, site and home, and one of day, month and year"}
+        - {name: from, in: query, schema: {type: string}, description: "2026, 2026-03, 2026-03-01 or an ISO 8601 time. At first the start of the month that the report ends in"}
+        - {name: to, in: query, schema: {type: string}, description: "Likewise. A year, month or day is included. At first today"}
+        - {name: zone, in: query, schema: {type: string}, description: At first the setting `accounting.zone`}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: account, in: query, schema: {type: string}, description: With the accounts under it}
+        - {name: site, in: query, schema: {type: string}}
+      responses:
+        "200":
+          description: At most 100,000 rows, by period and then by name. What has no usage has no row
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [from, to, zone, by, currency, usage, total]
+                properties:
+                  from: {type: string, format: date-time}
+                  to: {type: string, format: date-time, description: The first moment after it}
+                  zone: {type: string}
+                  by: {type: array, items: {type: string}}
+                  currency: {type: string, nullable: true}
+                  usage: {type: array, items: {$ref: "#/components/schemas/Usage"}}
+                  total: {$ref: "#/components/schemas/Usage"}
+        default: *error
+  /v1/budgets:
+    get:
+      summary: The accounts' budgets. A user gets those that cover an account of theirs
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: By name. Amounts are decimal
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [budgets, currency]
+                properties:
+                  currency: {type: string, nullable: true}
+                  budgets:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        account: {type: string}
+                        budget: {type: string}
+                        period: {type: string, enum: [total, month, year]}
+                        spent: {type: string}
+                        remaining: {type: string}
+                        exhausted: {type: boolean}
+                        renews_at: {type: string, format: date-time, nullable: true}
+        default: *error
+  /v1/prices:
+    get:
+      summary: The prices in force. A user gets those that can apply to them
+      x-roles: [user, operator]
+      responses: &price_responses
+        "200":
+          description: Amounts are decimal. An account or a site that is null stands for any
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [prices, currency]
+                properties:
+                  currency: {type: string, nullable: true}
+                  prices:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        account: {type: string, nullable: true}
+                        site: {type: string, nullable: true}
+                        cpu_hour: {type: string}
+                        gpu_hour: {type: string}
+                        since: {type: string, format: date-time}
+        default: *error
+    put:
+      summary: Set a price for attempts that start from now on. An amount that is left out stays, and is 0 at first
+      x-roles: [operator]
+      requestBody:
+        content: {application/json: {schema: {type: object, properties: {account: {type: string}, site: {type: string}, cpu_hour: {type: string}, gpu_hour: {type: string}}}}}
+      responses: *price_responses
+    delete:
+      summary: End a price
+      x-roles: [operator]
+      parameters:
+        - {name: account, in: query, schema: {type: string}}
+        - {name: site, in: query, schema: {type: string}}
+      responses: *price_responses
 
   /v1/recovery:
     get:
@@ -1820,6 +1916,7 @@ components:
         state: {type: string, enum: [invited, active, revoked, expired]}
         description: *maybe_text
         account: *maybe_text
+        home_site: *maybe_text
         shares: {type: integer}
         queues: {type: array, items: {type: string}, description: Granted}
         accounts: {type: array, items: {type: string}, description: "Granted, besides their own"}
@@ -1837,6 +1934,28 @@ components:
         parent: {type: string, nullable: true, description: Give it empty for the top}
         shares: {type: integer, default: 1}
         description: *maybe_text
+        home_site: {type: string, nullable: true, description: Give it empty for none}
+        budget: {type: string, nullable: true, description: "A decimal amount, for it and the accounts under it. Give it empty for none"}
+        budget_period: {type: string, enum: [total, month, year], default: total}
+    Usage:
+      type: object
+      description: It has those of the first five fields that the report is by.
+      required: [cpu_hours, gpu_hours, attempts, mean_wait_s, max_wait_s, preemptions, lost_cpu_hours, lost_gpu_hours, cost]
+      properties:
+        period: {type: string, description: "2026-03-01, 2026-03 or 2026"}
+        user: {type: string}
+        account: *maybe_text
+        site: {type: string, description: Where it ran}
+        home: {type: string, nullable: true, description: Its user's home site}
+        cpu_hours: {type: number, description: "Allocated, without suspended time"}
+        gpu_hours: {type: number}
+        attempts: {type: integer, description: That started}
+        mean_wait_s: {type: number, nullable: true, description: Of those}
+        max_wait_s: {type: number, nullable: true}
+        preemptions: {type: integer}
+        lost_cpu_hours: {type: number, description: The part of `cpu_hours` that preemption undid}
+        lost_gpu_hours: {type: number}
+        cost: {type: string, description: Rounded to four decimals}
     Licence:
       type: object
       properties:

@@ -1,4 +1,5 @@
 /* `grid admin`, with its commands for sites and accounts. */
+#include "cli/accounting/accounting.h"
 #include "cli/admin/collection.h"
 #include "cli/apps/apps.h"
 #include "cli/browse.h"
@@ -56,6 +57,12 @@ static int account_run(const struct command *command, int argc, char **argv, GEr
     static const struct field fields[] = {
         {"parent", "parent", FIELD_NAME, "NAME", N_("The account above it; none for the top")},
         {"shares", "shares", FIELD_NUMBER, "N", N_("Its weight among its siblings; at first 1")},
+        {"home-site", "home_site", FIELD_NAME, "NAME",
+         N_("The site that its users belong to, or none")},
+        {"budget", "budget", FIELD_AMOUNT, "AMOUNT",
+         N_("What it and those under it may spend, or none")},
+        {"budget-period", "budget_period", FIELD_TEXT, "total|month|year",
+         N_("What the budget is for; at first total")},
         {"description", "description", FIELD_TEXT, "TEXT", N_("Such as a project's title")},
         {NULL},
     };
@@ -66,8 +73,8 @@ static int account_run(const struct command *command, int argc, char **argv, GEr
 
 static void print_accounts(const json_t *accounts)
 {
-    owned(table) table = table_new(
-        (const char *const[]){_("NAME"), _("PARENT"), _(">SHARES"), _("DESCRIPTION"), NULL});
+    owned(table) table = table_new((const char *const[]){
+        _("NAME"), _("PARENT"), _(">SHARES"), _("HOME"), _(">BUDGET"), _("DESCRIPTION"), NULL});
     const json_t *account;
     size_t index;
 
@@ -75,6 +82,8 @@ static void print_accounts(const json_t *accounts)
         view_cell(table, account, "name");
         view_cell(table, account, "parent");
         view_cell(table, account, "shares");
+        view_cell(table, account, "home_site");
+        view_cell(table, account, "budget");
         view_cell(table, account, "description");
     }
     if (json_array_size(accounts) > 0)
@@ -116,6 +125,8 @@ const struct command admin_commands[] = {
      .children = identity_commands},
     {"account", NULL, N_("Manage the accounts that share the federation"),
      "grid admin account add physics --shares 40", .children = account_commands},
+    {"price", NULL, N_("Manage what an hour of a CPU or a GPU costs"),
+     "grid admin price set --cpu-hour 0.02", .children = price_commands},
     {"queue", NULL, N_("Manage queues"), "grid admin queue add short --max-time 30m",
      .children = queue_commands},
     {"licence", NULL, N_("Manage the licences that all sites draw on"),

@@ -2,10 +2,12 @@
 #include "common/log.h"
 #include "common/request.h"
 #include "common/units.h"
+#include "metasched/api/amount.h"
 #include "metasched/api/ask.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/routes.h"
 #include "metasched/store/licences.h"
+#include "metasched/store/money.h"
 #include "metasched/store/queues.h"
 
 enum { TIER_MAX = 1000 };
@@ -45,15 +47,21 @@ static bool reply_removed(struct call *call)
 
 static bool save_account(struct call *call, enum saving saving, GError **error)
 {
+    static const char *const periods[] = {"total", "month", "year", NULL};
     struct reader in = reader_begin(call->json, error);
     const char *name = read_name(call, &in, saving);
+    const int period = reader_enum(&in, "budget_period", periods, -1);
     struct account_change change;
 
     change.parent = reader_text(&in, "parent", NAME_MAX_LENGTH);
     change.shares = reader_int(&in, "shares", 1, SHARES_MAX, 0);
     change.description = reader_text(&in, "description", DESCRIPTION_MAX_BYTES);
+    change.home_site = reader_text(&in, "home_site", NAME_MAX_LENGTH);
+    change.budget = read_amount(&in, "budget");
+    change.budget_period = period < 0 ? NULL : periods[period];
     return end_reading(&in, name, saving, error) &&
            account_save(call->store, saving, name, &change, error) &&
+           (!(change.budget || change.budget_period) || budgets_review(call->store, error)) &&
            reply_saved(call, name, accounts_list(call->store, name, error), error);
 }
 

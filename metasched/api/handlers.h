@@ -117,6 +117,13 @@ HANDLER(remove_application);
 HANDLER(check_application);
 HANDLER(expand_and_submit_jobs);
 
+/* usage_routes.c */
+HANDLER(show_usage);
+HANDLER(list_budgets);
+HANDLER(list_prices);
+HANDLER(set_price);
+HANDLER(remove_price);
+
 /* status_route.c */
 HANDLER(show_status);
 HANDLER(show_recovery);

@@ -3,6 +3,7 @@
 
 #include "common/log.h"
 #include "metasched/store/housekeeping.h"
+#include "metasched/store/money.h"
 
 #define IDLE_PAUSE G_TIME_SPAN_SECOND
 #define TIDY_INTERVAL G_TIME_SPAN_MINUTE
@@ -10,17 +11,34 @@
 /* A batch that meets a lock fails, and that is no news. */
 enum { FAILURES_BEFORE_WARNING = 5 };
 
+/* How many times as long as a review of the budgets took it is until the next. */
+enum { REVIEW_REST = 20 };
+
 struct housekeeper {
     struct store *store;
     GThread *thread;
     GAsyncQueue *stop; /* gets an item when it is time */
     int64_t tidy_at;
+    int64_t review_at;
     int64_t failures; /* in a row */
 };
 
+static bool review_budgets(struct housekeeper *housekeeper, GError **error)
+{
+    const int64_t began = g_get_monotonic_time();
+
+    if (began < housekeeper->review_at)
+        return true;
+    const bool reviewed = budgets_review(housekeeper->store, error);
+
+    housekeeper->review_at =
+        began + MAX((g_get_monotonic_time() - began) * REVIEW_REST, IDLE_PAUSE);
+    return reviewed;
+}
+
 static bool do_chores(struct housekeeper *housekeeper, bool *worked, GError **error)
 {
-    if (!store_connect(housekeeper->store, error) ||
+    if (!store_connect(housekeeper->store, error) || !review_budgets(housekeeper, error) ||
         !housekeeping_round(housekeeper->store, worked, error))
         return false;
     if (g_get_monotonic_time() < housekeeper->tidy_at)
@@ -39,7 +57,10 @@ static void note_outcome(struct housekeeper *housekeeper, const GError *failure)
         return;
     g_autofree char *cause = error_summary(failure);
 
-    log_warning(NULL, NULL, "old files and history are not being removed; trying again: %s", cause);
+    log_warning(NULL, NULL,
+                "old files and history are not being removed, or usage is not being entered; "
+                "trying again: %s",
+                cause);
 }
 
 static void *keep_house(void *context)

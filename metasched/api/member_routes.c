@@ -33,6 +33,7 @@ static struct member_change read_change(struct reader *in, enum member_kind kind
 
     if (kind == MEMBER_USER) {
         change.affiliation.account = reader_text(in, "account", NAME_MAX_LENGTH);
+        change.affiliation.home_site = reader_text(in, "home_site", NAME_MAX_LENGTH);
         change.affiliation.shares = reader_int(in, "shares", 1, SHARES_MAX, 0);
         change.affiliation.reserving = RESERVING_DEFAULT + reader_enum(in, "reserve", answers, -1);
         *hours = reader_int(in, "max_reserved_cpu_hours", 0, INT32_MAX, -1);

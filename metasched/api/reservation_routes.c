@@ -5,6 +5,7 @@
 #include "metasched/api/application.h"
 #include "metasched/api/ask.h"
 #include "metasched/api/handlers.h"
+#include "metasched/api/terms.h"
 #include "metasched/store/queues.h"
 
 enum {
@@ -52,7 +53,8 @@ static bool apply(struct call *call, GError **error)
 
     application.account = terms ? terms->account_id : 0;
     const bool stored =
-        terms && reservation_apply(call->store, &call->caller, &application, &call->subject, error);
+        terms && terms_check_budget(terms, error) &&
+        reservation_apply(call->store, &call->caller, &application, &call->subject, error);
 
     booking_clear(&application.booking);
     return stored;

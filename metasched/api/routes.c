@@ -25,6 +25,9 @@ static const char *const page_query[] = {"all", "after", "limit", NULL};
 static const char *const recovery_query[] = {"after", "limit", NULL};
 static const char *const version_query[] = {"version", NULL};
 static const char *const user_query[] = {"user", NULL};
+static const char *const usage_query[] = {"by",   "from",    "to",   "zone",
+                                          "user", "account", "site", NULL};
+static const char *const price_query[] = {"account", "site", NULL};
 static const char *const wait_query[] = {"wait_s", NULL};
 static const char *const timeline_query[] = {"start", "step_s", "steps", NULL};
 
@@ -110,6 +113,12 @@ static const struct route routes[] = {
     {"PATCH", "/v1/licences/{name}", change_licence, ROLE_OPERATOR, BODY_JSON},
     {"DELETE", "/v1/licences/{name}", remove_licence, ROLE_OPERATOR},
     {"GET", "/v1/shares", show_shares, PEOPLE},
+
+    {"GET", "/v1/usage", show_usage, PEOPLE, BODY_NONE, usage_query},
+    {"GET", "/v1/budgets", list_budgets, PEOPLE},
+    {"GET", "/v1/prices", list_prices, PEOPLE},
+    {"PUT", "/v1/prices", set_price, ROLE_OPERATOR, BODY_JSON},
+    {"DELETE", "/v1/prices", remove_price, ROLE_OPERATOR, BODY_NONE, price_query},
 
     {"GET", "/v1/applications", list_applications, PEOPLE},
     {"POST", "/v1/applications", add_application, ROLE_OPERATOR, BODY_JSON},

@@ -1,4 +1,5 @@
 /* Reading and changing the live settings. */
+#include "common/calendar.h"
 #include "common/log.h"
 #include "metasched/api/ask.h"
 #include "metasched/api/gate.h"
@@ -30,6 +31,13 @@ static enum asking check_plugins(struct call *call, const char *names, GError **
     return ASK_FAILED;
 }
 
+static bool check_zone(const char *name, GError **error)
+{
+    g_autoptr(GTimeZone) zone = *name ? zone_find(name, error) : NULL;
+
+    return zone || !*name;
+}
+
 bool set_setting(struct call *call, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
@@ -42,6 +50,7 @@ bool set_setting(struct call *call, GError **error)
 
     /* Operators' sign-in links lead to the portal's address. */
     if (!setting || !tunables_set(&trial, setting, value, error) ||
+        !check_zone(trial.accounting.zone, error) ||
         (trial.portal_url[0] && !gate_check_lasting(call, error)))
         return false;
     const enum asking asking =

@@ -96,7 +96,7 @@ static json_t *complete_job(struct batch *batch, size_t index, GError **error)
     struct spec *spec = batch->specs->pdata[index];
     const struct terms *terms = terms_for(batch, spec, error);
 
-    if (!terms)
+    if (!terms || !terms_check_budget(terms, error))
         return NULL;
     g_free(spec->queue);
     g_free(spec->account);

@@ -182,3 +182,17 @@ json_t *terms_check(struct store *store, const struct terms *terms, const GPtrAr
 
     return json_from_text(obstacle);
 }
+
+bool terms_check_budget(const struct terms *terms, GError **error)
+{
+    const char *exhausted = json_get_text(terms->rules, "exhausted");
+
+    if (!exhausted)
+        return true;
+    error_set(error, ERR_OVER_LIMIT, _("the budget of account \"%s\" is used up"), exhausted);
+    if (!g_str_equal(exhausted, terms->account))
+        error_detail(error, _("It also covers the account \"%s\"."), terms->account);
+    error_hint(error, _("\"grid budgets\" shows when it renews. An operator can raise it, or "
+                        "--account can name another."));
+    return false;
+}

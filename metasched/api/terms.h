@@ -14,3 +14,6 @@ json_t *terms_describe_defaults(const struct terms *terms, const struct tunables
  * start until a site is back, or JSON's null. */
 json_t *terms_check(struct store *store, const struct terms *terms, const GPtrArray *sites,
                     const struct request *request, GError **error);
+
+/* Refuses new work for an account whose budget is used up. */
+bool terms_check_budget(const struct terms *terms, GError **error);

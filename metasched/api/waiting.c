@@ -7,6 +7,7 @@
 #include "metasched/api/licence_terms.h"
 #include "metasched/store/allowance.h"
 #include "metasched/store/licences.h"
+#include "metasched/store/money.h"
 #include "metasched/store/obstacle.h"
 #include "metasched/store/services.h"
 #include "metasched/store/transitions.h"
@@ -81,10 +82,11 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
     g_autoptr(GPtrArray) sites = sites_now(store, NULL, FLEET_CAPACITY, &settings, error);
     g_autoptr(json_t) licences = sites ? licences_in_use(store, error) : NULL;
     g_autoptr(json_t) full_users = licences ? full_users_load(store, error) : NULL;
+    g_autoptr(json_t) exhausted = full_users ? exhausted_accounts_load(store, error) : NULL;
     g_autoptr(json_t) by_shape = json_object();
     bool scheduled;
 
-    if (!full_users || !leader_exists(store, &scheduled, error))
+    if (!exhausted || !leader_exists(store, &scheduled, error))
         return false;
     for (size_t i = 0; i < json_array_size(pending); i++) {
         json_t *job = json_array_get(pending, i);
@@ -94,6 +96,11 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
             json_object_get(job, "queue"), json_object_get(job, "refused_by"));
         g_autofree char *key = json_dumps(shape, JSON_COMPACT);
 
+        const char *budget = json_get_text(exhausted, json_get_text(job, "account"));
+
+        if (budget && !json_object_get(by_shape, key))
+            json_object_set_new(by_shape, key,
+                                json_sprintf(_("the budget of account \"%s\" is used up"), budget));
         if (!json_object_get(by_shape, key))
             json_object_set_new(by_shape, key,
                                 json_object_get(full_users, json_get_text(job, "user"))

@@ -38,6 +38,11 @@ struct gs_share {
     double entitled;               /* its part of the whole, from 0 to 1 */
     double usage;                  /* decayed, and with running jobs so far */
     double pledged;                /* what its running jobs are expected to cost */
+    /* The nearest account at or above it whose budget is used up, or NULL. */
+    const struct gs_share *exhausted;
+    /* From 0 to 1, by the operator's criteria. An account's is the mean of the users under it. */
+    double value;
+    double favour; /* (1 + value.weight) to the power of that; 1 while user value is off */
 };
 
 struct gs_queue {

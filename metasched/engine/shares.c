@@ -76,7 +76,9 @@ static struct branch *add_branch(struct shares *shares, struct branch *parent, s
                               .parent = parent,
                               .children = g_ptr_array_new(),
                               .past = {owner.first, owner.second}};
+    branch->view.favour = 1;
     if (parent) {
+        branch->view.exhausted = holder->exhausted ? &branch->view : parent->view.exhausted;
         g_ptr_array_add(parent->children, branch);
         parent->children_shares += branch->view.shares;
     }

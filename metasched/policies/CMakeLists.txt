@@ -1,5 +1,5 @@
 add_library(policies STATIC
-  ageing.c backfill.c busy.c data.c fairshare.c lineup.c orders.c placement.c preempt.c queues.c
+  ageing.c backfill.c budgets.c busy.c data.c fairshare.c lineup.c orders.c placement.c preempt.c queues.c
   reservations.c)
 target_link_libraries(policies PUBLIC common PRIVATE ${CMAKE_DL_LIBS})
 unit_test(engine engine policies)

@@ -80,6 +80,7 @@ struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_fo
     g_auto(GStrv) names = g_strsplit(tunables->plugins, ",", -1);
 
     *lineup = (struct lineup){g_ptr_array_new(), g_ptr_array_new_with_free_func(unload)};
+    add(lineup, &budgets_policy);
     add(lineup, &reservations_policy);
     add(lineup, &queues_policy);
     if (tunables->order != ORDER_FCFS || names[0])

@@ -8,6 +8,7 @@
 
 extern const struct gs_policy reservations_policy;
 extern const struct gs_policy queues_policy;
+extern const struct gs_policy budgets_policy;
 extern const struct gs_policy ageing_policy;
 extern const struct gs_policy fairshare_policy;
 extern const struct gs_policy fcfs_policy;

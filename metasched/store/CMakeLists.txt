@@ -18,6 +18,7 @@ add_library(store STATIC
   schema.c sites.c sql.c store.c submit.c transitions.c victims.c wake.c
   allowance.c expiry.c garbage.c housekeeping.c load.c
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
+target_sources(store PRIVATE money.c posting.c usage_report.c)
 target_sources(store PRIVATE identities.c passes.c)
 target_link_libraries(store PUBLIC info_service PRIVATE PkgConfig::PQ)
 unit_test(lifecycle store)

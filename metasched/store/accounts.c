@@ -2,6 +2,7 @@
 #include "metasched/store/accounts.h"
 
 #include "metasched/store/charter.h"
+#include "metasched/store/members.h"
 #include "metasched/store/sql.h"
 
 enum { UNCHANGED = -1 };
@@ -11,6 +12,16 @@ static bool find_account(struct store *store, const char *name, int64_t *id, GEr
 {
     *id = name ? NO_ACCOUNT : UNCHANGED;
     return !name || !*name || charter_find(store, CHARTER_ACCOUNT, name, id, error);
+}
+
+/* Likewise, with 0 for an empty name. */
+static bool find_site(struct store *store, const char *name, int64_t *id, GError **error)
+{
+    struct member site = {.id = name ? 0 : UNCHANGED};
+    const bool found = !name || !*name || member_find(store, MEMBER_SITE, name, &site, error);
+
+    *id = site.id;
+    return found;
 }
 
 static bool insert_account(struct store *store, const char *name, GError **error)
@@ -43,18 +54,25 @@ bool account_save(struct store *store, enum saving saving, const char *name,
                   const struct account_change *change, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
-    int64_t id, parent;
+    int64_t id, parent, home;
 
     return transaction && charter_lock(store, error) &&
            find_account(store, change->parent, &parent, error) &&
+           find_site(store, change->home_site, &home, error) &&
            (saving == SAVE_EXISTING || insert_account(store, name, error)) &&
            charter_find(store, CHARTER_ACCOUNT, name, &id, error) &&
            check_no_loop(store, id, parent, error) &&
            sql_run(store, error,
                    "UPDATE accounts SET shares = coalesce(nullif($3::bigint, 0), shares),"
                    " parent_id = CASE WHEN $2::bigint < 0 THEN parent_id ELSE nullif($2, 0) END,"
-                   " description = nullif(coalesce($4, description), '') WHERE id = $1",
-                   "iiis", id, parent, change->shares, change->description) &&
+                   " description = nullif(coalesce($4, description), ''),"
+                   " home_site_id = CASE WHEN $5::bigint < 0 THEN home_site_id"
+                   "  ELSE nullif($5, 0) END,"
+                   " budget = nullif(coalesce($6, budget::text), '')::numeric,"
+                   " exhausted = exhausted AND $6 IS DISTINCT FROM '',"
+                   " budget_period = coalesce($7, budget_period) WHERE id = $1",
+                   "iiisiss", id, parent, change->shares, change->description, home, change->budget,
+                   change->budget_period) &&
            transaction_commit(transaction, error);
 }
 
@@ -101,7 +119,9 @@ bool account_remove(struct store *store, const char *name, GError **error)
 json_t *accounts_list(struct store *store, const char *name, GError **error)
 {
     return sql_rows(store, error,
-                    "SELECT a.name, p.name AS parent, a.shares, a.description"
+                    "SELECT a.name, p.name AS parent, a.shares, a.description,"
+                    " (SELECT name FROM members WHERE id = a.home_site_id) AS home_site,"
+                    " a.budget, a.budget_period"
                     " FROM accounts a LEFT JOIN accounts p ON p.id = a.parent_id"
                     " WHERE a.removed_at IS NULL AND ($1::text IS NULL OR a.name = $1)"
                     " ORDER BY a.name COLLATE \"C\"",
@@ -128,18 +148,22 @@ static bool change_grants(struct store *store, int64_t user, struct grants grant
 bool user_affiliate(struct store *store, int64_t user, const struct affiliation *change,
                     GError **error)
 {
-    int64_t account;
+    int64_t account, home;
 
     return charter_lock(store, error) && find_account(store, change->account, &account, error) &&
+           find_site(store, change->home_site, &home, error) &&
            sql_run(store, error,
                    "UPDATE members SET shares = coalesce(nullif($3::bigint, 0), shares),"
                    " account_id = CASE WHEN $2::bigint < 0 THEN account_id ELSE nullif($2, 0) END,"
                    " may_reserve = CASE $4::int WHEN 0 THEN may_reserve WHEN 1 THEN NULL ELSE $4 = "
                    "2 END,"
                    " max_reserved_cpu_hours = CASE WHEN $5::bigint < 0 THEN max_reserved_cpu_hours"
-                   "  ELSE nullif($5, 0) END WHERE id = $1",
-                   "iiini", user, account, change->shares, (int)change->reserving,
-                   change->max_reserved_cpu_hours ? *change->max_reserved_cpu_hours : UNCHANGED) &&
+                   "  ELSE nullif($5, 0) END,"
+                   " home_site_id = CASE WHEN $6::bigint < 0 THEN home_site_id"
+                   "  ELSE nullif($6, 0) END WHERE id = $1",
+                   "iiinii", user, account, change->shares, (int)change->reserving,
+                   change->max_reserved_cpu_hours ? *change->max_reserved_cpu_hours : UNCHANGED,
+                   home) &&
            change_grants(store, user, change->granted,
                          "INSERT INTO grants VALUES ($1, $2, $3) ON CONFLICT DO NOTHING", error) &&
            change_grants(store, user, change->ungranted,

@@ -5,11 +5,14 @@
 
 enum saving { SAVE_NEW, SAVE_EXISTING };
 
-/* What is NULL or 0 stays as it is, here and below. An empty account means none. */
+/* What is NULL or 0 stays as it is, here and below. An empty name or budget means none. */
 struct account_change {
     const char *parent;
     int64_t shares;
     const char *description;
+    const char *home_site;
+    const char *budget; /* decimal */
+    const char *budget_period;
 };
 
 bool account_save(struct store *store, enum saving saving, const char *name,
@@ -33,6 +36,7 @@ struct affiliation {
     struct grants ungranted;
     enum reserving reserving;
     const int64_t *max_reserved_cpu_hours; /* 0: the federation's */
+    const char *home_site;
 };
 
 /* For the store's own use, in a transaction. */

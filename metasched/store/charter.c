@@ -13,9 +13,9 @@ static bool add_holders(GArray *holders, json_t *result)
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        const struct holder holder = {json_get_int(row, "id"), json_get_int(row, "account_id"),
-                                      json_get_int(row, "shares"),
-                                      g_strdup(json_get_text(row, "name"))};
+        const struct holder holder = {
+            json_get_int(row, "id"), json_get_int(row, "account_id"), json_get_int(row, "shares"),
+            g_strdup(json_get_text(row, "name")), json_get_bool(row, "exhausted")};
 
         g_array_append_val(holders, holder);
     }
@@ -88,7 +88,7 @@ struct charter *charter_load(struct store *store, GError **error)
                 "WITH RECURSIVE tree AS (SELECT *, 0 AS depth FROM accounts WHERE parent_id IS NULL"
                 "  UNION ALL SELECT a.*, depth + 1 FROM accounts a JOIN tree ON a.parent_id = "
                 "tree.id)"
-                " SELECT id, parent_id AS account_id, shares, name FROM tree"
+                " SELECT id, parent_id AS account_id, shares, name, exhausted FROM tree"
                 " WHERE removed_at IS NULL ORDER BY depth, name COLLATE \"C\"",
                 "")) &&
         add_holders(

@@ -8,6 +8,7 @@
 #include "metasched/store/live_settings.h"
 #include "metasched/store/load.h"
 #include "metasched/store/locks.h"
+#include "metasched/store/posting.h"
 #include "metasched/store/sql.h"
 
 typedef bool (*batch)(struct store *store, const struct tunables *settings, GError **error);
@@ -17,9 +18,10 @@ static const struct {
     const char *due; /* a column of find_due() */
     batch run;
 } chores[] = {
-    {"jobs", expire_due_jobs},       {"files", release_expired_files}, {"sets", remove_loose_sets},
-    {"chunks", remove_loose_chunks}, {"history", remove_old_history},  {"users", full_users_update},
-    {"load", load_sample},
+    {"jobs", expire_due_jobs},       {"files", release_expired_files},
+    {"sets", remove_loose_sets},     {"chunks", remove_loose_chunks},
+    {"history", remove_old_history}, {"users", full_users_update},
+    {"usage", post_attempts},        {"load", load_sample},
 };
 
 #define ANY_ROW(rows) " (SELECT true" rows " ORDER BY since LIMIT 1)"
@@ -37,6 +39,7 @@ static json_t *find_due(struct store *store, const struct tunables *settings, GE
                    ANY_ROW(REMAINS_DUE("history", "$2")) " AS history,"
                    ANY_ROW(LOOSE_DUE("loose_sets", "$3")) " AS sets,"
                    ANY_ROW(LOOSE_DUE("loose_chunks", "$3")) " AS chunks,"
+                   ANY_ROW(UNPOSTED_DUE) " AS usage,"
                    " EXISTS (SELECT" FULLNESS_DUE("$4") ") AS users,"
                    " EXISTS (SELECT" LOAD_DUE("$5") ") AS load",
                    "iiiii", settings->retention.results_s, settings->retention.history_s,

@@ -225,6 +225,7 @@ json_t *users_list(struct store *store, const char *name, GError **error)
         "  ON a.id = target_id WHERE user_id = m.id AND g.kind = 'account') AS accounts,"
         " CASE may_reserve WHEN true THEN 'yes' WHEN false THEN 'no' ELSE 'default' END AS reserve,"
         " max_waiting_jobs, max_storage_mib, max_connections, max_request_rate,"
+        " (SELECT name FROM members WHERE id = m.home_site_id) AS home_site,"
         " max_reserved_cpu_hours, created_at FROM members m"
         " WHERE kind = 'user' AND removed_at IS NULL AND ($1::text IS NULL OR name = $1)"
         " ORDER BY name COLLATE \"C\"",

@@ -12,7 +12,8 @@ bool queue_retire(struct store *store, const char *name, GError **error);
 json_t *queues_list(struct store *store, const char *name, GError **error);
 
 struct terms {
-    /* The API's Queue; "barred": the names of the sites that it does not use; and "licences". */
+    /* The API's Queue; "barred": the names of the sites that it does not use; "licences"; and
+     * "exhausted": the account at or above this one whose budget is used up. */
     json_t *rules;
     int64_t queue_id;
     int64_t account_id;

@@ -97,10 +97,27 @@ static bool store_inline_chunks(struct store *store, const struct member *site,
     return chunks_put(store, site, chunks, error);
 }
 
-static json_t *attempt_row(const struct attempt_status *status, const struct record *record)
+/* What a preemption, by the centre or the site, has cost of the work since the stored checkpoint.
+ * NULL if it was none. `record` is as it was before this status. */
+static const char *find_loss(const struct attempt_status *status, const struct record *record)
+{
+    const int known =
+        record->checkpoint_attempt == record->attempts ? record->checkpoint.number : 0;
+
+    if (status->phase != PHASE_ENDED ||
+        !(status->outcome == OUTCOME_EVICTED ||
+          (status->outcome == OUTCOME_CANCELLED && record->wish == WISH_PREEMPT)))
+        return NULL;
+    return record->makes_checkpoints && status->checkpoint.number > known ? "nothing" : "all";
+}
+
+static json_t *attempt_row(const struct attempt_status *status, const struct record *record,
+                           const char *loss)
 {
     json_t *row = attempt_status_to_json(status);
 
+    if (loss)
+        json_object_set_new(row, "loss", json_string(loss));
     json_object_set_new(row, "phase", json_string(phase_names[record->phase]));
     return row;
 }
@@ -109,6 +126,21 @@ static json_t *attempt_row(const struct attempt_status *status, const struct rec
     ADD_TO_TOTALS("SELECT (SELECT user_id FROM attempts a JOIN jobs ON id = job_id"                \
                   " WHERE a.token = new.token), 0, (SELECT bytes + manifest_bytes"                 \
                   " FROM file_sets WHERE id = new.outputs) FROM new WHERE outputs IS NOT NULL")
+
+#define OWN_ELEMENT " FROM elements e WHERE (e.job_id, e.element) = (a.job_id, a.element)"
+
+/* Its submit or release, its parents' end, or the end of the attempt that last ran. */
+#define WAITING_SINCE                                                                              \
+    "(SELECT greatest(e.queued_at,"                                                                \
+    " CASE WHEN ready_at IS NOT NULL THEN CASE WHEN (SELECT has_parents FROM jobs"                 \
+    "  WHERE id = a.job_id) THEN ready_at END END,"                                                \
+    " CASE WHEN a.number > 1 THEN (SELECT max(p.finished_at) FROM attempts p WHERE"                \
+    "  (p.job_id, p.element) = (a.job_id, a.element) AND p.started_at IS NOT NULL) "               \
+    "END)" OWN_ELEMENT ")"
+
+#define LAST_SAVED                                                                                 \
+    "coalesce((SELECT checkpoint_at" OWN_ELEMENT " AND checkpoint_attempt = a.number),"            \
+    " '-infinity')"
 
 /* Times are kept between the dispatch and now, whatever the site's clock says. */
 static bool save_attempts(struct store *store, const json_t *rows, GError **error)
@@ -120,12 +152,13 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         "  counted boolean, local_id text, nodes text, started_at timestamptz, outcome text,"
         "  exit_code int, signal int, message text, finished_at timestamptz, peak_memory_kib "
         "bigint,"
-        "  cpu_ms bigint, outputs text, output_error text, checkpoint_error text)),"
+        "  cpu_ms bigint, outputs text, output_error text, checkpoint_error text, loss text)),"
         " replaced AS (DELETE FROM live_output l USING new JOIN file_sets f ON f.id = new.outputs"
         "  WHERE l.token = new.token AND f.streams ? l.stream),"
         " counted AS (" COUNT_RESULTS "),"
         " news AS (INSERT INTO inbox (kind, token) SELECT 'ended', token FROM new"
-        "  WHERE outcome IS NOT NULL)"
+        "  WHERE outcome IS NOT NULL),"
+        " to_post AS (INSERT INTO unposted SELECT token FROM new WHERE outcome IS NOT NULL)"
         " UPDATE attempts a SET phase = new.phase, counted = new.counted,"
         " patient_until = CASE WHEN new.phase = 'queued'"
         "  THEN coalesce(patient_until, now() + patience_s * interval '1s') END,"
@@ -136,6 +169,13 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         " suspended_for = suspended_for + CASE WHEN new.suspended AND new.phase = 'running' THEN "
         "'0'"
         "  ELSE coalesce(now() - suspended_at, '0') END,"
+        " suspensions = CASE WHEN suspended_at IS NULL OR (new.suspended AND new.phase = 'running')"
+        "  THEN suspensions ELSE suspensions + int8multirange(int8range(to_ms(suspended_at),"
+        "   to_ms(greatest(now(), suspended_at)))) END,"
+        " waiting_since = coalesce(waiting_since,"
+        "  CASE WHEN new.started_at IS NOT NULL THEN " WAITING_SINCE " END),"
+        " lost_from = CASE new.loss WHEN 'nothing' THEN clock_timestamp()"
+        "  WHEN 'all' THEN " LAST_SAVED " END,"
         " local_id = coalesce(new.local_id, a.local_id), nodes = coalesce(new.nodes, a.nodes),"
         " started_at = CASE WHEN new.started_at IS NULL THEN a.started_at"
         "  ELSE greatest(least(new.started_at, clock_timestamp()), dispatched_at) END,"
@@ -223,10 +263,13 @@ static bool observe(struct store *store, const struct member *site, GArray *stat
         if (status->phase == PHASE_ENDED && status->outcome == OUTCOME_DEFERRED)
             json_array_append_new(deferred, json_integer(record->user));
         if (!resolve_outputs(store, site, status, error) ||
-            !check_checkpoint(store, site, record, status, error) ||
-            !lifecycle_observe(record, status, &circumstances, error))
+            !check_checkpoint(store, site, record, status, error))
             return false;
-        json_array_append_new(rows, attempt_row(status, record));
+        const char *loss = find_loss(status, record);
+
+        if (!lifecycle_observe(record, status, &circumstances, error))
+            return false;
+        json_array_append_new(rows, attempt_row(status, record, loss));
         if (status->phase == PHASE_ENDED)
             log_info(job_id_format(record->id).text, site->name, "attempt %d ended: %s",
                      record->attempts, outcome_names[status->outcome]);

@@ -124,6 +124,8 @@ class World:
             return name
         if pattern.startswith("/portal/"):
             return "jobs.js" if "pages" in pattern else "main.js"
+        if pattern == "/v1/prices":
+            self.centre.admin.call("PUT", pattern, {"cpu_hour": "1"})
         if pattern.startswith("/v1/licences/"):
             return self.centre.admin.post("/v1/licences", {"name": self.fresh_name(),
                                                            "total": 1})["name"]
@@ -154,6 +156,7 @@ class World:
             **{f"POST /v1/{kind}": {"name": self.fresh_name()}
                for kind in ("sites", "users", "queues", "accounts", "tokens")},
             "POST /v1/licences": {"name": self.fresh_name(), "total": 1},
+            "PUT /v1/prices": {"gpu_hour": "0.5"},
             "PUT /v1/settings/{name}": {"value": "2h"},
             "POST /v1/gateway/hello": {"protocol": 1, "adapter": "played", "after": site.after,
                                        "journal": site.journal, "epoch": site.epoch},

@@ -1,0 +1,32 @@
+/* A spreadsheet may part cells at semicolons or tabs too, so those are quoted like commas. */
+#include "common/csv.h"
+
+static void append_text(GString *csv, const char *text)
+{
+    const char first = text[strspn(text, " ")];
+    const bool quoted = strpbrk(text, ",;\"\t\r\n") != NULL;
+    g_autoptr(GString) cell = g_string_new(text);
+
+    if (first && strchr("=+-@\t\r\n", first))
+        g_string_prepend_c(cell, '\'');
+    g_string_replace(cell, "\"", "\"\"", 0);
+    g_string_append_printf(csv, quoted ? "\"%s\"" : "%s", cell->str);
+}
+
+void csv_append_row(GString *csv, const json_t *cells)
+{
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        const json_t *cell = json_array_get(cells, i);
+        char number[G_ASCII_DTOSTR_BUF_SIZE];
+
+        if (i > 0)
+            g_string_append_c(csv, ',');
+        if (json_is_string(cell))
+            append_text(csv, json_string_value(cell));
+        else if (json_is_number(cell))
+            g_string_append(csv, g_ascii_formatd(number, sizeof number,
+                                                 json_is_real(cell) ? "%.6f" : "%.0f",
+                                                 json_number_value(cell)));
+    }
+    g_string_append(csv, "\r\n");
+}
