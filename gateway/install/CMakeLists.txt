@@ -1,3 +1,4 @@
+target_link_options(grid-gateway PRIVATE -Wl,-z,relro,-z,now)
 install_program(grid-gateway gateway)
 install_service(gateway gridspan-gateway.service)
 

@@ -1,3 +1,4 @@
+target_link_options(grid-metasched PRIVATE -Wl,-z,relro,-z,now)
 install_program(grid-metasched centre)
 
 # centre_unit(COMMAND TITLE AFTER CAPABILITIES) writes gridspan-COMMAND.service.

@@ -22,6 +22,8 @@ from cluster_support import CLUSTERS
 from harness import FULL, Lab, isolation, sanitizer, scratch
 from site_support import Site
 
+pytest.register_assert_rewrite("install_support")
+
 # Only `./run test --full` installs OpenFOAM.
 collect_ignore = [] if FULL else ["test_openfoam.py"]
 
