@@ -12,6 +12,7 @@ add_library(cli STATIC
 target_sources(cli PRIVATE credentials.c home.c submit/urls.c)
 target_sources(cli PRIVATE admin/identities.c tokens.c)
 target_sources(cli PRIVATE accounting/balance.c accounting/money.c accounting/usage.c)
+target_sources(cli PRIVATE admin/audit.c admin/authorities.c admin/ca_files.c admin/mapfile.c)
 target_link_libraries(cli PUBLIC script security)
 
 add_subdirectory(apps)

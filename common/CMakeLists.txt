@@ -6,6 +6,7 @@ target_sources(common PRIVATE remote.c remote_check.c url.c url_rules.c)
 target_sources(common PRIVATE application.c checkpoint.c past_run.c placeholder.c)
 target_sources(common PRIVATE completion.c manual.c)
 target_sources(common PRIVATE csv.c periods.c)
+target_sources(common PRIVATE histogram.c)
 target_link_libraries(common PUBLIC
   sanitizers Threads::Threads m PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::CURL PkgConfig::CRYPTO)
 target_compile_definitions(common PUBLIC

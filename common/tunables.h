@@ -23,6 +23,7 @@ struct retention {
     int64_t results_s;
     int64_t history_s;
     int64_t uploads_s;
+    int64_t audit_s;
 };
 
 struct accounting {

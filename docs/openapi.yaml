@@ -67,7 +67,7 @@ paths:
                   accounts: {type: array, items: {type: string}, description: "Granted, besides their own"}
                   url: {type: string}
                   certificate_expires_at: &time {type: string, format: date-time, nullable: true}
-                  credential: {type: string, enum: [certificate, session, token]}
+                  credential: {type: string, enum: [certificate, outside_certificate, session, token]}
                   scope: &scope {type: string, enum: [read, submit, monitor, admin]}
                   expires_at: {type: string, format: date-time, description: Of that credential}
                   time: {type: string, format: date-time, description: The centre's clock}
@@ -1135,6 +1135,182 @@ paths:
         - {name: site, in: query, schema: {type: string}}
       responses: *price_responses
 
+  /v1/health:
+    get:
+      summary: Whether this process serves. It does not use the database
+      x-roles: [nobody, user, operator, site]
+      responses:
+        "200":
+          description: It does
+          content:
+            application/json:
+              schema: {type: object, required: [alive], properties: {alive: {type: boolean}}}
+        default: *error
+  /v1/ready:
+    get:
+      summary: Whether this process can use the database. If not, the status is 503
+      x-roles: [nobody, user, operator, site]
+      responses:
+        "200":
+          description: It can
+          content:
+            application/json:
+              schema: {type: object, required: [ready], properties: {ready: {type: boolean}}}
+        default: *error
+  /v1/metrics:
+    get:
+      summary: The metrics of monitoring.md. A token of the scope `monitor` may read them
+      x-roles: [operator]
+      responses:
+        "200":
+          description: In Prometheus's text format
+          content:
+            text/plain; version=0.0.4; charset=utf-8:
+              schema: {type: string}
+        default: *error
+  /v1/audit:
+    get:
+      summary: The audit log, the newest first. audit.md explains the fields
+      x-roles: [operator]
+      parameters:
+        - {name: kind, in: query, schema: &audit_kind {type: string, enum: [action, refusal]}}
+        - {name: outcome, in: query, schema: &audit_outcome {type: string, enum: [unknown, done, failed, refused]}}
+        - {name: actor, in: query, schema: {type: string}}
+        - {name: address, in: query, schema: {type: string}}
+        - {name: search, in: query, schema: {type: string}, description: "Part of the action, request, owners or cause, in any case"}
+        - {name: from, in: query, schema: *time}
+        - {name: to, in: query, schema: *time}
+        - {name: before, in: query, schema: {type: string}, description: The `next` of the page before}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+      responses:
+        "200":
+          description: A page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [records, next]
+                properties:
+                  next: {type: string, nullable: true}
+                  records:
+                    type: array
+                    items:
+                      type: object
+                      required: [id, at, kind, actor, credential, address, action, request, owners, outcome, cause, count, last_at]
+                      properties:
+                        id: {type: string}
+                        at: *time
+                        kind: *audit_kind
+                        actor: {type: string, nullable: true}
+                        credential: {type: string, nullable: true}
+                        address: {type: string, nullable: true}
+                        action: {type: string, nullable: true}
+                        request: {type: object, nullable: true, additionalProperties: true}
+                        owners: {type: array, items: {type: string}}
+                        outcome: *audit_outcome
+                        cause: {type: string, nullable: true}
+                        count: {type: integer}
+                        last_at: *time
+        default: *error
+  /v1/authorities:
+    get:
+      summary: The outside certificate authorities (outside-certificates.md)
+      x-roles: [operator]
+      responses:
+        "200":
+          description: By name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [authorities]
+                properties:
+                  authorities:
+                    type: array
+                    items:
+                      type: object
+                      required: [name, certificates]
+                      properties:
+                        name: {type: string}
+                        certificates: &outside_certificates
+                          type: array
+                          items:
+                            type: object
+                            required: [fingerprint, subject, issuer, subjects, state, expires_at, crl_issued_at, crl_expires_at, revoked]
+                            properties:
+                              fingerprint: {type: string}
+                              subject: {type: string}
+                              issuer: {type: string}
+                              subjects: &signing_policy {type: array, nullable: true, maxItems: 1000, items: {type: string}, description: "Patterns of the subjects that it may certify, such as /DC=org/*; null for any"}
+                              state: {type: string, enum: [trusted, no_crl, stale_crl, expired]}
+                              expires_at: *time
+                              crl_issued_at: {type: string, format: date-time, nullable: true}
+                              crl_expires_at: {type: string, format: date-time, nullable: true}
+                              revoked: {type: integer, nullable: true, description: How many its list names}
+        default: *error
+    post:
+      summary: Trust an outside authority. It takes a certificate of the federation
+      x-roles: [operator]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [name, certificates]
+              properties:
+                name: {type: string}
+                certificates: &given_certificates
+                  type: array
+                  maxItems: 1000
+                  description: Roots, and intermediates whose issuers are among them
+                  items: {type: object, required: [pem], properties: {pem: {type: string}, subjects: *signing_policy}}
+                crls: &given_crls {type: array, maxItems: 2000, items: {type: string}, description: Revocation lists in PEM}
+      responses: &outside_authority
+        "200":
+          description: The authority as it is now
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, certificates, skipped]
+                properties:
+                  name: {type: string}
+                  certificates: *outside_certificates
+                  skipped:
+                    type: array
+                    description: The lists that were not taken, by their place in `crls`
+                    items: {type: object, required: [index, reason], properties: {index: {type: integer}, reason: {type: string}}}
+        default: *error
+  /v1/authorities/{name}:
+    parameters: *name
+    put:
+      summary: Replace its certificates. Those that stay keep their lists. It takes a certificate of the federation
+      x-roles: [operator]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [certificates], properties: {certificates: *given_certificates, crls: *given_crls}}
+      responses: *outside_authority
+    delete:
+      summary: Stop trusting it, and remove its identity rules
+      x-roles: [operator]
+      responses:
+        "200":
+          description: It is removed
+          content:
+            application/json:
+              schema: {type: object}
+        default: *error
+  /v1/authorities/{name}/crls:
+    parameters: *name
+    post:
+      summary: Take later revocation lists
+      x-roles: [operator]
+      requestBody:
+        content:
+          application/json:
+            schema: {type: object, required: [crls], properties: {crls: *given_crls}}
+      responses: *outside_authority
   /v1/recovery:
     get:
       summary: The last restore, and what the sites had run since its backup

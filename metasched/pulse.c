@@ -20,6 +20,7 @@ struct pulse {
     int stop;
     _Atomic int64_t progress_at; /* on the monotonic clock; 0: it is not watched */
     GThread *thread;
+    _Atomic(json_t *) published; /* until the thread takes them into `entry` */
 };
 
 static bool is_stuck(const struct pulse *pulse)
@@ -32,7 +33,12 @@ static bool is_stuck(const struct pulse *pulse)
 static bool beat(struct pulse *pulse)
 {
     struct service_echo echo;
+    json_t *figures = atomic_exchange(&pulse->published, NULL);
 
+    if (figures) {
+        json_decref(pulse->entry.figures);
+        pulse->entry.figures = figures;
+    }
     if (is_stuck(pulse) || !store_connect(pulse->store, NULL))
         return false;
     const int64_t asked_at = g_get_monotonic_time();
@@ -103,6 +109,8 @@ void pulse_stop(struct pulse *pulse)
     g_thread_join(pulse->thread);
     close(pulse->stop);
     close(pulse->changes);
+    json_decref(pulse->published);
+    json_decref(pulse->entry.figures);
     store_free(pulse->store);
     g_free(pulse);
 }
@@ -115,4 +123,9 @@ int pulse_changes(const struct pulse *pulse)
 void pulse_note_progress(void *pulse)
 {
     ((struct pulse *)pulse)->progress_at = g_get_monotonic_time();
+}
+
+void pulse_publish(json_t *figures, void *pulse)
+{
+    json_decref(atomic_exchange(&((struct pulse *)pulse)->published, figures));
 }

@@ -18,3 +18,6 @@ int pulse_changes(const struct pulse *pulse);
 /* Once this has been called, the heartbeat fails unless it is called again within a minute. So a
  * scheduler that is stuck in a plugin is fenced like a frozen one. */
 void pulse_note_progress(void *pulse);
+
+/* Takes a scheduler's figures, which go with the next heartbeats. */
+void pulse_publish(json_t *figures, void *pulse);

@@ -1,4 +1,5 @@
 /* The commands that save the database, and start again from what was saved. */
+#include "metasched/api/command_record.h"
 #include "metasched/backup_file.h"
 #include "metasched/commands.h"
 #include "metasched/setup.h"
@@ -13,7 +14,9 @@ int run_backup(const struct command *command, int argc, char **argv, GError **er
     g_auto(GStrv) arguments =
         command_parse(command, argc, argv, &(struct command_syntax){options, 1, 1}, error);
     owned(store) store = arguments ? setup_connect(&setup, error) : NULL;
-    owned(backup_file) file = store ? backup_file_create(arguments[0], error) : NULL;
+    owned(command_record) record =
+        store ? command_record_begin(store, arguments, false, error) : NULL;
+    owned(backup_file) file = record ? backup_file_create(arguments[0], error) : NULL;
     const struct frame_sink sink = backup_file_sink(file);
     int64_t made_at;
 
@@ -72,8 +75,11 @@ int run_restore(const struct command *command, int argc, char **argv, GError **e
 
     if (!store || !store_connect(store, error) || !setup_write(&setup, &written, error))
         return COMMAND_FAILED;
-    if (restore(store, file, error))
-        return announce_recovery(store, json, error);
+    if (restore(store, file, error)) {
+        owned(command_record) record = command_record_begin(store, arguments, false, error);
+
+        return record ? announce_recovery(store, json, error) : COMMAND_FAILED;
+    }
     if (written)
         g_unlink(setup.config);
     return COMMAND_FAILED;
@@ -87,7 +93,8 @@ int run_recover(const struct command *command, int argc, char **argv, GError **e
     g_auto(GStrv) arguments =
         command_parse(command, argc, argv, &(struct command_syntax){options, .json = &json}, error);
     owned(store) store = arguments ? setup_connect(&setup, error) : NULL;
+    owned(command_record) record = store ? command_record_begin(store, NULL, false, error) : NULL;
 
-    return store && recovery_begin(store, error) ? announce_recovery(store, json, error)
-                                                 : COMMAND_FAILED;
+    return record && recovery_begin(store, error) ? announce_recovery(store, json, error)
+                                                  : COMMAND_FAILED;
 }

@@ -1,5 +1,6 @@
 /* Joining, for the first time or again. */
 #include "common/text.h"
+#include "security/grid_certificate.h"
 #include "security/invitation.h"
 #include "security/membership.h"
 #include "security/papers.h"
@@ -194,32 +195,61 @@ struct http *membership_approach(const struct invitation *word, const struct det
     return authority ? dial(&joining, authority) : NULL;
 }
 
-struct enrolment *membership_adopt(const struct invitation *token, const struct detour *detour,
-                                   const char *settings_path, GError **error)
+/* `http` shows the credential that `note` describes. */
+static struct enrolment *settle(struct http *http, const struct invitation *word,
+                                const json_t *note, const struct detour *detour,
+                                const char *settings_path, GError **error)
 {
-    owned(http) http = membership_approach(token, detour, error);
-
-    if (!http)
-        return NULL;
-    http_set_token(http, token->word);
     g_autoptr(json_t) caller = http_json(http, "GET", "/v1/whoami", NULL, REPEAT_SAFE, error);
     g_autoptr(json_t) centre =
         caller ? http_json(http, "GET", "/v1/authority", NULL, REPEAT_SAFE, error) : NULL;
     g_autofree char *credentials_path = sibling_path(settings_path, ".conf", ".pem");
     g_autofree char *authority_path = sibling_path(settings_path, ".conf", ".authority.pem");
-    g_autoptr(json_t) note = json_pack("{s:s}", "token", token->word);
-    g_auto(GStrv) urls = centre ? membership_choose_urls(token->urls, centre) : NULL;
+    g_auto(GStrv) urls = centre ? membership_choose_urls(word->urls, centre) : NULL;
 
-    if (!urls || !paper_write_trust(authority_path, centre, token->urls, urls, error) ||
+    if (!urls || !paper_write_trust(authority_path, centre, word->urls, urls, error) ||
         !paper_write(credentials_path, note, "", error))
         return NULL;
     struct enrolment *enrolment = g_new(struct enrolment, 1);
 
     *enrolment = (struct enrolment){
         g_strdup(json_get_text(caller, "name")),
-        federation_section(&(struct joining){token, detour, credentials_path, authority_path},
+        federation_section(&(struct joining){word, detour, credentials_path, authority_path},
                            detour->proxy)};
     return enrolment;
+}
+
+struct enrolment *membership_adopt(const struct invitation *token, const struct detour *detour,
+                                   const char *settings_path, GError **error)
+{
+    owned(http) http = membership_approach(token, detour, error);
+    g_autoptr(json_t) note = json_pack("{s:s}", "token", token->word);
+
+    if (!http)
+        return NULL;
+    http_set_token(http, token->word);
+    return settle(http, token, note, detour, settings_path, error);
+}
+
+struct enrolment *membership_present(const struct invitation *address, const char *certificate,
+                                     const char *key, const struct detour *detour,
+                                     const char *settings_path, GError **error)
+{
+    g_autoptr(json_t) note = json_pack("{s:s, s:s*}", "certificate", certificate, "key", key);
+
+    if (!note || (key && !json_get_text(note, "key"))) {
+        error_set(error, ERR_INVALID_INPUT, _("the path of a certificate or a key must be UTF-8"));
+        return NULL;
+    }
+    const struct joining joining = {address, detour};
+    g_autofree char *credentials = grid_certificate_load(certificate, key, error);
+    g_autofree char *authority = credentials ? fetch_authority(&joining, error) : NULL;
+    owned(http) http = authority ? http_new(address->urls, authority, credentials) : NULL;
+
+    if (!http)
+        return NULL;
+    http_set_detour(http, detour);
+    return settle(http, address, note, detour, settings_path, error);
 }
 
 char *membership_rejoin(const char *text, enum member_kind kind, const struct settings *settings,

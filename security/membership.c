@@ -3,6 +3,7 @@
 #include "security/membership.h"
 
 #include "common/units.h"
+#include "security/grid_certificate.h"
 #include "security/invitation.h"
 #include "security/papers.h"
 
@@ -107,6 +108,11 @@ static const char *token_in(const struct paper *credentials)
     return json_get_text(credentials->note, "token");
 }
 
+static const char *outside_path_in(const struct paper *credentials)
+{
+    return json_get_text(credentials->note, "certificate");
+}
+
 struct http *membership_connect(const struct settings *settings, GError **error)
 {
     auto_bearings bearings = {0};
@@ -115,7 +121,12 @@ struct http *membership_connect(const struct settings *settings, GError **error)
     if (!read_bearings(settings, &bearings, error) ||
         !paper_read(settings, "federation.credentials", &credentials, error))
         return NULL;
-    return connect_with(settings, &bearings, credentials.pem, token_in(&credentials), error);
+    if (!outside_path_in(&credentials))
+        return connect_with(settings, &bearings, credentials.pem, token_in(&credentials), error);
+    g_autofree char *outside = grid_certificate_load(outside_path_in(&credentials),
+                                                     json_get_text(credentials.note, "key"), error);
+
+    return outside ? connect_with(settings, &bearings, outside, NULL, error) : NULL;
 }
 
 /* Its URLs or its authority may have been replaced since it was made, but hardly both. */
@@ -170,14 +181,15 @@ static bool replace_credentials(const struct settings *settings, struct http *ht
     return name != NULL;
 }
 
-/* Leaves `certificate` NULL for a token, which is never renewed. */
+/* Leaves `certificate` NULL for a token or an outside certificate, which are never renewed. */
 static bool read_certificate(const struct settings *settings, X509 **certificate, GError **error)
 {
     auto_paper credentials = {0};
 
     if (!paper_read(settings, "federation.credentials", &credentials, error))
         return false;
-    if (token_in(&credentials) || (*certificate = certificate_from_pem(credentials.pem)))
+    if (token_in(&credentials) || outside_path_in(&credentials) ||
+        (*certificate = certificate_from_pem(credentials.pem)))
         return true;
     error_set(error, ERR_INVALID_SETTINGS, _("the file holds no certificate"));
     settings_blame(settings, "federation.credentials", error);

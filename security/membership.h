@@ -37,6 +37,12 @@ struct http *membership_approach(const struct invitation *word, const struct det
 struct enrolment *membership_adopt(const struct invitation *token, const struct detour *detour,
                                    const char *settings_path, GError **error);
 
+/* As membership_join(), with an outside certificate that stays where it is. The paths are absolute,
+ * and as grid_certificate_load() takes them. */
+struct enrolment *membership_present(const struct invitation *address, const char *certificate,
+                                     const char *key, const struct detour *detour,
+                                     const char *settings_path, GError **error);
+
 /* Redeems an invitation for the member that `settings` signed in, which stay as they are. Refuses
  * one for another member or federation, and does not spend it. Returns the member's name. */
 char *membership_rejoin(const char *text, enum member_kind kind, const struct settings *settings,

@@ -1,10 +1,10 @@
 /* A member's two files. Each is PEM after a line of JSON, the note, which has the file's `format`.
  * A file without a note has format 1. Private to this folder.
  *
- * The credentials are a key and its certificate, or the `token` in the note. The authority's file
- * has the certificates that the centre may present itself by. Its note has the centre's `stamp` as
- * of then, and the `urls` that take the place of those in the settings for as long as these are
- * still the `configured` ones. */
+ * The credentials are a key and its certificate, or in the note a `token`, or the paths of an
+ * outside `certificate` and its `key`. The authority's file has the certificates that the centre
+ * may present itself by. Its note has the centre's `stamp` as of then, and the `urls` that take the
+ * place of those in the settings for as long as these are still the `configured` ones. */
 #pragma once
 
 #include "common/http.h"

@@ -5,9 +5,7 @@
 
 #include <openssl/pem.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free_all)
-
-static char *stream_text(BIO *stream)
+char *stream_text(BIO *stream)
 {
     char *data;
     const long size = BIO_get_mem_data(stream, &data);
@@ -89,6 +87,21 @@ struct member certificate_subject(const X509 *certificate)
 int64_t certificate_issued_at(const X509 *certificate)
 {
     return certificate_time(X509_get0_notBefore(certificate)) + CERTIFICATE_BACKDATE_S * 1000;
+}
+
+X509_CRL *crl_from_pem(const char *pem)
+{
+    g_autoptr(BIO) stream = BIO_new_mem_buf(pem, -1);
+
+    return PEM_read_bio_X509_CRL(stream, NULL, NULL, "");
+}
+
+char *crl_to_pem(const X509_CRL *crl)
+{
+    g_autoptr(BIO) stream = BIO_new(BIO_s_mem());
+
+    PEM_write_bio_X509_CRL(stream, crl);
+    return stream_text(stream);
 }
 
 X509_REQ *signing_request_from_pem(const char *pem)

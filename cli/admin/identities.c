@@ -103,6 +103,9 @@ const struct command identity_commands[] = {
      "grid admin identity add alice --provider campus --subject 248289761001\n"
      "grid admin identity add alice --provider campus --claim email=alice@example.org",
      identity_add},
+    {"import", "FILE", N_("Add a rule for each line of a grid-mapfile"),
+     "grid admin identity import /etc/grid-security/grid-mapfile --authority igtf",
+     identity_import_run},
     {"list", NULL, N_("List the rules"), "grid admin identity list", identity_list},
     {"remove", "ID", N_("Remove a rule, and end every sign-in that came of it"),
      "grid admin identity remove 7", identity_remove},

@@ -12,9 +12,22 @@
 enum { EXPLAINED_LINES = 4 };
 
 static const char *const inherited[] = {
-    "PATH=*",       "LANG=*",          "LC_*",  "TZ=*",           "LD_LIBRARY_PATH=*",
-    "SLURM_CONF=*", "CONDOR_CONFIG=*", "SGE_*", "PBS_*",          "LSF_*",
-    "GRID_LOG=*",   "GRIDSPAN_*",      "G_*",   "ASAN_OPTIONS=*", "UBSAN_OPTIONS=*",
+    "PATH=*",
+    "LANG=*",
+    "LC_*",
+    "TZ=*",
+    "LD_LIBRARY_PATH=*",
+    "SLURM_CONF=*",
+    "CONDOR_CONFIG=*",
+    "SGE_*",
+    "PBS_*",
+    "LSF_*",
+    "GRID_LOG=*",
+    "GRID_LOG_FORMAT=*",
+    "GRIDSPAN_*",
+    "G_*",
+    "ASAN_OPTIONS=*",
+    "UBSAN_OPTIONS=*",
 };
 
 static GStrv build_environment(const struct launch *launch)

@@ -16,6 +16,7 @@ struct call {
     GHashTable *headers; /* likewise, with names in lower case */
     GByteArray *body;
     const struct certificate *certificate; /* the federation's own, verified; or NULL */
+    const struct chain *chain;             /* any other certificate, not verified; or NULL */
     struct credential credential;
     const char *address; /* of the caller */
     int64_t arrived;     /* on the monotonic clock */
@@ -41,6 +42,12 @@ struct call {
     int64_t wait_until;
     int64_t question; /* see ask.h */
     int64_t subject;  /* what it made on its first run */
+
+    struct {
+        int64_t record; /* of an operator's action; or 0 */
+        bool withheld;  /* some of its request is not in it */
+    } audit;
+    int64_t worked_us; /* with a worker or in line for one, but not parked */
 
     GError *failure;
     char *refusal; /* see gate_refuse() */

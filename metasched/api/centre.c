@@ -3,6 +3,9 @@
 #include "metasched/api/centre.h"
 
 #include "common/text.h"
+#include "metasched/api/outsiders.h"
+#include "metasched/api/refusals.h"
+#include "metasched/api/traffic.h"
 #include "metasched/store/federation.h"
 #include "security/invitation.h"
 
@@ -11,6 +14,9 @@ void centre_free(struct centre *centre)
     g_strfreev(centre->urls);
     authority_free(centre->authority);
     g_bytes_unref(centre->notice);
+    trust_copy_free(centre->outside);
+    refusals_free(centre->refusals);
+    traffic_free(centre->traffic);
     g_free(centre);
 }
 
@@ -66,6 +72,9 @@ struct centre *centre_load(struct store *store, GError **error)
     *centre = (struct centre){json_get_int(row, "revision"),
                               reader_strings(&in, "urls", SIZE_MAX, SIZE_MAX), authority,
                               json_get_int(current, "number")};
+    centre->outside = trust_copy_new();
+    centre->refusals = refusals_new();
+    centre->traffic = traffic_new();
     write_notice(centre, add_lineage(authority, authorities));
     return centre;
 }

@@ -1,4 +1,4 @@
-/* What the API presents itself by, which every call shares. */
+/* What every call shares: what the API presents itself by, and what it keeps in memory. */
 #pragma once
 
 #include "common/http.h"
@@ -12,6 +12,11 @@ struct centre {
     int64_t authority_number;
     GBytes *notice; /* the reply to /v1/authority */
     char stamp[STAMP_LENGTH + 1];
+
+    /* Each guards itself. */
+    struct trust_copy *outside;
+    struct refusals *refusals;
+    struct traffic *traffic;
 };
 
 /* Migrates the database if need be. */

@@ -7,6 +7,7 @@
 enum credential_kind {
     CREDENTIAL_NONE,
     CREDENTIAL_CERTIFICATE, /* of the federation's own authority */
+    CREDENTIAL_OUTSIDE,     /* any other certificate */
     CREDENTIAL_SESSION,
     CREDENTIAL_TOKEN,
 };

@@ -23,6 +23,7 @@ struct task {
     void *owner;
     struct topic subscribed;
     bool woken;
+    int64_t queued_at;
     int64_t parked_until; /* 0 while it is queued or running */
 };
 
@@ -64,6 +65,7 @@ static void refuse(struct dispatcher *dispatcher, struct task *task)
 /* With the lock held. */
 static void enqueue(struct dispatcher *dispatcher, struct task *task)
 {
+    task->queued_at = g_get_monotonic_time();
     task->parked_until = 0;
     task->woken = false;
     lanes_push(dispatcher->tasks,
@@ -132,6 +134,7 @@ static void run_task(struct dispatcher *dispatcher, struct task *task)
     }
     if (call->failure && error_code(call->failure) == ERR_UNAUTHENTICATED)
         throttle_forget(dispatcher->throttle, call->credential.fingerprint);
+    call->worked_us += g_get_monotonic_time() - task->queued_at;
     notifier_post(dispatcher->notifier, call->store);
     g_async_queue_push_front(dispatcher->stores, call->store);
     if (call->failure && error_http_status(call->failure) >= 500)

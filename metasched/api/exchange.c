@@ -4,9 +4,13 @@
 #include "metasched/api/exchange.h"
 
 #include "common/units.h"
+#include "metasched/api/audit.h"
 #include "metasched/api/browser.h"
 #include "metasched/api/gate.h"
+#include "metasched/api/outsiders.h"
 #include "metasched/api/routes.h"
+#include "metasched/api/traffic.h"
+#include "security/outside.h"
 
 #include <arpa/inet.h>
 #include <gnutls/gnutls.h>
@@ -29,6 +33,7 @@ struct peer {
     char address[INET6_ADDRSTRLEN];
     char network[INET6_ADDRSTRLEN]; /* the same, but one host has all of an IPv6 /64 */
     struct certificate *certificate;
+    struct chain *chain; /* if it has shown any but a good certificate of the federation */
     struct seat seat;
 };
 
@@ -78,6 +83,7 @@ void exchange_connection(void *context, struct MHD_Connection *connection, void 
         deadline_clear(service->deadlines, peer->socket);
         throttle_end_connection(dispatcher_throttle(service->dispatcher), &peer->seat);
         certificate_free(peer->certificate);
+        chain_free(peer->chain);
         g_free(peer);
     }
 }
@@ -92,6 +98,16 @@ static void allow_transfer(const struct service *service, struct MHD_Connection 
 {
     deadline_set(service->deadlines, peer_of(connection)->socket,
                  TRANSFER_S + bytes / SLOWEST_BYTES_PER_S);
+}
+
+static struct chain *read_chain(const gnutls_datum_t *certificates, unsigned count)
+{
+    owned(chain) chain = chain_new();
+
+    for (unsigned i = 0; i < count; i++)
+        if (!chain_add(chain, certificates[i].data, certificates[i].size))
+            return NULL;
+    return g_steal_pointer(&chain);
 }
 
 /* TLS has proved that the client holds the certificate's key, and nothing else. */
@@ -109,12 +125,18 @@ static bool verify_peer(struct call *call, struct MHD_Connection *connection, GE
         error_hint(error, _("Join with \"grid login INVITATION\"."));
         return false;
     }
-    if (!peer->certificate || peer->certificate->expires_at <= time_now()) {
+    if (!peer->chain && (!peer->certificate || peer->certificate->expires_at <= time_now())) {
         certificate_free(peer->certificate);
         peer->certificate =
             authority_verify(call->centre->authority, chain->data, chain->size, error);
+        peer->chain = peer->certificate ? NULL : read_chain(chain, count);
     }
     call->certificate = peer->certificate;
+    call->chain = peer->chain;
+    if (call->chain) {
+        g_clear_error(error);
+        return outsider_take(call, error);
+    }
     if (!call->certificate)
         gate_refuse(call, "%s", (*error)->message);
     return call->certificate && gate_take_certificate(call);
@@ -170,7 +192,7 @@ static bool check_length(const struct route *route, int64_t bytes, GError **erro
 }
 
 /* A secret is a stranger's until the store has known it once. Past its rate, a stranger learns
- * nothing else, and nothing is recorded of it. */
+ * nothing else, and is only counted. */
 static void limit_strangers(struct throttle *throttle, const struct peer *peer, struct call *call)
 {
     GError *refusal = NULL;
@@ -179,7 +201,8 @@ static void limit_strangers(struct throttle *throttle, const struct peer *peer, 
         throttle_stranger(throttle, peer->network, &refusal))
         return;
     g_clear_error(&call->failure);
-    g_clear_pointer(&call->refusal, g_free);
+    if (call->credential.kind != CREDENTIAL_NONE)
+        gate_refuse(call, "too many strangers' requests came from this address");
     call->failure = refusal;
 }
 
@@ -274,9 +297,11 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
     }
     throttle_add_reply(dispatcher_throttle(service->dispatcher), seat, (int64_t)size);
     allow_transfer(service, connection, (int64_t)size);
-    const enum MHD_Result queued = MHD_queue_response(
-        connection, call->failure ? error_http_status(call->failure) : call->reply_status,
-        response);
+    const unsigned status = call->failure ? error_http_status(call->failure) : call->reply_status;
+
+    audit_reply(call);
+    traffic_note(service->centre->traffic, call->route, status, call->worked_us);
+    const enum MHD_Result queued = MHD_queue_response(connection, status, response);
 
     MHD_destroy_response(response);
     return queued;
@@ -321,8 +346,11 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
         *size = 0;
         return MHD_YES;
     }
-    if (exchange->stage == STAGE_READING && !exchange->call->failure)
-        return hand_over(service, connection, exchange, TASK_RUN);
+    if (exchange->stage == STAGE_READING && !exchange->call->failure) {
+        if (route_needs_store(exchange->call->route))
+            return hand_over(service, connection, exchange, TASK_RUN);
+        route_run(exchange->call, &exchange->call->failure);
+    }
     return respond(service, connection, exchange);
 }
 

@@ -2,6 +2,7 @@
 #include "metasched/api/gate.h"
 
 #include "metasched/api/browser.h"
+#include "metasched/api/outsiders.h"
 #include "metasched/api/routes.h"
 #include "metasched/store/credentials.h"
 
@@ -117,6 +118,7 @@ static const struct {
     handler identify;
 } kinds[] = {
     [CREDENTIAL_CERTIFICATE] = {"certificate", identify_certificate},
+    [CREDENTIAL_OUTSIDE] = {"outside_certificate", outsider_identify},
     [CREDENTIAL_SESSION] = {"session", identify_pass},
     [CREDENTIAL_TOKEN] = {"token", identify_pass},
 };
@@ -169,6 +171,7 @@ static bool check_role(struct call *call, GError **error)
               roles == ROLE_OPERATOR ? _("only operators may do this")
               : roles == ROLE_SITE   ? _("only sites may do this")
                                      : _("only users may do this"));
+    gate_refuse(call, "%s", (*error)->message);
     if (call->credential.kind == CREDENTIAL_TOKEN)
         explain_scope(call, error);
     else
@@ -186,8 +189,10 @@ static bool check_scope(struct call *call, GError **error)
                                : scope != SCOPE_READ || !route_changes(call->route))
         return true;
     error_set(error, ERR_FORBIDDEN,
-              scope == SCOPE_READ ? _("the token may only read")
-                                  : _("the token may only read the metrics"));
+              call->chain           ? _("a limited proxy may only read")
+              : scope == SCOPE_READ ? _("the token may only read")
+                                    : _("the token may only read the metrics"));
+    gate_refuse(call, "%s", (*error)->message);
     explain_scope(call, error);
     return false;
 }
@@ -208,11 +213,10 @@ bool gate_admit(struct call *call, GError **error)
 
 bool gate_check_lasting(const struct call *call, GError **error)
 {
-    if (!call->credential.heritage.pass)
+    if (call->credential.kind == CREDENTIAL_CERTIFICATE)
         return true;
-    error_set(error, ERR_FORBIDDEN, _("this takes an operator's certificate"));
-    error_detail(
-        error, _("It could let someone in as an operator after this session or token has ended."));
+    error_set(error, ERR_FORBIDDEN, _("this takes an operator's certificate from the federation"));
+    error_detail(error, _("It could let someone in as an operator after this sign-in has ended."));
     error_hint(error, _("Use \"grid admin\" where you have joined with an invitation."));
     return false;
 }

@@ -128,6 +128,20 @@ HANDLER(remove_price);
 HANDLER(show_status);
 HANDLER(show_recovery);
 
+/* metrics_route.c */
+HANDLER(show_health);
+HANDLER(show_readiness);
+HANDLER(show_metrics);
+
+/* audit_routes.c */
+HANDLER(list_audit);
+
+/* authority_routes.c */
+HANDLER(list_authorities);
+HANDLER(put_authority);
+HANDLER(put_crls);
+HANDLER(remove_authority);
+
 /* setting_routes.c */
 HANDLER(list_settings);
 HANDLER(get_setting);

@@ -3,6 +3,7 @@
 #include "metasched/api/handlers.h"
 #include "metasched/store/identities.h"
 #include "metasched/store/members.h"
+#include "security/subject.h"
 
 #include "common/units.h"
 
@@ -33,11 +34,15 @@ bool add_identity(struct call *call, GError **error)
 
     reader_require(&in, "user");
     const char *name = reader_text(&in, "user", NAME_MAX_LENGTH);
-    const struct identity identity = read_identity(&in);
+    struct identity identity = read_identity(&in);
+    g_autofree char *subject = NULL;
     struct member user;
 
-    return reader_end(&in, UNKNOWN_REFUSED) &&
-           member_find(call->store, MEMBER_USER, name, &user, error) &&
+    if (!reader_end(&in, UNKNOWN_REFUSED))
+        return false;
+    if (identity.kind == ISSUER_AUTHORITY)
+        identity.value = subject = subject_normalise(identity.value, error);
+    return identity.value && member_find(call->store, MEMBER_USER, name, &user, error) &&
            (!user.is_operator || gate_check_lasting(call, error)) &&
            reply(call, identity_add(call->store, &identity, &user, error));
 }

@@ -3,6 +3,7 @@
 
 #include "common/bundle.h"
 #include "common/http.h"
+#include "metasched/api/audit.h"
 #include "metasched/api/gate.h"
 #include "metasched/api/handlers.h"
 
@@ -23,6 +24,8 @@ static const char *const output_query[] = {"attempt", "stdout", "stderr", "follo
 static const char *const results_query[] = {"state", "from", "to", NULL};
 static const char *const page_query[] = {"all", "after", "limit", NULL};
 static const char *const recovery_query[] = {"after", "limit", NULL};
+static const char *const audit_query[] = {"kind", "outcome", "actor",  "address", "search",
+                                          "from", "to",      "before", "limit",   NULL};
 static const char *const version_query[] = {"version", NULL};
 static const char *const user_query[] = {"user", NULL};
 static const char *const usage_query[] = {"by",   "from",    "to",   "zone",
@@ -46,6 +49,11 @@ static const struct route routes[] = {
     {"GET", "/v1/tokens", list_tokens, PEOPLE, BODY_NONE, user_query},
     {"POST", "/v1/tokens", add_token, PEOPLE, BODY_JSON},
     {"DELETE", "/v1/tokens/{name}", remove_token, PEOPLE, BODY_NONE, user_query},
+    {"GET", "/v1/authorities", list_authorities, ROLE_OPERATOR},
+    {"POST", "/v1/authorities", put_authority, ROLE_OPERATOR, BODY_LARGE_JSON},
+    {"PUT", "/v1/authorities/{name}", put_authority, ROLE_OPERATOR, BODY_LARGE_JSON},
+    {"DELETE", "/v1/authorities/{name}", remove_authority, ROLE_OPERATOR},
+    {"POST", "/v1/authorities/{name}/crls", put_crls, ROLE_OPERATOR, BODY_LARGE_JSON},
     {"GET", "/v1/identities", list_identities, ROLE_OPERATOR},
     {"POST", "/v1/identities", add_identity, ROLE_OPERATOR, BODY_JSON},
     {"DELETE", "/v1/identities/{id}", remove_identity, ROLE_OPERATOR},
@@ -128,6 +136,10 @@ static const struct route routes[] = {
      version_query},
     {"POST", "/v1/applications/{name}/check", check_application, PEOPLE, BODY_LARGE_JSON},
 
+    {"GET", "/v1/health", show_health, ANYONE},
+    {"GET", "/v1/ready", show_readiness, ANYONE},
+    {"GET", "/v1/metrics", show_metrics, ROLE_OPERATOR},
+    {"GET", "/v1/audit", list_audit, ROLE_OPERATOR, BODY_NONE, audit_query},
     {"GET", "/v1/status", show_status, ROLE_OPERATOR},
     {"GET", "/v1/recovery", show_recovery, ROLE_OPERATOR, BODY_NONE, recovery_query},
     {"GET", "/v1/settings", list_settings, ROLE_OPERATOR},
@@ -203,6 +215,11 @@ bool route_changes(const struct route *route)
     return !g_str_equal(route->method, "GET");
 }
 
+bool route_needs_store(const struct route *route)
+{
+    return route->handle != show_health;
+}
+
 static bool check_query(const struct call *call, GError **error)
 {
     GHashTableIter iterator;
@@ -233,7 +250,7 @@ bool route_run(struct call *call, GError **error)
 {
     return gate_admit(call, error) &&
            (call->runs > 0 || (check_query(call, error) && read_body(call, error))) &&
-           call->route->handle(call, error);
+           audit_handle(call, error);
 }
 
 json_t *routes_describe(void)

@@ -21,6 +21,9 @@ size_t route_body_limit(const struct route *route);
 /* False for a route that only reads, whatever its method. */
 bool route_changes(const struct route *route);
 
+/* One that does not is answered at once, however busy the workers are. */
+bool route_needs_store(const struct route *route);
+
 /* Admits the call, reads its query and body, and runs its handler. */
 bool route_run(struct call *call, GError **error);
 

@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "common/tree.h"
 #include "metasched/api/exchange.h"
+#include "metasched/api/refusals.h"
 #include "security/invitation.h"
 
 #include <errno.h>
@@ -113,6 +114,7 @@ bool server_run(const char *database, const struct centre *centre, int listener,
 
     if (!credentials)
         return false;
+    refusals_start(centre->refusals, database);
     struct service service = {centre, dispatcher_start(database, exchange_resume), deadlines_new()};
     struct MHD_Daemon *daemon = start_daemon(&service, listener, credentials);
 
@@ -128,6 +130,7 @@ bool server_run(const char *database, const struct centre *centre, int listener,
         MHD_quiesce_daemon(daemon); /* or it would shut the listener */
     dispatcher_stop(service.dispatcher);
     MHD_stop_daemon(daemon);
+    refusals_stop(centre->refusals);
     dispatcher_free(service.dispatcher);
     deadlines_free(service.deadlines);
     return daemon != NULL;

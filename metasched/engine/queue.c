@@ -415,3 +415,16 @@ void queue_serve(struct queue *queue, int64_t now, GCompareDataFunc order, queue
         heap_build(lanes, compare_lanes, &serving);
     }
 }
+
+void queue_survey(const struct queue *queue, queue_surveyor survey, void *context)
+{
+    GHashTableIter iterator;
+    const struct bin *bin;
+
+    g_hash_table_iter_init(&iterator, queue->bin_set);
+    while (g_hash_table_iter_next(&iterator, (void **)&bin, NULL)) {
+        const struct entry *first = g_sequence_get(g_sequence_get_begin_iter(bin->entries));
+
+        survey(&first->job, (size_t)g_sequence_get_length(bin->entries), context);
+    }
+}

@@ -44,3 +44,7 @@ typedef bool (*queue_visitor)(struct group *group, void *context);
  * struct gs_job; within one user, account, queue and reservation, priority comes before it. */
 void queue_serve(struct queue *queue, int64_t now, GCompareDataFunc order, queue_visitor visit,
                  void *context, size_t limit);
+
+/* Is shown each group's first job, and how many the group has. */
+typedef void (*queue_surveyor)(const struct job_facts *first, size_t jobs, void *context);
+void queue_survey(const struct queue *queue, queue_surveyor survey, void *context);

@@ -8,6 +8,7 @@
 #include "metasched/policies/lineup.h"
 #include "metasched/scheduler/agenda.h"
 #include "metasched/scheduler/answers.h"
+#include "metasched/scheduler/figures.h"
 #include "metasched/store/comparison.h"
 #include "metasched/store/dispatch.h"
 #include "metasched/store/feed.h"
@@ -23,6 +24,7 @@ enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250 };
 struct mind {
     const char *plugin_folder;
     const struct watchdog *watchdog;
+    struct figures *figures;
     struct agenda *agenda;
     struct charter *charter;
     struct lineup *lineup;
@@ -102,16 +104,25 @@ static struct past_usage learn_end(const struct ended_run *run, void *context)
     return engine_charge(engine_now(context), &run->job, run->size, run->start, run->end);
 }
 
+static void learn_outcome(enum outcome outcome, void *context)
+{
+    ((struct mind *)context)->figures->ended[outcome]++;
+}
+
 /* `unfinished` says that the cycle may have stopped at its limit, or at a fence. */
 static bool run_cycle(struct store *store, struct mind *mind, bool *unfinished, GError **error)
 {
+    const int64_t began = g_get_monotonic_time();
     g_autoptr(GArray) decisions = engine_cycle(engine_now(mind), CYCLE_MAX_STARTS);
 
     *unfinished = decisions->len >= CYCLE_MAX_STARTS;
     for (guint i = 0; i < decisions->len; i++)
         *unfinished |= g_array_index(decisions, struct decision, i).job.fence;
-    return decisions->len == 0 ||
-           dispatch_commit(store, decisions, mind->charter->tunables.grace_s, error);
+    if (decisions->len > 0 &&
+        !dispatch_commit(store, decisions, mind->charter->tunables.grace_s, error))
+        return false;
+    figures_add_cycle(mind->figures, decisions, g_get_monotonic_time() - began);
+    return true;
 }
 
 /* Children and elements that are due come in before the cycle, so that none loses its turn. */
@@ -165,11 +176,12 @@ static bool tend_sites(struct store *store, const struct watchdog *watchdog, GEr
 }
 
 static bool lead(struct store *store, const char *plugin_folder, int stop,
-                 const struct watchdog *watchdog, GError **error)
+                 const struct watchdog *watchdog, struct figures *figures, GError **error)
 {
-    __attribute__((cleanup(mind_clear))) struct mind mind = {plugin_folder, watchdog, agenda_new()};
-    const struct feed feed = {restart,   learn_usage,       learn_job, learn_site,
-                              learn_end, learn_reservation, &mind};
+    __attribute__((cleanup(mind_clear))) struct mind mind = {plugin_folder, watchdog, figures,
+                                                             agenda_new()};
+    const struct feed feed = {restart,   learn_usage,       learn_job,     learn_site,
+                              learn_end, learn_reservation, learn_outcome, &mind};
     struct feed_news news;
     int64_t next_sweep = 0;
     bool unfinished = false, unanswered = false;
@@ -197,6 +209,8 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
             ((news.questions || unanswered) &&
              !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)))
             return false;
+        if (slow && watchdog->publish)
+            watchdog->publish(figures_to_json(figures, mind.engine), watchdog->context);
         const int64_t wait_ms = unfinished || unanswered || news.children || news.arrays
                                     ? 0
                                     : agenda_next(mind.agenda) - time_now();
@@ -211,14 +225,17 @@ bool scheduler_run(struct store *store, const char *plugin_folder, int stop,
                    const struct watchdog *watchdog, GError **error)
 {
     g_autofree char *last_news = NULL;
+    struct figures figures = {0};
 
     do {
         g_autoptr(GError) failure = NULL;
         enum lead claim = LEAD_NOT_YET;
 
         watchdog->progress(watchdog->context);
+        if (watchdog->publish)
+            watchdog->publish(figures_to_json(&figures, NULL), watchdog->context);
         if (store_connect(store, &failure) && leader_claim(store, &claim, &failure) &&
-            claim == LEAD_TAKEN && lead(store, plugin_folder, stop, watchdog, &failure))
+            claim == LEAD_TAKEN && lead(store, plugin_folder, stop, watchdog, &figures, &failure))
             return true;
         if (!failure && claim == LEAD_NOT_YET)
             continue;

@@ -3,10 +3,13 @@
 
 #include "metasched/store/store.h"
 
-/* Is called at each turn of the scheduler's loop, and for each job that it reads. */
 struct watchdog {
+    /* Is called at each turn of the scheduler's loop, and for each job that it reads. */
     void (*progress)(void *context);
     void *context;
+
+    /* About once a second. Takes them: see figures.h. */
+    void (*publish)(json_t *figures, void *context);
 };
 
 /* Runs until the descriptor `stop` is readable. Rides out the database's absence, and fails only

@@ -20,6 +20,7 @@ add_library(store STATIC
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
 target_sources(store PRIVATE money.c posting.c usage_report.c)
 target_sources(store PRIVATE identities.c passes.c)
+target_sources(store PRIVATE audit.c gauges.c outside.c)
 target_link_libraries(store PUBLIC info_service PRIVATE PkgConfig::PQ)
 unit_test(lifecycle store)
 unit_test(array store)

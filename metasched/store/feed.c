@@ -117,18 +117,23 @@ static bool feed_ended(struct store *store, const json_t *tokens, const struct f
                        GError **error)
 {
     g_autoptr(GArray) usages = g_array_new(FALSE, FALSE, sizeof(struct past_usage));
-    g_autoptr(json_t) rows = sql_rows(
-        store, error,
-        "SELECT run.* FROM jsonb_array_elements_text($1) AS given(token), LATERAL ("
-        " SELECT job_id, element, user_id, account_id, cpus, memory_mib, gpus,"
-        "  to_ms(started_at + suspended_for) AS start, to_ms(finished_at) AS end"
-        " FROM attempts a JOIN jobs ON id = job_id"
-        " WHERE a.token = given.token AND started_at IS NOT NULL AND part IS NULL OFFSET 0) run"
-        " ORDER BY run.end",
-        "j", tokens);
+    g_autoptr(json_t) rows =
+        sql_rows(store, error,
+                 "SELECT run.* FROM jsonb_array_elements_text($1) AS given(token), LATERAL ("
+                 " SELECT job_id, element, user_id, account_id, cpus, memory_mib, gpus,"
+                 "  to_ms(started_at + suspended_for) AS start, to_ms(finished_at) AS end, outcome,"
+                 "  started_at IS NOT NULL AND part IS NULL AS charged"
+                 " FROM attempts a JOIN jobs ON id = job_id"
+                 " WHERE a.token = given.token OFFSET 0) run"
+                 " ORDER BY run.end",
+                 "j", tokens);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
+
+        feed->outcome(row_enum(row, "outcome", outcome_names), feed->context);
+        if (!json_get_bool(row, "charged"))
+            continue;
         const struct ended_run run = {job_facts_from_row(row), resources_from_json(row),
                                       json_get_int(row, "start"), json_get_int(row, "end")};
         const struct past_usage past = feed->ended(&run, feed->context);

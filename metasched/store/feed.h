@@ -28,6 +28,9 @@ struct feed {
 
     /* There is news of it, or after a restart, it is not over. */
     void (*reservation)(int64_t id, void *context);
+
+    /* Of each attempt that has ended, whether or not it ran. */
+    void (*outcome)(enum outcome outcome, void *context);
     void *context;
 };
 

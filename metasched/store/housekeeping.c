@@ -3,6 +3,7 @@
 #include "metasched/store/housekeeping.h"
 
 #include "metasched/store/allowance.h"
+#include "metasched/store/audit.h"
 #include "metasched/store/expiry.h"
 #include "metasched/store/garbage.h"
 #include "metasched/store/live_settings.h"
@@ -22,6 +23,7 @@ static const struct {
     {"sets", remove_loose_sets},     {"chunks", remove_loose_chunks},
     {"history", remove_old_history}, {"users", full_users_update},
     {"usage", post_attempts},        {"load", load_sample},
+    {"audit", remove_old_audit},
 };
 
 #define ANY_ROW(rows) " (SELECT true" rows " ORDER BY since LIMIT 1)"
@@ -40,11 +42,12 @@ static json_t *find_due(struct store *store, const struct tunables *settings, GE
                    ANY_ROW(LOOSE_DUE("loose_sets", "$3")) " AS sets,"
                    ANY_ROW(LOOSE_DUE("loose_chunks", "$3")) " AS chunks,"
                    ANY_ROW(UNPOSTED_DUE) " AS usage,"
+                   " (SELECT true" AUDIT_DUE("$6") " ORDER BY at LIMIT 1) AS audit,"
                    " EXISTS (SELECT" FULLNESS_DUE("$4") ") AS users,"
                    " EXISTS (SELECT" LOAD_DUE("$5") ") AS load",
-                   "iiiii", settings->retention.results_s, settings->retention.history_s,
+                   "iiiiii", settings->retention.results_s, settings->retention.history_s,
                    settings->retention.uploads_s, settings->user_limits.storage_mib,
-                   settings->site_timeout_s);
+                   settings->site_timeout_s, settings->retention.audit_s);
     /* clang-format on */
 }
 

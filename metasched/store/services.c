@@ -22,10 +22,10 @@ bool service_beat(struct store *store, const struct service_entry *entry, struct
                 "WITH noted AS (UPDATE federation SET synchronous = NOT synchronous"
                 "  WHERE synchronous <> " COMMITS_ARE_REPLICATED ")"
                 " INSERT INTO services VALUES (" THIS_PROCESS ", $1, $2, $3, $4, $5, now(),"
-                " now()) ON CONFLICT (process) DO UPDATE SET beat_at = now()"
+                " now(), $6) ON CONFLICT (process) DO UPDATE SET beat_at = now(), figures = $6"
                 " RETURNING (SELECT revision FROM federation), to_ms(clock_timestamp()) AS time",
-                "sssns", entry->kind == SERVICE_API ? "api" : "scheduler", entry->name,
-                g_get_host_name(), (int)getpid(), GRIDSPAN_VERSION);
+                "sssnsj", entry->kind == SERVICE_API ? "api" : "scheduler", entry->name,
+                g_get_host_name(), (int)getpid(), GRIDSPAN_VERSION, entry->figures);
 
     *echo = (struct service_echo){json_get_int(row, "revision"), json_get_int(row, "time")};
     return row != NULL;

@@ -11,6 +11,7 @@ enum service_kind { SERVICE_API, SERVICE_SCHEDULER };
 struct service_entry {
     enum service_kind kind;
     const char *name;
+    json_t *figures; /* for monitoring; or NULL */
 };
 
 struct service_echo {

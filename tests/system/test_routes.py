@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from harness import ROOT, Client, openapi, program, run, until
 from harness.client import invitation_secret, new_key
 from harness.played import PlayedSite, bundle, entry, file_set, node, submit
+from outside_support import Holder, person
 
 ROUTES = sorted(openapi.operations())
 SECRET = b"only for its owner"
@@ -86,6 +87,11 @@ class World:
     def rule(self):
         return {"user": "user", "provider": "campus", "value": self.fresh_name()}
 
+    def authority(self):
+        root = Holder(person("Root"), ca=True, key=ec.generate_private_key(ec.SECP256R1()))
+        return {"name": self.fresh_name(), "certificates": [{"pem": root.pem.decode()}],
+                "crls": [root.crl().decode()]}
+
     def job_for(self, method, pattern):
         if pattern.endswith("discard"):
             job = self.running_job()
@@ -126,6 +132,8 @@ class World:
             return "jobs.js" if "pages" in pattern else "main.js"
         if pattern == "/v1/prices":
             self.centre.admin.call("PUT", pattern, {"cpu_hour": "1"})
+        if pattern.startswith("/v1/authorities/"):
+            return self.centre.admin.post("/v1/authorities", self.authority())["name"]
         if pattern.startswith("/v1/licences/"):
             return self.centre.admin.post("/v1/licences", {"name": self.fresh_name(),
                                                            "total": 1})["name"]
@@ -137,6 +145,10 @@ class World:
             return {"secret": invitation_secret(invitation), "csr": new_key()[1]}
         if (method, pattern) == ("POST", "/v1/session"):
             return {"link": self.user.post("/v1/sign-in-links")["url"].rpartition("/")[2]}
+        if pattern.startswith("/v1/authorities") and method in ("POST", "PUT"):
+            fields = (["crls"] if pattern.endswith("crls") else
+                      ["certificates"] if method == "PUT" else ["name", "certificates", "crls"])
+            return {key: value for key, value in self.authority().items() if key in fields}
         return {
             "POST /v1/identities": self.rule(),
             "POST /v1/renew": {"csr": new_key()[1]},

@@ -57,7 +57,8 @@ def check_value(value, schema, where):
         for name, item in value.items():
             inner = schema.get("properties", {}).get(name, schema.get("additionalProperties"))
             assert inner, f"{where}.{name} is not documented"
-            check_value(item, inner, f"{where}.{name}")
+            if inner is not True:
+                check_value(item, inner, f"{where}.{name}")
 
 
 def check_reply(method, pattern, reply):
