@@ -1,6 +1,8 @@
 /* The words are the scheduler's, and only their layout is decided here. */
 #include "cli/forecast.h"
 
+#include "common/language.h"
+
 #include <stdio.h>
 
 /* Ends a row with its reason. Advice gets a row of its own, under that. */
@@ -10,11 +12,11 @@ static void add_reason(struct table *table, const json_t *entry, int columns_bef
     const char *advice = json_get_text(entry, "advice");
 
     if (reason || !advice)
-        table_add(table, reason ? reason : "");
+        table_add_message(table, reason ? reason : "");
     for (int i = 0; reason && advice && i < columns_before; i++)
         table_add(table, "");
     if (advice)
-        table_add_printf(table, _("hint: %s"), advice);
+        view_take(table, translate_take(g_strdup_printf(_("hint: %s"), advice)));
 }
 
 static void print_sites(const json_t *sites)
@@ -53,13 +55,14 @@ void forecast_print(const json_t *forecast, struct table *fields)
     g_autofree char *start = view_time_ahead(forecast, "expected_start");
     const long victims = json_get_int(forecast, "preempts");
 
-    view_field(fields, _("Expected start"), start ? start : _("cannot be told yet"));
+    view_field(fields, _("Expected start"), start ? start : translated(_("cannot be told yet")));
     view_field(fields, _("Expected site"), json_get_text(forecast, "expected_site"));
-    table_add(fields, _("Jobs ahead"));
+    table_add_message(fields, _("Jobs ahead"));
     view_cell(fields, forecast, "jobs_ahead");
     if (victims)
-        view_field_take(fields, _("Preempts"),
-                        g_strdup_printf(ngettext("%ld job", "%ld jobs", victims), victims));
+        view_field_take(
+            fields, _("Preempts"),
+            g_strdup_printf(translated(ngettext("%ld job", "%ld jobs", victims)), victims));
     table_print(fields);
     if (json_array_size(json_object_get(forecast, "sites")) > 0)
         print_sites(json_object_get(forecast, "sites"));

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/home.h"
 #include "cli/view.h"
+#include "common/language.h"
 #include "common/units.h"
 
 static void print_script(const struct script *script)
@@ -13,10 +14,10 @@ static void print_script(const struct script *script)
 
     view_field(fields, _("Dialect"), dialect_names[spec->dialect]);
     view_field(fields, _("Name"), spec->name);
-    view_field_take(fields, _("Request"), request_describe(&spec->request));
+    view_field_take(fields, _("Request"), translate_take(request_describe(&spec->request)));
     view_field_take(fields, _("Memory in all"), memory ? format_size(memory) : NULL);
-    view_field(fields, _("Time"),
-               script->unlimited_time ? _("unlimited; submit needs --time") : NULL);
+    view_field_message(fields, _("Time"),
+                       script->unlimited_time ? _("unlimited; submit needs --time") : NULL);
     view_field_take(fields, _("Array"), spec->array ? indices_format(spec->array) : NULL);
     view_field_take(fields, _("At once"),
                     spec->array_limit ? g_strdup_printf("%d", spec->array_limit) : NULL);
@@ -32,9 +33,9 @@ static void print_script(const struct script *script)
     view_field(fields, _("Stdout"), spec->stdout_name);
     view_field(fields, _("Stderr"), spec->stderr_name);
     for (guint i = 0; i < script->notes->len; i++)
-        view_field(fields, _("Note"), script->notes->pdata[i]);
+        view_field_message(fields, _("Note"), script->notes->pdata[i]);
     for (guint i = 0; i < script->refusals->len; i++)
-        view_field(fields, _("Unsupported"), script->refusals->pdata[i]);
+        view_field_message(fields, _("Unsupported"), script->refusals->pdata[i]);
     table_print(fields);
 }
 

@@ -3,6 +3,7 @@
 #include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 
 static void print_licences(const json_t *licences)
 {
@@ -22,7 +23,7 @@ static void print_licences(const json_t *licences)
         view_cell(table, licence, "free");
         view_cell(table, licence, "waiting");
         view_cell(table, licence, "wanted");
-        table_add(table, sites ? sites : _("all"));
+        table_add(table, sites ? sites : translated(_("all")));
         table_add(table, description ? description : "");
     }
     if (json_array_size(licences) > 0)

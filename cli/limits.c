@@ -2,6 +2,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 #include "common/units.h"
 
 static void print_limits(const json_t *limits)
@@ -12,15 +13,17 @@ static void print_limits(const json_t *limits)
 
     view_field(fields, _("User"), json_get_text(limits, "user"));
     view_field_take(fields, _("Waiting jobs"),
-                    g_strdup_printf(_("%ld of %ld"), (long)json_get_int(limits, "waiting_jobs"),
+                    g_strdup_printf(translated(_("%ld of %ld")),
+                                    (long)json_get_int(limits, "waiting_jobs"),
                                     (long)json_get_int(limits, "max_waiting_jobs")));
-    view_field_take(fields, _("Stored"), g_strdup_printf(_("%s of %s"), stored, storage));
-    view_field_take(
-        fields, _("Connections"),
-        g_strdup_printf(_("at most %ld"), (long)json_get_int(limits, "max_connections")));
-    view_field_take(
-        fields, _("Requests"),
-        g_strdup_printf(_("at most %ld a second"), (long)json_get_int(limits, "max_request_rate")));
+    view_field_take(fields, _("Stored"),
+                    g_strdup_printf(translated(_("%s of %s")), stored, storage));
+    view_field_take(fields, _("Connections"),
+                    g_strdup_printf(translated(_("at most %ld")),
+                                    (long)json_get_int(limits, "max_connections")));
+    view_field_take(fields, _("Requests"),
+                    g_strdup_printf(translated(_("at most %ld a second")),
+                                    (long)json_get_int(limits, "max_request_rate")));
     view_field_take(fields, _("Results kept"),
                     format_duration(json_get_int(limits, "results_kept_s")));
     table_print(fields);

@@ -39,7 +39,7 @@ static int print_caller(bool json, GError **error)
         return EXIT_DONE;
     }
     view_field(fields, _("User"), json_get_text(caller, "name"));
-    view_field(fields, _("Role"), json_get_text(caller, "role"));
+    view_field_message(fields, _("Role"), json_get_text(caller, "role"));
     view_field(fields, _("Federation"), json_get_text(caller, "url"));
     view_field(fields, _("Settings"), path);
     view_field_take(fields, _("Certificate expires"), view_time(caller, "certificate_expires_at"));

@@ -1,6 +1,7 @@
 /* Drawing the progress line. */
 #include "cli/progress.h"
 
+#include "common/language.h"
 #include "common/units.h"
 
 #include <stdio.h>
@@ -38,7 +39,9 @@ void progress_update(int64_t done, int64_t total, void *context)
 
 void progress_show(struct progress *progress, const char *text)
 {
-    fprintf(stderr, WIPE_LINE WRAP_OFF "%s" WRAP_ON, text);
+    g_autofree char *translation = translate(text);
+
+    fprintf(stderr, WIPE_LINE WRAP_OFF "%s" WRAP_ON, translation);
     progress->shown = true;
 }
 

@@ -33,7 +33,7 @@ struct state_choice {
     {"state", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(choice).typed, help, "STATE,..."},              \
     {                                                                                              \
         "failed", 0, 0, G_OPTION_ARG_NONE, &(choice).failed,                                       \
-            N_("Short for --state " FAILED_STATES)                                                 \
+            N_("Short for --state failed,timeout")                                                 \
     }
 #define FAILED_STATES "failed,timeout"
 

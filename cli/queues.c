@@ -4,28 +4,29 @@
 #include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 #include "common/units.h"
 
 static char *format_jobs(int64_t count)
 {
-    return g_strdup_printf(ngettext("%ld job", "%ld jobs", count), (long)count);
+    return g_strdup_printf(translated(ngettext("%ld job", "%ld jobs", count)), (long)count);
 }
 
 static char *format_cpus(int64_t count)
 {
-    return g_strdup_printf(ngettext("%ld CPU", "%ld CPUs", count), (long)count);
+    return g_strdup_printf(translated(ngettext("%ld CPU", "%ld CPUs", count)), (long)count);
 }
 
 static char *format_gpus(int64_t count)
 {
-    return g_strdup_printf(ngettext("%ld GPU", "%ld GPUs", count), (long)count);
+    return g_strdup_printf(translated(ngettext("%ld GPU", "%ld GPUs", count)), (long)count);
 }
 
 static char *format_size_per_cpu(int64_t mib)
 {
     g_autofree char *size = format_size(mib);
 
-    return g_strdup_printf(_("%s per CPU"), size);
+    return g_strdup_printf(translated(_("%s per CPU")), size);
 }
 
 /* The amounts whose fields begin with `prefix`, such as "8 CPUs, 2h"; NULL if none is set. */
@@ -67,12 +68,14 @@ static void print_queues(const json_t *queues)
         const char *description = json_get_text(queue, "description");
         g_autofree char *sites = view_list(json_object_get(queue, "sites"));
 
-        table_add_printf(table, json_get_bool(queue, "default") ? _("%s (default)") : "%s",
+        table_add_printf(table,
+                         json_get_bool(queue, "default") ? translated(_("%s (default)")) : "%s",
                          json_get_text(queue, "name"));
         view_cell(table, queue, "tier");
-        table_add(table, json_get_bool(queue, "restricted") ? _("by grant") : _("everyone"));
-        view_cell(table, queue, "preempt");
-        table_add(table, sites ? sites : _("all"));
+        table_add(table, json_get_bool(queue, "restricted") ? translated(_("by grant"))
+                                                            : translated(_("everyone")));
+        view_message(table, queue, "preempt");
+        table_add(table, sites ? sites : translated(_("all")));
         view_take(table, describe_amounts(queue, "default_"));
         view_take(table, describe_amounts(queue, "max_"));
         view_take(table, describe_amounts(queue, "user_max_"));

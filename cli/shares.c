@@ -2,6 +2,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 #include "common/units.h"
 
 #include <stdio.h>
@@ -67,7 +68,7 @@ static void print_tree(const json_t *nodes, double unit_s)
 
     json_array_foreach (nodes, index, node) {
         add_branch(table, nodes, index, rails);
-        view_cell(table, node, "kind");
+        view_message(table, node, "kind");
         table_add_printf(table, "%ld/%ld", (long)json_get_int(node, "shares"),
                          (long)json_get_int(node, "sibling_shares"));
         table_add_printf(table, "%.1f%%", 100 * number_of(node, "entitled"));
@@ -87,14 +88,15 @@ static void print_shares(const json_t *reply)
     g_autofree char *half_life = format_duration(json_get_int(reply, "half_life_s"));
 
     print_tree(nodes, hours ? HOUR_S : 1);
-    printf(_("\nEntitled = the parent's part x own shares / all siblings' shares.\n"
-             "Received = own usage / all usage.\n"
-             "Standing = (usage + pledged) / own shares. Among siblings the lowest goes first.\n"
-             "Usage is in %s over all sites, with a half-life of %s.\n"
-             "A GPU counts as %g CPUs, and a GiB of memory as %g.\n"
-             "Pledged is what running jobs are expected to cost.\n"),
-           hours ? _("CPU-hours") : _("CPU-seconds"), half_life, number_of(reply, "gpu_weight"),
-           number_of(reply, "memory_weight"));
+    printf(translated(_(
+               "\nEntitled = the parent's part x own shares / all siblings' shares.\n"
+               "Received = own usage / all usage.\n"
+               "Standing = (usage + pledged) / own shares. Among siblings the lowest goes first.\n"
+               "Usage is in %s over all sites, with a half-life of %s.\n"
+               "A GPU counts as %g CPUs, and a GiB of memory as %g.\n"
+               "Pledged is what running jobs are expected to cost.\n")),
+           hours ? translated(_("CPU-hours")) : translated(_("CPU-seconds")), half_life,
+           number_of(reply, "gpu_weight"), number_of(reply, "memory_weight"));
 }
 
 int shares_run(const struct command *command, int argc, char **argv, GError **error)

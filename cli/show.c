@@ -3,6 +3,7 @@
 #include "cli/query.h"
 #include "cli/tally.h"
 #include "cli/view.h"
+#include "common/language.h"
 #include "common/request.h"
 #include "common/units.h"
 
@@ -56,8 +57,9 @@ static void add_array_fields(struct table *fields, const json_t *job)
                     g_strdup_printf("%.*s%s", INDICES_WIDTH, indices,
                                     strlen(indices) > INDICES_WIDTH ? "..." : ""));
     view_field_take(fields, _("Elements"),
-                    g_strdup_printf("%ld: %s", (long)tally_total(&tally), counts));
-    view_field_take(fields, _("At once"), limit ? g_strdup_printf(_("at most %ld"), limit) : NULL);
+                    translate_take(g_strdup_printf("%ld: %s", (long)tally_total(&tally), counts)));
+    view_field_take(fields, _("At once"),
+                    limit ? g_strdup_printf(translated(_("at most %ld")), limit) : NULL);
 }
 
 static char *describe_checkpoint(const json_t *job)
@@ -67,7 +69,7 @@ static char *describe_checkpoint(const json_t *job)
 
     if (!json_is_object(checkpoint))
         return NULL;
-    return g_strdup_printf(_("number %ld of attempt %ld, stored %s"),
+    return g_strdup_printf(translated(_("number %ld of attempt %ld, stored %s")),
                            (long)json_get_int(checkpoint, "number"),
                            (long)json_get_int(checkpoint, "attempt"), when);
 }
@@ -97,22 +99,23 @@ static void print_fields(const json_t *job)
     view_field(fields, _("User"), json_get_text(job, "user"));
     view_field(fields, _("Account"), json_get_text(job, "account"));
     view_field(fields, _("Queue"), json_get_text(job, "queue"));
-    table_add(fields, _("State"));
+    table_add_message(fields, _("State"));
     view_state(fields, json_get_text(job, "state"));
-    view_field(fields, _("Reason"), json_get_text(job, "reason"));
+    view_field_message(fields, _("Reason"), json_get_text(job, "reason"));
     if (job_is_array(job))
         add_array_fields(fields, job);
-    view_field_take(fields, _("Ended with"), view_ending(job));
+    view_field_take(fields, _("Ended with"), translate_take(view_ending(job)));
     view_field(fields, _("Site"), json_get_text(job, "site"));
     view_field_take(fields, _("Command"), view_words(json_object_get(spec, "command")));
     view_field_take(fields, _("Variables"), variable_names(json_object_get(spec, "env")));
     add_urls(fields, json_object_get(spec, "urls"));
-    view_field_take(fields, _("Request"), describe_request(request));
+    view_field_take(fields, _("Request"), translate_take(describe_request(request)));
     view_field_take(fields, _("Only at"), view_list(json_object_get(request, "sites")));
     view_field_take(fields, _("Never at"), view_list(json_object_get(request, "exclude_sites")));
     view_field(fields, _("Reservation"), json_get_text(request, "reservation"));
     view_field_take(fields, _("Priority"), priority ? g_strdup_printf("%d", priority) : NULL);
-    view_field_take(fields, _("Retries"), retries ? g_strdup_printf(_("up to %d"), retries) : NULL);
+    view_field_take(fields, _("Retries"),
+                    retries ? g_strdup_printf(translated(_("up to %d")), retries) : NULL);
     add_restart_fields(fields, job);
     view_field(fields, _("Runs in"), json_get_text(request, "in_place"));
     view_field(fields, _("Submitted from"), json_get_text(spec, "submit_dir"));
@@ -159,7 +162,7 @@ static void print_attempts(const json_t *attempts)
         view_take(table, view_run_time(attempt));
         view_take(table, peak ? format_bytes(MIN(peak, G_MAXINT64 / 1024) * 1024) : NULL);
         view_state(table, json_get_text(attempt, "outcome"));
-        view_take(table, attempt_remarks(attempt));
+        view_take(table, translate_take(attempt_remarks(attempt)));
     }
     putchar('\n');
     table_print(table);
@@ -176,7 +179,7 @@ static void print_dependencies(const json_t *dependencies)
         view_cell(table, dependency, "job");
         view_cell(table, dependency, "type");
         view_state(table, json_get_text(dependency, "standing"));
-        table_add(table, json_get_bool(dependency, "files") ? _("hands on its files") : "");
+        table_add_message(table, json_get_bool(dependency, "files") ? _("hands on its files") : "");
     }
     putchar('\n');
     table_print(table);
@@ -188,7 +191,7 @@ static void add_failure(const json_t *element, void *table)
     view_state(table, json_get_text(element, "state"));
     view_cell(table, element, "site");
     view_take(table, view_run_time(element));
-    view_cell(table, element, "reason");
+    view_message(table, element, "reason");
 }
 
 /* With the cancelled ones where a parent may have taken only some, since their reasons name it. */
@@ -213,8 +216,8 @@ static bool print_failures(struct client *client, const json_t *job, GError **er
     putchar('\n');
     table_print(table);
     if (count > FAILURES_SHOWN)
-        printf(_("and %ld more, which `grid jobs %s --state %s` lists\n"), count - FAILURES_SHOWN,
-               filter.array, states);
+        printf(translated(_("and %ld more, which `grid jobs %s --state %s` lists\n")),
+               count - FAILURES_SHOWN, filter.array, states);
     return true;
 }
 
@@ -229,10 +232,10 @@ static void print_history(const json_t *history)
         const char *detail = json_get_text(event, "detail");
 
         view_take(table, view_time(event, "at"));
-        view_cell(table, event, "event");
+        view_message(table, event, "event");
         view_state(table, json_get_text(event, "state"));
         view_cell(table, event, "actor");
-        table_add(table, detail ? detail : "");
+        table_add_message(table, detail ? detail : "");
     }
     putchar('\n');
     table_print(table);
@@ -262,6 +265,7 @@ int show_run(const struct command *command, int argc, char **argv, GError **erro
     if (json_array_size(json_object_get(job, "history")) > 0)
         print_history(json_object_get(job, "history"));
     else
-        printf("\n%s\n", _("Its history has been removed, after the time of retention.history."));
+        printf("\n%s\n",
+               translated(_("Its history has been removed, after the time of retention.history.")));
     return EXIT_DONE;
 }

@@ -2,6 +2,7 @@
 #include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 #include "common/units.h"
 
 #include <stdio.h>
@@ -40,7 +41,7 @@ static void print_sites(const json_t *sites)
         view_cell(table, site, "node_count");
         add_room(table, site);
         view_cell(table, site, "jobs");
-        table_add(table, reason ? reason : "");
+        table_add_message(table, reason ? reason : "");
     }
     if (json_array_size(sites) > 0)
         table_print(table);
@@ -91,8 +92,8 @@ static char *describe_cap(const json_t *offer, const char *field)
 
 static char *describe_counter(const json_t *counter)
 {
-    return g_strdup_printf(json_get_int(counter, "total") ? _("%s: %ld of %ld free")
-                                                          : _("%s: %ld free"),
+    return g_strdup_printf(json_get_int(counter, "total") ? translated(_("%s: %ld of %ld free"))
+                                                          : translated(_("%s: %ld free")),
                            json_get_text(counter, "name"), (long)json_get_int(counter, "free"),
                            (long)json_get_int(counter, "total"));
 }
@@ -104,13 +105,15 @@ static char *describe_partition(const json_t *partition)
     g_autofree char *queues = view_list(json_object_get(partition, "queues"));
 
     if (json_get_int(partition, "max_time_s"))
-        g_string_append_printf(text, _("; up to %s"), longest);
+        g_string_append_printf(text, translated(_("; up to %s")), longest);
     if (json_get_int(partition, "max_nodes"))
-        g_string_append_printf(text, _("; nodes: %ld"), (long)json_get_int(partition, "max_nodes"));
+        g_string_append_printf(text, translated(_("; nodes: %ld")),
+                               (long)json_get_int(partition, "max_nodes"));
     if (json_get_int(partition, "max_cpus"))
-        g_string_append_printf(text, _("; CPUs: %ld"), (long)json_get_int(partition, "max_cpus"));
+        g_string_append_printf(text, translated(_("; CPUs: %ld")),
+                               (long)json_get_int(partition, "max_cpus"));
     if (queues)
-        g_string_append_printf(text, _("; for %s"), queues);
+        g_string_append_printf(text, translated(_("; for %s")), queues);
     return g_string_free(text, FALSE);
 }
 
@@ -119,8 +122,8 @@ static char *describe_dataset(const json_t *dataset)
     const int64_t mib = json_get_int(dataset, "size_mib");
     g_autofree char *size = format_memory(mib);
 
-    return g_strdup_printf(mib ? _("%s in %s; %s") : _("%s in %s"), json_get_text(dataset, "name"),
-                           json_get_text(dataset, "folder"), size);
+    return g_strdup_printf(mib ? translated(_("%s in %s; %s")) : translated(_("%s in %s")),
+                           json_get_text(dataset, "name"), json_get_text(dataset, "folder"), size);
 }
 
 static void add_offer(struct table *fields, const json_t *offer)
@@ -144,7 +147,7 @@ static void add_offer(struct table *fields, const json_t *offer)
     }
     json_object_foreach (json_object_get(offer, "storage"), name, item) {
         view_field_take(fields, _("Shared storage"),
-                        g_strdup_printf(_("%s at %s"), name, json_string_value(item)));
+                        g_strdup_printf(translated(_("%s at %s")), name, json_string_value(item)));
     }
     json_array_foreach (json_object_get(offer, "datasets"), index, item) {
         view_field_take(fields, _("Dataset"), describe_dataset(item));
@@ -164,18 +167,18 @@ static void print_site(const json_t *site)
     view_field(fields, _("Site"), json_get_text(site, "name"));
     view_field(fields, _("Description"), json_get_text(site, "description"));
     view_field(fields, _("Adapter"), json_get_text(site, "adapter"));
-    table_add(fields, _("State"));
+    table_add_message(fields, _("State"));
     view_state(fields, json_get_text(site, "state"));
-    view_field(fields, _("Reason"), json_get_text(site, "reason"));
+    view_field_message(fields, _("Reason"), json_get_text(site, "reason"));
     view_field_take(fields, _("Memory for each CPU"), memory ? format_size(memory) : NULL);
     view_field_take(fields, _("Longest job"), limit ? format_duration(limit) : NULL);
-    view_field(fields, _("Enforces reservations"),
-               json_get_bool(site, "can_reserve") ? _("yes") : _("no"));
+    view_field_message(fields, _("Enforces reservations"),
+                       json_get_bool(site, "can_reserve") ? _("yes") : _("no"));
     add_offer(fields, json_object_get(site, "offer"));
-    table_add(fields, _("Grid jobs"));
+    table_add_message(fields, _("Grid jobs"));
     view_cell(fields, site, "jobs");
     view_field_take(fields, _("Local users' jobs"),
-                    g_strdup_printf(_("%d running, %d waiting"),
+                    g_strdup_printf(translated(_("%d running, %d waiting")),
                                     (int)json_get_int(queue, "running_jobs"),
                                     (int)json_get_int(queue, "waiting_jobs")));
     view_field_take(fields, _("Last report"), view_time(site, "reported_at"));

@@ -3,8 +3,6 @@
 
 #include "cli/query.h"
 
-#include <inttypes.h>
-
 void tally_add(struct tally *tally, const json_t *job)
 {
     const json_t *counts = json_object_get(json_object_get(job, "array"), "counts");
@@ -46,15 +44,29 @@ int64_t tally_failed(const struct tally *tally)
 
 char *tally_describe(const struct tally *tally)
 {
-    static const enum job_state order[] = {JOB_COMPLETED,  JOB_FAILED,  JOB_TIMEOUT,
-                                           JOB_CANCELLED,  JOB_RUNNING, JOB_SUSPENDED,
-                                           JOB_DISPATCHED, JOB_PENDING, JOB_HELD};
+    static const struct {
+        enum job_state state;
+        const char *format;
+    } order[] = {
+        {JOB_COMPLETED, N_("%ld completed")},
+        {JOB_FAILED, N_("%ld failed")},
+        {JOB_TIMEOUT, N_("%ld timeout")},
+        {JOB_CANCELLED, N_("%ld cancelled")},
+        {JOB_RUNNING, N_("%ld running")},
+        {JOB_SUSPENDED, N_("%ld suspended")},
+        {JOB_DISPATCHED, N_("%ld dispatched")},
+        {JOB_PENDING, N_("%ld pending")},
+        {JOB_HELD, N_("%ld held")},
+    };
     GString *text = g_string_new(NULL);
 
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
-        if (tally->counts[order[i]])
-            g_string_append_printf(text, "%s%" PRId64 " %s", text->len ? ", " : "",
-                                   tally->counts[order[i]], job_state_names[order[i]]);
+        const long count = tally->counts[order[i].state];
+
+        if (count && text->len)
+            g_string_append(text, ", ");
+        if (count)
+            g_string_append_printf(text, order[i].format, count);
     }
     return g_string_free(text, false);
 }

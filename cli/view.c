@@ -3,6 +3,7 @@
 
 #include "cli/query.h"
 #include "cli/tally.h"
+#include "common/language.h"
 #include "common/units.h"
 
 enum { NAME_WIDTH = 40 };
@@ -16,7 +17,7 @@ void view_field(struct table *fields, const char *label, const char *value)
 {
     if (!value)
         return;
-    table_add(fields, label);
+    table_add(fields, translated(label));
     table_add(fields, value);
 }
 
@@ -24,6 +25,16 @@ void view_field_take(struct table *fields, const char *label, char *value)
 {
     view_field(fields, label, value);
     g_free(value);
+}
+
+void view_field_message(struct table *fields, const char *label, const char *message)
+{
+    view_field_take(fields, label, translate(message));
+}
+
+void view_message(struct table *table, const json_t *object, const char *field)
+{
+    table_add_message(table, json_get_text(object, field));
 }
 
 void view_cell(struct table *table, const json_t *object, const char *field)
@@ -55,7 +66,7 @@ void view_state(struct table *table, const char *state)
         if (g_strcmp0(state, colours[i].state) == 0)
             colour = colours[i].colour;
     }
-    table_add_coloured(table, colour, state);
+    table_add_coloured(table, colour, translated(state));
 }
 
 void view_take(struct table *table, char *text)
@@ -87,11 +98,11 @@ char *view_time_ahead(const json_t *object, const char *field)
     if (!time)
         return NULL;
     if (seconds <= 0)
-        return g_strdup(_("now"));
+        return g_strdup(translated(_("now")));
 
     g_autofree char *moment = format_local_time(time);
     g_autofree char *wait = format_duration(seconds < 600 ? seconds : (seconds + 30) / 60 * 60);
-    return g_strdup_printf(_("%s (in %s)"), moment, wait);
+    return g_strdup_printf(translated(_("%s (in %s)")), moment, wait);
 }
 
 char *view_run_time(const json_t *job)
@@ -196,7 +207,7 @@ void view_job(const json_t *job, void *table)
     view_cell(table, request, "cpus");
     view_take(table, view_run_time(job));
     view_take(table, format_duration(json_get_int(request, "time_s")));
-    view_take(table, describe_standing(job));
+    view_take(table, translate_take(describe_standing(job)));
 }
 
 void view_print_jobs(const json_t *jobs)

@@ -7,14 +7,20 @@
 /* Two columns, a label and a value. */
 struct table *view_fields_new(void);
 
-/* Leaves the row out if the value is NULL. */
+/* Translates the label. Leaves the row out if the value is NULL. */
 void view_field(struct table *fields, const char *label, const char *value);
 
 /* The same, and frees the value. */
 void view_field_take(struct table *fields, const char *label, char *value);
 
+/* The same for a value that is a message, and so is translated. */
+void view_field_message(struct table *fields, const char *label, const char *message);
+
 /* Text or a number. */
 void view_cell(struct table *table, const json_t *object, const char *field);
+
+/* A message, or a word such as an event or a role, in the reader's language. */
+void view_message(struct table *table, const json_t *object, const char *field);
 
 /* The state of a job, an attempt, a site or a user, or a verdict, in its colour. */
 void view_state(struct table *table, const char *state);
@@ -28,7 +34,7 @@ int64_t view_read_time(const json_t *object, const char *field);
 char *view_time(const json_t *object, const char *field);
 char *view_time_ahead(const json_t *object, const char *field); /* with the wait; or "now" */
 char *view_run_time(const json_t *job);
-char *view_ending(const json_t *job); /* "exit code 3", "signal KILL" */
+char *view_ending(const json_t *job); /* a message: "exit code 3", "signal KILL" */
 char *view_list(const json_t *array);
 char *view_words(const json_t *array); /* quoted as for a shell */
 

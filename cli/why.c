@@ -21,9 +21,9 @@ static void print_answer(const json_t *answer)
     owned(table) fields = view_fields_new();
 
     view_field(fields, _("Job"), json_get_text(answer, "id"));
-    table_add(fields, _("State"));
+    table_add_message(fields, _("State"));
     view_state(fields, json_get_text(answer, "state"));
-    view_field(fields, _("Reason"), json_get_text(answer, "reason"));
+    view_field_message(fields, _("Reason"), json_get_text(answer, "reason"));
     if (json_is_object(forecast)) {
         forecast_print(forecast, fields);
     } else {

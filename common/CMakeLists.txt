@@ -7,6 +7,7 @@ target_sources(common PRIVATE application.c checkpoint.c past_run.c placeholder.
 target_sources(common PRIVATE completion.c manual.c)
 target_sources(common PRIVATE csv.c periods.c)
 target_sources(common PRIVATE histogram.c)
+target_sources(common PRIVATE language.c pattern.c phrasebook.c translator.c)
 target_link_libraries(common PUBLIC
   sanitizers Threads::Threads m PkgConfig::GLIB PkgConfig::JANSSON PkgConfig::CURL PkgConfig::CRYPTO)
 target_compile_definitions(common PUBLIC
@@ -14,5 +15,7 @@ target_compile_definitions(common PUBLIC
 unit_test(units common)
 unit_test(output_name common)
 unit_test(calendar common)
+unit_test(translator common)
 
+add_subdirectory(locale)
 add_subdirectory(script)

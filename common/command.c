@@ -4,10 +4,10 @@
 
 #include "common/completion.h"
 #include "common/json.h"
+#include "common/language.h"
 #include "common/manual.h"
 #include "common/text.h"
 
-#include <locale.h>
 #include <stdio.h>
 
 enum { HELP_COLUMN = 28 };
@@ -18,7 +18,7 @@ static void print_examples(const struct command *command)
         return;
     g_auto(GStrv) lines = g_strsplit(command->examples, "\n", -1);
 
-    printf("\n%s\n", _("Examples:"));
+    printf("\n%s\n", translated(_("Examples:")));
     for (char **line = lines; *line; line++)
         if (**line || line[1])
             printf("  %s\n", *line);
@@ -28,15 +28,15 @@ static void print_commands(const struct command *parent)
 {
     int width = 0;
 
-    printf(_("Usage: %s COMMAND ...\n\n%s\n\nCommands:\n"), g_get_prgname(),
-           parent->summary ? _(parent->summary) : "");
+    printf(translated(_("Usage: %s COMMAND ...\n\n%s\n\nCommands:\n")), g_get_prgname(),
+           parent->summary ? translated(parent->summary) : "");
     for (const struct command *child = parent->children; child->name; child++)
         width = MAX(width, (int)strlen(child->name));
     for (const struct command *child = parent->children; child->name; child++)
         if (child->summary)
-            printf("  %-*s  %s\n", width, child->name, _(child->summary));
+            printf("  %-*s  %s\n", width, child->name, translated(child->summary));
     print_examples(parent);
-    printf(_("\n\"%s COMMAND --help\" says more.\n"), g_get_prgname());
+    printf(translated(_("\n\"%s COMMAND --help\" says more.\n")), g_get_prgname());
 }
 
 static void print_options(const GOptionEntry *option)
@@ -51,16 +51,16 @@ static void print_options(const GOptionEntry *option)
         g_string_append_printf(left, "--%s %s", option->long_name,
                                option->arg_description ? option->arg_description : "");
         printf("  %-*s %s\n", HELP_COLUMN, left->str,
-               option->description ? _(option->description) : "");
+               option->description ? translated(option->description) : "");
     }
 }
 
 static void print_usage(const struct command *command, const GOptionEntry *options,
                         const GOptionEntry *standard)
 {
-    printf(_("Usage: %s [OPTION]... %s\n\n%s\n\nOptions:\n"), g_get_prgname(),
+    printf(translated(_("Usage: %s [OPTION]... %s\n\n%s\n\nOptions:\n")), g_get_prgname(),
            command->arguments ? command->arguments : "",
-           command->summary ? _(command->summary) : "");
+           command->summary ? translated(command->summary) : "");
     print_options(options);
     print_options(standard);
     print_examples(command);
@@ -138,9 +138,9 @@ int command_main(const struct command *program, int argc, char **argv)
     const bool json = asks_for_json(argv);
     int status = EXIT_DONE;
 
-    setlocale(LC_ALL, "");
-    textdomain("gridspan");
-    bind_textdomain_codeset("gridspan", "UTF-8");
+    language_begin();
+    if (json)
+        language_keep_english();
     g_set_prgname(program->name);
     if (argc == 2 && g_str_equal(argv[1], "--version"))
         printf("%s %s\n", program->name, GRIDSPAN_VERSION);
@@ -321,7 +321,7 @@ void print_note(const char *format, ...)
     va_list arguments;
 
     va_start(arguments, format);
-    g_autofree char *note = g_strdup_vprintf(format, arguments);
+    g_autofree char *note = translate_take(g_strdup_vprintf(format, arguments));
     va_end(arguments);
     g_autofree char *printable = text_printable(note);
 

@@ -60,5 +60,5 @@ void command_outline_clear(struct command_outline *outline);
 
 void print_json(const json_t *value);
 
-/* A line on stderr, with control characters escaped. */
+/* A line on stderr, in the reader's language and with control characters escaped. */
 void print_note(const char *format, ...) G_GNUC_PRINTF(1, 2);

@@ -1,6 +1,8 @@
 /* The scripts in common/install/ ask the program itself, so they never fall behind it. */
 #include "common/completion.h"
 
+#include "common/language.h"
+
 #include <stdio.h>
 
 static void offer(const char *begun, const char *dashes, const char *name, const char *description)
@@ -8,7 +10,7 @@ static void offer(const char *begun, const char *dashes, const char *name, const
     g_autofree char *word = g_strconcat(dashes, name, NULL);
 
     if (g_str_has_prefix(word, begun))
-        printf("%s\t%s\n", word, description ? _(description) : "");
+        printf("%s\t%s\n", word, description ? translated(description) : "");
 }
 
 static void offer_commands(const struct command *parent, const char *begun)

@@ -2,6 +2,8 @@
 #include "common/error.h"
 
 #include "common/json.h"
+#include "common/language.h"
+#include "common/table.h"
 #include "common/text.h"
 
 #include <errno.h>
@@ -9,6 +11,7 @@
 
 /* Of a message, a detail or a hint, so that a quotation of a huge input does not bury the cause. */
 enum { PART_MAX_BYTES = 4000 };
+enum { LABEL_WIDTH = 7 };
 
 static const struct {
     const char *name;
@@ -237,18 +240,19 @@ void error_from_json(GError **error, const json_t *body)
 static void print_part(const char *label, const char *text)
 {
     if (text) {
-        g_autofree char *printable = text_printable(text);
+        g_autofree char *translation = translate(text);
+        g_autofree char *printable = text_printable(translation);
 
-        fprintf(stderr, "%-7s %s\n", label, printable);
+        fprintf(stderr, "%s%*s %s\n", label, display_padding(label, LABEL_WIDTH), "", printable);
     }
 }
 
 void error_print(const GError *error)
 {
     fflush(stdout);
-    print_part(_("error:"), error->message);
-    print_part(_("detail:"), extra_of(error)->detail);
-    print_part(_("hint:"), extra_of(error)->hint);
+    print_part(translated(_("error:")), error->message);
+    print_part(translated(_("detail:")), extra_of(error)->detail);
+    print_part(translated(_("hint:")), extra_of(error)->hint);
 }
 
 char *error_summary(const GError *error)

@@ -4,8 +4,6 @@
 #include "common/text.h"
 #include "common/units.h"
 
-#include <inttypes.h>
-
 struct reader reader_begin(const json_t *object, GError **error)
 {
     struct reader reader = {.object = object, .error = error};
@@ -118,8 +116,8 @@ int64_t reader_int(struct reader *reader, const char *field, int64_t min, int64_
     if (json_is_integer(value) && number >= min && number <= max)
         return number;
     if (value)
-        reader_reject(reader, field, _("must be a whole number from %" PRId64 " to %" PRId64), min,
-                      max);
+        reader_reject(reader, field, _("must be a whole number from %ld to %ld"), (long)min,
+                      (long)max);
     return fallback;
 }
 

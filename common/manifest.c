@@ -4,7 +4,6 @@
 #include "common/text.h"
 #include "common/tree.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <sys/stat.h>
 
@@ -112,8 +111,8 @@ bool manifest_check_size(size_t files, int64_t bytes, GError **error)
     if (files > MANIFEST_MAX_FILES)
         return fail(error, ERR_TOO_LARGE, _("there are more than %d files"), MANIFEST_MAX_FILES);
     if (bytes > MANIFEST_MAX_BYTES)
-        return fail(error, ERR_TOO_LARGE, _("the files are larger than %" PRId64 " GiB in all"),
-                    MANIFEST_MAX_BYTES >> 30);
+        return fail(error, ERR_TOO_LARGE, _("the files are larger than %ld GiB in all"),
+                    (long)MANIFEST_MAX_BYTES >> 30);
     return true;
 }
 

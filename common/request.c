@@ -8,8 +8,6 @@
 #include "common/text.h"
 #include "common/units.h"
 
-#include <inttypes.h>
-
 static const char *const memory_scope_names[] = {"node", "cpu", "gpu", NULL};
 static const char *const gpu_scope_names[] = {"node", "task", "job", NULL};
 
@@ -200,9 +198,8 @@ int64_t request_memory_mib(const struct request *request)
 static bool check_range(const char *what, int64_t value, int64_t min, int64_t max, GError **error)
 {
     return (value >= min && value <= max) ||
-           fail(error, ERR_INVALID_INPUT,
-                _("%s must be from %" PRId64 " to %" PRId64 ", not %" PRId64), what, min, max,
-                value);
+           fail(error, ERR_INVALID_INPUT, _("%s must be from %ld to %ld, not %ld"), what, (long)min,
+                (long)max, (long)value);
 }
 
 static bool check_ranges(const struct request *r, GError **error)

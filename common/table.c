@@ -1,6 +1,7 @@
 /* Tables. The headings are the first row of cells. */
 #include "common/table.h"
 
+#include "common/language.h"
 #include "common/text.h"
 
 #include <stdio.h>
@@ -38,9 +39,9 @@ struct table *table_new(const char *const *headings)
     table->cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
     g_array_set_clear_func(table->cells, cell_clear);
     for (size_t i = 0; headings[i]; i++) {
-        const char *heading = headings[i] + (headings[i][0] == '>');
+        const char *whole = translated(headings[i]), *heading = whole + (whole[0] == '>');
 
-        table->columns[i].right = heading != headings[i];
+        table->columns[i].right = heading != whole;
         table->headed |= *heading != '\0';
         table_add(table, heading);
     }
@@ -56,7 +57,7 @@ void table_free(struct table *table)
     g_free(table);
 }
 
-static int display_width(const char *text)
+int display_width(const char *text)
 {
     int width = 0;
 
@@ -66,6 +67,11 @@ static int display_width(const char *text)
         width += g_unichar_iszerowidth(c) ? 0 : 1 + g_unichar_iswide(c);
     }
     return width;
+}
+
+int display_padding(const char *text, int width)
+{
+    return MAX(width - display_width(text), 0);
 }
 
 void table_add_coloured(struct table *table, enum colour colour, const char *text)
@@ -81,6 +87,13 @@ void table_add_coloured(struct table *table, enum colour colour, const char *tex
 void table_add(struct table *table, const char *text)
 {
     table_add_coloured(table, COLOUR_NONE, text);
+}
+
+void table_add_message(struct table *table, const char *message)
+{
+    g_autofree char *text = translate(message);
+
+    table_add(table, text);
 }
 
 void table_add_printf(struct table *table, const char *format, ...)

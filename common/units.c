@@ -16,8 +16,8 @@ bool parse_integer(const char *text, int64_t min, int64_t max, int64_t *value, G
 {
     if (g_ascii_string_to_signed(text, 10, min, max, value, NULL))
         return true;
-    return fail(error, ERR_INVALID_INPUT,
-                _("\"%.100s\" is not a whole number from %" PRId64 " to %" PRId64), text, min, max);
+    return fail(error, ERR_INVALID_INPUT, _("\"%.100s\" is not a whole number from %ld to %ld"),
+                text, (long)min, (long)max);
 }
 
 /* Takes digits from the front of `*text`. A number too large for any duration stays too large. */

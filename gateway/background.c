@@ -72,7 +72,7 @@ static bool read_verdict(const char *dir, FILE *child, GError **error)
         return true;
     if (!verdict) {
         error_set(error, ERR_INTERNAL, _("the gateway ended as it started"));
-        error_hint(error, _("See %s/" FOLDER_LOG "."), dir);
+        error_hint(error, _("See %s/%s."), dir, FOLDER_LOG);
         return false;
     }
     error_from_json(&failure, verdict);

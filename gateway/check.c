@@ -291,9 +291,14 @@ static void describe_clock(GString *text, const char *whose, int64_t ahead)
 {
     g_autofree char *length = format_duration((ABS(ahead) + 500) / 1000);
 
-    if (ABS(ahead) > CLOCK_TOLERANCE_MS)
-        g_string_append_printf(text, _("%s%s clock is %s %s this machine's"), text->len ? "; " : "",
-                               whose, length, ahead > 0 ? _("ahead of") : _("behind"));
+    if (ABS(ahead) <= CLOCK_TOLERANCE_MS)
+        return;
+    if (text->len)
+        g_string_append(text, "; ");
+    g_string_append_printf(text,
+                           ahead > 0 ? _("%s clock is %s ahead of this machine's")
+                                     : _("%s clock is %s behind this machine's"),
+                           whose, length);
 }
 
 static void check_clocks(struct check *check)

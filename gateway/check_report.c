@@ -1,17 +1,23 @@
 /* A line for each finding, and one for its hint. */
 #include "gateway/check_report.h"
 
+#include "common/language.h"
+#include "common/table.h"
 #include "common/text.h"
 
 #include <stdio.h>
+
+enum { STATE_WIDTH = 8, NAME_WIDTH = 12 };
 
 static const char *const state_names[] = {"ok", "warning", "failed", "skipped"};
 
 static void print_line(const char *state, const char *name, const char *text)
 {
-    g_autofree char *safe = text_printable(text);
+    g_autofree char *translation = translate(text);
+    g_autofree char *safe = text_printable(translation);
 
-    printf("%-8s %-12s %s\n", state, name, safe);
+    printf("%s%*s %s%*s %s\n", state, display_padding(state, STATE_WIDTH), "", name,
+           display_padding(name, NAME_WIDTH), "", safe);
     fflush(stdout);
 }
 
@@ -32,7 +38,7 @@ void check_note(struct check_report *report, const char *name, enum check_state 
                                         "hint", json_from_text(hint)));
         return;
     }
-    print_line(state_names[state], name, message);
+    print_line(translated(state_names[state]), translated(name), message);
     if (hint)
         print_line("", "", hint);
 }

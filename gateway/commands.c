@@ -1,6 +1,7 @@
 /* Starting, stopping and showing a site that has joined. They work while the centre is away. */
 #include "gateway/commands.h"
 
+#include "common/language.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -41,6 +42,7 @@ bool command_await_end(const char *dir)
 
 static bool run_in(const char *dir, GError **error)
 {
+    language_only_on_terminal();
     owned(config) config = config_load(dir, error);
 
     return config && gateway_run(config, GATEWAY_ONLINE, error);
@@ -133,7 +135,7 @@ static void print_jobs(const json_t *jobs)
             started_at && parse_time(started_at, &time, NULL) ? format_local_time(time) : NULL;
         table_add(table, json_get_text(job, "id"));
         table_add(table, json_get_text(job, "user"));
-        table_add(table, json_get_text(job, "phase"));
+        table_add_message(table, json_get_text(job, "phase"));
         table_add(table, json_get_text(job, "local_id"));
         table_add_printf(table, "%" G_GINT64_FORMAT, json_get_int(job, "cpus"));
         table_add(table, started);
@@ -186,11 +188,14 @@ static void print_status(json_t *status)
         if (json_is_null(value) || json_is_false(value))
             continue;
         g_autofree char *label = g_strdelimit(g_strdup(key), "_", ' ');
-        table_add(table, label);
+        table_add(table, translated(label));
         if (json_is_integer(value))
             table_add_printf(table, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        else if (names_have((char *const[]){"site", "host", "centre", "adapter", "spool", NULL},
+                            key))
+            table_add(table, json_string_value(value));
         else
-            table_add(table, json_is_true(value) ? _("yes") : json_string_value(value));
+            table_add_message(table, json_is_true(value) ? _("yes") : json_string_value(value));
     }
     table_print(table);
 }
@@ -215,7 +220,7 @@ static json_t *describe_evicted(const char *dir)
     g_auto(GStrv) users = folder_list_evicted(dir);
     g_autofree char *names = g_strjoinv(", ", users);
 
-    return json_from_text(names_have(users, EVICTED_ALL) ? "all users" : *users ? names : NULL);
+    return json_from_text(names_have(users, EVICTED_ALL) ? _("all users") : *users ? names : NULL);
 }
 
 int command_status(const struct command *command, int argc, char **argv, GError **error)
@@ -247,7 +252,7 @@ int command_status(const struct command *command, int argc, char **argv, GError 
         json_object_get(now, "cpus_free"), "jobs", (json_int_t)json_array_size(jobs), "spool",
         json_from_text(config ? config->spool : NULL));
     const char *limits = config ? config->adapter->limits : NULL;
-    json_object_set_new(status, "limits", json_from_text(limits ? _(limits) : NULL));
+    json_object_set_new(status, "limits", json_from_text(limits));
     if (json)
         print_json(status);
     else

@@ -133,7 +133,7 @@ static bool read_lease(const char *dir, struct reading *reading, GError **error)
     /* A link that vanishes has a successor. */
     for (int64_t missed = -1; !text; missed = reading->number) {
         if (!list_links(dir, reading))
-            return fail_errno(error, _("cannot read %s/" LEASE_FOLDER), dir);
+            return fail_errno(error, _("cannot read %s/%s"), dir, LEASE_FOLDER);
         if (reading->number == 0 || reading->number == missed)
             return true;
         text = read_link(dir, reading->number);

@@ -3,6 +3,7 @@
 #include "gateway/commands.h"
 
 #include "common/calendar.h"
+#include "common/language.h"
 #include "common/table.h"
 #include "common/units.h"
 #include "gateway/folder.h"
@@ -101,7 +102,7 @@ static void print_windows(const GArray *windows)
         table_add_printf(table, "%ld", (long)window->id);
         table_add(table, start);
         table_add(table, end);
-        table_add(table, window->nodes ? window->nodes : _("all"));
+        table_add(table, window->nodes ? window->nodes : translated(_("all")));
         table_add(table, window->reason);
     }
     table_print(table);

@@ -1,4 +1,5 @@
 /* `api` and `scheduler`: the life of a service, from waiting for the database to a signal. */
+#include "common/language.h"
 #include "common/log.h"
 #include "common/text.h"
 #include "common/tree.h"
@@ -96,6 +97,7 @@ static int run_service(enum service_kind kind, const struct command *command, in
     g_auto(GStrv) arguments =
         command_parse(command, argc, argv, &(struct command_syntax){options}, error);
 
+    language_only_on_terminal();
     if (!arguments || (setup.name && !text_check_name(setup.name, error)) ||
         !setup_load(&setup, error))
         return COMMAND_FAILED;

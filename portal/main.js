@@ -2,7 +2,7 @@
 import { readAddress } from "./address.js";
 import { Problem, call, get } from "./api.js";
 import { fill, h } from "./dom.js";
-import { _ } from "./i18n.js";
+import { _, loadLanguage } from "./i18n.js";
 import { applicationPage } from "./pages/application.js";
 import { auditPage } from "./pages/audit.js";
 import { bookingsPage } from "./pages/bookings.js";
@@ -106,9 +106,11 @@ async function show() {
     scrollTo(0, 0);
 }
 
-addEventListener("hashchange", show);
 addEventListener("unauthenticated", () => {
     if (session) showSignIn(notice("warn", _("Your session has ended"), _("Sign in again to go on.")));
 });
 applyTheme();
-show();
+loadLanguage().then(() => {
+    addEventListener("hashchange", show);
+    return show();
+});

@@ -1,6 +1,7 @@
 // The frame around every page: the menu, and who is signed in.
 import { h } from "./dom.js";
-import { _ } from "./i18n.js";
+import { select } from "./form.js";
+import { LANGUAGES, _, switchLanguage } from "./i18n.js";
 import { icon } from "./icons.js";
 import { button, linkButton } from "./parts.js";
 import { themeChoice } from "./theme.js";
@@ -41,7 +42,13 @@ export function brand() {
 }
 
 export function preferences() {
-    return h("div", { class: "preferences" }, themeChoice());
+    return h("div", { class: "preferences" }, themeChoice(), languageChoice());
+}
+
+function languageChoice() {
+    const choice = select(LANGUAGES, document.documentElement.lang, { "aria-label": _("Language") });
+    choice.addEventListener("change", () => switchLanguage(choice.value));
+    return choice;
 }
 
 /**

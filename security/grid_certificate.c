@@ -2,6 +2,7 @@
  * can make a file in /tmp, so a key must be the user's own, as grid tools also demand. */
 #include "security/grid_certificate.h"
 
+#include "common/language.h"
 #include "common/text.h"
 #include "common/tree.h"
 #include "common/units.h"
@@ -66,7 +67,7 @@ static EVP_PKEY *decrypt_key(const char *path, const char *pem, GError **error)
 {
     static char passphrase[PEM_BUFSIZE];
     auto_fd terminal = open("/dev/tty", O_RDWR | O_CLOEXEC);
-    g_autofree char *prompt = g_strdup_printf(_("Passphrase of %s: "), path);
+    g_autofree char *prompt = g_strdup_printf(translated(_("Passphrase of %s: ")), path);
     g_autoptr(BIO) stream = BIO_new_mem_buf(pem, -1);
 
     if (!passphrase[0] &&

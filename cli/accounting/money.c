@@ -4,6 +4,7 @@
 #include "cli/client.h"
 #include "cli/fields.h"
 #include "cli/view.h"
+#include "common/language.h"
 
 static void print_prices(const json_t *prices)
 {
@@ -15,8 +16,8 @@ static void print_prices(const json_t *prices)
     json_array_foreach (prices, index, price) {
         const char *account = json_get_text(price, "account"), *site = json_get_text(price, "site");
 
-        table_add(table, account ? account : _("(any)"));
-        table_add(table, site ? site : _("(any)"));
+        table_add(table, account ? account : translated(_("(any)")));
+        table_add(table, site ? site : translated(_("(any)")));
         view_cell(table, price, "cpu_hour");
         view_cell(table, price, "gpu_hour");
         view_take(table, view_time(price, "since"));
@@ -44,10 +45,10 @@ static void print_budgets(const json_t *budgets)
     json_array_foreach (budgets, index, budget) {
         view_cell(table, budget, "account");
         view_cell(table, budget, "budget");
-        view_cell(table, budget, "period");
+        view_message(table, budget, "period");
         view_cell(table, budget, "spent");
         if (json_get_bool(budget, "exhausted"))
-            table_add_coloured(table, COLOUR_RED, _("used up"));
+            table_add_coloured(table, COLOUR_RED, translated(_("used up")));
         else
             view_cell(table, budget, "remaining");
         view_take(table, view_time(budget, "renews_at"));

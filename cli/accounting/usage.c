@@ -5,6 +5,7 @@
 #include "cli/view.h"
 #include "common/calendar.h"
 #include "common/csv.h"
+#include "common/language.h"
 #include "common/periods.h"
 #include "common/units.h"
 
@@ -129,7 +130,7 @@ static void print_table(const struct column *columns, const json_t *by, const js
         for (size_t i = 0; i < count; i++)
             add_cell(table, shown[i], json_array_get(rows, row));
     if (total && json_array_size(rows) > 1) {
-        table_add(table, _("total"));
+        table_add(table, translated(_("total")));
         for (size_t i = 1; i < count; i++)
             add_cell(table, shown[i], total);
     }

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/view.h"
 #include "common/calendar.h"
+#include "common/language.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -101,16 +102,16 @@ static char *describe(const json_t *record)
 {
     const json_t *request = json_object_get(record, "request");
     const json_t *owners = json_object_get(record, "owners");
-    const char *cause = json_get_text(record, "cause");
+    g_autofree char *cause = translate(json_get_text(record, "cause"));
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_autofree char *body = json_is_null(request) ? NULL : json_dumps(request, JSON_COMPACT);
     g_autofree char *abridged = body ? text_abridge(body, DETAIL_MAX_BYTES) : NULL;
     g_autofree char *names = json_array_size(owners) ? view_list(owners) : NULL;
-    g_autofree char *owned_by = names ? g_strdup_printf(_("owned by %s"), names) : NULL;
+    g_autofree char *owned_by = names ? g_strdup_printf(translated(_("owned by %s")), names) : NULL;
     const char *parts[] = {abridged, owned_by, cause};
 
     if (!cause && g_str_equal(json_get_text(record, "kind"), "refusal"))
-        return g_strdup(_("further refusals, which were only counted"));
+        return g_strdup(translated(_("further refusals, which were only counted")));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (parts[i])
             g_strv_builder_add(builder, parts[i]);

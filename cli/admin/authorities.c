@@ -5,6 +5,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 
 #define COLLECTION "authorities"
 
@@ -27,12 +28,13 @@ static void add_rows(struct table *table, const json_t *authority)
 
         view_cell(table, authority, "name");
         table_add_coloured(table, g_str_equal(state, "trusted") ? COLOUR_GREEN : COLOUR_RED,
-                           explain_state(state));
+                           translated(explain_state(state)));
         view_take(table, view_time(certificate, "expires_at"));
         view_take(table, view_time(certificate, "crl_expires_at"));
         view_cell(table, certificate, "revoked");
-        table_add(table, json_is_null(json_object_get(certificate, "subjects")) ? _("any subject")
-                                                                                : _("by policy"));
+        table_add(table, json_is_null(json_object_get(certificate, "subjects"))
+                             ? translated(_("any subject"))
+                             : translated(_("by policy")));
         view_cell(table, certificate, "subject");
     }
 }

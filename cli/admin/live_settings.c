@@ -17,7 +17,7 @@ static void print_settings(const json_t *settings)
         view_cell(table, setting, "key");
         view_cell(table, setting, "value");
         view_cell(table, setting, "default");
-        view_cell(table, setting, "description");
+        view_message(table, setting, "description");
     }
     table_print(table);
 }

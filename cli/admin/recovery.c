@@ -2,6 +2,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 
 #include <stdio.h>
 
@@ -32,7 +33,8 @@ static void print_summary(const json_t *recovery)
 
     view_field_take(fields, _("State of"), view_time(recovery, "since"));
     view_field_take(fields, _("Restored"), view_time(recovery, "began_at"));
-    view_field(fields, _("Compared"), compared ? compared : _("not yet, so no job is started"));
+    view_field(fields, _("Compared"),
+               compared ? compared : translated(_("not yet, so no job is started")));
     view_field(fields, _("First new job"), json_get_text(recovery, "first_job"));
     if (json_array_size(awaited) > 0)
         view_field_take(fields, _("Awaited"), view_list(awaited));
@@ -66,9 +68,9 @@ static void print_runs(const json_t *runs)
         view_cell(table, run, "attempt");
         view_cell(table, run, "user");
         view_cell(table, run, "site");
-        view_cell(table, run, "outcome");
+        view_message(table, run, "outcome");
         view_take(table, view_time(run, "ended_at"));
-        table_add(table, explain(json_get_text(run, "verdict")));
+        table_add_message(table, explain(json_get_text(run, "verdict")));
     }
     if (json_array_size(runs) == 0)
         return;

@@ -2,6 +2,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 
 #include <stdio.h>
 
@@ -11,14 +12,16 @@ static char *describe_database(const json_t *database)
     const char *version = json_get_text(database, "version");
 
     if (json_get_bool(database, "synchronous"))
-        return g_strdup_printf(ngettext("PostgreSQL %s, %ld replica, synchronous",
-                                        "PostgreSQL %s, %ld replicas, synchronous", replicas),
-                               version, replicas);
+        return g_strdup_printf(
+            translated(ngettext("PostgreSQL %s, %ld replica, synchronous",
+                                "PostgreSQL %s, %ld replicas, synchronous", replicas)),
+            version, replicas);
     if (replicas == 0)
-        return g_strdup_printf(_("PostgreSQL %s, no replica"), version);
-    return g_strdup_printf(ngettext("PostgreSQL %s, %ld replica, asynchronous",
-                                    "PostgreSQL %s, %ld replicas, asynchronous", replicas),
-                           version, replicas);
+        return g_strdup_printf(translated(_("PostgreSQL %s, no replica")), version);
+    return g_strdup_printf(
+        translated(ngettext("PostgreSQL %s, %ld replica, asynchronous",
+                            "PostgreSQL %s, %ld replicas, asynchronous", replicas)),
+        version, replicas);
 }
 
 static char *describe_sites(json_t *counts)
@@ -29,9 +32,9 @@ static char *describe_sites(json_t *counts)
 
     json_object_foreach (counts, state, count)
         g_string_append_printf(text, "%s%ld %s", text->len ? ", " : "",
-                               (long)json_integer_value(count), state);
+                               (long)json_integer_value(count), translated(state));
     if (text->len == 0)
-        g_string_append(text, _("none"));
+        g_string_append(text, translated(_("none")));
     return g_string_free(text, FALSE);
 }
 
@@ -42,10 +45,10 @@ static void print_summary(const json_t *status)
     g_autofree char *backup = view_time(database, "backed_up_at");
     owned(table) fields = view_fields_new();
 
-    view_field(fields, _("Leader"), leader ? leader : _("none"));
+    view_field(fields, _("Leader"), leader ? leader : translated(_("none")));
     view_field_take(fields, _("URLs"), view_list(json_object_get(status, "urls")));
     view_field_take(fields, _("Database"), describe_database(database));
-    view_field(fields, _("Last backup"), backup ? backup : _("never"));
+    view_field(fields, _("Last backup"), backup ? backup : translated(_("never")));
     view_field_take(fields, _("Sites"), describe_sites(json_object_get(status, "sites")));
     table_print(fields);
 }
@@ -61,7 +64,8 @@ static void print_services(const json_t *services)
         const char *state = json_get_text(service, "state");
 
         view_cell(table, service, "name");
-        table_add_coloured(table, g_str_equal(state, "silent") ? COLOUR_RED : COLOUR_GREEN, state);
+        table_add_coloured(table, g_str_equal(state, "silent") ? COLOUR_RED : COLOUR_GREEN,
+                           translated(state));
         view_cell(table, service, "host");
         view_cell(table, service, "pid");
         view_cell(table, service, "version");
@@ -75,11 +79,11 @@ static void print_problems(const json_t *problems)
     owned(table) table = table_new((const char *const[]){_("UNHEALTHY"), NULL});
 
     for (size_t i = 0; i < json_array_size(problems); i++)
-        view_cell(table, json_array_get(problems, i), "message");
+        view_message(table, json_array_get(problems, i), "message");
     if (json_array_size(problems) > 0)
         table_print(table);
     else
-        puts(_("All is healthy."));
+        puts(translated(_("All is healthy.")));
 }
 
 int status_run(const struct command *command, int argc, char **argv, GError **error)

@@ -122,7 +122,7 @@ static void print_users(const json_t *all)
 
     json_array_foreach (all, index, user) {
         view_cell(table, user, "name");
-        view_cell(table, user, "role");
+        view_message(table, user, "role");
         view_state(table, json_get_text(user, "state"));
         view_cell(table, user, "account");
         view_cell(table, user, "shares");

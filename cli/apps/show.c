@@ -4,8 +4,15 @@
 #include "cli/browse.h"
 #include "cli/catalogue.h"
 #include "cli/view.h"
+#include "common/language.h"
 
 #include <stdio.h>
+
+/* Only the templates that come with Gridspan have translations. */
+static const char *wording(const json_t *object, const char *field)
+{
+    return translated_in("template", json_get_text(object, field));
+}
 
 static void print_list(const json_t *templates)
 {
@@ -17,9 +24,9 @@ static void print_list(const json_t *templates)
     json_array_foreach (templates, index, template) {
         view_cell(table, template, "name");
         view_cell(table, template, "version");
-        table_add(table, json_get_bool(template, "default") ? _("yes") : NULL);
+        table_add(table, json_get_bool(template, "default") ? translated(_("yes")) : NULL);
         view_take(table, view_list(json_object_get(template, "sites")));
-        view_cell(table, template, "title");
+        table_add(table, wording(template, "title"));
     }
     if (json_array_size(templates) > 0)
         table_print(table);
@@ -53,20 +60,22 @@ static char *describe_values(const json_t *parameter)
 {
     g_autofree char *min = value_of(parameter, "min"), *max = value_of(parameter, "max");
     g_autofree char *choices = view_list(json_object_get(parameter, "choices"));
-    GString *text = g_string_new(choices ? choices : json_get_text(parameter, "type"));
+    GString *text = g_string_new(choices ? choices : translated(json_get_text(parameter, "type")));
 
     if (min)
-        g_string_append_printf(text, _(" from %s"), min);
+        g_string_append_printf(text, translated(_(" from %s")), min);
     if (max)
-        g_string_append_printf(text, min ? _(" to %s") : _(" up to %s"), max);
+        g_string_append_printf(text, min ? translated(_(" to %s")) : translated(_(" up to %s")),
+                               max);
     if (json_get_text(parameter, "unit"))
-        g_string_append_printf(text, _(", in %s"), json_get_text(parameter, "unit"));
+        g_string_append_printf(text, translated(_(", in %s")), json_get_text(parameter, "unit"));
     if (json_get_text(parameter, "extension"))
         g_string_append_printf(text, " (*%s)", json_get_text(parameter, "extension"));
     if (json_get_text(parameter, "pattern"))
-        g_string_append_printf(text, _(" like %s"), json_get_text(parameter, "pattern"));
+        g_string_append_printf(text, translated(_(" like %s")),
+                               json_get_text(parameter, "pattern"));
     if (json_get_bool(parameter, "repeat"))
-        g_string_append(text, _(", repeatable"));
+        g_string_append(text, translated(_(", repeatable")));
     return g_string_free(text, FALSE);
 }
 
@@ -79,10 +88,11 @@ static void print_parameters(const json_t *parameters)
 
     json_array_foreach (parameters, index, parameter) {
         view_cell(table, parameter, "name");
-        view_take(table, json_get_bool(parameter, "required") ? g_strdup(_("(required)"))
-                                                              : value_of(parameter, "default"));
+        view_take(table, json_get_bool(parameter, "required")
+                             ? g_strdup(translated(_("(required)")))
+                             : value_of(parameter, "default"));
         view_take(table, describe_values(parameter));
-        view_cell(table, parameter, json_get_text(parameter, "help") ? "help" : "label");
+        table_add(table, wording(parameter, json_get_text(parameter, "help") ? "help" : "label"));
     }
     putchar('\n');
     table_print(table);
@@ -113,13 +123,14 @@ static void print_template(const json_t *template)
     owned(table) fields = view_fields_new();
     g_autofree char *sites = view_list(json_object_get(template, "sites"));
 
-    view_field_take(fields, _("Application"),
-                    g_strdup_printf("%s/%s%s", json_get_text(template, "name"),
-                                    json_get_text(template, "version"),
-                                    json_get_bool(template, "default") ? _(" (the default)") : ""));
-    view_field(fields, _("Title"), json_get_text(template, "title"));
-    view_field(fields, _("About"), json_get_text(template, "help"));
-    view_field(fields, _("Installed at"), sites ? sites : _("no site"));
+    view_field_take(
+        fields, _("Application"),
+        g_strdup_printf("%s/%s%s", json_get_text(template, "name"),
+                        json_get_text(template, "version"),
+                        json_get_bool(template, "default") ? translated(_(" (the default)")) : ""));
+    view_field(fields, _("Title"), wording(template, "title"));
+    view_field(fields, _("About"), wording(template, "help"));
+    view_field(fields, _("Installed at"), sites ? sites : translated(_("no site")));
     view_field_take(fields, _("Resources"),
                     describe_resources(json_object_get(template, "resources")));
     view_field_take(fields, _("Licences"),

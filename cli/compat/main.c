@@ -1,7 +1,7 @@
 /* The Slurm front ends: one program, which acts by the name that it is called by. */
 #include "cli/compat/tool.h"
+#include "common/language.h"
 
-#include <locale.h>
 #include <stdio.h>
 
 static const struct {
@@ -31,9 +31,8 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     g_autofree char *name = g_path_get_basename(argc > 0 ? argv[0] : "");
 
-    setlocale(LC_ALL, "");
-    textdomain("gridspan");
-    bind_textdomain_codeset("gridspan", "UTF-8");
+    language_begin();
+    language_only_on_terminal();
     g_set_prgname(name);
 
     int status = run(argc, argv, &error);

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/view.h"
+#include "common/language.h"
 #include "common/units.h"
 
 #include <stdio.h>
@@ -57,7 +58,7 @@ static const char *weakest_enforcer(const json_t *reservation)
 
 static void add_remark(struct table *table, const json_t *object, const char *field)
 {
-    table_add(table, json_get_text(object, field) ? json_get_text(object, field) : "");
+    table_add_message(table, json_get_text(object, field) ? json_get_text(object, field) : "");
 }
 
 static void print_list(const json_t *reservations)
@@ -75,9 +76,9 @@ static void print_list(const json_t *reservations)
         view_state(table, json_get_text(reservation, "state"));
         view_take(table, view_time(reservation, "start"));
         view_take(table, view_time(reservation, "end"));
-        view_cell(table, reservation, "repeat");
+        view_message(table, reservation, "repeat");
         view_take(table, reservation_describe_parts(reservation));
-        table_add(table, weakest_enforcer(reservation));
+        table_add_message(table, weakest_enforcer(reservation));
         add_remark(table, reservation, "reason");
     }
     if (json_array_size(reservations) > 0)
@@ -96,8 +97,8 @@ static char *describe_nodes(const json_t *nodes)
             words, json_sprintf("%s:%ld", json_get_text(json_array_get(nodes, i), "name"),
                                 (long)json_get_int(json_array_get(nodes, i), "cpus")));
     if (json_array_size(nodes) > NODES_NAMED)
-        json_array_append_new(words,
-                              json_sprintf(_("%zu more"), json_array_size(nodes) - NODES_NAMED));
+        json_array_append_new(
+            words, json_sprintf(translated(_("%zu more")), json_array_size(nodes) - NODES_NAMED));
     return view_list(words);
 }
 
@@ -109,7 +110,7 @@ static void add_part(struct table *table, const json_t *part)
     view_cell(table, part, "cpus");
     view_take(table, memory ? format_size(memory) : NULL);
     view_cell(table, part, "gpus");
-    view_cell(table, part, "enforced_by");
+    view_message(table, part, "enforced_by");
     view_take(table, describe_nodes(json_object_get(part, "nodes")));
 }
 
@@ -124,7 +125,7 @@ static void add_window(struct table *table, const json_t *window)
 static void add_event(struct table *table, const json_t *event)
 {
     view_take(table, view_time(event, "at"));
-    view_cell(table, event, "event");
+    view_message(table, event, "event");
     view_cell(table, event, "actor");
     add_remark(table, event, "detail");
 }
@@ -151,14 +152,14 @@ static void print_one(const json_t *reservation)
     view_field(fields, _("Name"), json_get_text(reservation, "name"));
     view_field(fields, _("User"), json_get_text(reservation, "user"));
     view_field(fields, _("Account"), json_get_text(reservation, "account"));
-    table_add(fields, _("State"));
+    table_add_message(fields, _("State"));
     view_state(fields, json_get_text(reservation, "state"));
-    view_field(fields, _("Reason"), json_get_text(reservation, "reason"));
+    view_field_message(fields, _("Reason"), json_get_text(reservation, "reason"));
     view_field_take(fields, _("Start"), view_time(reservation, "start"));
     view_field_take(fields, _("End"), view_time(reservation, "end"));
     view_field_take(fields, _("Repeats"),
-                    repeat ? g_strdup_printf(_("%s, by the clocks of %s"), repeat,
-                                             json_get_text(reservation, "zone"))
+                    repeat ? g_strdup_printf(translated(_("%s, by the clocks of %s")),
+                                             translated(repeat), json_get_text(reservation, "zone"))
                            : NULL);
     view_field_take(fields, _("Shared with users"),
                     view_list(json_object_get(reservation, "shared_users")));

@@ -5,6 +5,7 @@
 #include "cli/view.h"
 #include "common/calendar.h"
 #include "common/command.h"
+#include "common/language.h"
 #include "common/units.h"
 
 #include <stdio.h>
@@ -69,8 +70,8 @@ static void draw_site(const json_t *site, int64_t step_s)
     const json_t *steps = json_object_get(site, "steps");
     const int64_t cpus = json_get_int(site, "cpus"), rows = MIN(cpus, MOST_ROWS);
 
-    printf(_("%s (%s, %ld CPUs)\n"), json_get_text(site, "name"), json_get_text(site, "state"),
-           (long)cpus);
+    printf(translated(_("%s (%s, %ld CPUs)\n")), json_get_text(site, "name"),
+           translated(json_get_text(site, "state")), (long)cpus);
     for (int64_t row = rows; row-- > 0;) {
         const int64_t level = (row + 1) * cpus / rows;
 
@@ -107,6 +108,8 @@ bool timeline_show(struct client *client, const char *start, const char *span, b
     for (size_t i = 0; !json && i < json_array_size(sites); i++)
         draw_site(json_array_get(sites, i), step_s);
     if (timeline && !json)
-        printf(_(". free  # busy, by time limits  R reserved  x down; a column is %s\n"), step);
+        printf(
+            translated(_(". free  # busy, by time limits  R reserved  x down; a column is %s\n")),
+            step);
     return timeline != NULL;
 }

@@ -46,18 +46,18 @@ static _Noreturn void execute(const struct run *run, const struct streams *strea
     char **words = read_command(&run->job);
 
     if (!words[1] || !folder)
-        give_up(report, "cannot read the command");
+        give_up(report, MESSAGE("cannot read the command"));
     if (chdir(folder) != 0)
-        give_up(report, "cannot enter the folder %s", folder);
+        give_up(report, MESSAGE("cannot enter the folder %s"), folder);
     errno = streams->cause;
     if (streams->refused)
-        give_up(report, "cannot write its output to %s", streams->refused);
+        give_up(report, MESSAGE("cannot write its output to %s"), streams->refused);
     srun_note_site();
     if (!environment_enter(run) || !srun_install(run) || !checkpoint_install(run))
-        give_up(report, "cannot write its node file and commands to the spool");
+        give_up(report, MESSAGE("cannot write its node file and commands to the spool"));
     if (record_get(&run->job, "setup")) {
         execv("/bin/bash", setup_wrap(run, words + 1));
-        give_up(report, "cannot run /bin/bash for the set-up lines");
+        give_up(report, MESSAGE("cannot run /bin/bash for the set-up lines"));
     }
 
     /* A process that the gateway was forking may still have the file open for writing. */
@@ -71,12 +71,12 @@ static _Noreturn void execute(const struct run *run, const struct streams *strea
         usleep(BUSY_WAIT_US);
     }
     if (!is_script)
-        give_up(report, "cannot run %s", words[1]);
+        give_up(report, MESSAGE("cannot run %s"), words[1]);
     if (errno == ENOEXEC) {
         words[0] = "bash";
         execv("/bin/bash", words);
     }
-    give_up(report, "cannot run the interpreter on the script's first line");
+    give_up(report, MESSAGE("cannot run the interpreter on the script's first line"));
 }
 
 static _Noreturn void become_script(const struct run *run, const struct streams *streams,
@@ -96,7 +96,7 @@ static _Noreturn void become_script(const struct run *run, const struct streams 
 
 static bool broken(struct run *run, const char *what)
 {
-    snprintf(run->message, sizeof run->message, "could not %s: %s", what, strerror(errno));
+    snprintf(run->message, sizeof run->message, MESSAGE("could not %s: %s"), what, strerror(errno));
     run->ending = ENDING_BROKEN;
     return false;
 }
@@ -107,12 +107,12 @@ bool launch(struct run *run, char *const *hosts)
     int report[2];
 
     if (!hosts_survey(run, hosts) || !streams_open(run, &streams))
-        return broken(run, "write to the spool");
+        return broken(run, MESSAGE("write to the spool"));
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || pipe2(report, O_CLOEXEC) != 0)
-        return broken(run, "prepare to watch the job");
+        return broken(run, MESSAGE("prepare to watch the job"));
     pid_t child = fork();
     if (child < 0)
-        return broken(run, "start a process");
+        return broken(run, MESSAGE("start a process"));
     if (child == 0)
         become_script(run, &streams, report[1]);
 

@@ -180,7 +180,8 @@ static void run_attempt(struct run *run, const struct identity *self, char *cons
     scratch_make(&scratch, argv[ARG_HOSTS] && argv[ARG_HOSTS + 1]);
     if (!readable) {
         run->ending = ENDING_BROKEN;
-        snprintf(run->message, sizeof run->message, "this runner cannot read the description");
+        snprintf(run->message, sizeof run->message,
+                 MESSAGE("this runner cannot read the description"));
     } else if (launch(run, argv + ARG_HOSTS)) {
         hook_pause("runner-after-launch");
         supervise(run);

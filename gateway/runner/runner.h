@@ -7,6 +7,9 @@
 #include <limits.h>
 #include <sys/types.h>
 
+/* Marks a reason for the catalogue: whoever shows it to the user translates it. */
+#define MESSAGE(text) text
+
 enum { MESSAGE_SIZE = 1024 };
 
 struct host {

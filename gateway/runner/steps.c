@@ -92,11 +92,11 @@ static _Noreturn void become_step(const struct step *step)
     const char *folder = record_get(step->record, key_of(step, "folder", key));
 
     if (input && dup2(open(input, O_RDONLY | O_CLOEXEC), STDIN_FILENO) < 0) {
-        condemn(step->spool, "cannot read %s", input);
+        condemn(step->spool, MESSAGE("cannot read %s"), input);
         _exit(EXIT_FAILURE);
     }
     if (folder && chdir(folder) != 0) {
-        condemn(step->spool, "cannot enter the folder %s: %s", folder, strerror(errno));
+        condemn(step->spool, MESSAGE("cannot enter the folder %s: %s"), folder, strerror(errno));
         _exit(EXIT_FAILURE);
     }
     char *here = folder ? getcwd(NULL, 0) : NULL;
@@ -108,7 +108,7 @@ static _Noreturn void become_step(const struct step *step)
     execvp(program, words);
     const int cause = errno;
 
-    condemn(step->spool, "cannot run %s: %s", program, strerror(cause));
+    condemn(step->spool, MESSAGE("cannot run %s: %s"), program, strerror(cause));
     _exit(cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 
@@ -125,7 +125,7 @@ static int execute(struct step *step)
     if (child == 0)
         become_step(step);
     if (child < 0)
-        condemn(step->spool, "could not start %s: %s", step->name, strerror(errno));
+        condemn(step->spool, MESSAGE("could not start %s: %s"), step->name, strerror(errno));
     while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
     return status;
@@ -159,9 +159,10 @@ static bool shows_no_failure(const struct step *step, const struct watched *sign
 
     for (size_t i = 0; i < signs->count; i++)
         if (shows(step, signs, i, quote))
-            return *signs->paths[i] ? condemn(step->spool, "%s wrote in %s: %s", step->name,
-                                              signs->paths[i], quote)
-                                    : condemn(step->spool, "%s printed: %s", step->name, quote);
+            return *signs->paths[i]
+                       ? condemn(step->spool, MESSAGE("%s wrote in %s: %s"), step->name,
+                                 signs->paths[i], quote)
+                       : condemn(step->spool, MESSAGE("%s printed: %s"), step->name, quote);
     return true;
 }
 
@@ -174,8 +175,9 @@ static bool shows_success(const struct step *step, const struct watched *signs)
 
         if (!shows(step, signs, i, quote))
             return *file
-                       ? condemn(step->spool, "%s never wrote \"%s\" in %s", step->name, text, file)
-                       : condemn(step->spool, "%s never printed \"%s\"", step->name, text);
+                       ? condemn(step->spool, MESSAGE("%s never wrote \"%s\" in %s"), step->name,
+                                 text, file)
+                       : condemn(step->spool, MESSAGE("%s never printed \"%s\""), step->name, text);
     }
     return true;
 }
@@ -190,9 +192,10 @@ static int run_step(struct step *step)
     step->name = name ? name : "";
     const int status = execute(step);
     const bool explained = status != 0 && faccessat(step->spool, SPOOL_VERDICT, F_OK, 0) == 0;
-    const bool passed = !explained && shows_no_failure(step, &failures) &&
-                        (status == 0 ? shows_success(step, &successes)
-                                     : condemn(step->spool, "the step %s failed", step->name));
+    const bool passed =
+        !explained && shows_no_failure(step, &failures) &&
+        (status == 0 ? shows_success(step, &successes)
+                     : condemn(step->spool, MESSAGE("the step %s failed"), step->name));
 
     watched_clear(&failures);
     watched_clear(&successes);
@@ -203,7 +206,7 @@ static bool has_inputs(int spool, const struct record *record)
 {
     for (const char *path = NULL; (path = record_next(record, "input", path));)
         if (access(path, F_OK) != 0)
-            return condemn(spool, "the input %s is missing", path);
+            return condemn(spool, MESSAGE("the input %s is missing"), path);
     return true;
 }
 
@@ -211,7 +214,7 @@ static bool has_outputs(int spool, const struct watched *outputs)
 {
     for (size_t i = 0; i < outputs->count; i++)
         if (!was_written(outputs, i))
-            return condemn(spool, "the output %s was not written", outputs->paths[i]);
+            return condemn(spool, MESSAGE("the output %s was not written"), outputs->paths[i]);
     return true;
 }
 
@@ -239,7 +242,7 @@ int steps_main(const char *folder)
     if (text && record_parse(text, size, &record))
         status = run_steps(spool, &record);
     else
-        condemn(spool, "cannot read the application's steps");
+        condemn(spool, MESSAGE("cannot read the application's steps"));
     free(text);
     if (WIFSIGNALED(status)) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});

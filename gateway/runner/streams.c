@@ -147,8 +147,9 @@ void streams_close(struct run *run)
 {
     tend(run, INT64_MAX);
     if ((run->mirrors[0].cut || run->mirrors[1].cut) && !*run->message)
-        snprintf(run->message, sizeof run->message,
-                 "only the first part of its output was stored; its own files have all of it");
+        snprintf(
+            run->message, sizeof run->message,
+            MESSAGE("only the first part of its output was stored; its own files have all of it"));
 
     /* NFS shows a file to other machines only once it is closed. */
     for (int i = 0; i < 2; i++)

@@ -242,9 +242,10 @@ static void await_checkpoint(struct watch *watch, int signal, int64_t limit_ms)
         await_event(watch, least(until_ms, watch->elapsed_ms + CHECKPOINT_POLL_MS));
     }
     if (checkpoint_latest(run) <= before && !watch->terminated)
-        snprintf(run->message, sizeof run->message, "after SIG%s it %s " CHECKPOINT_COMMAND,
-                 signal_to_name(signal),
-                 run->script ? "ran out of time for" : "ended without a successful");
+        snprintf(run->message, sizeof run->message,
+                 run->script ? MESSAGE("after SIG%s it ran out of time for %s")
+                             : MESSAGE("after SIG%s it ended without a successful %s"),
+                 signal_to_name(signal), CHECKPOINT_COMMAND);
     terminate(watch);
 }
 
@@ -280,7 +281,8 @@ static enum ending watch_script(struct watch *watch)
     }
     await_late_termination(watch);
     if (watch->ended_itself)
-        snprintf(watch->run->message, MESSAGE_SIZE, "it ended itself, by SIGTERM to its parent");
+        snprintf(watch->run->message, MESSAGE_SIZE,
+                 MESSAGE("it ended itself, by SIGTERM to its parent"));
     if (!watch->terminated || watch->ended_itself)
         return ENDING_EXITED;
     return watch->overtime ? ENDING_TIMEOUT : ENDING_TERMINATED;
@@ -311,5 +313,6 @@ void supervise(struct run *run)
         if (!await_exits(&watch, KILL_STEP_MS))
             return;
     }
-    snprintf(run->message, sizeof run->message, "some of its processes could not be killed");
+    snprintf(run->message, sizeof run->message,
+             MESSAGE("some of its processes could not be killed"));
 }

@@ -1,5 +1,6 @@
 /* A panel of bars for each figure, with a bar for each policy. Coordinates are whole numbers, so
  * that the locale cannot change them. */
+#include "common/language.h"
 #include "metasched/sim/report.h"
 
 enum { PANEL_WIDTH = 400, LABEL_WIDTH = 80, BAR_WIDTH = 230, ROW = 26, MARGIN = 20, COLUMNS = 2 };
@@ -32,7 +33,7 @@ static void draw_panel(GString *svg, const json_t *results, size_t panel, int le
     for (size_t i = 0; i < json_array_size(results); i++)
         most = MAX(most, metric(json_array_get(results, i), panels[panel].metric));
     append(svg, "<text x='%d' y='%d' font-weight='bold'>%s</text>\n", left, top,
-           _(panels[panel].title));
+           translated(panels[panel].title));
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         const double value = metric(result, panels[panel].metric);
@@ -51,8 +52,9 @@ char *chart_draw(const json_t *results)
     const json_t *first = json_array_get(results, 0);
     const int panel_height = ROW * ((int)json_array_size(results) + 2);
     const int rows = (int)G_N_ELEMENTS(panels) / COLUMNS;
-    g_autofree char *title = g_strdup_printf(_("%.0f jobs on %.0f CPUs. Shorter is better."),
-                                             metric(first, "jobs"), metric(first, "cpus"));
+    g_autofree char *title =
+        g_strdup_printf(translated(_("%.0f jobs on %.0f CPUs. Shorter is better.")),
+                        metric(first, "jobs"), metric(first, "cpus"));
     GString *svg = g_string_new(NULL);
 
     append(svg,

@@ -1,6 +1,7 @@
 /* The table and the schedule. */
 #include "metasched/sim/report.h"
 
+#include "common/language.h"
 #include "common/table.h"
 #include "common/tree.h"
 #include "common/units.h"
@@ -34,15 +35,18 @@ void report_print(const json_t *metrics)
 
     for (size_t i = 0; i < json_array_size(sites); i++)
         add_row(table, json_get_text(json_array_get(sites, i), "trace"), json_array_get(sites, i));
-    add_row(table, _("all"), metrics);
+    add_row(table, translated(_("all")), metrics);
     table_print(table);
-    printf(_("\nPolicy: %s. Waits are seconds, of each site's own users wherever they ran.\n"),
+    printf(translated(
+               _("\nPolicy: %s. Waits are seconds, of each site's own users wherever they ran.\n")),
            json_get_text(metrics, "policy"));
     if (metric(forecasts, "jobs") > 0)
-        printf(_("Expected starts of %.0f sampled jobs that waited: off by %s at the median and %s "
-                 "at p90; "
-                 "%.0f%% started no later.\n"),
-               metric(forecasts, "jobs"), median, p90, 100 * metric(forecasts, "not_late"));
+        printf(
+            translated(_(
+                "Expected starts of %.0f sampled jobs that waited: off by %s at the median and %s "
+                "at p90; "
+                "%.0f%% started no later.\n")),
+            metric(forecasts, "jobs"), median, p90, 100 * metric(forecasts, "not_late"));
 }
 
 /* In place, so that a pipe or /dev/stdout can be named. */

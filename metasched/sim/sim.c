@@ -1,6 +1,7 @@
 /* The simulator's options. A policy is a set of the live settings, and nothing else. */
 #include "metasched/sim/sim.h"
 
+#include "common/language.h"
 #include "common/units.h"
 #include "metasched/sim/report.h"
 
@@ -36,10 +37,9 @@ static void options_clear(struct options *options)
 
 static void show_progress(size_t done, size_t total)
 {
-    if (done == total)
-        fputs("\r\033[K", stderr);
-    else
-        fprintf(stderr, _("\rSimulating: %zu of %zu jobs"), done, total);
+    fputs("\r\033[K", stderr);
+    if (done < total)
+        fprintf(stderr, translated(_("Simulating: %zu of %zu jobs")), done, total);
 }
 
 static struct replay_options preset_options(enum preset preset, const struct options *options)

@@ -2,7 +2,7 @@
 import { get, url, withQuery } from "../api.js";
 import { fill, h } from "../dom.js";
 import { checkbox, field, fieldRow, form, input, select } from "../form.js";
-import { _ } from "../i18n.js";
+import { _, fromTemplate } from "../i18n.js";
 import { jobOptions, loadChoices, submitter } from "../job-form.js";
 import { live } from "../live.js";
 import { card, heading, notice } from "../parts.js";
@@ -17,7 +17,7 @@ import { picker } from "../picker.js";
 
 /** @param {Parameter} parameter */
 function labelOf({ name, label = name, unit, required, default: usual, type }) {
-    const text = unit ? `${label} (${unit})` : label;
+    const text = unit ? `${fromTemplate(label)} (${unit})` : fromTemplate(label);
     return required || usual !== undefined || type === "flag" ? text : _("%s, optional", text);
 }
 
@@ -26,7 +26,7 @@ function helpOf({ help, min, max, repeat, type, choices }) {
     const range = min !== undefined && max !== undefined ? _("From %s to %s", min, max)
         : min !== undefined ? _("At least %s", min) : max !== undefined && _("At most %s", max);
     const lines = repeat && !["file", "folder"].includes(type) && _("One on each line");
-    return [help, range, lines, repeat && choices?.join(", ")].filter(Boolean).join(" · ");
+    return [help && fromTemplate(help), range, lines, repeat && choices?.join(", ")].filter(Boolean).join(" · ");
 }
 
 /**
@@ -62,7 +62,8 @@ function valueInput({ type, repeat, required, min, max, choices = [], default: u
 function control(parameter) {
     if (["file", "folder"].includes(parameter.type)) return fileControl(parameter);
     if (parameter.type === "flag") {
-        const { element, box } = checkbox(labelOf(parameter), parameter.default === true, parameter.help);
+        const { element, box } = checkbox(labelOf(parameter), parameter.default === true,
+            parameter.help && fromTemplate(parameter.help));
         return { element, value: () => box.checked };
     }
     const element = valueInput(parameter);
@@ -149,8 +150,9 @@ export function applicationPage(visit) {
         get("/v1/applications", {}, signal),
         loadChoices(signal)]);
     const body = live(visit.signal, load, ([application, { applications }, choices]) => {
-        fill(top, heading(application.title ?? application.name,
-            { back, lead: application.help, actions: versionChoice(visit, application, applications) }));
+        fill(top, heading(fromTemplate(application.title ?? application.name),
+            { back, lead: application.help && fromTemplate(application.help),
+                actions: versionChoice(visit, application, applications) }));
         return applicationForm(visit, application, choices);
     });
     return h("div", { class: "stack narrow" }, top, body.element);

@@ -3,7 +3,7 @@ import { Problem, call, get, insist, url, withQuery } from "../api.js";
 import { confirmFirst } from "../dialog.js";
 import { fill, h, refill } from "../dom.js";
 import { bytes, moment, number, sentence } from "../format.js";
-import { _, fromCentre } from "../i18n.js";
+import { _, fromCentre, pgettext } from "../i18n.js";
 import { requestFacts, runTime, runningClock } from "../job-facts.js";
 import { live } from "../live.js";
 import { button, card, facts, figures, heading, linkButton, meter, notice } from "../parts.js";
@@ -65,7 +65,8 @@ function details(job) {
 function historyCard({ history }) {
     /** @type {Record<string, string>} */
     const names = {
-        submitted: _("Submitted"), dispatched: _("Sent to a site"), started: _("Started"),
+        submitted: pgettext("event", "Submitted"), dispatched: _("Sent to a site"),
+        started: pgettext("event", "Started"),
         released: _("Released"), requeued: _("Queued again"), retried: _("Queued again"),
         preempted: _("Gave way to another job"), cancel_asked: _("Asked to cancel"),
         modified: _("Changed"),

@@ -3,7 +3,7 @@ import { get, url } from "../api.js";
 import { h } from "../dom.js";
 import { select } from "../form.js";
 import { moment, number, sentence } from "../format.js";
-import { _, fromCentre } from "../i18n.js";
+import { _, fromCentre, pgettext } from "../i18n.js";
 import { runTime, runningClock } from "../job-facts.js";
 import { PAGE_SIZE, paged } from "../paging.js";
 import { empty, heading, linkButton, segments } from "../parts.js";
@@ -75,7 +75,7 @@ export function jobsPage(visit) {
         h("div", { class: "toolbar", role: "search" },
             !array && list.searchBox(_("Search by name or ID")),
             segments(_("State"), [["", _("All")], ["waiting", _("Waiting")], ["running", _("Running")],
-                ["finished", _("Finished")], ["failed", _("Failed")]],
+                ["finished", pgettext("state", "Finished")], ["failed", _("Failed")]],
             query.get("state") ?? "", (state) => list.filter({ state })),
             operator && !array && owner),
         list.element,

@@ -1,7 +1,7 @@
 // The choice between the applications and a script of one's own.
 import { get, url, withQuery } from "../api.js";
 import { h } from "../dom.js";
-import { _ } from "../i18n.js";
+import { _, fromTemplate } from "../i18n.js";
 import { icon } from "../icons.js";
 import { live } from "../live.js";
 import { empty, heading } from "../parts.js";
@@ -30,7 +30,7 @@ export function newJobPage({ query, signal }) {
         }
         return h("div", { class: "tiles" }, applications.filter((one) => one.default)
             .map(({ name, version, title, sites }) => tile(withQuery(url`#/new/${name}`, passed),
-                "application", title ?? name, `${name} ${version}`,
+                "application", fromTemplate(title ?? name), `${name} ${version}`,
                 sites.length ? _("Runs at %s", sites.join(", ")) : _("No site has it yet"))));
     }
 

@@ -4,7 +4,7 @@ import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { checkbox, countInput, durationInput, field, fieldRow, input } from "../form.js";
 import { duration, number } from "../format.js";
-import { _, fromCentre, ngettext } from "../i18n.js";
+import { _, ngettext } from "../i18n.js";
 import { live } from "../live.js";
 import { badge, button, heading } from "../parts.js";
 import { table, twoLines } from "../table.js";
@@ -61,7 +61,7 @@ export function queuesPage({ me, signal }) {
     const render = ({ queues }) => h("div", { class: "card" }, table(_("Queues"), [
         { label: _("Queue"), kind: "main", cell: (queue) => twoLines([queue.name,
             queue.default && badge(_("Default"), "busy"), queue.restricted && badge(_("By grant"), "warn")],
-        queue.description && fromCentre(queue.description)) },
+        queue.description) },
         { label: _("Tier"), kind: "number", cell: ({ tier }) => number(tier) },
         { label: _("Sites"), cell: ({ sites }) => sites.join(", ") || _("All") },
         { label: _("Limit for a job"), cell: (queue) => amounts(queue.max_cpus, queue.max_time_s) },

@@ -25,7 +25,7 @@ def give(path, account):
 
 def popen_options(account, env):
     """`env` adds to the environment, and a value of None removes a variable."""
-    merged = {**os.environ, "LC_ALL": "C.UTF-8", **(env or {})}
+    merged = {**os.environ, "LC_ALL": "C.UTF-8", "LANGUAGE": None, **(env or {})}
     options = {"env": {key: str(value) for key, value in merged.items() if value is not None}}
     if account:
         options.update(user=account, group=pwd.getpwnam(account).pw_gid, extra_groups=[])

@@ -25,6 +25,10 @@ def make(parent, name, mode):
 
 @functools.cache
 def programs():
+    for catalogue in BIN.parent.glob("share/locale/*/LC_MESSAGES/gridspan.mo"):
+        copy = top() / catalogue.relative_to(BIN.parent)
+        copy.parent.mkdir(parents=True)
+        shutil.copy(catalogue, copy)
     return shutil.copytree(BIN, top() / "bin")
 
 
