@@ -10,6 +10,7 @@ static void print_script(const struct script *script)
 {
     const struct spec *spec = script->spec;
     int64_t memory = script->totals.memory_mib;
+    g_autoptr(json_t) notify = notify_to_json(&spec->notify);
     owned(table) fields = view_fields_new();
 
     view_field(fields, _("Dialect"), dialect_names[spec->dialect]);
@@ -32,6 +33,7 @@ static void print_script(const struct script *script)
     view_field(fields, _("Folder"), script->folder);
     view_field(fields, _("Stdout"), spec->stdout_name);
     view_field(fields, _("Stderr"), spec->stderr_name);
+    view_field_take(fields, _("Notify"), notify_describe(notify));
     for (guint i = 0; i < script->notes->len; i++)
         view_field_message(fields, _("Note"), script->notes->pdata[i]);
     for (guint i = 0; i < script->refusals->len; i++)

@@ -4,6 +4,7 @@
 #include "cli/tally.h"
 #include "cli/view.h"
 #include "common/language.h"
+#include "common/notify.h"
 #include "common/request.h"
 #include "common/units.h"
 
@@ -117,6 +118,7 @@ static void print_fields(const json_t *job)
     view_field_take(fields, _("Retries"),
                     retries ? g_strdup_printf(translated(_("up to %d")), retries) : NULL);
     add_restart_fields(fields, job);
+    view_field_take(fields, _("Notify"), notify_describe(json_object_get(spec, "notify")));
     view_field(fields, _("Runs in"), json_get_text(request, "in_place"));
     view_field(fields, _("Submitted from"), json_get_text(spec, "submit_dir"));
     view_field_take(fields, _("Submitted"), view_time(job, "submitted_at"));

@@ -32,6 +32,7 @@ void spec_free(struct spec *spec)
     g_free(spec->account);
     request_clear(&spec->request);
     checkpointing_clear(&spec->checkpoint);
+    g_strfreev(spec->notify.addresses);
     indices_free(spec->array);
     g_array_unref(spec->dependencies);
     g_array_unref(spec->parent_inputs);
@@ -275,6 +276,7 @@ json_t *spec_to_json(const struct spec *spec)
     add_flow(json, spec);
     remotes_to_json(spec->remotes, json);
     add_manner(json, spec);
+    notify_write(&spec->notify, json);
     if (spec->application)
         json_object_set(json, "application", spec->application);
     if (spec->script)
@@ -354,6 +356,7 @@ struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GEr
     spec->requeue = reader_bool(&in, "requeue", true);
     spec->command = reader_strings(&in, "command", SPEC_MAX_ARGUMENTS, SPEC_MAX_STRING_BYTES);
     read_flow(&in, unknown, spec);
+    spec->notify = notify_read(&in, unknown);
     spec->application = json_incref(reader_object(&in, "application"));
     spec->script = spec_read_script(&in);
     spec->dialect = reader_enum(&in, "dialect", dialect_names, DIALECT_NONE);

@@ -5,6 +5,7 @@
 #include "common/autoptr.h"
 #include "common/checkpoint.h"
 #include "common/dependency.h"
+#include "common/notify.h"
 #include "common/remote.h"
 #include "common/request.h"
 
@@ -40,6 +41,7 @@ struct spec {
     int retries;             /* how often it runs again after a failure of its own */
     int64_t abandon_after_s; /* it restarts once its site has been silent so long; 0: never */
     struct checkpointing checkpoint;
+    struct notify notify;
 
     struct indices *array; /* NULL: it is no array */
     int array_limit;       /* the most elements at sites at once; 0: no limit */

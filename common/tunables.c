@@ -15,6 +15,7 @@ enum value_type {
     TYPE_CHOICE,
     TYPE_WORD,
     TYPE_NAMES,
+    TYPE_HOSTS,
     TYPE_ADDRESS
 };
 
@@ -64,6 +65,30 @@ static const struct definition {
     {{"job.max_restarts", "5", N_("How often a job that is lost or evicted runs again")},
      FIELD(max_restarts),
      TYPE_COUNT},
+    {{"notify.give_up_after", "1d", N_("How long after an event its notification is still tried")},
+     FIELD(notify.give_up_after_s),
+     TYPE_DURATION,
+     1},
+    {{"notify.mail_domains", "", N_("The domains that users may have mail sent to")},
+     FIELD(notify.mail_domains),
+     TYPE_HOSTS},
+    {{"notify.mail_interval", "1m",
+      N_("The pause after a mail to an address; it doubles with each recent one")},
+     FIELD(notify.mail_interval_s),
+     TYPE_DURATION,
+     1},
+    {{"notify.retry_pause", "30s",
+      N_("The pause after a notification's first failure; it doubles up to an hour")},
+     FIELD(notify.retry_pause_s),
+     TYPE_DURATION,
+     1},
+    {{"notify.webhook_hosts", "", N_("The hosts at which users may have webhooks called")},
+     FIELD(notify.webhook_hosts),
+     TYPE_HOSTS},
+    {{"notify.webhook_networks", "",
+      N_("The networks that those hosts may be in, besides public ones")},
+     FIELD(notify.webhook_networks),
+     TYPE_HOSTS},
     {{"portal.url", "",
       N_("Where browsers reach the portal, if not at the federation's first URL")},
      FIELD(portal_url),
@@ -257,6 +282,20 @@ static bool read_names(const char *text, char *names, GError **error)
            fail(error, ERR_TOO_LARGE, _("the list is longer than %d bytes"), PLUGINS_MAX_BYTES);
 }
 
+/* Every submit reads the settings, so the items are checked only when they are set. */
+static bool read_hosts(const char *text, char *list, GError **error)
+{
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    g_auto(GStrv) items = g_strsplit_set(lower, ";, \t", -1);
+    g_autoptr(GString) joined = g_string_new(NULL);
+
+    for (char **item = items; *item; item++)
+        if (**item)
+            g_string_append_printf(joined, joined->len ? ",%s" : "%s", *item);
+    return g_strlcpy(list, joined->str, HOST_LIST_MAX_BYTES + 1) <= HOST_LIST_MAX_BYTES ||
+           fail(error, ERR_TOO_LARGE, _("the list is longer than %d bytes"), HOST_LIST_MAX_BYTES);
+}
+
 static bool read_address(const char *text, char *address, GError **error)
 {
     g_autoptr(GUri) uri = *text ? centre_url_parse(text, error) : NULL;
@@ -292,6 +331,8 @@ static bool read_value(const struct definition *definition, const char *text, vo
                     definition->min, WORD_MAX_BYTES);
     case TYPE_NAMES:
         return read_names(text, field, error);
+    case TYPE_HOSTS:
+        return read_hosts(text, field, error);
     case TYPE_ADDRESS:
         return read_address(text, field, error);
     }

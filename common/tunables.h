@@ -19,6 +19,19 @@ struct user_limits {
     int64_t requests_per_s;
 };
 
+enum { HOST_LIST_MAX_BYTES = 1000 };
+
+struct notify_settings {
+    int64_t give_up_after_s;
+    int64_t mail_interval_s;
+    int64_t retry_pause_s;
+
+    /* In lower case, separated by commas. */
+    char mail_domains[HOST_LIST_MAX_BYTES + 1];
+    char webhook_hosts[HOST_LIST_MAX_BYTES + 1];
+    char webhook_networks[HOST_LIST_MAX_BYTES + 1];
+};
+
 struct retention {
     int64_t results_s;
     int64_t history_s;
@@ -63,6 +76,7 @@ struct tunables {
     char portal_url[ADDRESS_MAX_BYTES + 1]; /* or "" */
     int64_t site_timeout_s;
     int64_t start_patience_s;
+    struct notify_settings notify;
     struct retention retention;
     struct user_limits user_limits;
 };

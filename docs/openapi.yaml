@@ -237,6 +237,7 @@ paths:
                 required: [jobs, defaults, results_kept_s]
                 properties:
                   results_kept_s: *results_kept
+                  notes: {type: array, items: {type: string}, description: On notifications that may not arrive as asked}
                   defaults:
                     description: What the first job's queue gives a job that leaves these unsaid
                     type: object
@@ -695,12 +696,74 @@ paths:
                   folder: *maybe_text
                   stdout: *maybe_text
                   stderr: *maybe_text
+                  notify: {nullable: true, allOf: [{$ref: "#/components/schemas/Notify"}]}
                   notes: {type: array, items: {type: string}, description: What is passed over}
                   unsupported: {type: array, items: {type: string}, description: What keeps it from being submitted}
                   spec:
                     description: For /v1/jobs, once it has a key and its inputs. Null if anything is unsupported
                     nullable: true
                     allOf: [{$ref: "#/components/schemas/Spec"}]
+        default: *error
+
+  /v1/destinations:
+    get:
+      summary: Where the caller is told of their jobs and reservations (notifications.md)
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: By name
+          content: {application/json: {schema: {type: object, required: [destinations], properties: {destinations: {type: array, items: {$ref: "#/components/schemas/Destination"}}}}}}
+        default: *error
+    post:
+      summary: Add a mail address or a webhook. One that the operator does not allow is `forbidden`
+      x-roles: [user, operator]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [to]
+              properties:
+                to: {type: string, description: "An address, or an https URL"}
+                name: {type: string, description: "By default its kind, with a number if that is taken"}
+                about: &about {type: string, enum: [all, jobs, reservations], default: all}
+      responses:
+        "200":
+          description: The destination, with a webhook's secret
+          content: {application/json: {schema: {$ref: "#/components/schemas/Destination"}}}
+        default: *error
+  /v1/destinations/{name}:
+    parameters: &destination
+      - {name: name, in: path, required: true, schema: {type: string}}
+    delete:
+      summary: Remove a destination, and send nothing that still waits for it
+      x-roles: [user, operator]
+      responses:
+        "200": {description: Done, content: {application/json: {schema: {type: object}}}}
+        default: *error
+  /v1/destinations/{name}/test:
+    parameters: *destination
+    post:
+      summary: Send a test, once, and wait up to 25 s for its outcome
+      x-roles: [user, operator]
+      responses:
+        "200":
+          description: The test, also if it has failed
+          content: {application/json: {schema: {$ref: "#/components/schemas/Notification"}}}
+        default: *error
+  /v1/notifications:
+    get:
+      summary: One page of notifications, the newest first. One's own; for operators, everyone's
+      x-roles: [user, operator]
+      parameters:
+        - {name: state, in: query, schema: {type: string, enum: [pending, sent, failed]}}
+        - {name: user, in: query, schema: {type: string}}
+        - {name: after, in: query, description: The `next` of the page before, schema: {type: string}}
+        - {name: limit, in: query, schema: {type: integer, default: 100, maximum: 1000}}
+      responses:
+        "200":
+          description: A page
+          content: {application/json: {schema: {type: object, required: [notifications, next], properties: {notifications: {type: array, items: {$ref: "#/components/schemas/Notification"}}, next: *maybe_text}}}}
         default: *error
 
   /v1/load:
@@ -1398,7 +1461,7 @@ paths:
                       type: object
                       required: [kind, name, message]
                       properties:
-                        kind: {type: string, enum: [api, scheduler, database, recovery, site]}
+                        kind: {type: string, enum: [api, scheduler, database, recovery, site, mail]}
                         name: {type: string, nullable: true}
                         message: {type: string}
         default: *error
@@ -1747,6 +1810,38 @@ components:
         steps: {type: array, items: {type: object, properties: {command: *texts, folder: {type: string}, stdin: {type: string}, fail_on: *elements, require: *elements}}}
         outputs: {type: array, items: {type: string}, description: Those that are required}
         site_commands: {type: array, items: {type: object, properties: {name: {type: string}, env: *texts, programs: *programs}}}
+    Notify:
+      type: object
+      required: ["on"]
+      properties:
+        "on": {type: array, items: {type: string, enum: [begin, end, fail, timeout, requeue]}}
+        to: {type: array, maxItems: 10, items: {type: string}, description: "Mail addresses, in place of the user's own. One that is not allowed is dropped, with a note"}
+    Destination:
+      type: object
+      required: [name, kind, to, about, added_at, failure]
+      properties:
+        name: {type: string}
+        kind: {type: string, enum: [mail, webhook]}
+        to: {type: string}
+        about: *about
+        added_at: *time
+        failure: {type: string, nullable: true, description: "Why the latest try has failed, if it has"}
+        secret: {type: string, nullable: true, description: Only in the reply that adds it}
+    Notification:
+      type: object
+      required: [id, user, kind, to, state, summary, tries, error, created_at, next_try_at, finished_at]
+      properties:
+        id: {type: string, description: "A webhook's `webhook-id`, or the start of a mail's Message-ID"}
+        user: {type: string}
+        kind: {type: string, enum: [mail, webhook]}
+        to: {type: string, description: "Of another user's URL, only the origin"}
+        state: {type: string, enum: [pending, sent, failed]}
+        summary: {type: string}
+        tries: {type: integer}
+        error: {type: string, nullable: true, description: Of the last try}
+        created_at: *time
+        next_try_at: *time
+        finished_at: *time
     Spec:
       type: object
       description: It needs either `command` or `application`
@@ -1788,6 +1883,7 @@ components:
         ranks_per_node: {type: integer, description: "Lines for each node in a PBS node file, if not one for each task"}
         append_output: {type: boolean, description: "A job in place adds to the files named for its streams"}
         env: {type: object, additionalProperties: {type: string}}
+        notify: {$ref: "#/components/schemas/Notify"}
         abandon_after_s: {type: integer, description: "It restarts elsewhere once its site has been unreachable so long"}
         checkpoint:
           type: object

@@ -24,7 +24,7 @@ add_library(gateway STATIC admission.c binding.c eviction.c hours.c quota.c relo
   spool.c spool_steps.c stage_in.c stage_out.c survey.c uses.c variables.c watch.c work.c)
 target_sources(gateway PRIVATE booking.c clocks.c history.c part_rules.c parts.c probe.c quarantine.c
   window_guard.c windows.c)
-target_sources(gateway PRIVATE urls/download.c urls/faults.c urls/fetch.c urls/guard.c urls/haul.c
+target_sources(gateway PRIVATE urls/download.c urls/faults.c urls/fetch.c urls/haul.c
   urls/homeward.c urls/link.c urls/login.c urls/notes.c urls/pump.c urls/put_s3.c urls/put_sftp.c
   urls/shelf.c urls/steps.c urls/upload.c)
 target_sources(gateway PRIVATE checkpoints.c entry.c installed.c recipe.c stage_checkpoint.c)

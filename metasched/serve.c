@@ -5,6 +5,7 @@
 #include "common/tree.h"
 #include "metasched/api/server.h"
 #include "metasched/commands.h"
+#include "metasched/notifications/courier.h"
 #include "metasched/pulse.h"
 #include "metasched/scheduler/scheduler.h"
 #include "metasched/setup.h"
@@ -54,6 +55,8 @@ static void serve_api(struct store *store, const struct setup *setup, const stru
     owned(pulse) pulse =
         listener >= 0 ? pulse_start(setup->database, SERVICE_API, setup->name, first->revision)
                       : NULL;
+    owned(courier) courier =
+        pulse ? courier_start(setup->database, &setup->outlets, first->urls[0]) : NULL;
     owned(centre) later = NULL;
     eventfd_t changes;
 
@@ -80,7 +83,7 @@ static void serve_scheduler(struct store *store, const struct setup *setup, int 
 static int run_service(enum service_kind kind, const struct command *command, int argc, char **argv,
                        GError **error)
 {
-    auto_setup setup = {0};
+    auto_setup setup = {.sends = kind == SERVICE_API};
     auto_fd stop = open_stop();
     const GOptionEntry own[] = {
         [SERVICE_API] = TEXT_OPTION("listen", &setup.listen, N_("Where to listen"), "HOST:PORT"),

@@ -10,7 +10,7 @@
 #define SERVICE_CONFIG "/etc/gridspan/centre.conf"
 
 static const char *const known_settings[] = {"centre.database", "centre.listen", "centre.plugins",
-                                             NULL};
+                                             OUTLET_SETTINGS, NULL};
 
 void setup_clear(struct setup *setup)
 {
@@ -19,6 +19,7 @@ void setup_clear(struct setup *setup)
     g_free(setup->listen);
     g_free(setup->plugins);
     g_free(setup->name);
+    outlets_clear(&setup->outlets);
 }
 
 static void choose_config(struct setup *setup)
@@ -51,6 +52,8 @@ bool setup_load(struct setup *setup, GError **error)
         setup->listen = g_strdup(settings_text(settings, "centre.listen"));
     if (!setup->plugins)
         setup->plugins = settings_path(settings, "centre.plugins");
+    if (setup->sends && !outlets_read(settings, &setup->outlets, error))
+        return false;
     if (setup->database)
         return true;
     setup->database = g_strdup(settings_text(settings, "centre.database"));
@@ -96,7 +99,12 @@ bool setup_write(struct setup *setup, bool *written, GError **error)
         "# listen = 0.0.0.0:8443\n"
         "\n"
         "# Where the scheduler finds NAME.so for the live setting scheduler.plugins.\n"
-        "plugins = plugins\n",
+        "plugins = plugins\n"
+        "\n"
+        "# The server that takes users' notifications. See notifications.md.\n"
+        "# [mail]\n"
+        "# server = smtp://mail.example.org:587\n"
+        "# from = grid@example.org\n",
         setup->database);
 
     *written = settings_write(setup->config, text, error);

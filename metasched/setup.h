@@ -1,6 +1,7 @@
 /* The centre's settings file, and the first steps that its commands share. */
 #pragma once
 
+#include "metasched/notifications/outlets.h"
 #include "metasched/store/store.h"
 
 /* From the command line. Any may be NULL. */
@@ -10,6 +11,8 @@ struct setup {
     char *listen;
     char *plugins;
     char *name;
+    struct outlets outlets; /* only from the settings file, for the API */
+    bool sends;             /* whether to read those */
 };
 
 void setup_clear(struct setup *setup);

@@ -337,6 +337,9 @@ static json_t *submit(struct sbatch_job *job, struct client *client, GError **er
     json_t *entry = json_array_get(json_object_get(reply, "jobs"), 0);
     if (json_get_text(entry, "note") && !must_keep_notes(job))
         tool_say("%s", json_get_text(entry, "note"));
+    const json_t *notes = must_keep_notes(job) ? NULL : json_object_get(reply, "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        tool_say("%s", json_string_value(json_array_get(notes, i)));
     if (entry && testing)
         tell_forecast(script->spec, reply);
     return json_incref(entry);

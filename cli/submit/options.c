@@ -97,6 +97,13 @@ static const struct option_info table[OPT_COUNT] = {
                         override_dependencies},
     [OPT_RETRIES] = {"retries", "retries", KIND_SINGLE, FOR_SUBMIT, "N",
                      N_("Run again up to N times if it fails"), override_retries},
+    [OPT_NOTIFY_TO] = {"notify-to", "notify_to", KIND_LIST, FOR_SUBMIT, "ADDRESS,...",
+                       N_("Mail these, and not your own addresses; by default at the end"),
+                       override_notify_to},
+    [OPT_NOTIFY] =
+        {"notify", "notify", KIND_LIST, FOR_SUBMIT, "WHEN,...",
+         N_("Tell your `grid notify list` of: begin, end, fail, timeout, requeue; or none"),
+         override_notify},
 };
 
 void options_clear(struct options *options)

@@ -39,6 +39,8 @@ enum option {
     OPT_ARRAY_LIMIT,
     OPT_DEPENDENCY,
     OPT_RETRIES,
+    OPT_NOTIFY_TO,
+    OPT_NOTIFY,
     OPT_COUNT
 };
 

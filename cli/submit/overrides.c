@@ -399,3 +399,38 @@ bool override_retries(struct spec *spec, char *const *values, GError **error)
 {
     return read_count(values[0], SPEC_MAX_RETRIES, &spec->retries, error);
 }
+
+static bool check_occasion(const char *word, GError **error)
+{
+    return g_strv_contains(occasion_names, word) || g_str_equal(word, "none") ||
+           fail(error, ERR_INVALID_INPUT,
+                _("\"%.100s\" is not one of: begin, end, fail, timeout, requeue, none"), word);
+}
+
+bool override_notify(struct spec *spec, char *const *values, GError **error)
+{
+    g_autofree char *joined = g_strjoinv(",", (char **)values);
+    g_autofree char *lower = g_ascii_strdown(joined, -1);
+    g_auto(GStrv) words = NULL;
+
+    if (!read_list(&words, (char *[]){lower, NULL}, check_occasion, error))
+        return false;
+    g_autoptr(json_t) names = json_from_strings(words);
+
+    spec->notify.occasions = occasions_from_json(names);
+    return true;
+}
+
+bool override_notify_to(struct spec *spec, char *const *values, GError **error)
+{
+    g_autofree char *joined = g_strjoinv(",", (char **)values);
+    g_auto(GStrv) addresses = g_strsplit(joined, ",", -1);
+
+    g_clear_pointer(&spec->notify.addresses, g_strfreev);
+    for (char **address = addresses; *address; address++)
+        if (!notify_add_address(&spec->notify, g_strstrip(*address), error))
+            return false;
+    if (*addresses && !spec->notify.occasions)
+        spec->notify.occasions = OCCASION(END);
+    return true;
+}

@@ -12,6 +12,7 @@ override override_name, override_cpus, override_nodes, override_memory, override
     override_reservation, override_priority, override_export, override_env, override_setup,
     check_stage_in, override_stage_out, override_in_place, override_hold, override_no_requeue;
 override override_array, override_array_limit, override_dependencies, override_retries;
+override override_notify, override_notify_to;
 override override_abandon_after, override_checkpoint, override_checkpoint_signal,
     override_checkpoint_grace;
 

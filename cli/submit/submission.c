@@ -420,9 +420,12 @@ void submission_explain(const struct submission *submission, enum submission_mod
                         const json_t *reply)
 {
     g_autofree char *files = stage_describe(submission->stage);
+    const json_t *notes = json_object_get(reply, "notes");
 
     explain_defaults(submission, json_object_get(reply, "defaults"));
     explain_flow(submission, mode);
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        print_note("%s", json_string_value(json_array_get(notes, i)));
     if (mode == SUBMIT_DRY_RUN)
         print_note(_("would send %s"), files ? files : _("no files"));
     else

@@ -20,7 +20,6 @@ const char why_account[] = N_("it belongs to the script's home cluster; map it u
                               "in your settings, or give `grid submit --account`");
 const char why_reservations[] =
     N_("it belongs to the script's home cluster; `grid submit --reservation` names one here");
-const char why_mail[] = N_("Gridspan sends no mail");
 const char why_layout[] = N_("each site lays out tasks in its own way");
 const char why_tuning[] = N_("each site has its own setting");
 const char why_records[] = N_("Gridspan keeps no such record");
@@ -273,6 +272,24 @@ const char *directive_set_variable(struct script *script, const char *variable)
         return _("a variable that is not set here is passed over");
     script->spec->env = g_environ_setenv(script->spec->env, name, value, true);
     return NULL;
+}
+
+const char *directive_mail_to(struct script *script, const char *list)
+{
+    g_auto(GStrv) items = g_strsplit_set(list, ", ", -1);
+    const char *remark = NULL;
+
+    g_clear_pointer(&script->spec->notify.addresses, g_strfreev);
+    for (char **item = items; *item; item++) {
+        g_autoptr(GError) fault = NULL;
+
+        if (**item && !notify_add_address(&script->spec->notify, *item, &fault))
+            remark = error_code(fault) == ERR_TOO_LARGE
+                         ? _("the addresses after the tenth are passed over")
+                         : _("what is no full mail address is passed over; a job without one "
+                             "uses those of `grid notify list`");
+    }
+    return remark;
 }
 
 bool directive_need_feature(struct script *script, const char *feature)

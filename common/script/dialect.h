@@ -81,6 +81,9 @@ const char *directive_depend(struct script *script, const char *type, const char
 /* Sets NAME=VALUE, or passes on the submitter's NAME. Returns a remark, or NULL. */
 const char *directive_set_variable(struct script *script, const char *variable);
 
+/* Sets the mail addresses from a list with commas or spaces. Returns a remark, or NULL. */
+const char *directive_mail_to(struct script *script, const char *list);
+
 /* Asks for NAME or NAME=VALUE in place of any of that name. False if it cannot be a feature. */
 bool directive_need_feature(struct script *script, const char *feature);
 
@@ -96,7 +99,7 @@ int64_t mib_of_all(int64_t bytes, int64_t count);
 int saturate(int64_t number);
 
 /* Reasons that the dialects share, marked with N_(). */
-extern const char why_home[], why_queue[], why_account[], why_reservations[], why_mail[],
-    why_layout[], why_tuning[], why_records[], why_chatter[], why_login[], why_environment[],
-    why_full_time[], why_times[], why_identity[], why_input[], why_interactive[], why_command[],
-    why_staging[], why_scripts[], why_expression[];
+extern const char why_home[], why_queue[], why_account[], why_reservations[], why_layout[],
+    why_tuning[], why_records[], why_chatter[], why_login[], why_environment[], why_full_time[],
+    why_times[], why_identity[], why_input[], why_interactive[], why_command[], why_staging[],
+    why_scripts[], why_expression[];

@@ -283,11 +283,28 @@ bool flag_rerun(struct reading *reading, const char *value, GError **error)
     return flag_read_switch(value, &reading->script->spec->requeue, error);
 }
 
-/* The letters of PBS and of Grid Engine together. */
-bool flag_mail(G_GNUC_UNUSED struct reading *reading, const char *value, GError **error)
+/* The letters of PBS and of Grid Engine together. Grid Engine itself sends nothing for s. */
+bool flag_mail(struct reading *reading, const char *value, GError **error)
 {
-    return directive_check_form("^[abefjnps,]+$", value, _("letters such as a, b and e, or n"),
-                                error);
+    struct spec *spec = reading->script->spec;
+    g_autofree char *letters = g_ascii_strdown(value, -1);
+
+    if (!directive_check_form("^[abefjnps,]+$", value, _("letters such as a, b and e, or n"),
+                              error))
+        return false;
+    reading->mail_chosen = true;
+    spec->notify.occasions =
+        (strchr(letters, 'b') ? OCCASION(BEGIN) : 0) | (strchr(letters, 'e') ? OCCASION(END) : 0) |
+        (strpbrk(letters, "af") ? OCCASION(FAIL) : 0) |
+        (strchr(letters, 'a') && spec->dialect == DIALECT_SGE ? OCCASION(REQUEUE) : 0);
+    return reading_say(reading, NULL, HONOURED,
+                       strchr(letters, 'j') ? _("an array is told of as a whole") : NULL);
+}
+
+bool flag_mail_to(struct reading *reading, const char *value, G_GNUC_UNUSED GError **error)
+{
+    reading->mail_addressed = true;
+    return reading_say(reading, NULL, HONOURED, directive_mail_to(reading->script, value));
 }
 
 bool flag_priority(struct reading *reading, const char *value, GError **error)

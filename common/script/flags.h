@@ -13,6 +13,8 @@ struct reading {
     char *const *word;      /* the last that was taken */
     GString *written;       /* the option and its values, for messages */
     char *streams[STREAMS]; /* the patterns that were given */
+    bool mail_chosen;       /* it says when to mail, be that never */
+    bool mail_addressed;
 };
 
 /* `value` is NULL for a flag that takes none. */
@@ -69,4 +71,4 @@ bool flag_read_switch(const char *value, bool *on, GError **error);
 
 /* Readers of options that mean the same in several dialects. */
 flag_reader flag_name, flag_stdout, flag_stderr, flag_folder, flag_hold, flag_exclusive, flag_rerun,
-    flag_mail, flag_priority, flag_variables, flag_shell;
+    flag_mail, flag_mail_to, flag_priority, flag_variables, flag_shell;

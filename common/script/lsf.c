@@ -154,6 +154,42 @@ static bool read_variables(struct reading *reading, const char *value, GError **
     return flag_variables(reading, parts[2], error);
 }
 
+static bool ask_mail(struct reading *reading, unsigned occasions)
+{
+    reading->script->spec->notify.occasions |= occasions;
+    reading->mail_chosen |= occasions != OCCASION(BEGIN);
+    return true;
+}
+
+static bool read_mail_at_begin(struct reading *reading, G_GNUC_UNUSED const char *value,
+                               G_GNUC_UNUSED GError **error)
+{
+    return ask_mail(reading, OCCASION(BEGIN));
+}
+
+static bool read_mail_at_end(struct reading *reading, G_GNUC_UNUSED const char *value,
+                             G_GNUC_UNUSED GError **error)
+{
+    return ask_mail(reading, OCCASION(END));
+}
+
+static bool read_mail_at_exit(struct reading *reading, G_GNUC_UNUSED const char *value,
+                              G_GNUC_UNUSED GError **error)
+{
+    return ask_mail(reading, OCCASION(FAIL));
+}
+
+static bool read_notify(struct reading *reading, const char *value, GError **error)
+{
+    if (directive_matches("suspend", value))
+        reading_say(reading, NULL, HONOURED, _("a suspension is not told of"));
+    return directive_check_form("^ *((exit|done|start|suspend)\\b *)+$", value,
+                                _("words among exit, done, start and suspend"), error) &&
+           ask_mail(reading, (directive_matches("start", value) ? OCCASION(BEGIN) : 0) |
+                                 (directive_matches("done", value) ? OCCASION(END) : 0) |
+                                 (directive_matches("exit", value) ? OCCASION(FAIL) : 0));
+}
+
 static const char why_limits[] = N_("each site sets its own limits on processes");
 static const char why_retries[] = N_("`grid submit --retries` runs a failed job again");
 static const char why_shape[] = N_("state the size with -n and -R");
@@ -164,7 +200,7 @@ static const struct flag flags[] = {
     {"app", true, PASSED_OVER, why_home},
     {"ar", false, PASSED_OVER, why_layout},
     {"b", true, REFUSED, why_times},
-    {"B", false, PASSED_OVER, why_mail},
+    {"B", false, HONOURED, NULL, read_mail_at_begin},
     {"c", true, PASSED_OVER, why_limits},
     {"clusters", true, PASSED_OVER, why_home},
     {"cn_cu", true, PASSED_OVER, why_layout},
@@ -223,9 +259,9 @@ static const struct flag flags[] = {
     {"n", true, HONOURED, NULL, read_tasks},
     {"network", true, PASSED_OVER, why_tuning},
     {"nnodes", true, HONOURED, NULL, read_nodes},
-    {"notify", true, PASSED_OVER, why_mail},
-    {"N", false, PASSED_OVER, why_mail},
-    {"Ne", false, PASSED_OVER, why_mail},
+    {"notify", true, HONOURED, NULL, read_notify},
+    {"N", false, HONOURED, NULL, read_mail_at_end},
+    {"Ne", false, HONOURED, NULL, read_mail_at_exit},
     {"o", true, HONOURED, NULL, read_stream},
     {"oo", true, HONOURED, NULL, read_stream},
     {"outdir", true, PASSED_OVER, N_("a job's files are fetched from the folder in which it ran")},
@@ -250,7 +286,7 @@ static const struct flag flags[] = {
     {"ti", false, PASSED_OVER, why_chatter},
     {"tty", false, REFUSED, why_interactive},
     {"T", true, PASSED_OVER, why_limits},
-    {"u", true, PASSED_OVER, why_mail},
+    {"u", true, HONOURED, NULL, flag_mail_to},
     {"ul", false, PASSED_OVER, why_limits},
     {"U", true, PASSED_OVER, why_reservations},
     {"v", true, PASSED_OVER, why_limits},
@@ -316,6 +352,9 @@ static void settle(struct lsf_header *header, struct script *script)
     script->states_cpus = header->tasks > 0;
     spec->stdout_name = g_steal_pointer(&header->reading.streams[STREAM_OUT]);
     spec->stderr_name = g_steal_pointer(&header->reading.streams[STREAM_ERR]);
+    /* LSF mails its report at the end unless that goes to a file. */
+    if (header->reading.mail_addressed && !header->reading.mail_chosen && !spec->stdout_name)
+        spec->notify.occasions |= OCCASION(END);
     spec->append_output = header->appends[STREAM_OUT] || header->appends[STREAM_ERR];
     if (spec->stdout_name && spec->stderr_name &&
         header->appends[STREAM_OUT] != header->appends[STREAM_ERR])

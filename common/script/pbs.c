@@ -145,8 +145,8 @@ static const struct flag flags[] = {
     {"K", true, PASSED_OVER, why_tuning},
     {"l", true, HONOURED, NULL, read_resources},
     {"L", true, REFUSED, N_("state the size with -l select or -l nodes")},
-    {"m", true, PASSED_OVER, why_mail, flag_mail},
-    {"M", true, PASSED_OVER, why_mail},
+    {"m", true, HONOURED, NULL, flag_mail},
+    {"M", true, HONOURED, NULL, flag_mail_to},
     {"n", false, HONOURED, NULL, flag_exclusive},
     {"N", true, HONOURED, NULL, flag_name},
     {"o", true, HONOURED, NULL, flag_stdout},
@@ -196,6 +196,9 @@ bool pbs_read(struct script *script, const GArray *directives, GError **error)
                       pbs_resources_settle(&header.resources, script, error);
 
     reading_settle_streams(&header.reading, header.joined);
+    /* PBS mails of an abort unless it is told otherwise. */
+    if (header.reading.mail_addressed && !header.reading.mail_chosen)
+        spec->notify.occasions = OCCASION(FAIL);
     if (header.torque_array) {
         name_elements(&spec->stdout_name);
         name_elements(&spec->stderr_name);

@@ -272,11 +272,37 @@ bool sbatch_input(struct slurm_header *header, const char *value, G_GNUC_UNUSED 
 }
 
 /* Slurm is content with one event that it knows. */
-bool sbatch_mail_type(G_GNUC_UNUSED struct slurm_header *header, const char *value, GError **error)
+bool sbatch_mail_type(struct slurm_header *header, const char *value, GError **error)
 {
+    static const struct {
+        const char *pattern;
+        unsigned occasions;
+    } events[] = {
+        {"\\b(BEGIN|ALL)\\b", OCCASION(BEGIN)},
+        {"\\b(END|ALL)\\b", OCCASION(END)},
+        {"\\b(FAIL|INVALID_DEPEND|ALL)\\b", OCCASION(FAIL)},
+        {"\\bTIME_LIMIT\\b", OCCASION(TIMEOUT)},
+        {"\\b(REQUEUE|ALL)\\b", OCCASION(REQUEUE)},
+    };
+    unsigned *occasions = &header->script->spec->notify.occasions;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+        *occasions |= directive_matches(events[i].pattern, value) ? events[i].occasions : 0;
+    if (directive_matches("\\bNONE\\b", value))
+        *occasions = 0;
+    if (directive_matches("ARRAY_TASKS", value))
+        header->remark = _("an array is told of as a whole");
+    if (directive_matches("TIME_LIMIT_|STAGE_OUT", value))
+        header->remark = _("neither a part of the time limit nor a stage-out is told of");
     return directive_check_form("(^|,)(NONE|BEGIN|END|FAIL|REQUEUE|ALL|INVALID_DEPEND|STAGE_OUT|"
                                 "TIME_LIMIT(_[589]0)?|ARRAY_TASKS)(,|$)",
                                 value, _("events such as BEGIN, END and FAIL"), error);
+}
+
+bool sbatch_mail_user(struct slurm_header *header, const char *value, G_GNUC_UNUSED GError **error)
+{
+    header->remark = directive_mail_to(header->script, value);
+    return true;
 }
 
 /* Slurm also takes the indices in brackets, as squeue prints them. */

@@ -58,6 +58,7 @@ json_t *script_to_json(const struct script *script)
         {"unlimited_time", json_boolean(script->unlimited_time)},
         {"stdout", json_from_text(spec->stdout_name)},
         {"stderr", json_from_text(spec->stderr_name)},
+        {"notify", notify_to_json(&spec->notify)},
         {"notes", sentences_to_json(script->notes)},
         {"unsupported", sentences_to_json(script->refusals)},
     };

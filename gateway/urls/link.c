@@ -3,8 +3,8 @@
 
 #include "common/text.h"
 #include "common/tree.h"
+#include "common/url_guard.h"
 #include "gateway/urls/faults.h"
-#include "gateway/urls/guard.h"
 #include "gateway/urls/login.h"
 
 #include <inttypes.h>

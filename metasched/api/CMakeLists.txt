@@ -6,11 +6,12 @@ add_library(api STATIC
 target_sources(api PRIVATE housekeeper.c lanes.c limit_routes.c throttle.c)
 target_sources(api PRIVATE template_jobs.c template_routes.c)
 target_sources(api PRIVATE download_route.c load_route.c script_route.c)
+target_sources(api PRIVATE notification_routes.c notify_terms.c)
 target_sources(api PRIVATE
   browser.c gate.c identity_routes.c minting.c session_routes.c token_routes.c)
 target_sources(api PRIVATE amount.c usage_routes.c)
 target_sources(api PRIVATE audit.c audit_routes.c authority_routes.c exposition.c metrics_route.c
   command_record.c outsiders.c refusals.c traffic.c)
-target_link_libraries(api PUBLIC script store security templates PRIVATE PkgConfig::HTTPD)
+target_link_libraries(api PUBLIC notifications script store security templates PRIVATE PkgConfig::HTTPD)
 target_sources(api PRIVATE portal_routes.c)
 target_link_libraries(api PRIVATE portal)

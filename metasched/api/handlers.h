@@ -52,6 +52,13 @@ HANDLER(get_chunks);
 HANDLER(list_results);
 HANDLER(get_result_chunks);
 
+/* notification_routes.c */
+HANDLER(list_destinations);
+HANDLER(add_destination);
+HANDLER(remove_destination);
+HANDLER(test_destination);
+HANDLER(list_notifications);
+
 /* download_route.c */
 HANDLER(download_result);
 

@@ -19,6 +19,7 @@ static const char *const list_query[] = {"all",    "state",   "user",  "name",  
                                          "queue",  "account", "after", "limit", "array",
                                          "search", "order",   NULL};
 static const char *const file_query[] = {"path", "stream", NULL};
+static const char *const notification_query[] = {"state", "user", "after", "limit", NULL};
 static const char *const load_query[] = {"from", "to", "step_s", "site", NULL};
 static const char *const output_query[] = {"attempt", "stdout", "stderr", "follow", "wait_s", NULL};
 static const char *const results_query[] = {"state", "from", "to", NULL};
@@ -83,6 +84,12 @@ static const struct route routes[] = {
     {"PATCH", "/v1/reservations/{id}", change_reservation, PEOPLE, BODY_JSON},
     {"DELETE", "/v1/reservations/{id}", remove_reservation, PEOPLE},
     {"GET", "/v1/timeline", show_timeline, PEOPLE, BODY_NONE, timeline_query},
+
+    {"GET", "/v1/destinations", list_destinations, PEOPLE},
+    {"POST", "/v1/destinations", add_destination, PEOPLE, BODY_JSON},
+    {"DELETE", "/v1/destinations/{name}", remove_destination, PEOPLE},
+    {"POST", "/v1/destinations/{name}/test", test_destination, PEOPLE},
+    {"GET", "/v1/notifications", list_notifications, PEOPLE, BODY_NONE, notification_query},
 
     {"POST", "/v1/chunks", put_chunks, MEMBERS, BODY_BUNDLE},
     {"POST", "/v1/filesets", put_file_set, MEMBERS, BODY_LARGE_JSON},

@@ -4,6 +4,7 @@
 #include "metasched/api/ask.h"
 #include "metasched/api/gate.h"
 #include "metasched/api/handlers.h"
+#include "metasched/notifications/targets.h"
 #include "metasched/store/live_settings.h"
 
 enum { VALUE_MAX_BYTES = 1000 };
@@ -50,6 +51,7 @@ bool set_setting(struct call *call, GError **error)
 
     /* Operators' sign-in links lead to the portal's address. */
     if (!setting || !tunables_set(&trial, setting, value, error) ||
+        !targets_check_settings(&trial.notify, error) ||
         !check_zone(trial.accounting.zone, error) ||
         (trial.portal_url[0] && !gate_check_lasting(call, error)))
         return false;

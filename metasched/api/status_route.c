@@ -2,6 +2,7 @@
 #include "metasched/api/handlers.h"
 #include "metasched/store/fleet.h"
 #include "metasched/store/live_settings.h"
+#include "metasched/store/notifications.h"
 #include "metasched/store/recovery.h"
 #include "metasched/store/services.h"
 
@@ -62,10 +63,14 @@ bool show_status(struct call *call, GError **error)
     g_autoptr(json_t) services = sites ? services_list(call->store, error) : NULL;
     g_autoptr(json_t) database = services ? database_describe(call->store, error) : NULL;
     g_autoptr(json_t) recovery = database ? recovery_describe(call->store, error) : NULL;
+    g_autoptr(json_t) mail = recovery ? notifications_mail_trouble(call->store, error) : NULL;
     g_autoptr(json_t) problems = json_array();
 
-    if (!recovery)
+    if (!mail)
         return false;
+    if (json_is_object(mail))
+        add_problem(problems, "mail", NULL,
+                    json_sprintf(_("no mail is being sent: %s"), json_get_text(mail, "error")));
     if (json_is_null(json_object_get(recovery, "compared_at")))
         add_problem(problems, "recovery", NULL,
                     json_string(_("no job is started until every site has told what it ran; "

@@ -2,6 +2,7 @@
 #include "common/log.h"
 #include "metasched/api/ask.h"
 #include "metasched/api/handlers.h"
+#include "metasched/api/notify_terms.h"
 #include "metasched/api/terms.h"
 #include "metasched/api/waiting.h"
 #include "metasched/store/files.h"
@@ -295,13 +296,16 @@ bool submit_jobs(struct call *call, GError **error)
         batch.specs ? sites_now(call->store, NULL, FLEET_CAPACITY, &batch.settings, error) : NULL;
     g_autoptr(json_t) entries =
         batch.sites && check_allowance(&batch, error) ? check_batch(&batch, error) : NULL;
+    g_autoptr(json_t) notes =
+        entries ? notify_terms_apply(call, &batch.settings.notify, batch.specs, error) : NULL;
 
-    if (!entries || (!dry_run && !store_batch(&batch, entries, error)))
+    if (!notes || (!dry_run && !store_batch(&batch, entries, error)))
         return false;
     const enum asking asking = dry_run ? forecast_batch(&batch, entries, error) : ASK_ANSWERED;
 
     if (asking != ASK_ANSWERED)
         return asking == ASK_PARKED;
-    return reply(call, json_pack("{s:O, s:O, s:I}", "jobs", entries, "defaults", batch.defaults,
-                                 "results_kept_s", (json_int_t)batch.settings.retention.results_s));
+    return reply(call, json_pack("{s:O, s:O, s:O, s:I}", "jobs", entries, "notes", notes,
+                                 "defaults", batch.defaults, "results_kept_s",
+                                 (json_int_t)batch.settings.retention.results_s));
 }

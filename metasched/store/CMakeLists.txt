@@ -17,6 +17,7 @@ add_library(store STATIC
   backup.c comparison.c federation.c recovery.c services.c
   schema.c sites.c sql.c store.c submit.c transitions.c victims.c wake.c
   allowance.c expiry.c garbage.c housekeeping.c load.c
+  destinations.c notices.c notifications.c
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
 target_sources(store PRIVATE money.c posting.c usage_report.c)
 target_sources(store PRIVATE identities.c passes.c)

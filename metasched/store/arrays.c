@@ -1,6 +1,7 @@
 /* Counts move with each change of an element, so reading them never visits the elements. */
 #include "metasched/store/arrays.h"
 
+#include "metasched/store/notices.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
@@ -40,14 +41,23 @@ static json_t *explain_end(const struct tally *tally, const char *shared)
     return json_sprintf(_("%ld of its %ld elements did not complete"), (long)flawed, (long)size);
 }
 
+static bool has_just_started(const struct record *record)
+{
+    for (guint i = 0; i < record->happenings->len; i++)
+        if (g_array_index(record->happenings, struct happening, i).event == EVENT_STARTED)
+            return true;
+    return false;
+}
+
 /* From the array's row and the changes in `records`, which begin at `*next`. */
-static json_t *recount(const json_t *row, const GPtrArray *records, guint *next)
+static json_t *recount(const json_t *row, const GPtrArray *records, guint *next, json_t *notices)
 {
     const int64_t number = json_get_int(row, "job_id");
     const struct tally before = tally_from_json(json_object_get(row, "counts"));
     struct tally after = before;
     const char *shared = NULL;
-    bool started = false;
+    bool started = false, began = false;
+    unsigned occasions = 0;
 
     for (; *next < records->len; ++*next) {
         const struct record *record = records->pdata[*next];
@@ -58,18 +68,25 @@ static json_t *recount(const json_t *row, const GPtrArray *records, guint *next)
         after.count[record->stored_state] -= record->weight;
         after.count[record->state] += record->weight;
         started |= record->stored_state == JOB_DISPATCHED;
+        occasions = record->occasions;
+        began |= occasions && has_just_started(record);
         if (is_rest || record->cause)
             shared = record->reason;
     }
     const enum job_state state = tally_state(&after);
+    const bool ended = job_state_is_final(state) && !job_state_is_final(tally_state(&before));
+    json_t *reason = explain_end(&after, shared);
 
+    if (began && json_get_bool(row, "unstarted"))
+        notice_start(notices, number, occasions);
+    if (ended)
+        notice_end(notices, number, occasions, state, json_string_value(reason));
     return json_pack("{s:I, s:o, s:s, s:o, s:i, s:b, s:b, s:b, s:b, s:b}", "job_id",
                      (json_int_t)number, "counts", tally_to_json(&after), "state",
-                     job_state_names[state], "reason", explain_end(&after, shared), "progress",
+                     job_state_names[state], "reason", reason, "progress",
                      (int)tally_progress(&after), "final", job_state_is_final(state), "ended",
-                     job_state_is_final(state) && !job_state_is_final(tally_state(&before)),
-                     "stirs", tally_progress(&after) != tally_progress(&before), "started", started,
-                     "hungry", after.count[JOB_PENDING] > 0);
+                     ended, "stirs", tally_progress(&after) != tally_progress(&before), "started",
+                     started, "hungry", after.count[JOB_PENDING] > 0);
 }
 
 static bool write_counts(struct store *store, const json_t *rows, GError **error)
@@ -93,7 +110,7 @@ static bool write_counts(struct store *store, const json_t *rows, GError **error
         "j", rows);
 }
 
-bool arrays_recount(struct store *store, const GPtrArray *records, GError **error)
+bool arrays_recount(struct store *store, const GPtrArray *records, json_t *notices, GError **error)
 {
     g_autoptr(GPtrArray) elements = g_ptr_array_new();
     g_autoptr(json_t) numbers = json_array();
@@ -113,12 +130,14 @@ bool arrays_recount(struct store *store, const GPtrArray *records, GError **erro
     }
     if (elements->len == 0)
         return true;
-    g_autoptr(json_t) rows = sql_rows(
-        store, error, "SELECT job_id, counts FROM arrays WHERE job_id = " ANY_NUMBER " ORDER BY 1",
-        "j", numbers);
+    g_autoptr(json_t) rows =
+        sql_rows(store, error,
+                 "SELECT job_id, counts, started_at IS NULL AS unstarted FROM arrays"
+                 " WHERE job_id = " ANY_NUMBER " ORDER BY 1",
+                 "j", numbers);
 
     for (size_t i = 0; i < json_array_size(rows); i++)
-        json_array_append_new(counted, recount(json_array_get(rows, i), elements, &next));
+        json_array_append_new(counted, recount(json_array_get(rows, i), elements, &next, notices));
     wake_note(store, TOPIC_SCHEDULER, 0);
     return rows && write_counts(store, counted, error);
 }

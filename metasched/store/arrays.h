@@ -10,7 +10,7 @@
 bool elements_provide(struct store *store, const json_t *ids, GError **error);
 
 /* Brings counts and states of arrays in line with `records`, which are by id and being saved. */
-bool arrays_recount(struct store *store, const GPtrArray *records, GError **error);
+bool arrays_recount(struct store *store, const GPtrArray *records, json_t *notices, GError **error);
 
 /* Adds to the history of an array as a whole. */
 bool array_note(struct store *store, int64_t array, const char *event, const char *actor,

@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "metasched/store/feed.h"
 #include "metasched/store/lifecycle.h"
+#include "metasched/store/notices.h"
 #include "metasched/store/parts.h"
 #include "metasched/store/records.h"
 #include "metasched/store/sql.h"
@@ -164,6 +165,7 @@ bool booking_visit(struct store *store, int64_t id, booking_step step, void *con
 
     return save_reservation(store, reservation, error) &&
            parts_save(store, reservation->parts, error) &&
+           notices_of_reservation(store, id, reservation->user, reservation->events, error) &&
            end_stranded(store, reservation, error) &&
            (!usage || usage_save(store, usage, 1, error)) && transaction_commit(transaction, error);
 }

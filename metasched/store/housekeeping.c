@@ -9,6 +9,7 @@
 #include "metasched/store/live_settings.h"
 #include "metasched/store/load.h"
 #include "metasched/store/locks.h"
+#include "metasched/store/notifications.h"
 #include "metasched/store/posting.h"
 #include "metasched/store/sql.h"
 
@@ -89,7 +90,7 @@ bool housekeeping_round(struct store *store, bool *worked, GError **error)
 static bool tidy(struct store *store, const struct tunables *settings, GError **error)
 {
     return totals_fold(store, error) && load_fold(store, error) &&
-           remove_reservation_history(store, settings, error);
+           notifications_tidy(store, error) && remove_reservation_history(store, settings, error);
 }
 
 bool housekeeping_tidy(struct store *store, GError **error)

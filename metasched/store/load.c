@@ -16,7 +16,7 @@ json_t *load_history(struct store *store, const struct load_query *query, GError
         store, error,
         "SELECT name, (SELECT coalesce(json_agg(step ORDER BY start), '[]') FROM ("
         "  SELECT start, json_build_object('start',"
-        "   to_char(start, 'YYYY-MM-DD\"T\"HH24:MI:SS.MS\"Z\"')" EACH_MEASURE(SHOWN) ") AS step"
+        "   time_text(start)" EACH_MEASURE(SHOWN) ") AS step"
         "  FROM load_samples, date_bin($3::bigint * interval '1s', at, to_timestamp(0)) start"
         "  WHERE site_id = m.id AND at >= to_timestamp($1::bigint / 1000.0) AND at < from_ms($2)"
         "  GROUP BY start) steps) AS steps"

@@ -10,6 +10,7 @@
 #define LOCK_REVIEWS LOCK_SPACE ", 16"
 #define LOCK_OPERATORS LOCK_SPACE ", 3"
 #define LOCK_HOUSEKEEPING LOCK_SPACE ", 32"
+#define LOCK_OUTBOX LOCK_SPACE ", 53"
 
 /* With a user's id as the second key. */
 #define LOCK_USER_SPACE "1735551333"

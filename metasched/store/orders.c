@@ -161,7 +161,7 @@ static json_t *number_orders(struct store *store, int64_t site, int64_t number,
         " (SELECT checkpoint FROM elements e"
         "  WHERE (e.job_id, e.element) = (numbered.job_id, numbered.element)),"
         " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, account_id, queue_id,"
-        " whole_spec(j) - '{dependencies,parent_inputs}'::text[] || "
+        " whole_spec(j) - '{dependencies,parent_inputs,notify}'::text[] || "
         "jsonb_strip_nulls(jsonb_build_object("
         "  'request', sent_request, 'inputs', handed, 'credentials', j.spec->'credentials')) AS "
         "spec"

@@ -1,8 +1,10 @@
 /* The only code that writes a job's state after its submit. Each statement covers all records. */
 #include "metasched/store/records.h"
 
+#include "common/notify.h"
 #include "metasched/store/arrays.h"
 #include "metasched/store/inbox.h"
+#include "metasched/store/notices.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
@@ -14,6 +16,7 @@ static struct record *record_from_row(const json_t *row, GError **error)
     record->may_requeue = json_get_bool(row, "may_requeue");
     record->retries = (int)json_get_int(row, "retries");
     record->retried = (int)json_get_int(row, "retried");
+    record->occasions = occasions_from_json(json_object_get(row, "occasions"));
     record->has_parents = json_get_bool(row, "has_parents");
     record->takes_files = json_get_bool(row, "takes_files");
     record->is_summary = json_get_bool(row, "is_array") && record->id.element == NO_ELEMENT;
@@ -78,6 +81,7 @@ GPtrArray *records_read(struct store *store, const json_t *rows, GError **error)
         " attempts, restarts, withdrawals, preemptions, refused_by, token, site_id, phase, want,"
         " suspend, sent, retries, retried, has_parents, takes_files, is_array, gate, cause_job,"
         " course, checkpoint_grace_s, checkpoint, checkpoint_attempt, checkpoint_number,"
+        " notify->'on' AS occasions,"
         " e.handed, CASE e.element WHEN -2 THEN (SELECT rowless FROM arrays WHERE job_id = j.id)"
         "  ELSE 1 END AS weight"
         " FROM elements e JOIN jobs j ON id = e.job_id LEFT JOIN attempts a USING (token)"
@@ -247,6 +251,7 @@ bool records_save(struct store *store, const GPtrArray *records, const char *act
     g_autoptr(json_t) elements = json_array();
     g_autoptr(json_t) events = json_array();
     g_autoptr(json_t) reordered = json_array();
+    g_autoptr(json_t) notices = json_array();
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     g_autoptr(GArray) news = g_array_new(FALSE, FALSE, sizeof(struct job_id));
 
@@ -260,6 +265,7 @@ bool records_save(struct store *store, const GPtrArray *records, const char *act
             wake_note(store, TOPIC_SCHEDULER, 0);
         json_array_append_new(elements, element_row(record));
         add_event_rows(events, record);
+        notices_of_record(notices, record);
         wake_note(store, TOPIC_JOB, record->id.number);
         if (record->reordered) {
             json_array_append_new(reordered, json_string(record->token));
@@ -271,5 +277,6 @@ bool records_save(struct store *store, const GPtrArray *records, const char *act
     return json_array_size(elements) == 0 ||
            (lock_attempts(store, reordered, error) &&
             write_rows(store, elements, events, actor, error) &&
-            arrays_recount(store, changed, error) && inbox_add_jobs(store, news, error));
+            arrays_recount(store, changed, notices, error) && notices_save(store, notices, error) &&
+            inbox_add_jobs(store, news, error));
 }

@@ -75,6 +75,7 @@ struct record {
     struct request request;
     bool may_requeue;
     int retries;
+    unsigned occasions; /* that its user is to be told of; see notify.h */
     bool has_parents;
     bool takes_files; /* from one of them */
     bool is_summary;  /* an array's own row, which follows its elements and is never saved */

@@ -11,6 +11,7 @@ enum topic_kind {
     TOPIC_JOB = 'j',
     TOPIC_ANSWER = 'a',
     TOPIC_RESERVATION = 'r',
+    TOPIC_NOTIFICATION = 'n', /* the outcome of a test, which a request awaits */
 };
 
 struct topic {

@@ -34,10 +34,10 @@ def accepting_nothing(user):
 
 
 def test_submit_prints_the_id_and_says_the_rest_on_stderr(user):
-    write(user.folder, {"job.sh": "#!/bin/sh\n#SBATCH -p short --mail-user=a@b.c\ntrue\n"})
+    write(user.folder, {"job.sh": "#!/bin/sh\n#SBATCH -p short --mail-user=ada\ntrue\n"})
     done = user.grid("submit", "job.sh", "--cpus", "2")
     assert re.fullmatch(r"\d+\n", done.stdout)
-    for said in ("-p short is passed over", "--mail-user=a@b.c is passed over", "1 CPU", "1h",
+    for said in ("-p short is passed over", "no full mail address is passed over", "1 CPU", "1h",
                  "memory for each CPU", "sent 1 file", f"grid fetch {done.stdout.strip()}",
                  "30 days", "--cpus goes to the script"):
         assert said in done.stderr

@@ -247,16 +247,19 @@ def test_command_line_wins_over_variables_and_those_over_directives(shell):
     assert shell.out(look + shell.sbatch("-H --mem 30 pbs.sh")) == "old 2:00 30M normal physics 2\n"
 
 
-def test_nothing_is_dropped_in_silence_and_the_id_comes_last(shell):
-    shell.write("job.sh", "#!/bin/sh\n#SBATCH -H -p homely -A ours --mail-type=END\ntrue\n")
+def test_nothing_is_dropped_in_silence_and_the_id_comes_last(federation, shell):
+    shell.write("job.sh", "#!/bin/sh\n#SBATCH -H -p homely -A ours --mail-type=END --tmp=1G\ntrue\n")
     done = shell.run("sbatch --qos=long job.sh")
     assert re.fullmatch(r"Submitted batch job \d+\n", done.stdout)
-    for word in "homely", "ours", "--mail-type", "--qos":
+    for word in "homely", "ours", "--tmp", "--qos":
         assert re.search(f"^sbatch: .*{word}.* is passed over", done.stderr, re.M)
+    assert re.search("^sbatch: no notification will be sent", done.stderr, re.M)
     assert shell.out("sbatch job.sh 2>&1").split()[-1].isdigit()
 
     merged = shell.out("sbatch --parsable job.sh 2>&1").strip()
-    assert merged.isdigit() and "--mail-type" in shell.show(merged)["AdminComment"]
+    assert merged.isdigit() and "--tmp" in shell.show(merged)["AdminComment"]
+    mailed = shell.out("sbatch --parsable --mail-type=BEGIN job.sh 2>&1").strip()
+    assert re.search(r"^Notify +begin$", federation.grid("show", mailed).stdout, re.M)
 
 
 @pytest.mark.parametrize("line, words", [

@@ -55,6 +55,7 @@ class World:
     def __init__(self, lab):
         self.centre = centre = lab.centre()
         centre.set("site.timeout", "1h")
+        centre.set("notify.mail_domains", "example.org")
         centre.set("security.certificate_lifetime", "1s")
         expired = centre.enrol(centre.invite_user("expired", "operator"))
         centre.set("security.certificate_lifetime", "1d")
@@ -134,6 +135,12 @@ class World:
             self.centre.admin.call("PUT", pattern, {"cpu_hour": "1"})
         if pattern.startswith("/v1/authorities/"):
             return self.centre.admin.post("/v1/authorities", self.authority())["name"]
+        if pattern.startswith("/v1/destinations/"):
+            name = self.fresh_name()
+            for caller in "other user", "user", "operator":
+                self.callers[caller].post("/v1/destinations",
+                                          {"name": name, "to": f"{name}@example.org"})
+            return name
         if pattern.startswith("/v1/licences/"):
             return self.centre.admin.post("/v1/licences", {"name": self.fresh_name(),
                                                            "total": 1})["name"]
@@ -162,6 +169,7 @@ class World:
             "PATCH /v1/reservations/{id}": {"duration_s": 120},
             "POST /v1/jobs/{id}/signal": {"signal": "USR1"},
             "POST /v1/scripts/inspect": {"script": "#SBATCH -c 2 -t 5\ntrue\n"},
+            "POST /v1/destinations": {"to": "ada@example.org"},
             "POST /v1/chunks": bundle(b"chunk"),
             "POST /v1/filesets": file_set(a=b"a"),
             "POST /v1/filesets/{id}/chunks": {"hashes": entry("secret", SECRET)["chunks"]},

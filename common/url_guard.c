@@ -1,5 +1,5 @@
 /* The check of each connection's address. */
-#include "gateway/urls/guard.h"
+#include "common/url_guard.h"
 
 #include <ifaddrs.h>
 #include <netdb.h>
