@@ -219,7 +219,7 @@ def test_client_and_gateway_install_in_a_home_folder_on_conda_forge(lab, campus)
     assert not {"libpq", "libmicrohttpd"} & dict(loaded).keys()
 
     campus.type(campus.centre, "grid admin site add west")
-    west.root("rm /usr/bin/{sbatch,qsub} -f")  # no cluster stands behind them
+    west.root("rm /usr/bin/{sbatch,qhost}")  # or `join` takes it for a cluster
     campus.type(west, *blocks("install.md", "Join as a site"))
     campus.type(campus.centre, "grid admin site drain north; grid admin site drain south\n"
                                "grid admin user add sam")
