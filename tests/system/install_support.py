@@ -5,7 +5,7 @@ import re
 import shutil
 
 from harness import FULL, ROOT, run
-from harness.host import CENTRE_PORT, USER, Host
+from harness.host import CENTRE_NAME, CENTRE_PORT, USER, Host
 from harness.slurm import PROMPT, SLURM_SITE
 
 REPOSITORY = "/srv/gridspan"
@@ -87,6 +87,11 @@ class Campus:
         assert {("north", "slurm"), ("south", "local")} <= {
             (site["name"], site["adapter"]) for site in self.grid("sites")}
         assert self.centre.path("/var/lib/gridspan/centre/grid.backup").stat().st_size > 0
+
+        portal = self.laptop.type("grid portal 2>/dev/null").split("#")[0]
+        assert portal == f"https://{CENTRE_NAME}:{CENTRE_PORT}/"
+        assert "<title>" in self.laptop.type(
+            f"curl --fail --cacert .config/gridspan/client.authority.pem {portal}")
 
         for host, unit, account in self.services():
             assert [host.unit(unit, key) for key in ("ActiveState", "UnitFileState", "NRestarts")] \

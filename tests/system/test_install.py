@@ -56,6 +56,14 @@ def test_a_private_federation_runs_from_a_moved_prefix(lab, prefix):
                      cat said""") == "desk\n"
 
 
+@pytest.mark.parametrize("command", ["grid --help", "grid --complete sub", "grid-gateway --help",
+                                     "grid-metasched --help"])
+def test_the_programs_find_their_catalogue_in_the_prefix(prefix, command):
+    name, *words = command.split()
+    assert re.search("[\u4e00-\u9fff]",
+                     run(prefix / "bin" / name, *words, env={"LC_ALL": "zh_CN.UTF-8"}).stdout)
+
+
 def walk_help(*words):
     """Each command's words and what its help lists: further commands, or options."""
     text = run(program(words[0]), *words[1:], "--help").stdout

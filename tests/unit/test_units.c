@@ -84,6 +84,9 @@ TEST(signals_go_by_name_or_number)
     int signal = 0;
 
     assert_true(parse_signal("sigusr1", &signal, NULL) && signal == SIGUSR1);
+    for (int number = 1; number <= SIGSYS; number++)
+        assert_true(parse_signal(signal_name(number), &signal, NULL) && signal == number);
+    assert_null(signal_name(SIGRTMIN));
     assert_true(parse_signal("9", &signal, NULL) && signal == SIGKILL);
     assert_false(parse_signal("0", &signal, NULL) || parse_signal("SIG", &signal, NULL));
 }
