@@ -14,6 +14,9 @@
 
 static const int most_at_once[CHANNELS] = {[CHANNEL_MAIL] = 8, [CHANNEL_WEBHOOK] = 200};
 
+/* A call to a destination that was removed goes on, so their number alone is no limit. */
+enum { CALLS_OF_ONE_USER = 2 * DESTINATIONS_PER_USER };
+
 struct errand {
     struct parcel parcel;
     struct courier *courier;
@@ -29,8 +32,8 @@ struct courier {
     GAsyncQueue *news; /* errands that are done, or the courier itself as a nudge */
 
     /* For its own thread alone. */
-    int under_way[CHANNELS];
-    GQueue unsettled; /* errands whose verdict the store has yet to take */
+    GQueue under_way[CHANNELS]; /* of errands */
+    GQueue unsettled;           /* errands whose verdict the store has yet to take */
     struct tunables settings;
     int64_t alert_until; /* it looks more often for a while after it has had work */
     bool troubled;
@@ -66,7 +69,7 @@ static void start_errand(struct courier *courier, enum channel channel, const js
                               courier};
     errand->thread = g_thread_try_new("notification", run_errand, errand, NULL);
     if (errand->thread) {
-        courier->under_way[channel]++;
+        g_queue_push_tail(&courier->under_way[channel], errand);
     } else {
         parcel_fail(&errand->parcel, VERDICT_LATER, _("the centre could not start a thread"));
         g_queue_push_tail(&courier->unsettled, errand);
@@ -82,7 +85,7 @@ static void await_news(struct courier *courier, int64_t pause)
         if (item == courier)
             continue;
         g_thread_join(errand->thread);
-        courier->under_way[errand->parcel.channel]--;
+        g_queue_remove(&courier->under_way[errand->parcel.channel], errand);
         g_queue_push_tail(&courier->unsettled, errand);
     }
 }
@@ -118,6 +121,23 @@ static bool settle(struct courier *courier, GError **error)
     return !wakes_take(courier->store, wakes) || wakes_send(courier->store, wakes, error);
 }
 
+/* The users who have their fill of these errands, as the keys of an object. */
+static json_t *find_sated(const GQueue *errands)
+{
+    g_autoptr(json_t) counts = json_object();
+    json_t *sated = json_object();
+
+    for (const GList *item = errands->head; item; item = item->next) {
+        const struct errand *errand = item->data;
+        const char *user = json_get_text(errand->parcel.notification, "user");
+
+        json_object_set_new(counts, user, json_integer(json_get_int(counts, user) + 1));
+        if (json_get_int(counts, user) == CALLS_OF_ONE_USER)
+            json_object_set_new(sated, user, json_true());
+    }
+    return sated;
+}
+
 /* Sets `more` if further targets may be waiting for their notification to be made. */
 static bool set_out(struct courier *courier, bool *more, GError **error)
 {
@@ -131,8 +151,10 @@ static bool set_out(struct courier *courier, bool *more, GError **error)
         !notifications_gather(courier->store, &courier->settings.notify, more, error))
         return false;
     for (enum channel channel = 0; channel < CHANNELS; channel++) {
+        const GQueue *errands = &courier->under_way[channel];
+        g_autoptr(json_t) sated = find_sated(errands);
         g_autoptr(json_t) claimed = notifications_claim(
-            courier->store, channel, most_at_once[channel] - courier->under_way[channel], error);
+            courier->store, channel, most_at_once[channel] - (int)errands->length, sated, error);
 
         if (!claimed)
             return false;
@@ -167,7 +189,7 @@ static void *make_rounds(void *context)
 
     while (!courier->stopping)
         await_news(courier, do_round(courier));
-    while (courier->under_way[CHANNEL_MAIL] + courier->under_way[CHANNEL_WEBHOOK] > 0)
+    while (courier->under_way[CHANNEL_MAIL].length + courier->under_way[CHANNEL_WEBHOOK].length > 0)
         await_news(courier, IDLE_PAUSE);
     if (courier->unsettled.length > 0 && store_connect(courier->store, NULL))
         settle(courier, NULL);

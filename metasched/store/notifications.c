@@ -102,18 +102,20 @@ bool notifications_gather(struct store *store, const struct notify_settings *set
 }
 
 /* First tries go before repeats, so receivers that are known to fail cannot crowd out the rest. */
-json_t *notifications_claim(struct store *store, enum channel channel, int most, GError **error)
+json_t *notifications_claim(struct store *store, enum channel channel, int most,
+                            const json_t *sated, GError **error)
 {
     return sql_rows(
         store, error,
         "UPDATE notifications n SET tries = tries + 1, next_at = now() + $3 * interval '1s'"
         " FROM members m WHERE m.id = user_id AND number = ANY (ARRAY(SELECT number"
         "  FROM notifications WHERE state = 'pending' AND kind = $1 AND next_at <= now()"
+        "  AND NOT $4::jsonb ? (SELECT name FROM members WHERE id = user_id)"
         "  ORDER BY tries > 0, next_at LIMIT $2 FOR NO KEY UPDATE SKIP LOCKED))"
         " RETURNING number, tries, n.id, m.name AS user, target AS to, events, counts,"
         " n.created_at, revoked OR removed_at IS NOT NULL AS barred,"
         " (SELECT secret FROM destinations" OF_TARGET("n") ") AS secret",
-        "snn", channel_names[channel], most, NOTIFICATION_LEASE_S);
+        "snnj", channel_names[channel], most, NOTIFICATION_LEASE_S, sated);
 }
 
 /* A failure counts only if no other process has taken over meanwhile. The last try is made when

@@ -19,8 +19,10 @@ bool notifications_gather(struct store *store, const struct notify_settings *set
                           GError **error);
 
 /* Takes up to `most` that are due, each for one try: {"number", "tries", "id", "user", "barred",
- * "to", "secret", "events", "counts", "created_at"}. "barred" says that the user has no access. */
-json_t *notifications_claim(struct store *store, enum channel channel, int most, GError **error);
+ * "to", "secret", "events", "counts", "created_at"}. "barred" says that the user has no access.
+ * It passes over the users who are named by the keys of `sated`. */
+json_t *notifications_claim(struct store *store, enum channel channel, int most,
+                            const json_t *sated, GError **error);
 
 enum verdict {
     VERDICT_SENT,

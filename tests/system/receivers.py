@@ -1,4 +1,5 @@
 """A mail server and receivers of webhooks, on loopback."""
+import asyncio
 import base64
 import collections
 import email.policy
@@ -16,6 +17,7 @@ from harness import ROOT, until
 from url_servers import serve
 
 LOGIN = "centre", "pass word#1"
+STALL = "no answer"
 Call = collections.namedtuple("Call", "at headers body")
 
 
@@ -27,7 +29,7 @@ def server_context(certificate):
 
 class MailServer:
     """`security` is "starttls" or "tls", each with a login, or None. `answers` has, by address,
-    the refusals that its next mails get."""
+    the refusals that its next mails get, or STALL."""
 
     def __init__(self, lab, certificate, security):
         self.port, self.envelopes, self.logins = lab.port(), [], []
@@ -49,7 +51,10 @@ class MailServer:
     async def handle_DATA(self, _server, _session, envelope):
         waiting = self.answers[envelope.rcpt_tos[0]]
         if waiting:
-            return waiting.pop(0)
+            answer = waiting.pop(0)
+            if answer == STALL:
+                await asyncio.Event().wait()
+            return answer
         self.envelopes.append(envelope)
         return "250 OK"
 

@@ -248,7 +248,8 @@ def test_command_line_wins_over_variables_and_those_over_directives(shell):
 
 
 def test_nothing_is_dropped_in_silence_and_the_id_comes_last(federation, shell):
-    shell.write("job.sh", "#!/bin/sh\n#SBATCH -H -p homely -A ours --mail-type=END --tmp=1G\ntrue\n")
+    shell.write("job.sh",
+                "#!/bin/sh\n#SBATCH -H -p homely -A ours --mail-type=END --tmp=1G\ntrue\n")
     done = shell.run("sbatch --qos=long job.sh")
     assert re.fullmatch(r"Submitted batch job \d+\n", done.stdout)
     for word in "homely", "ours", "--tmp", "--qos":

@@ -9,7 +9,7 @@ import pytest
 from harness import openapi, program, run, size, until
 from harness.centre import Api
 from harness.played import PlayedSite, node, submit
-from receivers import LOGIN, Hooks, MailServer, documented_verify, other_secret
+from receivers import LOGIN, STALL, Hooks, MailServer, documented_verify, other_secret
 from url_servers import make_certificate
 
 END = {"notify": {"on": ["end"]}}
@@ -262,6 +262,38 @@ def test_slow_receivers_hold_up_nobody_and_a_try_that_is_cut_off_is_made_again(w
     world.centre.api.start()
     until(lambda: len(log(slow, "state=sent")) == 10)
     assert len({call.body for call in world.hooks.calls["/slow0"]}) == 1
+
+
+def test_one_user_cannot_take_every_thread_by_replacing_stalled_webhooks(world):
+    greedy, other, go = world.user("greedy"), world.user("modest", "/modest"), threading.Event()
+
+    def stall(paths):
+        for each in greedy.get("/v1/destinations")["destinations"]:
+            greedy.call("DELETE", f"/v1/destinations/{each['name']}")
+        for path in paths:
+            world.hooks.answers[path] = [go]
+            greedy.post("/v1/destinations", {"to": world.hooks.url(path)})
+        cancelled(greedy)
+
+    for turn in "ab":
+        stall([f"/{turn}{n}" for n in range(10)])
+        world.hooks.wait(f"/{turn}9")
+    stall(["/last"])
+    assert send_test(other, "webhook")["state"] == "sent" and log(greedy)[0]["tries"] == 0
+    go.set()
+    world.hooks.wait("/last")
+
+
+def test_a_stalled_mail_server_holds_up_neither_webhooks_nor_a_stop(world):
+    user = world.user("stuck", "stuck@example.org", "/stuck")
+    world.smtp.answers["stuck@example.org"] = [STALL]
+    cancelled(user)
+    until(lambda: not world.smtp.answers["stuck@example.org"])
+    assert send_test(user, "webhook")["state"] == "sent"
+    world.restart()
+    assert world.smtp.wait("stuck@example.org")
+    assert [(each["tries"], each["error"]) for each in log(user) if each["kind"] == "mail"] == [
+        (2, None)]
 
 
 def test_what_cannot_arrive_is_given_up_visibly(world):
