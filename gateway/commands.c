@@ -52,6 +52,7 @@ int command_run(const struct command *command, int argc, char **argv, GError **e
 {
     g_autofree char *dir = command_folder(command, argc, argv, NULL, NULL, error);
 
+    language_only_on_terminal();
     return dir && run_in(dir, error) ? EXIT_DONE : COMMAND_FAILED;
 }
 

@@ -148,9 +148,9 @@ static char *check_proxies(STACK_OF(X509) * verified, bool *limited)
         if (g_str_equal(oid, LIMITED_PROXY_OID))
             *limited = true;
         else if (language == NID_Independent)
-            return g_strdup("an independent proxy has none of its issuer's rights");
+            return g_strdup(_("an independent proxy has none of its issuer's rights"));
         else if (language != NID_id_ppl_inheritAll)
-            return g_strdup_printf("a proxy is restricted by the unknown policy %s", oid);
+            return g_strdup_printf(_("a proxy is restricted by the unknown policy %s"), oid);
     }
     return NULL;
 }
@@ -174,7 +174,7 @@ static char *check_namespaces(const struct outside_trust *trust, STACK_OF(X509) 
             continue;
         g_autofree char *name = subject_format(X509_get_subject_name(issuer));
 
-        return g_strdup_printf("the subject is outside the signing policy of %s", name);
+        return g_strdup_printf(_("the subject is outside the signing policy of %s"), name);
     }
     return NULL;
 }
@@ -186,13 +186,13 @@ static char *explain(X509_STORE_CTX *check)
     g_autofree char *issuer = at ? subject_format(X509_get_issuer_name(at)) : g_strdup("?");
 
     if (failure == X509_V_ERR_UNABLE_TO_GET_CRL)
-        return g_strdup_printf("there is no revocation list of %s", issuer);
+        return g_strdup_printf(_("there is no revocation list of %s"), issuer);
     if (failure == X509_V_ERR_CRL_HAS_EXPIRED)
-        return g_strdup_printf("the revocation list of %s is stale", issuer);
+        return g_strdup_printf(_("the revocation list of %s is stale"), issuer);
     if (failure == X509_V_ERR_CERT_REVOKED)
-        return g_strdup_printf("a certificate of the chain was revoked by %s", issuer);
-    return g_strdup_printf("%s, in a certificate from %s", X509_verify_cert_error_string(failure),
-                           issuer);
+        return g_strdup_printf(_("a certificate of the chain was revoked by %s"), issuer);
+    return g_strdup_printf(_("%s, in a certificate from %s"),
+                           X509_verify_cert_error_string(failure), issuer);
 }
 
 static char *judge_verified(const struct outside_trust *trust, STACK_OF(X509) * verified,
@@ -201,7 +201,7 @@ static char *judge_verified(const struct outside_trust *trust, STACK_OF(X509) * 
     X509 *holder = end_entity(verified);
 
     if (X509_check_ca(holder))
-        return g_strdup("the certificate is an authority's own");
+        return g_strdup(_("the certificate is an authority's own"));
     char *cause = check_proxies(verified, &outsider->limited);
 
     outsider->subject = subject_format(X509_get_subject_name(holder));
@@ -253,5 +253,5 @@ char *outside_verify(const struct outside_trust *trust, const struct chain *chai
     g_autofree char *issuer = subject_format(X509_get_issuer_name(end_entity(chain->certificates)));
 
     return last ? g_steal_pointer(&last)
-                : g_strdup_printf("the issuer %s is not a trusted authority", issuer);
+                : g_strdup_printf(_("the issuer %s is not a trusted authority"), issuer);
 }

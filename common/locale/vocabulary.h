@@ -151,6 +151,9 @@ N_("warning");
 N_("skipped");
 N_("cpus free");
 
+/* What the shell says for the runner. */
+N_("the set-up line \"%.300s\" ended with status %d");
+
 /* The C library's. */
 N_("Address already in use");
 N_("Argument list too long");

@@ -60,7 +60,7 @@ bool browser_check_origin(struct call *call, GError **error)
 
     if ((!site || g_strv_contains(own_sites, site)) && g_strcmp0(origin, own) == 0)
         return true;
-    gate_refuse(call, "a page of another origin made the request");
+    gate_refuse(call, _("a page of another origin made the request"));
     return fail(error, ERR_FORBIDDEN, _("another site's page may not make this request"));
 }
 
@@ -68,7 +68,7 @@ bool browser_check_portal(struct call *call, GError **error)
 {
     if (request_header(call, "gridspan-portal"))
         return true;
-    gate_refuse(call, "a browser's request lacks the portal's header");
+    gate_refuse(call, _("a browser's request lacks the portal's header"));
     return fail(error, ERR_FORBIDDEN, _("a browser's request needs the header Gridspan-Portal"));
 }
 

@@ -69,7 +69,7 @@ static bool identify_certificate(struct call *call, GError **error)
         certificate_holder(call->store, certificate->fingerprint, &call->caller, error))
         return true;
     if (error_code(*error) == ERR_UNAUTHENTICATED)
-        gate_refuse(call, "the certificate of %s has been revoked", certificate->subject.name);
+        gate_refuse(call, _("the certificate of %s has been revoked"), certificate->subject.name);
     return false;
 }
 
@@ -79,19 +79,19 @@ bool gate_check_pass(struct call *call, enum pass_kind kind, const struct pass *
     static const struct {
         const char *noun, *message, *hint;
     } words[] = {
-        [PASS_LINK] = {"sign-in link", N_("the sign-in link is wrong, used or expired"),
+        [PASS_LINK] = {N_("sign-in link"), N_("the sign-in link is wrong, used or expired"),
                        N_("\"grid portal\" prints a new one.")},
-        [PASS_SESSION] = {"session", N_("the session has ended"), N_("Sign in again.")},
-        [PASS_TOKEN] = {"token", N_("the token is wrong, expired or revoked"),
+        [PASS_SESSION] = {N_("session"), N_("the session has ended"), N_("Sign in again.")},
+        [PASS_TOKEN] = {N_("token"), N_("the token is wrong, expired or revoked"),
                         N_("Make a new one with \"grid token add\", or run \"grid login\" again.")},
     };
 
     if (pass->standing == PASS_GOOD)
         return true;
     if (pass->standing == PASS_EXPIRED)
-        gate_refuse(call, "the %s of %s has expired", words[kind].noun, pass->user.name);
+        gate_refuse(call, _("the %s of %s has expired"), words[kind].noun, pass->user.name);
     else
-        gate_refuse(call, "the %s is unknown, or has been ended", words[kind].noun);
+        gate_refuse(call, _("the %s is unknown, or has been ended"), words[kind].noun);
     error_set(error, ERR_UNAUTHENTICATED, "%s", _(words[kind].message));
     error_hint(error, "%s", _(words[kind].hint));
     return false;
@@ -119,8 +119,8 @@ static const struct {
 } kinds[] = {
     [CREDENTIAL_CERTIFICATE] = {"certificate", identify_certificate},
     [CREDENTIAL_OUTSIDE] = {"outside_certificate", outsider_identify},
-    [CREDENTIAL_SESSION] = {"session", identify_pass},
-    [CREDENTIAL_TOKEN] = {"token", identify_pass},
+    [CREDENTIAL_SESSION] = {N_("session"), identify_pass},
+    [CREDENTIAL_TOKEN] = {N_("token"), identify_pass},
 };
 
 const char *credential_name(const struct credential *credential)

@@ -98,7 +98,8 @@ bool outsider_identify(struct call *call, GError **error)
         if (error_code(*error) != ERR_UNAUTHENTICATED)
             return false;
         g_clear_error(error);
-        cause = g_strdup_printf("no rule of the authority %s has this subject", outsider.authority);
+        cause =
+            g_strdup_printf(_("no rule of the authority %s has this subject"), outsider.authority);
         return refuse(call, cause, error);
     }
     call->credential.scope = outsider.limited ? SCOPE_READ : SCOPE_ADMIN;

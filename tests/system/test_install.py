@@ -37,6 +37,15 @@ def test_the_prefix_holds_what_the_page_lists(prefix):
         assert not path.is_file() or b"first place" not in path.read_bytes()
 
 
+def test_a_moved_prefix_speaks_chinese_also_through_a_link(prefix, folder):
+    (folder / "link").symlink_to(prefix / "bin/grid")
+    for program in (folder / "link", *(prefix / "bin" / name for name in PROGRAMS)):
+        assert run(program, "--help", env={"LANGUAGE": "zh_CN"}).stdout.startswith("用法：")
+    on_terminal = run("script", "-qc", "squeue --json", "/dev/null", status=None,
+                      env={"LANGUAGE": "zh_CN", "PATH": f"{prefix}/libexec/gridspan/slurm:/usr/bin"})
+    assert "Gridspan 不支持 --json" in on_terminal.stdout
+
+
 def test_a_private_federation_runs_from_a_moved_prefix(lab, prefix):
     home = give(lab.folder("home", 0o755), UNPRIVILEGED)
     hidden = ('mount -t tmpfs tmpfs "$1"; mount -t tmpfs tmpfs "$2" 2>/dev/null; shift 2; '
