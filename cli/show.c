@@ -237,7 +237,10 @@ static void print_history(const json_t *history)
         view_message(table, event, "event");
         view_state(table, json_get_text(event, "state"));
         view_cell(table, event, "actor");
-        table_add_message(table, detail ? detail : "");
+        if (detail && strchr(detail, ' '))
+            table_add_message(table, detail);
+        else /* a site's or a node's name */
+            table_add(table, detail ? detail : "");
     }
     putchar('\n');
     table_print(table);

@@ -8,8 +8,7 @@
 #include <locale.h>
 #include <unistd.h>
 
-/* From bin/ and compat/ of a build, or libexec/gridspan/slurm/ of an installation, to its top. */
-enum { MAX_LEVELS_UP = 3 };
+#define FRONT_ENDS "/libexec/gridspan/slurm"
 
 /* Like the locale, these belong to the process. */
 static bool english_only;
@@ -51,22 +50,19 @@ static bool shows_utf8(void)
            g_str_equal(nl_langinfo(CODESET), "UTF-8");
 }
 
+/* The program is in a folder at the top of its build or prefix, or else in FRONT_ENDS. */
 static struct phrasebook *find_book(const char *language)
 {
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autofree char *folder = program ? g_path_get_dirname(program) : NULL;
-    struct phrasebook *found = NULL;
 
-    for (int level = 0; folder && !found && level < MAX_LEVELS_UP; level++) {
-        g_autofree char *below = folder;
+    if (!program)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(program);
+    g_autofree char *path =
+        g_build_filename(folder, g_str_has_suffix(folder, FRONT_ENDS) ? "../../.." : "..",
+                         "share/locale", language, "LC_MESSAGES/gridspan.mo", NULL);
 
-        folder = g_path_get_dirname(below);
-        g_autofree char *path =
-            g_build_filename(folder, "share/locale", language, "LC_MESSAGES/gridspan.mo", NULL);
-
-        found = phrasebook_read(path, NULL);
-    }
-    return found;
+    return phrasebook_read(path, NULL);
 }
 
 static void choose_book(void)

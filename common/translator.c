@@ -9,7 +9,8 @@
 enum {
     MAX_STEPS = 20000,
     MAX_DEPTH = 40,
-    BYTE_COST = 64,  /* of an unexplained byte; each format that is used costs 1 */
+    BYTE_COST = 64,            /* of an unexplained byte; a joint costs 1 */
+    RULE_COST = 8 * BYTE_COST, /* so that a word in a list or a name is not taken for a message */
     FEW_LETTERS = 5, /* a format with fewer, such as "%s is %s", fits much that it did not make */
 };
 
@@ -228,7 +229,7 @@ static void judge(struct search *search, const struct trial *trial)
     const char *inner[PATTERN_MAX_PIECES] = {NULL};
     bool translated = rule->letters > 0;
     const size_t most = trial->best->cost - (rule->letters > 0);
-    size_t cost = 1;
+    size_t cost = rule->letters ? RULE_COST : 1;
 
     for (size_t i = 0; i < rule->english.count && cost <= most; i++) {
         const struct piece *piece = &rule->english.pieces[i];

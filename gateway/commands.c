@@ -192,11 +192,12 @@ static void print_status(json_t *status)
         table_add(table, translated(label));
         if (json_is_integer(value))
             table_add_printf(table, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
-        else if (names_have((char *const[]){"site", "host", "centre", "adapter", "spool", NULL},
-                            key))
-            table_add(table, json_string_value(value));
+        else if (json_is_true(value))
+            table_add_message(table, _("yes"));
+        else if (g_str_equal(key, "state") || strchr(json_string_value(value), ' '))
+            table_add_message(table, json_string_value(value));
         else
-            table_add_message(table, json_is_true(value) ? _("yes") : json_string_value(value));
+            table_add(table, json_string_value(value));
     }
     table_print(table);
 }

@@ -79,11 +79,11 @@ export function ngettext(one, several, count, ...values) {
 }
 
 /**
- * For English text that the centre made: errors, reasons and events.
+ * For English text that the centre made: errors, reasons and events. A single word is a name.
  * @param {string} text
  */
 export function fromCentre(text) {
-    return translate(text);
+    return text.includes(" ") ? translate(text) : text;
 }
 
 /**

@@ -4,6 +4,7 @@
 const MAX_STEPS = 20000;
 const MAX_DEPTH = 40;
 const CHARACTER_COST = 64;
+const RULE_COST = 8 * CHARACTER_COST;
 const FEW_LETTERS = 5;
 
 /** @typedef {"words" | "number" | "text" | "phrase" | "message"} Kind */
@@ -153,7 +154,7 @@ class Search {
     judge(rule, spans, best) {
         /** @type {Map<number, string>} */
         const values = new Map();
-        let cost = 1;
+        let cost = rule.letters ? RULE_COST : 1;
         let translated = rule.letters > 0;
         for (const [index, span] of spans.entries()) {
             const { cost: more, translation } = this.weigh(rule, index, span);

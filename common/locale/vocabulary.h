@@ -105,6 +105,7 @@ N_("later");
 N_("away");
 N_("never");
 N_("done");
+N_("sent");
 N_("unknown");
 N_("user");
 N_("operator");
@@ -150,6 +151,13 @@ N_("ok");
 N_("warning");
 N_("skipped");
 N_("cpus free");
+
+/* What `grid modify` changed, where it is the first of a list. */
+N_("name \"%s\"");
+N_("priority %d");
+N_("queue \"%s\"");
+N_("account \"%s\"");
+N_("array limit %d");
 
 /* What the shell says for the runner. */
 N_("the set-up line \"%.300s\" ended with status %d");

@@ -10,13 +10,15 @@ CONVERSION = re.compile(r"%%|%(?:(\d+)\$)?[-+]?([\d.*lz]*[sdufg])")
 SAME_IN_CHINESE = re.compile(r"(?:[\W\d_]|%[-+$\d.*lz]*[sdufg]|[A-Z]{2,}|P\d\d|Shell)*")
 
 # Comments, characters, regular expressions after "(", and then what matters.
-TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|'(?:\\.|[^'\\\n])'|(?<=\()/[^\n]+?/(?=[gimu]*[.,)])"""
+TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|'(?:\\.|[^'\\\n])'"""
+                   r"""|(?<=\()/[^\n]+?/(?=[gimu]*[.,)])"""
                    r"""|(?P<text>(?:"(?:\\.|[^"\\\n])*"\s*)+|`[^`]*`)"""
                    r"""|(?P<call>\w*)\s*\(|(?P<end>\))""", re.S)
 MARKS = {"_", "N_", "MESSAGE", "ngettext", "pgettext"}
 PROSE = re.compile(r"(?<![\w%\\/.$-])[A-Za-z]{2,}[,:]? [a-z]{2,}\b")
 SQL = re.compile(r"\b(SELECT|UPDATE|INSERT|DELETE|FROM|WHERE|AND|SET|AS|JOIN|CASE|ELSE|ORDER BY|"
-                 r"GROUP BY|COPY|OFFSET|LOCK|CREATE|RETURNING)\b|^[\w, ]+_[\w, ]+$|coalesce\(|to_ms\(")
+                 r"GROUP BY|COPY|OFFSET|LOCK|CREATE|RETURNING)\b"
+                 r"|^[\w, ]+_[\w, ]+$|coalesce\(|to_ms\(")
 
 # Calls whose texts are read by programs, or go to a log.
 NOT_FOR_PEOPLE = re.compile(r"log_\w+|g_error|json_pack|WORDS|strstr|g_str_has_\w+|g_regex_\w+|"
@@ -78,9 +80,6 @@ def unmarked_in_javascript(source):
     """In the portal, text for people begins with a capital."""
     return [text for text, calls in literals(source) if not MARKS & set(calls)
             and re.match(r"[A-Z][a-z]+($|[ .,:…])", text) and text not in NOT_WORDS]
-
-
-
 
 
 def key(entry):

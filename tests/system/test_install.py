@@ -39,10 +39,10 @@ def test_the_prefix_holds_what_the_page_lists(prefix):
 
 def test_a_moved_prefix_speaks_chinese_also_through_a_link(prefix, folder):
     (folder / "link").symlink_to(prefix / "bin/grid")
-    for program in (folder / "link", *(prefix / "bin" / name for name in PROGRAMS)):
-        assert run(program, "--help", env={"LANGUAGE": "zh_CN"}).stdout.startswith("用法：")
-    on_terminal = run("script", "-qc", "squeue --json", "/dev/null", status=None,
-                      env={"LANGUAGE": "zh_CN", "PATH": f"{prefix}/libexec/gridspan/slurm:/usr/bin"})
+    for path in (folder / "link", *(prefix / "bin" / name for name in PROGRAMS)):
+        assert run(path, "--help", env={"LANGUAGE": "zh_CN"}).stdout.startswith("用法：")
+    env = {"LANGUAGE": "zh_CN", "PATH": f"{prefix}/libexec/gridspan/slurm:/usr/bin"}
+    on_terminal = run("script", "-qc", "squeue --json", "/dev/null", env=env, status=None)
     assert "Gridspan 不支持 --json" in on_terminal.stdout
 
 
