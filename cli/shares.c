@@ -57,11 +57,12 @@ static bool counts_in_hours(const json_t *nodes)
     return false;
 }
 
-static void print_tree(const json_t *nodes, double unit_s)
+static void print_tree(const json_t *nodes, double unit_s, bool valued)
 {
     owned(table) table = table_new(
         (const char *const[]){_("NAME"), _("KIND"), _(">SHARES"), _(">ENTITLED"), _(">RECEIVED"),
-                              _(">USAGE"), _(">PLEDGED"), _(">STANDING"), _(">RUNNING"), NULL});
+                              _(">USAGE"), _(">PLEDGED"), _(">STANDING"), _(">RUNNING"),
+                              valued ? _(">VALUE") : NULL, _(">FAVOUR"), NULL});
     g_autoptr(GString) rails = g_string_new(NULL);
     const json_t *node;
     size_t index;
@@ -77,6 +78,10 @@ static void print_tree(const json_t *nodes, double unit_s)
         table_add_printf(table, "%.1f", number_of(node, "pledged_s") / unit_s);
         table_add_printf(table, "%.2f", number_of(node, "standing") / unit_s);
         view_cell(table, node, "running_jobs");
+        if (valued) {
+            table_add_printf(table, "%.2f", number_of(node, "value"));
+            table_add_printf(table, "%.1f", number_of(node, "favour"));
+        }
     }
     table_print(table);
 }
@@ -87,7 +92,7 @@ static void print_shares(const json_t *reply)
     const bool hours = counts_in_hours(nodes);
     g_autofree char *half_life = format_duration(json_get_int(reply, "half_life_s"));
 
-    print_tree(nodes, hours ? HOUR_S : 1);
+    print_tree(nodes, hours ? HOUR_S : 1, number_of(reply, "value_weight") > 0);
     printf(translated(_(
                "\nEntitled = the parent's part x own shares / all siblings' shares.\n"
                "Received = own usage / all usage.\n"
@@ -97,6 +102,10 @@ static void print_shares(const json_t *reply)
                "Pledged is what running jobs are expected to cost.\n")),
            hours ? translated(_("CPU-hours")) : translated(_("CPU-seconds")), half_life,
            number_of(reply, "gpu_weight"), number_of(reply, "memory_weight"));
+    if (number_of(reply, "value_weight") > 0)
+        printf(translated(_("Favour = %g to the power of the value. User value is on, so standing "
+                            "is also divided by that.\n")),
+               1 + number_of(reply, "value_weight"));
 }
 
 int shares_run(const struct command *command, int argc, char **argv, GError **error)

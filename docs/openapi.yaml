@@ -1095,12 +1095,13 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [shares, half_life_s, gpu_weight, memory_weight]
+                required: [shares, half_life_s, gpu_weight, memory_weight, value_weight]
                 properties:
                   shares: {type: array, items: {$ref: "#/components/schemas/Share"}}
                   half_life_s: {type: integer}
                   gpu_weight: {type: number}
                   memory_weight: {type: number}
+                  value_weight: {type: number, description: 0 while user value is off}
         default: *error
 
   /v1/usage:
@@ -1197,6 +1198,69 @@ paths:
         - {name: account, in: query, schema: {type: string}}
         - {name: site, in: query, schema: {type: string}}
       responses: *price_responses
+  /v1/value:
+    get:
+      summary: The criteria of user value, and what they make of each user
+      x-roles: [operator]
+      responses: &value_responses
+        "200":
+          description: The goal first, and each criterion before those under it. Users are by name
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [weight, criteria, users]
+                properties:
+                  weight: {type: number, description: The setting `value.weight`}
+                  criteria:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        parent: {type: string, nullable: true}
+                        depth: {type: integer, description: 0 for the goal}
+                        weight: {type: number, description: Its part of the goal}
+                        consistency_ratio: {type: number, nullable: true, description: Of its matrix. Null for a leaf}
+                        better: {type: string, nullable: true, enum: [higher, lower, null], description: Of a leaf}
+                        source: {type: string, nullable: true, enum: [accounting, import, null]}
+                  users:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name: {type: string}
+                        measures: &by_criterion {type: object, additionalProperties: {type: number}}
+                        scores: {type: object, additionalProperties: {type: number}, description: From 0 to 1 for each leaf}
+                        value: {type: number}
+                        favour: {type: number}
+        default: *error
+  /v1/value/criteria:
+    put:
+      summary: Replace the criteria. Comparisons with a consistency ratio above 0.1 are refused
+      x-roles: [operator]
+      requestBody: &sheet
+        content: {application/json: {schema: {type: object, required: [csv], properties: {csv: {type: string, description: As in user-value.md}, dry_run: {type: boolean}}}}}
+      responses: *value_responses
+  /v1/value/scores:
+    put:
+      summary: Replace the users' or the accounts' measures for the criteria that the sheet has
+      x-roles: [operator]
+      requestBody: *sheet
+      responses:
+        "200":
+          description: What was read
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [kind, imported, ignored, scores]
+                properties:
+                  kind: {type: string, enum: [user, account]}
+                  imported: {type: array, items: {type: string}, description: Criteria}
+                  ignored: {type: array, items: {type: string}, description: Other headings}
+                  scores: {type: object, additionalProperties: *by_criterion, description: By name}
+        default: *error
 
   /v1/health:
     get:
@@ -2278,7 +2342,9 @@ components:
         received: {type: number, description: Its part of all usage}
         usage_s: {type: number, description: "Decayed, with running jobs so far"}
         pledged_s: {type: number, description: What its running jobs are expected to cost}
-        standing: {type: number, description: "Usage and pledge over shares. Among siblings the lowest goes first"}
+        standing: {type: number, description: "Usage and pledge, over shares times favour. Among siblings the lowest goes first"}
+        value: {type: number, description: "From 0 to 1. An account's is the mean of its users'. 0 while user value is off"}
+        favour: {type: number, description: "(1 + `value_weight`) to the power of `value`"}
         running_jobs: {type: integer}
     Forecast:
       type: object

@@ -2,7 +2,7 @@ pkg_check_modules(PQ REQUIRED IMPORTED_TARGET libpq>=14)
 pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.72 gnutls)
 find_package(ZLIB REQUIRED)
 
-foreach(folder engine policies sim store notifications templates scheduler api)
+foreach(folder engine policies value sim store notifications templates scheduler api)
   add_subdirectory(${folder})
 endforeach()
 

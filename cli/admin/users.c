@@ -29,6 +29,8 @@ static int user_run(const struct command *command, int argc, char **argv, GError
         {"account", "account", FIELD_NAME, "NAME",
          N_("What their new jobs are charged to, or none")},
         {"shares", "shares", FIELD_NUMBER, "N", N_("Their weight in that account; at first 1")},
+        {"home-site", "home_site", FIELD_NAME, "NAME",
+         N_("The site that they belong to, in place of their account's; or none")},
         {"role", "role", FIELD_TEXT, "ROLE", N_("user or operator")},
         {"reserve", "reserve", FIELD_TEXT, "yes|no|default",
          N_("Whether they may book; by default as reservation.who says")},

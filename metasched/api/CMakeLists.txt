@@ -9,7 +9,7 @@ target_sources(api PRIVATE download_route.c load_route.c script_route.c)
 target_sources(api PRIVATE notification_routes.c notify_terms.c)
 target_sources(api PRIVATE
   browser.c gate.c identity_routes.c minting.c session_routes.c token_routes.c)
-target_sources(api PRIVATE amount.c usage_routes.c)
+target_sources(api PRIVATE amount.c usage_routes.c value_routes.c)
 target_sources(api PRIVATE audit.c audit_routes.c authority_routes.c exposition.c metrics_route.c
   command_record.c outsiders.c refusals.c traffic.c)
 target_link_libraries(api PUBLIC notifications script store security templates PRIVATE PkgConfig::HTTPD)

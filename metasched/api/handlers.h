@@ -131,6 +131,11 @@ HANDLER(list_prices);
 HANDLER(set_price);
 HANDLER(remove_price);
 
+/* value_routes.c */
+HANDLER(show_value);
+HANDLER(set_criteria);
+HANDLER(import_scores);
+
 /* status_route.c */
 HANDLER(show_status);
 HANDLER(show_recovery);

@@ -134,6 +134,9 @@ static const struct route routes[] = {
     {"GET", "/v1/prices", list_prices, PEOPLE},
     {"PUT", "/v1/prices", set_price, ROLE_OPERATOR, BODY_JSON},
     {"DELETE", "/v1/prices", remove_price, ROLE_OPERATOR, BODY_NONE, price_query},
+    {"GET", "/v1/value", show_value, ROLE_OPERATOR},
+    {"PUT", "/v1/value/criteria", set_criteria, ROLE_OPERATOR, BODY_JSON},
+    {"PUT", "/v1/value/scores", import_scores, ROLE_OPERATOR, BODY_LARGE_JSON},
 
     {"GET", "/v1/applications", list_applications, PEOPLE},
     {"POST", "/v1/applications", add_application, ROLE_OPERATOR, BODY_JSON},

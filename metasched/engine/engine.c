@@ -265,12 +265,17 @@ void engine_restore_usage(struct engine *engine, const struct past_usage *past)
     shares_restore(engine->shares, past, engine->cycle.now);
 }
 
+void engine_revalue(struct engine *engine)
+{
+    shares_revalue(engine->shares);
+}
+
 json_t *engine_describe_shares(const struct engine *engine)
 {
     const struct tunables *tunables = &engine->charter->tunables;
 
-    return json_pack("{s:o, s:I, s:f, s:f}", "shares",
-                     shares_to_json(engine->shares, engine->cycle.now), "half_life_s",
-                     (json_int_t)tunables->half_life_s, "gpu_weight", tunables->gpu_weight,
-                     "memory_weight", tunables->memory_weight);
+    return json_pack(
+        "{s:o, s:I, s:f, s:f, s:f}", "shares", shares_to_json(engine->shares, engine->cycle.now),
+        "half_life_s", (json_int_t)tunables->half_life_s, "gpu_weight", tunables->gpu_weight,
+        "memory_weight", tunables->memory_weight, "value_weight", tunables->value_weight);
 }

@@ -36,6 +36,9 @@ struct past_usage engine_charge(struct engine *engine, const struct job_facts *j
                                 struct resources size, int64_t start, int64_t end);
 void engine_restore_usage(struct engine *engine, const struct past_usage *past);
 
+/* The values of the charter's users have changed. */
+void engine_revalue(struct engine *engine);
+
 /* The share tree and its settings, in the form of the API. */
 json_t *engine_describe_shares(const struct engine *engine);
 

@@ -13,6 +13,7 @@ struct branch {
     struct branch *parent;
     GPtrArray *children;
     double children_shares;
+    const struct holder *holder;
     double rate;
     int64_t at;
     int64_t runs;
@@ -33,6 +34,9 @@ struct shares {
     GHashTable *account_loads; /* by account and queue */
     struct gs_queue *queues;   /* as in the charter */
 };
+
+static const struct holder top_holder = {.shares = 1, .name = ""};
+static const struct holder removed_holder = {.shares = 1, .name = "(removed)"};
 
 static guint hash_pair(const void *data)
 {
@@ -65,6 +69,33 @@ static struct branch *find_account(const struct shares *shares, int64_t account)
     return branch ? branch : find(shares, 0, NO_ACCOUNT);
 }
 
+static void set_value(const struct shares *shares, struct branch *branch, double value)
+{
+    branch->view.value = value;
+    branch->view.favour = pow(1 + shares->charter->tunables.value_weight, value);
+}
+
+/* Children were added after their parents. Only users' own accounts count, since the others come
+ * and go with their jobs. */
+void shares_revalue(struct shares *shares)
+{
+    g_autofree double *sums = g_new0(double, shares->branches->len);
+    g_autofree int *users = g_new0(int, shares->branches->len);
+
+    for (int i = (int)shares->branches->len - 1; i > 0; i--) {
+        struct branch *branch = shares->branches->pdata[i];
+        const struct holder *holder = branch->holder;
+
+        if (branch->past.user && holder->id && holder->account == branch->past.account) {
+            sums[i] = holder->value;
+            users[i] = 1;
+        }
+        set_value(shares, branch, branch->past.user ? holder->value : sums[i] / MAX(users[i], 1));
+        sums[branch->parent->view.index] += sums[i];
+        users[branch->parent->view.index] += users[i];
+    }
+}
+
 static struct branch *add_branch(struct shares *shares, struct branch *parent, struct pair owner,
                                  const struct holder *holder)
 {
@@ -75,8 +106,9 @@ static struct branch *add_branch(struct shares *shares, struct branch *parent, s
                                        (int)shares->branches->len, (double)holder->shares, 1},
                               .parent = parent,
                               .children = g_ptr_array_new(),
+                              .holder = holder,
                               .past = {owner.first, owner.second}};
-    branch->view.favour = 1;
+    set_value(shares, branch, holder->value);
     if (parent) {
         branch->view.exhausted = holder->exhausted ? &branch->view : parent->view.exhausted;
         g_ptr_array_add(parent->children, branch);
@@ -123,8 +155,7 @@ struct shares *shares_new(const struct charter *charter)
                               g_hash_table_new_full(hash_pair, same_pair, g_free, g_free),
                               g_hash_table_new_full(hash_pair, same_pair, g_free, g_free),
                               view_queues(charter->queues)};
-    add_branch(shares, NULL, (struct pair){0, NO_ACCOUNT},
-               &(struct holder){.shares = 1, .name = ""});
+    add_branch(shares, NULL, (struct pair){0, NO_ACCOUNT}, &top_holder);
     for (size_t i = 0; i < charter->accounts->len; i++) {
         const struct holder *account = &g_array_index(charter->accounts, struct holder, i);
 
@@ -137,6 +168,7 @@ struct shares *shares_new(const struct charter *charter)
         add_branch(shares, find_account(shares, user->account),
                    (struct pair){user->id, user->account}, user);
     }
+    shares_revalue(shares);
     return shares;
 }
 
@@ -154,7 +186,7 @@ void shares_free(struct shares *shares)
 static struct branch *find_user(struct shares *shares, int64_t user, int64_t account)
 {
     struct branch *branch = find(shares, user, account);
-    const struct holder *holder = &(struct holder){.shares = 1, .name = "(removed)"};
+    const struct holder *holder = &removed_holder;
 
     for (size_t i = 0; !branch && i < shares->charter->users->len; i++)
         if (g_array_index(shares->charter->users, struct holder, i).id == user)
@@ -347,15 +379,17 @@ static void list_branches(const struct shares *shares, const struct branch *pare
 
         refresh(shares, branch, now);
         json_array_append_new(
-            list, json_pack("{s:s, s:s, s:s?, s:i, s:I, s:I, s:f, s:f, s:f, s:f, s:f, s:I}", "name",
-                            view->name, "kind", branch->past.user ? "user" : "account", "parent",
-                            parent == top ? NULL : parent->view.name, "depth", view->depth,
-                            "shares", (json_int_t)view->shares, "sibling_shares",
-                            (json_int_t)parent->children_shares, "entitled", view->entitled,
-                            "received", top->view.usage > 0 ? view->usage / top->view.usage : 0.0,
-                            "usage_s", view->usage, "pledged_s", view->pledged, "standing",
-                            (view->usage + view->pledged) / view->shares, "running_jobs",
-                            (json_int_t)branch->runs));
+            list,
+            json_pack("{s:s, s:s, s:s?, s:i, s:I, s:I, s:f, s:f, s:f, s:f, s:f, s:f, s:f, s:I}",
+                      "name", view->name, "kind", branch->past.user ? "user" : "account", "parent",
+                      parent == top ? NULL : parent->view.name, "depth", view->depth, "shares",
+                      (json_int_t)view->shares, "sibling_shares",
+                      (json_int_t)parent->children_shares, "entitled", view->entitled, "received",
+                      top->view.usage > 0 ? view->usage / top->view.usage : 0.0, "usage_s",
+                      view->usage, "pledged_s", view->pledged, "standing",
+                      (view->usage + view->pledged) / view->shares / view->favour, "value",
+                      view->value, "favour", view->favour, "running_jobs",
+                      (json_int_t)branch->runs));
         list_branches(shares, branch, now, list);
     }
 }

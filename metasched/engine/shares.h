@@ -20,6 +20,9 @@ struct standing {
 struct shares *shares_new(const struct charter *charter);
 void shares_free(struct shares *shares);
 
+/* Takes in the values that the charter's users have now. */
+void shares_revalue(struct shares *shares);
+
 struct standing shares_standing(struct shares *shares, const struct job_facts *job);
 
 /* Brings the usage of `share` and of all above it up to `now`. */

@@ -1,6 +1,6 @@
 add_library(policies STATIC
   ageing.c backfill.c budgets.c busy.c data.c fairshare.c lineup.c orders.c placement.c preempt.c queues.c
-  reservations.c)
+  reservations.c value.c)
 target_link_libraries(policies PUBLIC common PRIVATE ${CMAKE_DL_LIBS})
 unit_test(engine engine policies)
 unit_test(properties engine policies)

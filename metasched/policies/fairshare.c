@@ -20,12 +20,11 @@ static double standing(const struct gs_cycle *cycle, const struct gs_share *shar
     return (share->usage + share->pledged + own) / share->shares;
 }
 
-static int order(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b)
+int compare_standings(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b,
+                      bool favoured)
 {
     const struct gs_share *left = a->user, *right = b->user;
 
-    if (left == right)
-        return COMPARE((int64_t)(a->cost / COST_STEP_S), (int64_t)(b->cost / COST_STEP_S));
     while (left->depth > right->depth)
         left = left->parent;
     while (right->depth > left->depth)
@@ -34,9 +33,17 @@ static int order(const struct gs_cycle *cycle, const struct gs_job *a, const str
         left = left->parent;
         right = right->parent;
     }
-    const int by_standing = COMPARE(standing(cycle, left, a), standing(cycle, right, b));
+    const int by_standing = COMPARE(standing(cycle, left, a) / (favoured ? left->favour : 1),
+                                    standing(cycle, right, b) / (favoured ? right->favour : 1));
 
     return by_standing ? by_standing : COMPARE(left->index, right->index);
+}
+
+static int order(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b)
+{
+    return a->user == b->user
+               ? COMPARE((int64_t)(a->cost / COST_STEP_S), (int64_t)(b->cost / COST_STEP_S))
+               : compare_standings(cycle, a, b, false);
 }
 
 static void explain(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job,

@@ -12,6 +12,11 @@ static const struct gs_policy *const orders[] = {[ORDER_FAIRSHARE] = &fairshare_
                                                  [ORDER_PRIORITY] = &priority_policy,
                                                  [ORDER_SHORTEST] = &shortest_policy};
 
+static const struct gs_policy *const values[] = {[ORDER_FAIRSHARE] = &fairshare_value_policy,
+                                                 [ORDER_FCFS] = &fcfs_value_policy,
+                                                 [ORDER_PRIORITY] = &priority_value_policy,
+                                                 [ORDER_SHORTEST] = &shortest_value_policy};
+
 static const struct gs_policy *const placements[] = {[PLACEMENT_BEST_FIT] = &best_fit_policy,
                                                      [PLACEMENT_LEAST_LOADED] =
                                                          &least_loaded_policy,
@@ -83,12 +88,14 @@ struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_fo
     add(lineup, &budgets_policy);
     add(lineup, &reservations_policy);
     add(lineup, &queues_policy);
-    if (tunables->order != ORDER_FCFS || names[0])
+    if (tunables->order != ORDER_FCFS || names[0] || tunables->value_weight > 0)
         add(lineup, &ageing_policy);
     add(lineup, &draining_policy);
     for (char **name = names; *name; name++)
         if (!load(lineup, plugin_folder, *name, error))
             return NULL;
+    if (tunables->value_weight > 0)
+        add(lineup, values[tunables->order]);
     add(lineup, orders[tunables->order]);
     add(lineup, placements[tunables->placement]);
     add(lineup, &data_policy);

@@ -23,6 +23,16 @@ extern const struct gs_policy busy_policy;
 extern const struct gs_policy backfill_policy;
 extern const struct gs_policy draining_policy;
 
+/* User value, for each of the four orders. */
+extern const struct gs_policy fairshare_value_policy;
+extern const struct gs_policy fcfs_value_policy;
+extern const struct gs_policy priority_value_policy;
+extern const struct gs_policy shortest_value_policy;
+
+/* Fair share's order for the jobs of two users. If `favoured`, shares count times their favour. */
+int compare_standings(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b,
+                      bool favoured);
+
 /* For order(): negative if `a` is the smaller. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 

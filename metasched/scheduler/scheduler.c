@@ -16,9 +16,10 @@
 #include "metasched/store/services.h"
 #include "metasched/store/sites.h"
 #include "metasched/store/supply.h"
+#include "metasched/store/user_value.h"
 #include "metasched/store/wake.h"
 
-enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250 };
+enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250, APPRAISAL_MS = 600000 };
 
 /* What is built from the store, and built anew when the charter changes. */
 struct mind {
@@ -29,6 +30,7 @@ struct mind {
     struct charter *charter;
     struct lineup *lineup;
     struct engine *engine;
+    int64_t appraised_at;
 };
 
 static void forget(struct mind *mind)
@@ -59,6 +61,7 @@ static void restart(struct charter *charter, void *context)
     mind->charter = charter;
     mind->lineup = lineup;
     mind->engine = engine_new(charter, lineup_policies(lineup), CLOCK_REAL, time_now());
+    mind->appraised_at = time_now();
 }
 
 static struct engine *engine_now(void *context)
@@ -144,6 +147,19 @@ static bool read_news(struct store *store, enum feed_extent extent, const struct
     return true;
 }
 
+/* Users' values follow their usage, with no need to read everything again. */
+static bool follow_values(struct store *store, struct mind *mind, GError **error)
+{
+    if (time_now() - mind->appraised_at <
+        MIN(APPRAISAL_MS, mind->charter->tunables.value_window_s * 1000))
+        return true;
+    mind->appraised_at = time_now();
+    if (!charter_appraise(store, mind->charter, error))
+        return false;
+    engine_revalue(mind->engine);
+    return true;
+}
+
 static bool wake_and_wait(struct store *store, int stop, int wait_ms, GError **error)
 {
     g_autoptr(GHashTable) wakes = wakes_new();
@@ -196,7 +212,8 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
         if (slow)
             next_sweep = g_get_monotonic_time() + SLOW_POLL_MS * G_TIME_SPAN_MILLISECOND;
         if ((slow && !tend_sites(store, watchdog, error)) ||
-            !read_news(store, extent_needed(&mind), &feed, &news, error))
+            !read_news(store, extent_needed(&mind), &feed, &news, error) ||
+            (slow && !follow_values(store, &mind, error)))
             return false;
         if (slow)
             desk_survey(engine_now(&mind), learn_reservation, &mind);

@@ -1,7 +1,8 @@
 /* Percentiles are nearest-rank. Bounded slowdown is max(1, (wait + run) / max(run, 10 s)). */
 #include "metasched/sim/metrics.h"
 
-enum { ALL_SITES = -1, SLOWDOWN_BOUND_S = 10 };
+enum { ALL_SITES = -1, SLOWDOWN_BOUND_S = 10, HOUR_S = 3600 };
+#define HIGH_VALUE 0.5
 
 double metric(const json_t *metrics, const char *name)
 {
@@ -73,6 +74,37 @@ static json_t *measure_forecasts(const struct workload *workload, const struct f
     return json_pack("{s:i, s:I, s:I, s:f}", "jobs", (int)errors->len, "median_error_s",
                      percentile(errors, 50), "p90_error_s", percentile(errors, 90), "not_late",
                      kept / MAX(errors->len, 1));
+}
+
+static json_t *measure_class(const struct workload *workload, const struct fate *fates, bool high)
+{
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    double waited = 0, ran = 0, work = 0;
+
+    for (size_t i = 0; i < workload->jobs->len; i++) {
+        const struct trace_job *job = &g_array_index(workload->jobs, struct trace_job, i);
+        const int64_t wait = fates[i].start - job->submit;
+
+        if ((fates[i].value >= HIGH_VALUE) != high)
+            continue;
+        g_array_append_val(waits, wait);
+        waited += (double)wait;
+        ran += (double)job->run;
+        work += (double)job->cpus * (double)job->run;
+    }
+    g_array_sort(waits, rising);
+    const double count = MAX(waits->len, 1);
+
+    return json_pack("{s:i, s:f, s:f, s:f, s:I, s:I}", "jobs", (int)waits->len, "cpu_hours",
+                     work / HOUR_S, "mean_wait_s", waited / count, "mean_turnaround_s",
+                     (waited + ran) / count, "p99_wait_s", percentile(waits, 99), "max_wait_s",
+                     percentile(waits, 100));
+}
+
+json_t *metrics_by_value(const struct workload *workload, const struct fate *fates)
+{
+    return json_pack("{s:o, s:o}", "high_value", measure_class(workload, fates, true), "others",
+                     measure_class(workload, fates, false));
 }
 
 json_t *metrics_measure(const char *policy, const struct workload *workload,

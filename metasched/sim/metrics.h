@@ -7,4 +7,7 @@
 json_t *metrics_measure(const char *policy, const struct workload *workload,
                         const struct fate *fates);
 
+/* Of the jobs whose user's value was at least a half when they came, and of the others. */
+json_t *metrics_by_value(const struct workload *workload, const struct fate *fates);
+
 double metric(const json_t *metrics, const char *name);

@@ -16,6 +16,8 @@ struct replay {
     struct engine *engine;
     struct fate *fates;
     GSequence *running; /* of struct fate, by end */
+    const struct charter *charter;
+    struct valuation *valuation;
     size_t arrived;
     size_t started;
 };
@@ -51,7 +53,8 @@ static struct charter *make_charter(const struct workload *workload,
     charter->tunables = *tunables;
     g_array_append_val(charter->queues, queue);
     for (int64_t id = 1; id <= workload->users; id++) {
-        const struct holder user = {id, NO_ACCOUNT, 1, g_strdup_printf("user%ld", (long)id)};
+        const struct holder user = {id, NO_ACCOUNT, 1,
+                                    g_strdup(workload->user_names->pdata[id - 1])};
 
         g_array_append_val(charter->users, user);
     }
@@ -91,6 +94,7 @@ static void end_jobs(struct replay *replay, int64_t now)
         const struct fate *fate = g_sequence_get(first);
 
         engine_end_run(replay->engine, fate->site, id_of((size_t)(fate - replay->fates)));
+        valuation_note_end(replay->valuation, job_at(replay, (size_t)(fate - replay->fates)), now);
         g_sequence_remove(first);
     }
 }
@@ -102,7 +106,9 @@ static void admit_jobs(struct replay *replay, int64_t now)
         const struct job_facts facts = {id_of(replay->arrived), job->user,
                                         .queued_at = EPOCH_MS + now * 1000, .may_requeue = true};
 
-        replay->fates[replay->arrived] = (struct fate){-1, -1};
+        replay->fates[replay->arrived] = (struct fate){
+            -1, -1,
+            .value = g_array_index(replay->charter->users, struct holder, job->user - 1).value};
         engine_put_job(
             replay->engine, &facts,
             &(struct request){.tasks = 1, .cpus_per_task = (int)job->cpus, .time_s = job->limit});
@@ -152,7 +158,8 @@ struct fate *replay(const struct workload *workload, const struct replay_options
     owned(engine) engine = engine_new(charter, lineup_policies(lineup), CLOCK_VIRTUAL, EPOCH_MS);
     g_autofree struct fate *fates = g_new(struct fate, total);
     g_autoptr(GSequence) running = g_sequence_new(NULL);
-    struct replay state = {workload, engine, fates, running};
+    owned(valuation) valuation = valuation_new(&options->value, charter);
+    struct replay state = {workload, engine, fates, running, charter, valuation};
 
     add_sites(&state);
     for (size_t cycles = 1; state.started < total; cycles++) {
@@ -166,6 +173,8 @@ struct fate *replay(const struct workload *workload, const struct replay_options
         }
         engine_set_time(engine, EPOCH_MS + now * 1000);
         end_jobs(&state, now);
+        if (valuation_advance(valuation, now))
+            engine_revalue(engine);
         admit_jobs(&state, now);
         if (!start_jobs(&state, now, error))
             return NULL;

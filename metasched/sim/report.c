@@ -23,6 +23,25 @@ static void add_row(struct table *table, const char *name, const json_t *metrics
     table_add_printf(table, "%.1f%%", 100 * metric(metrics, "utilisation"));
 }
 
+static void print_classes(const json_t *metrics)
+{
+    static const char *const fields[] = {"jobs",       "cpu_hours",  "mean_wait_s",
+                                         "p99_wait_s", "max_wait_s", "mean_turnaround_s"};
+    const char *const classes[][2] = {{"high_value", _("value from 0.5")}, {"others", _("others")}};
+    owned(table) table =
+        table_new((const char *const[]){_("USERS"), _(">JOBS"), _(">CPU-HOURS"), _(">MEAN WAIT"),
+                                        _(">P99"), _(">LONGEST"), _(">MEAN TURNAROUND"), NULL});
+
+    for (size_t row = 0; row < G_N_ELEMENTS(classes); row++) {
+        table_add(table, translated(classes[row][1]));
+        for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+            table_add_printf(table, "%.0f",
+                             metric(json_object_get(metrics, classes[row][0]), fields[i]));
+    }
+    putchar('\n');
+    table_print(table);
+}
+
 void report_print(const json_t *metrics)
 {
     const json_t *sites = json_object_get(metrics, "sites");
@@ -37,6 +56,8 @@ void report_print(const json_t *metrics)
         add_row(table, json_get_text(json_array_get(sites, i), "trace"), json_array_get(sites, i));
     add_row(table, translated(_("all")), metrics);
     table_print(table);
+    if (json_object_get(metrics, "high_value"))
+        print_classes(metrics);
     printf(translated(
                _("\nPolicy: %s. Waits are seconds, of each site's own users wherever they ran.\n")),
            json_get_text(metrics, "policy"));

@@ -21,6 +21,8 @@ struct options {
     char *schedule;
     char *svg;
     char *plugins;
+    char *criteria;
+    char *scores;
     bool json;
 };
 
@@ -33,6 +35,8 @@ static void options_clear(struct options *options)
     g_free(options->schedule);
     g_free(options->svg);
     g_free(options->plugins);
+    g_free(options->criteria);
+    g_free(options->scores);
 }
 
 static void show_progress(size_t done, size_t total)
@@ -105,7 +109,12 @@ static bool simulate(const struct options *options, GError **error)
         !apply_settings(&chosen.tunables, options->settings, error))
         return false;
     owned(workload) workload = workload_load(options->sites, days, error);
-    g_autofree struct fate *fates = workload ? replay(workload, &chosen, error) : NULL;
+    __attribute__((cleanup(value_rules_clear))) struct value_rules value = {0};
+
+    if (!workload || !value_rules_load(&value, options->criteria, options->scores, workload, error))
+        return false;
+    chosen.value = value;
+    g_autofree struct fate *fates = replay(workload, &chosen, error);
     g_autoptr(json_t) metrics =
         fates
             ? metrics_measure(options->settings ? "custom" : preset_names[preset], workload, fates)
@@ -115,6 +124,8 @@ static bool simulate(const struct options *options, GError **error)
         (options->schedule && !report_write_schedule(options->schedule, workload, fates, error)) ||
         (options->svg && !draw_comparison(workload, options, metrics, error)))
         return false;
+    if (value.criteria)
+        json_object_update_new(metrics, metrics_by_value(workload, fates));
     if (options->json)
         print_json(metrics);
     else
@@ -136,6 +147,10 @@ int sim_run(const struct command *command, int argc, char **argv, GError **error
          N_("Try a live setting; may be repeated"), "KEY=VALUE"},
         {"plugins", 0, 0, G_OPTION_ARG_FILENAME, &options.plugins,
          N_("The folder for scheduler.plugins"), "DIR"},
+        {"criteria", 0, 0, G_OPTION_ARG_FILENAME, &options.criteria,
+         N_("The criteria of user value, in CSV; value.weight turns it on"), "FILE"},
+        {"scores", 0, 0, G_OPTION_ARG_FILENAME, &options.scores,
+         N_("Scores for them; user 17 of the first site is s0u17"), "FILE"},
         {"schedule", 0, 0, G_OPTION_ARG_FILENAME, &options.schedule,
          N_("Write each job's start and site as CSV"), "FILE"},
         {"svg", 0, 0, G_OPTION_ARG_FILENAME, &options.svg,

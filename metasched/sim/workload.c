@@ -28,6 +28,7 @@ void workload_free(struct workload *workload)
         return;
     g_array_unref(workload->sites);
     g_array_unref(workload->jobs);
+    g_ptr_array_unref(workload->user_names);
     g_free(workload);
 }
 
@@ -132,9 +133,12 @@ static int64_t settle_trace(struct workload *workload, size_t first, int64_t ski
     for (size_t i = first; i < workload->jobs->len; i++)
         begin = MIN(begin, jobs[i].submit);
     for (size_t i = first; i < workload->jobs->len; i++) {
-        if (!g_hash_table_contains(users, &jobs[i].user))
+        if (!g_hash_table_contains(users, &jobs[i].user)) {
             g_hash_table_insert(users, g_memdup2(&jobs[i].user, sizeof jobs[i].user),
                                 GSIZE_TO_POINTER(++workload->users));
+            g_ptr_array_add(workload->user_names,
+                            g_strdup_printf("s%du%ld", jobs[i].home, (long)jobs[i].user));
+        }
         jobs[i].user = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(users, &jobs[i].user));
         jobs[i].submit -= begin + skip_days * DAY_S;
         last = MAX(last, jobs[i].submit);
@@ -195,6 +199,7 @@ struct workload *workload_load(char *const *sites, int64_t days, GError **error)
 
     workload->sites = g_array_new(FALSE, FALSE, sizeof(struct trace_site));
     workload->jobs = g_array_new(FALSE, FALSE, sizeof(struct trace_job));
+    workload->user_names = g_ptr_array_new_with_free_func(g_free);
     g_array_set_clear_func(workload->sites, site_clear);
     for (; *sites; sites++)
         if (!add_site(workload, *sites, &last, error))

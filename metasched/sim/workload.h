@@ -26,6 +26,7 @@ struct workload {
     GArray *sites; /* of struct trace_site */
     GArray *jobs;  /* of struct trace_job, in the order of their arrival */
     int64_t users;
+    GPtrArray *user_names; /* such as s0u17, for user 17 in the trace of site 0 */
 };
 
 /* Each of `sites` is TRACE:CPUS[:SKIP_DAYS]. `days` is 0 for no limit. */

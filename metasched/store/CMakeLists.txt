@@ -19,10 +19,10 @@ add_library(store STATIC
   allowance.c expiry.c garbage.c housekeeping.c load.c
   destinations.c notices.c notifications.c
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
-target_sources(store PRIVATE money.c posting.c usage_report.c)
+target_sources(store PRIVATE money.c posting.c usage_report.c user_value.c)
 target_sources(store PRIVATE identities.c passes.c)
 target_sources(store PRIVATE audit.c gauges.c outside.c)
-target_link_libraries(store PUBLIC info_service PRIVATE PkgConfig::PQ)
+target_link_libraries(store PUBLIC info_service value PRIVATE PkgConfig::PQ)
 unit_test(lifecycle store)
 unit_test(array store)
 

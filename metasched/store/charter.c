@@ -6,6 +6,7 @@
 #include "metasched/store/live_settings.h"
 #include "metasched/store/locks.h"
 #include "metasched/store/sql.h"
+#include "metasched/store/user_value.h"
 
 static bool add_holders(GArray *holders, json_t *result)
 {
@@ -97,6 +98,7 @@ struct charter *charter_load(struct store *store, GError **error)
                      "SELECT id, account_id, shares, name FROM members"
                      " WHERE kind = 'user' AND removed_at IS NULL ORDER BY name COLLATE \"C\"",
                      "")) &&
+        charter_appraise(store, charter, error) &&
         add_full_users(charter->full_users, full_users_load(store, error)) &&
         add_licences(charter->licences, sql_rows(store, error, "SELECT * FROM licences", "")) &&
         add_queues(charter->queues,

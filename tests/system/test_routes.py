@@ -131,6 +131,8 @@ class World:
             return name
         if pattern.startswith("/portal/"):
             return "jobs.js" if "pages" in pattern else "main.js"
+        if pattern == "/v1/value/scores":
+            self.centre.admin.call("PUT", "/v1/value/criteria", {"csv": ",payment\npayment,1"})
         if pattern == "/v1/prices":
             self.centre.admin.call("PUT", pattern, {"cpu_hour": "1"})
         if pattern.startswith("/v1/authorities/"):
@@ -176,6 +178,8 @@ class World:
             **{f"POST /v1/{kind}": {"name": self.fresh_name()}
                for kind in ("sites", "users", "queues", "accounts", "tokens")},
             "POST /v1/licences": {"name": self.fresh_name(), "total": 1},
+            "PUT /v1/value/criteria": {"csv": "value,payment\npayment,1"},
+            "PUT /v1/value/scores": {"csv": "user,payment\nuser,5"},
             "PUT /v1/prices": {"gpu_hour": "0.5"},
             "PUT /v1/settings/{name}": {"value": "2h"},
             "POST /v1/gateway/hello": {"protocol": 1, "adapter": "played", "after": site.after,

@@ -215,7 +215,7 @@ def test_only_work_since_the_last_checkpoint_is_lost(books):
 def test_the_balance_says_what_each_site_gave_and_its_users_took(books):
     began = moment("2024-02-10T00:00Z")
     northerner, southerner, stray = books.member(), books.member(), books.member("")
-    books.admin.call("PATCH", f"/v1/users/{southerner[0]}", {"home_site": "south"})
+    books.olga.grid("admin", "user", "set", southerner[0], "--home-site", "south")
     for (_, client), site, length in ((northerner, "north", 1), (northerner, "south", 20),
                                       (southerner, "north", 4), (stray, "south", 8)):
         books.ran(client, began, began + length * HOUR, site)
@@ -226,7 +226,7 @@ def test_the_balance_says_what_each_site_gave_and_its_users_took(books):
                 for row in books.olga.json("usage", "--balance", "--period", "2024-02")["balance"]}
     assert balance() == {"north": [1, 4, 20, -16], "south": [0, 28, 4, 24], None: [0, 0, 8, -8]}
     # A move leaves the past alone, but a first home takes it in.
-    books.admin.call("PATCH", f"/v1/users/{southerner[0]}", {"home_site": "north"})
+    books.olga.grid("admin", "user", "set", southerner[0], "--home-site", "north")
     books.olga.grid("admin", "account", "set", stray[0], "--home-site", "south")
     assert balance() == {"north": [1, 4, 20, -16], "south": [8, 20, 4, 16]}
     table = books.olga.grid("usage", "--balance", "--period", "2024-02").stdout.splitlines()
