@@ -37,6 +37,23 @@ char *folder_resolve(const char *option)
     return g_build_filename(g_get_user_data_dir(), "gridspan", "gateway", NULL);
 }
 
+static void point_at_service(GError **error)
+{
+    error_detail(error, _("For the service, run \"sudo -u gridspan-gateway %s\"."),
+                 g_get_prgname());
+}
+
+bool folder_check_joiner(const char *option, GError **error)
+{
+    if (option || g_getenv("GRID_GATEWAY_DIR") || geteuid() != 0 ||
+        access(SERVICE_FOLDER, F_OK) != 0)
+        return true;
+    error_set(error, ERR_USAGE, _("root cannot join for the gateway's service"));
+    point_at_service(error);
+    error_hint(error, _("For another gateway, name its folder with --dir."));
+    return false;
+}
+
 bool folder_check_joined(const char *dir, GError **error)
 {
     g_autofree char *path = g_build_filename(dir, FOLDER_SETTINGS, NULL);
@@ -47,8 +64,7 @@ bool folder_check_joined(const char *dir, GError **error)
         return fail_errno(error, _("cannot read %s"), path);
     error_set(error, ERR_NOT_FOUND, _("no site has joined in %s"), dir);
     if (!folder_is_service(dir) && access(SERVICE_FOLDER, F_OK) == 0)
-        error_detail(error, _("For the service, run \"sudo -u gridspan-gateway %s\"."),
-                     g_get_prgname());
+        point_at_service(error);
     error_hint(error, _("Run \"grid-gateway join INVITATION\", or name the folder with --dir."));
     return false;
 }

@@ -26,6 +26,9 @@ char *folder_resolve(const char *option);
 bool folder_is_service(const char *dir); /* that of gridspan-gateway.service */
 bool folder_check_joined(const char *dir, GError **error);
 
+/* Refuses a `sudo` that lacks the service's account, before it spends an invitation. */
+bool folder_check_joiner(const char *option, GError **error);
+
 bool folder_has_mark(const char *dir, const char *mark);
 bool folder_set_mark(const char *dir, const char *mark, bool present, GError **error);
 

@@ -209,7 +209,8 @@ static bool join(struct options *options, const char *invitation, GError **error
 
     if (folder_has_mark(dir, FOLDER_SETTINGS))
         return rejoin(options, dir, path, invitation, error);
-    if (!detour_check_options(&options->detour, error) || !choose(config, options, values, error) ||
+    if (!folder_check_joiner(options->dir, error) ||
+        !detour_check_options(&options->detour, error) || !choose(config, options, values, error) ||
         !prepare_folders(config, error))
         return false;
     owned(enrolment) enrolment =

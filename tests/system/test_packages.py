@@ -104,6 +104,8 @@ def test_the_centres_services_are_confined(campus):
 def test_another_account_is_pointed_at_the_services(campus):
     assert '"sudo -u gridspan-gateway grid-gateway status"' in campus.south.type(
         "sudo grid-gateway status", status=1)
+    assert '"sudo -u gridspan-gateway grid-gateway join"' in campus.south.type(
+        "sudo grid-gateway join gridspan-site.unread", status=2)
     assert "up" in campus.south.type("sudo -u gridspan-gateway grid-gateway status").split()
 
 

@@ -74,7 +74,7 @@ class Host:
         self.keeper.await_ready(self.booted)
         self.root("systemctl is-system-running --wait", status=None)
         if not image:
-            self.root(f"useradd --create-home --shell /bin/bash {USER}\n"
+            self.root(f"useradd --create-home --key HOME_MODE=0700 --shell /bin/bash {USER}\n"
                       "rm -f /var/lib/man-db/auto-update")  # indexing takes seconds
 
     def format(self):
