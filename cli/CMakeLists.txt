@@ -14,6 +14,7 @@ target_sources(cli PRIVATE admin/identities.c tokens.c)
 target_sources(cli PRIVATE accounting/balance.c accounting/money.c accounting/usage.c
   accounting/value.c)
 target_sources(cli PRIVATE admin/audit.c admin/authorities.c admin/ca_files.c admin/mapfile.c)
+target_sources(cli PRIVATE certificate_login.c)
 target_link_libraries(cli PUBLIC script security)
 
 add_subdirectory(apps)

@@ -19,6 +19,7 @@ struct client {
     struct invitation *token; /* from the environment; or NULL */
     int patience;
     bool renewal_failed;
+    int64_t outside_version; /* of the proxy that `http` shows */
 
     GMutex lock; /* keeps the watcher off `http` while it is replaced */
     struct http *http;
@@ -52,12 +53,15 @@ void client_set_patience(struct client *client, int seconds)
 
 static bool reconnect(struct client *client, GError **error)
 {
+    const int64_t outside_version =
+        client->token ? 0 : membership_outside_version(client->settings);
     struct http *http = client->token
                             ? membership_connect_as(client->settings, client->token, error)
                             : membership_connect(client->settings, error);
 
     if (!http)
         return false;
+    client->outside_version = outside_version;
     g_mutex_lock(&client->lock);
     g_clear_pointer(&client->http, http_free);
     client->http = http;
@@ -86,10 +90,25 @@ static bool keep_up(struct client *client)
     return changed;
 }
 
+static bool has_new_proxy(const struct client *client)
+{
+    return client->outside_version &&
+           client->outside_version != membership_outside_version(client->settings);
+}
+
+bool client_recover(struct client *client, GError **error)
+{
+    if (error_code(*error) != ERR_UNAUTHENTICATED || !has_new_proxy(client) ||
+        !reconnect(client, NULL))
+        return false;
+    g_clear_error(error);
+    return true;
+}
+
 void client_renew(struct client *client)
 {
     g_autoptr(GError) error = NULL;
-    const bool changed = keep_up(client);
+    const bool changed = keep_up(client) || has_new_proxy(client);
     bool renewed = false;
 
     if (membership_renew(client->settings, &renewed, &error) &&

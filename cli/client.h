@@ -36,6 +36,10 @@ struct http *client_http(const struct client *client);
  * since the old certificate serves until it expires. */
 void client_renew(struct client *client);
 
+/* After a failed request of such a command: if a proxy has expired and the user has made another,
+ * clears the error and returns true. It ends client_http() as client_renew() does. */
+bool client_recover(struct client *client, GError **error);
+
 /* How long outages are waited out. At first $GRID_PATIENCE, or five seconds. */
 void client_set_patience(struct client *client, int seconds);
 

@@ -1,4 +1,5 @@
 /* `grid login` and `grid whoami`. */
+#include "cli/certificate_login.h"
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/view.h"
@@ -51,10 +52,12 @@ int login_run(const struct command *command, int argc, char **argv, GError **err
 {
     gboolean overwrite = false;
     auto_detour detour = {0};
+    auto_certificate_choice outside = {0};
     bool json;
     const GOptionEntry options[] = {
         {"overwrite", 0, 0, G_OPTION_ARG_NONE, &overwrite,
          N_("Replace the present settings and key")},
+        CERTIFICATE_OPTIONS(outside),
         DETOUR_OPTIONS(&detour),
         {NULL},
     };
@@ -70,8 +73,10 @@ int login_run(const struct command *command, int argc, char **argv, GError **err
                                         ? text_read_file("-", INVITATION_MAX_BYTES, error)
                                         : g_string_new(arguments[0]);
     owned(enrolment) enrolment =
-        invitation ? membership_join(g_strstrip(invitation->str), MEMBER_USER, &detour, path, error)
-                   : NULL;
+        !invitation ? NULL
+        : certificate_is_chosen(&outside)
+            ? certificate_login(&outside, invitation->str, &detour, path, error)
+            : membership_join(g_strstrip(invitation->str), MEMBER_USER, &detour, path, error);
     if (!enrolment || !settings_write(path, enrolment->settings, error))
         return COMMAND_FAILED;
     if (json)

@@ -71,6 +71,8 @@ bool output_read(struct client *client, const char *id, enum output_extent exten
     for (;;) {
         g_autoptr(json_t) reply = ask(client, id, &position, extent, error);
 
+        if (!reply && client_recover(client, error))
+            continue;
         if (!reply || !write_reply(id, reply, &position, sink, error))
             return false;
         if (json_get_bool(reply, "done"))

@@ -179,6 +179,8 @@ static bool await_page(struct client *client, json_t *ids, struct vigil *vigil, 
         g_autoptr(json_t) reply = client_send(
             client, "POST", "/v1/jobs/wait",
             json_pack("{sO si}", "ids", ids, "wait_s", (int)wait_s), REPEAT_SAFE, error);
+        if (!reply && client_recover(client, error))
+            continue;
         if (!reply)
             return false;
 

@@ -1399,8 +1399,9 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, certificates, skipped]
+                required: [name, address, certificates, skipped]
                 properties:
+                  address: {type: string, description: "The federation's, for `grid login`"}
                   name: {type: string}
                   certificates: *outside_certificates
                   skipped:

@@ -2,6 +2,7 @@
 #include "gateway/commands.h"
 
 #include "common/language.h"
+#include "common/log.h"
 #include "common/table.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -53,7 +54,7 @@ int command_run(const struct command *command, int argc, char **argv, GError **e
     g_autofree char *dir = command_folder(command, argc, argv, NULL, NULL, error);
 
     language_only_on_terminal();
-    return dir && run_in(dir, error) ? EXIT_DONE : COMMAND_FAILED;
+    return dir && run_in(dir, error) ? EXIT_DONE : log_ending(error);
 }
 
 /* Only a terminal is told of success, since cron would mail it. */

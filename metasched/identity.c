@@ -1,6 +1,7 @@
 /* The commands that make a federation and change what it is known by. They reach the database
  * directly, and so work while no one can reach the API or sign in. */
 #include "common/table.h"
+#include "metasched/api/command_record.h"
 #include "metasched/api/invite.h"
 #include "metasched/commands.h"
 #include "metasched/setup.h"
@@ -80,7 +81,9 @@ int run_init(const struct command *command, int argc, char **argv, GError **erro
         return COMMAND_FAILED;
     if (!json)
         print_note(_("Made the federation. Its settings are in \"%s\"."), setup.config);
-    return invite_user(store, name, json, error);
+    owned(command_record) record = command_record_begin(store, urls, false, error);
+
+    return record ? invite_user(store, name, json, error) : COMMAND_FAILED;
 }
 
 int run_invite(const struct command *command, int argc, char **argv, GError **error)
@@ -91,8 +94,10 @@ int run_invite(const struct command *command, int argc, char **argv, GError **er
     g_auto(GStrv) arguments = command_parse(
         command, argc, argv, &(struct command_syntax){options, 1, 1, .json = &json}, error);
     owned(store) store = arguments ? setup_connect(&setup, error) : NULL;
+    owned(command_record) record =
+        store ? command_record_begin(store, arguments, false, error) : NULL;
 
-    return store ? invite_user(store, arguments[0], json, error) : COMMAND_FAILED;
+    return record ? invite_user(store, arguments[0], json, error) : COMMAND_FAILED;
 }
 
 /* Members learn new URLs only through one that they have. */
@@ -124,8 +129,10 @@ int run_url(const struct command *command, int argc, char **argv, GError **error
     owned(store) store =
         urls && (!urls[0] || centre_urls_check(urls, error)) ? setup_connect(&setup, error) : NULL;
     owned(centre) centre = store ? centre_load(store, error) : NULL;
+    owned(command_record) record =
+        centre && urls[0] ? command_record_begin(store, urls, force, error) : NULL;
 
-    if (!centre || (urls[0] && !((force || check_bridge(centre->urls, urls, error)) &&
+    if (!centre || (urls[0] && !(record && (force || check_bridge(centre->urls, urls, error)) &&
                                  federation_set_urls(store, urls, error))))
         return COMMAND_FAILED;
     g_autoptr(json_t) list = json_from_strings(urls[0] ? urls : centre->urls);
@@ -198,8 +205,9 @@ int run_authority_replace(const struct command *command, int argc, char **argv, 
     bool json;
     owned(store) store = begin_authority_command(command, argc, argv, &json, NULL, error);
     owned(centre) centre = store ? centre_load(store, error) : NULL;
+    owned(command_record) record = centre ? command_record_begin(store, NULL, false, error) : NULL;
 
-    if (!centre)
+    if (!record)
         return COMMAND_FAILED;
     owned(authority) successor = authority_generate();
     g_autofree char *key = authority_key(successor);
@@ -235,8 +243,9 @@ int run_authority_retire(const struct command *command, int argc, char **argv, G
     gboolean force = false;
     bool json;
     owned(store) store = begin_authority_command(command, argc, argv, &json, &force, error);
+    owned(command_record) record = store ? command_record_begin(store, NULL, force, error) : NULL;
 
-    if (!store || !(force || check_all_moved(store, error)) || !authorities_retire(store, error))
+    if (!record || !(force || check_all_moved(store, error)) || !authorities_retire(store, error))
         return COMMAND_FAILED;
     return print_authorities(store, json, error);
 }

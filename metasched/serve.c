@@ -75,8 +75,8 @@ static void serve_scheduler(struct store *store, const struct setup *setup, int 
 {
     owned(pulse) pulse = pulse_start(setup->database, SERVICE_SCHEDULER, setup->name, 0);
 
-    scheduler_run(store, setup->plugins, stop, &(struct watchdog){pulse_note_progress, pulse},
-                  error);
+    scheduler_run(store, setup->plugins, stop,
+                  &(struct watchdog){pulse_note_progress, pulse, pulse_publish}, error);
     store_disconnect(store);
 }
 
@@ -103,7 +103,7 @@ static int run_service(enum service_kind kind, const struct command *command, in
     language_only_on_terminal();
     if (!arguments || (setup.name && !text_check_name(setup.name, error)) ||
         !setup_load(&setup, error))
-        return COMMAND_FAILED;
+        return log_ending(error);
     if (!setup.name)
         setup.name = g_strconcat(command->name, "@", g_get_host_name(), NULL);
     owned(store) store = store_new(setup.database, error);
@@ -113,7 +113,7 @@ static int run_service(enum service_kind kind, const struct command *command, in
         serve_api(store, &setup, centre, stop, error);
     else if (centre)
         serve_scheduler(store, &setup, stop, error);
-    return *error ? COMMAND_FAILED : EXIT_DONE;
+    return log_ending(error);
 }
 
 int run_api(const struct command *command, int argc, char **argv, GError **error)

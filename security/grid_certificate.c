@@ -155,3 +155,16 @@ char *grid_certificate_load(const char *path, const char *key_path, GError **err
         return load(path, key_path, error);
     return find_files(&found, &found_key, error) ? load(found, found_key, error) : NULL;
 }
+
+int64_t grid_certificate_written_at(const char *path)
+{
+    g_autofree char *found = NULL;
+    g_autofree char *found_key = NULL;
+    struct stat info;
+
+    if (g_str_equal(path, GRID_CERTIFICATE_AUTO))
+        find_files(&found, &found_key, NULL);
+    if (stat(found ? found : path, &info) != 0)
+        return 0;
+    return info.st_mtim.tv_sec * INT64_C(1000000000) + info.st_mtim.tv_nsec;
+}

@@ -129,6 +129,16 @@ struct http *membership_connect(const struct settings *settings, GError **error)
     return outside ? connect_with(settings, &bearings, outside, NULL, error) : NULL;
 }
 
+int64_t membership_outside_version(const struct settings *settings)
+{
+    auto_paper credentials = {0};
+
+    return paper_read(settings, "federation.credentials", &credentials, NULL) &&
+                   outside_path_in(&credentials)
+               ? grid_certificate_written_at(outside_path_in(&credentials))
+               : 0;
+}
+
 /* Its URLs or its authority may have been replaced since it was made, but hardly both. */
 static bool is_from_here(const struct invitation *token, const struct bearings *bearings)
 {

@@ -55,6 +55,9 @@ struct http *membership_connect(const struct settings *settings, GError **error)
 struct http *membership_connect_as(const struct settings *settings, const struct invitation *token,
                                    GError **error);
 
+/* It changes when an outside certificate or its proxy is replaced. 0 for other credentials. */
+int64_t membership_outside_version(const struct settings *settings);
+
 /* Replaces the credentials if half their life has passed, else sends nothing. After `*renewed`,
  * connect again; the old certificate stays good until it expires. */
 bool membership_renew(const struct settings *settings, bool *renewed, GError **error);

@@ -41,7 +41,9 @@ static json_t *redact_text(const char *text)
 
     if (at)
         return json_sprintf("%.*s" WITHHELD, (int)(start - text), text);
-    return start[host] ? json_sprintf("%.*s/" WITHHELD, (int)(start + host - text), text) : NULL;
+    return start[host] && start[host + 1]
+               ? json_sprintf("%.*s/" WITHHELD, (int)(start + host - text), text)
+               : NULL;
 }
 
 json_t *json_redact(const json_t *value, bool *withheld)

@@ -116,6 +116,9 @@ static int authority_send(const struct command *command, int argc, char **argv, 
                   lists_only ? NULL : files->certificates, "crls", files->crls),
         adds ? REPEAT_UNSAFE : REPEAT_SAFE, error);
 
+    if (reply && !lists_only && !json)
+        print_note(_("users who have a rule sign in with: grid login %s --grid"),
+                   json_get_text(reply, "address"));
     return reply ? report(reply, files, json) : COMMAND_FAILED;
 }
 

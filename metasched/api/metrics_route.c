@@ -6,6 +6,7 @@
 #include "metasched/store/fleet.h"
 #include "metasched/store/gauges.h"
 #include "metasched/store/live_settings.h"
+#include "metasched/store/notifications.h"
 #include "metasched/store/services.h"
 
 #define MIB 1048576.0
@@ -208,6 +209,20 @@ static void expose_schedulers(struct exposition *out, const json_t *rows, const 
     expose_census(out, census);
 }
 
+static void expose_notifications(struct exposition *out, json_t *counts, const json_t *mail_trouble)
+{
+    static const struct field_metric metrics[] = {
+        {"pending", "notifications_pending", "Notifications that are yet to be delivered."},
+        {"failed", "notifications_failed", "Those that were given up in the last day."},
+        {NULL},
+    };
+
+    expose_by(out, "kind", counts, metrics);
+    expose_gauge(out, "mail_failing",
+                 "1 if a mail has failed three times, and none was sent since.");
+    expose_sample(out, json_is_object(mail_trouble), NULL);
+}
+
 static void expose_process(struct exposition *out, const struct call *call)
 {
     expose_gauge(out, "api_info", "The release of this API process.");
@@ -227,8 +242,9 @@ bool show_metrics(struct call *call, GError **error)
     g_autoptr(json_t) gauges = sites ? gauges_read(call->store, error) : NULL;
     g_autoptr(json_t) services = gauges ? services_list(call->store, error) : NULL;
     g_autoptr(json_t) schedulers = services ? gauges_of_schedulers(call->store, error) : NULL;
+    g_autoptr(json_t) mail = schedulers ? notifications_mail_trouble(call->store, error) : NULL;
 
-    if (!schedulers)
+    if (!mail)
         return false;
     struct exposition out = {g_string_new(NULL)};
 
@@ -236,6 +252,7 @@ bool show_metrics(struct call *call, GError **error)
     expose_sites(&out, sites);
     expose_services(&out, services);
     expose_schedulers(&out, schedulers, find_leader(services));
+    expose_notifications(&out, json_object_get(gauges, "notifications"), mail);
     expose_process(&out, call);
     call->reply = g_string_free_to_bytes(out.text);
     call->reply_type = EXPOSITION_TYPE;

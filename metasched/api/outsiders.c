@@ -76,7 +76,8 @@ static bool refuse(struct call *call, const char *cause, GError **error)
 {
     gate_refuse(call, "%s", cause);
     error_set(error, ERR_UNAUTHENTICATED, _("the certificate is not accepted by this federation"));
-    error_hint(error, _("An operator can see why with \"grid admin audit\"."));
+    error_hint(error,
+               _("Ask an operator, who can see why in the audit log, or send a new invitation."));
     return false;
 }
 

@@ -226,7 +226,7 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
             ((news.questions || unanswered) &&
              !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)))
             return false;
-        if (slow && watchdog->publish)
+        if (slow)
             watchdog->publish(figures_to_json(figures, mind.engine), watchdog->context);
         const int64_t wait_ms = unfinished || unanswered || news.children || news.arrays
                                     ? 0
@@ -249,8 +249,7 @@ bool scheduler_run(struct store *store, const char *plugin_folder, int stop,
         enum lead claim = LEAD_NOT_YET;
 
         watchdog->progress(watchdog->context);
-        if (watchdog->publish)
-            watchdog->publish(figures_to_json(&figures, NULL), watchdog->context);
+        watchdog->publish(figures_to_json(&figures, NULL), watchdog->context);
         if (store_connect(store, &failure) && leader_claim(store, &claim, &failure) &&
             claim == LEAD_TAKEN && lead(store, plugin_folder, stop, watchdog, &figures, &failure))
             return true;

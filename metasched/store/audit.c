@@ -5,7 +5,6 @@
 #include "metasched/store/locks.h"
 #include "metasched/store/sql.h"
 
-#define LOCK_REFUSALS LOCK_SPACE ", 7"
 #define WITHOUT_WAITING "set_config('synchronous_commit', 'off', true)"
 
 const char *const audit_kind_names[] = {"action", "refusal", NULL};

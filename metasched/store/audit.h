@@ -5,7 +5,7 @@
 #include "metasched/store/store.h"
 
 /* In each hour of the clock. Further refusals are only counted. */
-enum { AUDIT_REFUSALS_PER_ADDRESS = 10, AUDIT_REFUSALS_PER_HOUR = 200 };
+enum { AUDIT_REFUSALS_PER_ADDRESS = 30, AUDIT_REFUSALS_PER_HOUR = 300 };
 
 extern const char *const audit_kind_names[];
 extern const char *const audit_outcome_names[];

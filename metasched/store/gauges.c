@@ -26,6 +26,11 @@ json_t *gauges_read(struct store *store, GError **error)
         "  ) latest) AS certificates,"
         " (SELECT json_agg(first) FROM (SELECT name,"
         "   min(coalesce(" SECONDS("crl_expires_at") ", 0)) AS at" OF_AUTHORITIES ") first) AS crls"
+        ", (SELECT json_object_agg(medium, (SELECT to_json(counts) FROM (SELECT"
+        "   (SELECT count(*) FROM notifications WHERE state = 'pending' AND kind = medium) AS pending,"
+        "   (SELECT count(*) FROM notifications WHERE state = 'failed' AND kind = medium"
+        "    AND finished_at > now() - interval '1d') AS failed) counts))"
+        "  FROM unnest(ARRAY['mail', 'webhook']) medium) AS notifications"
         " FROM federation, (SELECT coalesce(sum(waiting_jobs), 0)::bigint AS waiting_jobs,"
         "  coalesce(sum(stored_bytes), 0)::bigint AS stored_bytes FROM user_totals) totals",
         "");

@@ -90,7 +90,9 @@ def test_a_restore_brings_back_every_row_and_a_bad_file_changes_nothing(centre):
     attempt(whole, status=0)
     after = tables(target)
     assert {name for name in before if before[name] != after[name]} == {
-        "federation", "sites", "recoveries", "inbox", "migrations"}
+        "federation", "sites", "recoveries", "inbox", "migrations", "audit"}
+    assert query(target, "SELECT action, outcome FROM gridspan.audit ORDER BY id DESC LIMIT 1") \
+        == [("grid-metasched restore", "done")]
 
 
 def test_a_backup_that_does_not_fit_leaves_the_last_one(centre, lab):

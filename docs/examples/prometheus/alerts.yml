@@ -68,6 +68,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: More than one sign-in a second is refused; see `grid admin audit --kind refusal`
+      - alert: GridspanMailFails
+        expr: max(gridspan_mail_failing) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Mail is not being delivered; `grid admin status` says why
       - alert: GridspanBackupOld
         expr: time() - max(gridspan_last_backup_timestamp_seconds) > 2 * 86400
         for: 1h
