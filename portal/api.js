@@ -128,6 +128,23 @@ export function get(path, query, signal) {
 }
 
 /**
+ * Every page of /v1/reservations.
+ * @param {AbortSignal} signal
+ */
+export async function getReservations(signal) {
+    /** @type {Reservation[]} */
+    const reservations = [];
+    let after;
+    do {
+        /** @type {{ reservations: Reservation[], next: string | null }} */
+        const page = await get("/v1/reservations", { after }, signal);
+        reservations.push(...page.reservations);
+        after = page.next;
+    } while (after);
+    return { reservations };
+}
+
+/**
  * Makes a function that adds a `key` to a request. The same request gets the same key again, so
  * that sending it once more after a lost reply makes nothing twice.
  */

@@ -12,7 +12,7 @@ const BAR_WIDTH = 0.7;
  * @property {string} label
  * @property {"areas" | "bars"} kind
  * @property {string[]} steps What each step is called
- * @property {string[]} [ticks] The same in short, for the axis
+ * @property {(string | false)[]} [ticks] What the axis says at each step. By default it names a few
  * @property {{ name: string, values: (number | null)[] }[]} series From the bottom. Null is a gap
  * @property {number} [ceiling] The top of the scale, if there is a natural one
  */
@@ -113,7 +113,7 @@ function addReadout(plot, { steps, series }) {
 
 /** @param {Chart} description */
 export function chart(description) {
-    const { label, kind, steps, ticks = steps, series, ceiling } = description;
+    const { label, kind, steps, series, ceiling } = description;
     const levels = [steps.map(() => 0)];
     series.forEach(({ values }, n) => levels.push(levels[n].map((sum, i) => sum + (values[i] ?? 0))));
     const peak = Math.max(...levels[series.length]);
@@ -128,8 +128,8 @@ export function chart(description) {
     addReadout(styled(plot, { height: kind === "bars" ? "14rem" : "7.5rem" }), description);
 
     const every = Math.ceil(steps.length / TICKS);
-    const marks = ticks.map((text, i) => i % every === Math.floor(every / 2)
-        && styled(h("span", {}, text), { at: (i + 0.5) / steps.length }));
+    const ticks = description.ticks ?? steps.map((text, i) => i % every === Math.floor(every / 2) && text);
+    const marks = ticks.map((text, i) => text && styled(h("span", {}, text), { at: (i + 0.5) / steps.length }));
     return h("figure", { class: "chart" },
         h("div", { class: "scale", "aria-hidden": "true" },
             heights.map((part) => h("span", {}, number(part * top, top < 1 ? 4 : 1)))),

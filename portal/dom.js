@@ -72,17 +72,20 @@ export function styled(element, properties) {
 }
 
 /**
- * As fill(), but the keyboard's focus stays on the control in the same position.
+ * As fill(), but the keyboard's focus stays on the control of the same name, or else of the same position.
  * @param {HTMLElement} element
  * @param {Child} children
  */
 export function refill(element, children) {
     const controls = () => [...element.querySelectorAll("a, button, summary, [tabindex]")];
-    const position = controls().findIndex((control) => control === document.activeElement);
+    const nameOf = (/** @type {Element} */ control) =>
+        control.getAttribute("aria-label") ?? control.getAttribute("href") ?? control.textContent;
+    const focused = controls().find((control) => control === document.activeElement);
+    const position = controls().findIndex((control) => control === focused);
     const scrolled = [...element.querySelectorAll(".scrolls")].map((box) => box.scrollLeft);
     fill(element, children);
     element.querySelectorAll(".scrolls").forEach((box, i) => box.scrollTo(scrolled[i] ?? 0, 0));
-    const successor = controls()[position];
+    const successor = focused && (controls().find((one) => nameOf(one) === nameOf(focused)) ?? controls()[position]);
     if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
 }
 

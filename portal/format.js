@@ -83,7 +83,7 @@ export function timeAs(time, options) {
 
 /** @param {string | number | Date} time */
 export function clock(time) {
-    return timeAs(time, { hour: "numeric", minute: "2-digit" });
+    return timeAs(time, { hour: "2-digit", minute: "2-digit" });
 }
 
 /** @param {string | number | Date} time */
@@ -98,7 +98,7 @@ export function day(time) {
 export function moment(time) {
     if (!time) return NONE;
     const year = new Date(time).getFullYear() === new Date().getFullYear() ? undefined : "numeric";
-    return timeAs(time, { year, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+    return timeAs(time, { year, month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 }
 
 /**

@@ -1,43 +1,23 @@
 // What the two forms for a new job share: resources, placement, and sending it.
-import { get, insist, keyer, url } from "./api.js";
-import { h } from "./dom.js";
+import { get, getReservations, insist, keyer, url } from "./api.js";
+import { h, styled } from "./dom.js";
 import { countInput, durationInput, field, fieldRow, input, memoryInput, named, select } from "./form.js";
-import { period } from "./format.js";
-import { _ } from "./i18n.js";
+import { period, sentence } from "./format.js";
+import { _, fromCentre } from "./i18n.js";
 import { card, toast } from "./parts.js";
+import { reshape } from "./shape.js";
 import { upload } from "./upload.js";
 
-/** @typedef {{ queues: Queue[], sites: Site[], reservations: Reservation[] }} Choices */
+/** @typedef {{ queues: Queue[], sites: Site[], reservations: Reservation[], destinations: unknown[] }} Choices */
 
 /**
  * @param {AbortSignal} signal
  * @returns {Promise<Choices>}
  */
 export async function loadChoices(signal) {
-    const replies = await Promise.all(
-        ["/v1/queues", "/v1/sites", "/v1/reservations"].map((path) => get(path, {}, signal)));
+    const replies = await Promise.all([getReservations(signal),
+        ...["queues", "sites", "destinations"].map((name) => get(`/v1/${name}`, {}, signal))]);
     return Object.assign({}, ...replies);
-}
-
-/**
- * As `grid submit --nodes --cpus`: a job of several tasks on each node keeps their size.
- * @param {JobRequest} request
- * @param {number} nodes 0 leaves it, and so for `cpus`
- * @param {number} cpus On each node
- * @returns {JobRequest}
- */
-function reshape(request, nodes, cpus) {
-    if (!nodes && !cpus) return {};
-    const { tasks = 1, cpus_per_task: size = 1 } = request;
-    const before = request.nodes ?? 1;
-    const count = nodes || before;
-    if (!request.tasks) return { nodes: nodes || undefined, cpus_per_task: cpus || undefined };
-    if (!cpus && !request.nodes && !request.tasks_per_node && tasks > nodes) return { nodes };
-    const keepsSize = tasks > before && cpus % size === 0;
-    const each = !cpus ? request.tasks_per_node ?? (request.nodes ? Math.ceil(tasks / before) : 1)
-        : keepsSize ? cpus / size : 1;
-    return { nodes: count, tasks: count * each, tasks_per_node: each,
-        cpus_per_task: cpus && !keepsSize ? cpus : request.cpus_per_task };
 }
 
 /**
@@ -45,13 +25,16 @@ function reshape(request, nodes, cpus) {
  * @param {Visit} visit
  * @param {Choices} choices
  * @param {string} lead What an empty field means
+ * @param {Record<string, string>} [usual] A template's resources
  */
-export function jobOptions({ me, query }, { queues, sites, reservations }, lead) {
-    const unsaid = { placeholder: _("Default") };
-    const name = input(unsaid);
-    const [cpus, nodes, gpus] = [1, 1, 0].map((min) => countInput({ ...unsaid, min }));
-    const memory = memoryInput(unsaid);
-    const time = durationInput(null, unsaid);
+export function jobOptions({ me, query }, { queues, sites, reservations, destinations }, lead, usual = {}) {
+    const unsaid = (/** @type {string | undefined} */ value) =>
+        ({ placeholder: value && !value.includes("$") ? _("Default: %s", value) : _("Default") });
+    const name = input({ placeholder: _("Optional") });
+    const [cpus, nodes] = [countInput(unsaid(usual.cpus)), countInput(unsaid(usual.nodes))];
+    const gpus = countInput({ ...unsaid(usual.gpus), min: 0 });
+    const memory = memoryInput(unsaid(usual.memory));
+    const time = durationInput(null, unsaid(usual.time));
     const queue = select([["", _("Default")], ...named(queues)]);
     const site = select([["", _("Wherever it starts first")], ...named(sites)]);
     const account = select([["", me.account ?? _("Default")],
@@ -60,16 +43,19 @@ export function jobOptions({ me, query }, { queues, sites, reservations }, lead)
         /** @type {[string, string]} */ ([id, `${title ?? id}, ${period(start ?? "", end ?? "")}`]))],
     query.get("booking"));
 
+    const notify = select([["", _("Default")], ["end", _("When it ends")], ["fail", _("If it fails")],
+        ["begin,end", _("When it starts and ends")]]);
+
     const element = card(_("Resources"), [
         h("small", {}, lead),
-        fieldRow(field(_("CPUs per node"), cpus), field(_("Nodes"), nodes),
-            field(_("GPUs per node"), gpus)),
+        styled(fieldRow(field(_("CPUs per node"), cpus), field(_("Nodes"), nodes), field(_("GPUs per node"), gpus)),
+            { least: "5.75rem" }),
         fieldRow(field(_("Memory per node"), memory.element),
             field(_("Time limit"), time.element, _("A shorter limit often starts sooner."))),
         fieldRow(field(_("Queue"), queue), field(_("Site"), site),
             account.length > 1 && field(_("Account"), account),
             booking.length > 1 && field(_("Booking"), booking)),
-        field(_("Job name"), name),
+        fieldRow(field(_("Job name"), name), destinations.length > 0 && field(_("Notify me"), notify)),
     ]);
 
     /**
@@ -77,16 +63,15 @@ export function jobOptions({ me, query }, { queues, sites, reservations }, lead)
      * @returns {Spec}
      */
     function apply(spec) {
-        const request = spec.request ?? {};
         return {
             ...spec,
             name: name.value.trim() || spec.name,
             queue: queue.value || spec.queue,
             account: account.value || spec.account,
+            notify: notify.value ? { ...spec.notify, on: notify.value.split(",") } : spec.notify,
             request: {
-                ...request,
+                ...reshape(spec.request ?? {}, Number(nodes.value), Number(cpus.value)),
                 cpus: undefined,
-                ...reshape(request, Number(nodes.value), Number(cpus.value)),
                 ...(memory.value() && { memory_mib: memory.value(), memory_per: "node" }),
                 ...(gpus.value && { gpus: Number(gpus.value), gpus_per: "node" }),
                 ...(time.value() && { time_s: time.value() }),
@@ -109,8 +94,10 @@ export function submitter(signal) {
         // What would be refused anyway is refused before a long upload.
         if (uploads.length) await insist("POST", "/v1/jobs", { jobs: [spec], dry_run: true }, signal);
         const inputs = await upload(uploads, report, signal);
-        const { jobs: [{ id }] } = await insist("POST", "/v1/jobs", { jobs: [keyed({ ...spec, inputs })] });
+        const { jobs: [{ id, note }], notes = [] } =
+            await insist("POST", "/v1/jobs", { jobs: [keyed({ ...spec, inputs })] });
         toast(_("Job %s is submitted", id));
+        for (const text of [note, ...notes].filter(Boolean)) toast(sentence(fromCentre(text)), "warn");
         if (!signal.aborted) location.hash = url`#/jobs/${id}`;
     };
 }

@@ -9,6 +9,7 @@ import { bookingsPage } from "./pages/bookings.js";
 import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
 import { newJobPage } from "./pages/new-job.js";
+import { notificationsPage } from "./pages/notifications.js";
 import { queuesPage } from "./pages/queues.js";
 import { scriptPage } from "./pages/script.js";
 import { sharesPage } from "./pages/shares.js";
@@ -17,7 +18,7 @@ import { sitesPage } from "./pages/sites.js";
 import { tokensPage } from "./pages/tokens.js";
 import { usagePage } from "./pages/usage.js";
 import { usersPage } from "./pages/users.js";
-import { button, empty, errorNotice, heading, linkButton, notice } from "./parts.js";
+import { button, empty, errorNotice, heading, linkButton, notice, toast } from "./parts.js";
 import { shell } from "./shell.js";
 import { applyTheme } from "./theme.js";
 
@@ -27,6 +28,7 @@ const PAGES = new Map(Object.entries({
     bookings: bookingsPage,
     jobs: (/** @type {Visit} */ visit) => (visit.id ? jobPage(visit) : jobsPage(visit)),
     new: (/** @type {Visit} */ visit) => (visit.id ? applicationPage(visit) : newJobPage(visit)),
+    notifications: notificationsPage,
     queues: queuesPage,
     script: scriptPage,
     shares: sharesPage,
@@ -66,40 +68,46 @@ async function signOut() {
     showSignIn(notice("good", _("You are signed out")));
 }
 
-/** @param {string} link Its secret leaves the address before it is used */
+/**
+ * Resolves to why it was refused, if it was.
+ * @param {string} link Its secret leaves the address before it is used
+ */
 async function redeem(link) {
     history.replaceState(null, "", "#/jobs");
     session = undefined;
-    await call("POST", "/v1/session", { link });
+    try {
+        const { name } = await call("POST", "/v1/session", { link });
+        toast(_("You are signed in as %s", name));
+        return null;
+    } catch (error) {
+        return errorNotice(error);
+    }
 }
 
-async function openSession() {
-    /** @type {Me} */
-    const me = await get("/v1/whoami");
-    const frame = shell(me, signOut);
-    fill(app, frame.element);
-    return { me, frame };
+/** @param {Child} refusal Of a link. One that is opened twice does no harm while its session lasts */
+async function openSession(refusal) {
+    try {
+        /** @type {Me} */
+        const me = await get("/v1/whoami");
+        session = { me, frame: shell(me, signOut) };
+        fill(app, session.frame.element);
+        if (refusal) toast(_("That link no longer works. You are still signed in as %s.", me.name), "warn");
+    } catch (error) {
+        if (error instanceof Problem && error.code === "unauthenticated") showSignIn(refusal);
+        else fill(app, h("main", { class: "splash" }, errorNotice(error), button(_("Try again"), show)));
+    }
 }
 
 async function show() {
     leavePage();
     const { signal } = visiting;
     const first = readAddress();
-    const link = first.name === "sign-in" && first.id;
-    try {
-        if (link) await redeem(link);
-        session = session ?? await openSession();
-    } catch (error) {
-        const unknown = error instanceof Problem && error.code === "unauthenticated";
-        if (link) showSignIn(errorNotice(error));
-        else if (unknown) showSignIn();
-        else fill(app, h("main", { class: "splash" }, errorNotice(error), button(_("Try again"), show)));
-        return;
-    }
-    if (signal.aborted) return;
+    const refusal = first.name === "sign-in" && first.id ? await redeem(first.id) : null;
+    if (!session) await openSession(refusal);
+    if (signal.aborted || !session) return;
     const { name, id, query } = readAddress();
     const { me, frame } = session;
-    const page = ["", "sign-in"].includes(name) ? "jobs" : name;
+    const page = ["", "sign-in", "sign-in-failed"].includes(name) ? "jobs" : name;
     frame.markCurrent(page);
     fill(frame.main, (PAGES.get(page) ?? missingPage)({ me, id, query, signal }));
     frame.main.focus({ preventScroll: true });

@@ -43,16 +43,15 @@ export function button(label, act, { kind = "", icon: symbol, name, disabled } =
     const element = h("button",
         { type: "button", class: `button ${kind}`, "aria-label": name, disabled, onclick: press },
         symbol && icon(symbol), label);
-    let busy = false;
     async function press() {
-        if (busy) return;
-        busy = true;
+        if (element.classList.contains("working")) return;
+        element.classList.add("working");
         try {
             await act();
         } catch (error) {
             toast(sentence(error instanceof Error ? error.message : String(error)), "bad");
         }
-        busy = false;
+        element.classList.remove("working");
     }
     return element;
 }

@@ -19,6 +19,7 @@ function menu(me) {
             ["jobs", "jobs", _("Jobs")],
             ["bookings", "calendar", _("Bookings")],
             ["usage", "usage", _("Usage")],
+            ["notifications", "bell", _("Notifications")],
             ["tokens", "key", _("API tokens")],
         ]],
         [_("Federation"), [

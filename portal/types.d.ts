@@ -53,6 +53,7 @@ interface Spec {
     request?: JobRequest;
     command?: string[];
     inputs?: string;
+    notify?: { on: string[]; to?: string[] };
     application?: { name: string; version: string; parameters: Values };
 }
 

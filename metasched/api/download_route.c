@@ -8,10 +8,11 @@
 
 enum { SAVED_NAME_MAX_BYTES = 250 };
 
+/* Chromium holds back a file that ends in .out, as if it were a program. */
 static char *saved_name(struct job_id job, const char *path, enum stream stream)
 {
     if (!path)
-        return g_strdup_printf("grid-%s.%s", job_id_format(job).text,
+        return g_strdup_printf("grid-%s.%s.txt", job_id_format(job).text,
                                stream == STREAM_STDOUT ? "out" : "err");
     g_autofree char *base = g_path_get_basename(path);
 

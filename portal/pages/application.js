@@ -112,7 +112,7 @@ function applicationForm(visit, application, choices) {
     const further = furtherInputs(application);
     const options = jobOptions(visit,
         { ...choices, sites: choices.sites.filter((site) => sites.includes(site.name)) },
-        _("What you leave empty comes from the application, or else from the queue."));
+        _("What you leave empty comes from the application, or else from the queue."), application.resources);
     const submit = submitter(visit.signal);
     return form([
         !sites.length && notice("warn", _("No site has it yet"), _("It can run once a site offers it.")),

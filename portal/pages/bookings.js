@@ -1,8 +1,8 @@
 // Booking CPUs ahead on a calendar of free capacity, and the bookings that stand.
-import { Problem, get, insist, keyer, url, withQuery } from "../api.js";
+import { Problem, get, getReservations, insist, keyer, url, withQuery } from "../api.js";
 import { confirmFirst } from "../dialog.js";
-import { fill, h, refill } from "../dom.js";
-import { countInput, durationInput, field, fieldRow, form, input, named, select } from "../form.js";
+import { fill, h, refill, styled } from "../dom.js";
+import { checkbox, countInput, durationInput, field, fieldRow, form, input, named, select } from "../form.js";
 import { HOUR_MS, day, inputTime, period, sentence } from "../format.js";
 import { _, fromCentre, ngettext } from "../i18n.js";
 import { live } from "../live.js";
@@ -59,13 +59,14 @@ function bookingForm(sites, changed, booked) {
     const site = select([["", _("Any site")], ...named(sites)]);
     const cpus = countInput({ value: 1, required: true });
     const start = input({ type: "datetime-local", value: inputTime(nextHour), required: true });
+    const earliest = checkbox(_("As soon as there is room"), false);
     const length = durationInput(3600, { required: true });
     const name = input({ placeholder: _("Optional") });
     let keyed = keyer();
 
-    /** @returns {[number, number]} */
+    /** @returns {[number, number]} Not numbers while the start is open */
     function span() {
-        const from = new Date(start.value).getTime();
+        const from = earliest.box.checked ? NaN : new Date(start.value).getTime();
         return [from, from + 1000 * (length.value() ?? 0)];
     }
 
@@ -76,28 +77,31 @@ function bookingForm(sites, changed, booked) {
         const booking = await insist("POST", "/v1/reservations", keyed({
             name: name.value.trim() || undefined,
             parts: [{ site: site.value || undefined, cpus: Number(cpus.value) }],
-            start: thisHour ? "now" : new Date(from).toISOString(),
+            start: earliest.box.checked ? "earliest" : thisHour ? "now" : new Date(from).toISOString(),
             duration_s: length.value(),
             zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
         }));
         keyed = keyer(); // it is decided, so the same wish again is a new one
-        if (booking.state === "refused" && booking.refusal) throw Problem.from(booking.refusal);
+        if (booking.refusal) throw Problem.from(booking.refusal);
         toast(booking.state === "pending" ? _("Booking %s waits for its site to confirm it", booking.id)
-            : _("Booking %s is confirmed", booking.id));
+            : _("Booked for %s", period(booking.start ?? "", booking.end ?? "")));
         await booked();
     }
 
     const element = form([
-        fieldRow(field(_("CPUs"), cpus), field(_("Site"), site)),
+        styled(fieldRow(field(_("CPUs"), cpus), field(_("Site"), site)), { least: "7rem" }),
         field(_("Start"), start, _("In your time zone, %s", Intl.DateTimeFormat().resolvedOptions().timeZone)),
+        earliest.element,
         field(_("Length"), length.element),
         field(_("Name"), name),
     ], _("Book"), book);
+    earliest.box.addEventListener("change", () => start.toggleAttribute("disabled", earliest.box.checked));
     element.addEventListener("input", changed);
     element.addEventListener("change", changed);
 
     /** @type {(from: number, to?: number) => void} */
     function choose(from, to) {
+        if (earliest.box.checked) earliest.box.click();
         start.value = inputTime(new Date(Math.max(from, Date.now())));
         if (to) length.set((to - from) / 1000);
         changed();
@@ -142,7 +146,7 @@ function planner({ me, signal }, sites) {
     const load = (ended) => Promise.all([
         get("/v1/timeline", { step_s: 3600, steps: DAYS * 24 + 1, start: new Date(Math.max(
             midnight(offset).getTime(), new Date().setMinutes(0, 0, 0))).toISOString() }, ended),
-        get("/v1/reservations", {}, ended)]);
+        getReservations(ended)]);
 
     const plan = live(signal, load, ([timeline, { reservations }]) => {
         paint = () => week.paint({

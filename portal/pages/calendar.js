@@ -1,6 +1,6 @@
 // A week of hours with the CPUs that are free in each. A click, a drag or the keyboard picks a window.
 import { h, styled } from "../dom.js";
-import { HOUR_MS, day, moment, number, timeAs } from "../format.js";
+import { HOUR_MS, moment, number, timeAs } from "../format.js";
 import { _, ngettext } from "../i18n.js";
 
 export const DAYS = 7;
@@ -93,7 +93,7 @@ export function calendar(first, choose) {
         "aria-label": _("Free CPUs by the hour"), onkeydown },
     h("thead", {}, h("tr", {}, h("th", {}, h("span", { class: "unseen" }, _("Hour"))),
         days.map((time) => h("th", { scope: "col" },
-            timeAs(time, { weekday: "short" }), h("small", {}, day(time)))))),
+            timeAs(time, { weekday: "short" }), h("small", {}, timeAs(time, { day: "numeric" })))))),
     h("tbody", {}, Array.from({ length: HOURS }, (_none, hour) => h("tr", {},
         h("th", { scope: "row" }, timeAs(hour * HOUR_MS, { hour: "numeric", timeZone: "UTC" })),
         days.map((_time, i) => cells[i * HOURS + hour])))));

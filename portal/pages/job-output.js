@@ -87,6 +87,7 @@ export function outputCard(id, signal, ended) {
     const note = h("div", { class: "stack" });
     const choice = segments(_("Stream"), [["stdout", _("Output")], ["stderr", _("Errors")]], "stdout", show);
     let attempt = 0;
+    let begun = false; // the first answer does not wait
 
     /** @param {string} chosen */
     function show(chosen) {
@@ -99,7 +100,8 @@ export function outputCard(id, signal, ended) {
     async function readOn() {
         /** @type {Output} */
         const output = await get(url`/v1/jobs/${id}/output`, { attempt, stdout: stdout.offset,
-            stderr: stderr.offset, follow: attempt > 0, wait_s: attempt > 0 && WAIT_S }, signal);
+            stderr: stderr.offset, follow: begun, wait_s: begun && WAIT_S }, signal);
+        begun = true;
         if (output.attempt !== attempt) [stdout, stderr].forEach((stream) => stream.restart(0));
         attempt = output.attempt;
         stdout.add(output.stdout);
@@ -115,7 +117,8 @@ export function outputCard(id, signal, ended) {
     async function follow() {
         while (!signal.aborted) {
             try {
-                if (!await readOn()) break;
+                // A browser has few connections to a server, and a hidden tab should hold none.
+                if (!document.hidden && !await readOn()) break;
                 await pause(PACE_MS, signal);
             } catch (error) {
                 if (signal.aborted) return;

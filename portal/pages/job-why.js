@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { moment, number, sentence } from "../format.js";
 import { _, fromCentre } from "../i18n.js";
 import { live } from "../live.js";
-import { badge, card, figures, notice } from "../parts.js";
+import { badge, card, figures } from "../parts.js";
 import { table, twoLines } from "../table.js";
 
 const REFRESH_MS = 10000; // each question costs the scheduler a forecast
@@ -26,14 +26,14 @@ function explain({ reason, forecast }) {
     if (!forecast) return h("p", {}, said(reason) ?? _("The scheduler has yet to look at it."));
     const { expected_start: start, expected_site: site, jobs_ahead: ahead, policies, sites } = forecast;
     return [
-        reason && h("p", {}, said(reason)),
         figures([
             [_("Expected start"), start ? moment(start) : _("Not known")],
             [_("Expected site"), site ?? _("Not known")],
             [_("Jobs ahead"), number(ahead)],
         ]),
         h("small", {}, _("This assumes that every job takes its whole time limit, and that no new job comes.")),
-        policies.map((policy) => notice("plain", said(policy.reason) ?? "", said(policy.advice))),
+        reason && h("strong", {}, said(reason)),
+        policies.map((policy) => h("p", {}, twoLines(said(policy.reason), said(policy.advice)))),
         table(_("Sites"), [
             { label: _("Site"), kind: "main", cell: ({ name }) => name },
             { label: _("Outlook"), cell: verdict },

@@ -74,8 +74,10 @@ function historyCard({ history }) {
     return card(_("History"), h("ol", { class: "history" },
         history.slice(-EVENTS_SHOWN).map(({ at, event, state, actor, detail }) => h("li", {},
             h("strong", {}, names[event] ?? stateName(state)),
-            detail && h("p", {}, sentence(fromCentre(detail))),
-            h("small", {}, moment(at), actor && ` · ${actor}`)))));
+            // The detail of these two is the name of a site or of nodes.
+            detail && (["dispatched", "started"].includes(event) ? ` · ${detail}`
+                : h("p", {}, sentence(fromCentre(detail)))),
+            h("small", {}, moment(at), event !== "started" && actor && ` · ${actor}`)))));
 }
 
 /** @param {JobDetails} job */

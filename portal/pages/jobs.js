@@ -16,7 +16,8 @@ const STATES = new Map([["waiting", WAITING], ["running", STARTED], ["finished",
 
 /** @param {Job} job */
 function note({ array, reason }) {
-    if (!array) return reason && sentence(fromCentre(reason));
+    // The job's page says what "grid why" would.
+    if (!array) return reason && !reason.includes("\"grid why\"") && sentence(fromCentre(reason));
     return _("%s of %s completed", number(array.counts.completed ?? 0), number(array.size));
 }
 

@@ -26,6 +26,19 @@ const PERIODS = new Map([
  */
 
 /**
+ * Names about four of the times, each the first of a quarter of an hour, of six hours, and so on.
+ * @param {number[]} times
+ * @param {number} span
+ */
+function roundTimes(times, span) {
+    const every = HOUR_MS * ([0.25, 6, 48].find((hours) => hours * HOUR_MS * 5 > span) ?? 7 * 24);
+    const slot = (/** @type {number} */ time) =>
+        Math.floor((time - new Date(time).getTimezoneOffset() * 60000) / every);
+    return times.map((time, i) => i > 0 && i < times.length * 0.95 && slot(time) !== slot(times[i - 1])
+        && (every > 24 * HOUR_MS ? day(time) : clock(time)));
+}
+
+/**
  * @param {string} name
  * @param {Load} load
  */
@@ -41,7 +54,7 @@ function loadChart(name, { from, to, step_s: seconds, sites }) {
         label: _("Busy CPUs at %s", name),
         kind: "areas",
         steps: times.map(moment),
-        ticks: times.map(span > 48 * HOUR_MS ? day : clock),
+        ticks: roundTimes(times, span),
         ceiling: Math.ceil(Math.max(...known.map(({ cpus }) => cpus))),
         series: [
             { name: _("CPUs for Gridspan"), values: values((step) => step.cpus_grid) },

@@ -4,10 +4,10 @@ import { get } from "../api.js";
 import { COLOURS, chart } from "../chart.js";
 import { h } from "../dom.js";
 import { select } from "../form.js";
-import { HOUR_MS, NONE, amount, duration, number, percent, timeAs } from "../format.js";
+import { HOUR_MS, NONE, amount, duration, moment, number, percent, timeAs } from "../format.js";
 import { _ } from "../i18n.js";
 import { live } from "../live.js";
-import { card, empty, figures, heading, meter, segments } from "../parts.js";
+import { badge, card, empty, figures, heading, meter, segments } from "../parts.js";
 import { table } from "../table.js";
 
 /**
@@ -15,7 +15,23 @@ import { table } from "../table.js";
  * @typedef {Partial<Record<Group, string | null>> & { period?: string, cpu_hours: number, gpu_hours: number,
  *   attempts: number, mean_wait_s: number | null, lost_cpu_hours: number, cost: string }} Row
  * @typedef {{ zone: string, currency: string | null, usage: Row[], total: Row }} Usage
+ * @typedef {{ account: string, budget: string, spent: string, remaining: string, exhausted: boolean,
+ *   renews_at: string | null }} Budget
  */
+
+/**
+ * @param {string} decimal
+ * @param {string | null} currency
+ */
+function money(decimal, currency) {
+    return `${number(Number(decimal), 2)} ${currency ?? ""}`.trim();
+}
+
+/** @param {number} fraction */
+function measure(fraction) {
+    const part = Number.isFinite(fraction) ? fraction : 0;
+    return h("span", { class: "measure" }, meter(part), percent(part));
+}
 
 /**
  * The days or months of a period, as the centre names them: 2026-03-01 or 2026-03.
@@ -76,27 +92,38 @@ function render({ sums: { usage, total, currency, zone }, course, group, steps }
     }
     const ranked = [...usage].sort((a, b) => b.cpu_hours - a.cpu_hours);
     const wait = (/** @type {Row} */ { mean_wait_s: seconds }) => (seconds === null ? NONE : duration(seconds));
-    const cost = (/** @type {Row} */ row) => `${number(Number(row.cost), 2)} ${currency}`;
-    const part = (/** @type {Row} */ row) => row.cpu_hours / total.cpu_hours || 0;
+    const cost = (/** @type {Row} */ row) => money(row.cost, currency);
+    const priced = Number(total.cost) > 0;
     return [
         figures([
             [_("CPU hours"), amount(total.cpu_hours)],
             [_("GPU hours"), amount(total.gpu_hours)],
             [_("Mean wait"), wait(total)],
-            currency ? [_("Cost"), cost(total)] : [_("CPU hours lost to preemption"), amount(total.lost_cpu_hours)],
+            priced ? [_("Cost"), cost(total)] : [_("CPU hours lost to preemption"), amount(total.lost_cpu_hours)],
         ]),
         card(_("CPU hours"), hoursChart(ranked, course.usage, group, steps), h("small", {}, _("Time zone: %s", zone))),
         h("div", { class: "card" }, table(_("Usage"), [
             { label: groupName, kind: "main", cell: (row) => nameOf(row, group) },
-            { label: _("Part of the whole"), kind: "wide",
-                cell: (row) => h("span", { class: "measure" }, meter(part(row)), percent(part(row))) },
+            { label: _("Part of the whole"), kind: "wide", cell: (row) => measure(row.cpu_hours / total.cpu_hours) },
             { label: _("CPU hours"), kind: "number", cell: (row) => amount(row.cpu_hours) },
             { label: _("GPU hours"), kind: "number", cell: (row) => amount(row.gpu_hours) },
             { label: _("Runs"), kind: "number", cell: (row) => number(row.attempts) },
             { label: _("Mean wait"), kind: "number", cell: wait },
-            currency !== null && { label: _("Cost"), kind: "number", cell: cost },
+            priced && { label: _("Cost"), kind: "number", cell: cost },
         ], ranked)),
     ];
+}
+
+/** @param {{ budgets: Budget[], currency: string | null }} reply */
+function budgetCard({ budgets, currency }) {
+    return budgets.length > 0 && card(_("Budgets"), table(_("Budgets"), [
+        { label: _("Account"), kind: "main", cell: ({ account, exhausted }) =>
+            [account, exhausted && badge(_("Used up"), "bad")] },
+        { label: _("Part spent"), kind: "wide", cell: ({ spent, budget }) => measure(Number(spent) / Number(budget)) },
+        { label: _("Budget"), kind: "number", cell: ({ budget }) => money(budget, currency) },
+        { label: _("Left"), kind: "number", cell: ({ remaining }) => money(remaining, currency) },
+        { label: _("Renews"), kind: "number", cell: ({ renews_at: time }) => moment(time) },
+    ], budgets));
 }
 
 /** @param {Visit} visit */
@@ -131,5 +158,6 @@ export function usagePage(visit) {
             segments(_("Period"), [["week", _("7 days")], ["", _("30 days")], ["year", _("12 months")]],
                 query.get("period") ?? "", (period) => change({ period })), by) }),
         view.element,
+        live(visit.signal, (signal) => get("/v1/budgets", {}, signal), budgetCard).element,
     ];
 }

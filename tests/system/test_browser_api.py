@@ -64,7 +64,7 @@ def test_a_file_is_an_attachment_whatever_it_holds_or_is_called(centre):
     for query, name, data in [("path=index.html", "index.html", page),
                               (f"path=deep/{quote(odd)}", odd, b"odd"),
                               ("path=empty", "empty", b""),
-                              ("stream=stderr", f"grid-{job}.err", b"oops")]:
+                              ("stream=stderr", f"grid-{job}.err.txt", b"oops")]:
         reply = centre.user.request("GET", f"/v1/jobs/{job}/file?{query}")
         assert (reply.status, reply.body) == (200, data)
         assert reply.headers["Content-Type"] == "application/octet-stream"

@@ -126,7 +126,8 @@ class Browser:
         head, *body = self.run("""
             const table = [...document.querySelectorAll("table")]
                 .find((one) => one.getAttribute("aria-label") === arguments[0]);
-            return [...table?.rows ?? []].map((row) => [...row.cells].map((cell) => cell.innerText));
+            return [...table?.rows ?? []]
+                .map((row) => [...row.cells].map((cell) => cell.innerText));
             """, table) or [[]]
         return [dict(zip(head, row)) for row in body]
 
