@@ -26,6 +26,7 @@ json_t *load_history(struct store *store, const struct load_query *query, GError
     /* clang-format on */
 }
 
+/* A sample is not worth waiting for a replica, which would hold up the other chores. */
 bool load_sample(struct store *store, const struct tunables *settings, GError **error)
 {
     /* clang-format off */
@@ -40,7 +41,7 @@ bool load_sample(struct store *store, const struct tunables *settings, GError **
         "  FROM nodes WHERE site_id = due.id AND state <> 'down') n,"
         " LATERAL (SELECT coalesce(sum(cpus), 0) AS cpus, count(*) AS jobs FROM attempts"
         "  WHERE site_id = due.id AND outcome IS NULL AND phase = 'running'"
-        "  AND suspended_at IS NULL) a",
+        "  AND suspended_at IS NULL) a RETURNING set_config('synchronous_commit', 'local', true)",
         "i", settings->site_timeout_s);
     /* clang-format on */
 }

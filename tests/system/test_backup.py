@@ -89,6 +89,7 @@ def test_a_restore_brings_back_every_row_and_a_bad_file_changes_nothing(centre):
 
     attempt(whole, status=0)
     after = tables(target)
+    assert set(after.pop("load_samples")) <= set(before.pop("load_samples"))  # more come with time
     assert {name for name in before if before[name] != after[name]} == {
         "federation", "sites", "recoveries", "inbox", "migrations", "audit"}
     assert query(target, "SELECT action, outcome FROM gridspan.audit ORDER BY id DESC LIMIT 1") \

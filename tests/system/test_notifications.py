@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness import openapi, program, run, size, until
+from harness.basics import FULL
 from harness.centre import Api
 from harness.played import PlayedSite, node, submit
 from receivers import LOGIN, STALL, Hooks, MailServer, documented_verify, other_secret
@@ -391,6 +392,27 @@ def test_old_notifications_are_removed(world):
         WHERE name = 'old'""")
     world.restart()
     until(lambda: sorted(each["to"] for each in log(user)) == ["29@example.org", "6@example.org"])
+
+
+@pytest.mark.skipif(not FULL, reason="runs only at full size")
+def test_a_restored_centre_sends_what_was_pending_with_the_same_id_and_secret(lab):
+    world = World(lab)
+    user, centre = world.user("phoenix", "/phoenix"), world.centre
+    world.hooks.answers["/phoenix"] = [503] * 60
+    cancelled(user)
+    until(lambda: log(user) and log(user)[0]["error"])
+    centre.stop()
+    backup, config = centre.config.with_name("backup"), centre.config.read_text()
+    centre.metasched("backup", backup)
+    centre.postgres.sql("CREATE DATABASE restored")
+    database = f"postgresql:///restored?{centre.database.partition('?')[2]}"
+    centre.config.write_text(config.replace(centre.database, database))
+    centre.metasched("restore", backup, "--database", database)
+    world.hooks.answers["/phoenix"] = []
+    centre.start()
+    until(lambda: log(user, "state=sent"))
+    first, *_, last = world.hooks.calls["/phoenix"]
+    assert first.body == last.body and documented_verify()(user.secrets[0], last.headers, last.body)
 
 
 def test_the_commands_and_a_scripts_own_directives(world):
