@@ -86,7 +86,7 @@ static int report(const json_t *reply, const struct ca_files *files, bool json)
         print_note(ngettext("authority %s has %zu certificate", "authority %s has %zu certificates",
                             json_array_size(certificates)),
                    json_get_text(reply, "name"), json_array_size(certificates));
-    return json_array_size(skipped) > 0 ? EXIT_REFUSED : EXIT_DONE;
+    return json_array_size(skipped) > 0 || files->unread ? EXIT_REFUSED : EXIT_DONE;
 }
 
 /* `add`, `set` and `crl`. */
@@ -97,7 +97,9 @@ static int authority_send(const struct command *command, int argc, char **argv, 
     bool json;
     g_auto(GStrv) arguments = command_parse(
         command, argc, argv, &(struct command_syntax){NULL, 2, -1, .json = &json}, error);
-    owned(ca_files) files = arguments ? ca_files_read(arguments + 1, error) : NULL;
+    owned(ca_files) files =
+        arguments ? ca_files_read(arguments + 1, lists_only ? CA_LISTS : CA_EVERYTHING, error)
+                  : NULL;
 
     if (!files)
         return COMMAND_FAILED;

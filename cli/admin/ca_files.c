@@ -2,6 +2,7 @@
  * and lists are taken from a file, and never a key that lies with them. */
 #include "cli/admin/ca_files.h"
 
+#include "common/command.h"
 #include "common/text.h"
 #include "security/pem.h"
 #include "security/subject.h"
@@ -16,8 +17,9 @@ enum { FILE_MAX_BYTES = 32 << 20, POLICY_MAX_BYTES = 1 << 20 };
 
 struct reading {
     struct ca_files *files;
-    GHashTable *seen; /* PEM texts */
-    json_t *policies; /* patterns, by their authority's subject */
+    GHashTable *seen;    /* by their PEM: certificates' subjects, and NULL for lists */
+    GPtrArray *policies; /* their paths, to be read after the certificates */
+    enum ca_need need;
 };
 
 void ca_files_free(struct ca_files *files)
@@ -35,9 +37,10 @@ static int take(struct reading *reading, const char *path, const X509 *certifica
     g_autofree char *pem = certificate ? certificate_to_pem(certificate) : NULL;
     g_autofree char *list = crl ? crl_to_pem(crl) : NULL;
 
-    if (pem && g_hash_table_add(reading->seen, g_strdup(pem)))
+    if (pem && g_hash_table_insert(reading->seen, g_strdup(pem),
+                                   subject_format(X509_get_subject_name(certificate))))
         json_array_append_new(reading->files->certificates, json_pack("{s:s}", "pem", pem));
-    if (list && g_hash_table_add(reading->seen, g_strdup(list))) {
+    if (list && g_hash_table_insert(reading->seen, g_strdup(list), NULL)) {
         json_array_append_new(reading->files->crls, json_string(list));
         g_ptr_array_add(reading->files->crl_sources, g_strdup(path));
     }
@@ -95,7 +98,7 @@ static void add_patterns(json_t *patterns, const char *text)
 }
 
 /* Lines are KEYWORD KIND 'VALUE'. One that is not understood could be a restriction. */
-static bool read_policy_line(struct reading *reading, const char *line, json_t **patterns)
+static bool read_policy_line(json_t *policies, const char *line, json_t **patterns)
 {
     g_auto(GStrv) words = NULL;
 
@@ -112,27 +115,51 @@ static bool read_policy_line(struct reading *reading, const char *line, json_t *
     g_autofree char *subject = subject_normalise(words[2], NULL);
 
     if (subject)
-        json_object_set_new(reading->policies, subject, *patterns = json_array());
+        json_object_set_new(policies, subject, *patterns = json_array());
     return subject != NULL;
 }
 
-static bool read_policy(struct reading *reading, const char *path, GError **error)
+/* Returns whether any certificate has one of these policies. */
+static bool apply_policies(const struct reading *reading, const json_t *policies)
+{
+    bool applied = false;
+    json_t *item;
+    size_t index;
+
+    json_array_foreach (reading->files->certificates, index, item) {
+        const char *subject = g_hash_table_lookup(reading->seen, json_get_text(item, "pem"));
+
+        applied |= json_object_set(item, "subjects", json_object_get(policies, subject)) == 0;
+    }
+    return applied;
+}
+
+/* One that confines nothing is refused, or a slip would let its authority certify anyone. */
+static bool read_policy(const struct reading *reading, const char *path, GError **error)
 {
     g_autoptr(GString) text = text_read_file(path, POLICY_MAX_BYTES, error);
-    g_auto(GStrv) lines = text ? g_strsplit(text->str, "\n", -1) : NULL;
+    g_auto(GStrv) lines = text ? g_strsplit_set(text->str, "\r\n", -1) : NULL;
+    g_autoptr(json_t) policies = json_object();
     json_t *patterns = NULL;
 
     for (int i = 0; lines && lines[i]; i++)
-        if (!read_policy_line(reading, g_strstrip(lines[i]), &patterns))
+        if (!read_policy_line(policies, g_strstrip(lines[i]), &patterns))
             return fail(error, ERR_INVALID_INPUT,
                         _("%s:%d: this is not a line of a signing policy"), path, i + 1);
-    return lines != NULL;
+    return lines && (apply_policies(reading, policies) ||
+                     fail(error, ERR_INVALID_INPUT,
+                          _("the signing policy %s names none of the certificates"), path));
 }
 
 static bool read_file(struct reading *reading, const char *path, GError **error)
 {
-    return (g_str_has_suffix(path, ".signing_policy") ? read_policy : read_items)(reading, path,
-                                                                                  error);
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+
+    if (!g_str_has_suffix(lower, ".signing_policy"))
+        return read_items(reading, path, error);
+    if (reading->need == CA_EVERYTHING)
+        g_ptr_array_add(reading->policies, g_strdup(path));
+    return true;
 }
 
 static bool read_folder(struct reading *reading, const char *folder, GError **error)
@@ -142,39 +169,32 @@ static bool read_folder(struct reading *reading, const char *folder, GError **er
     for (const char *name; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(folder, name, NULL);
 
-        if (g_regex_match_simple(FOLDER_NAMES, name, G_REGEX_CASELESS | G_REGEX_RAW, 0) &&
-            !read_file(reading, path, error))
+        if (!g_regex_match_simple(FOLDER_NAMES, name, G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
+            read_file(reading, path, error))
+            continue;
+        if (reading->need == CA_EVERYTHING)
             return false;
+        print_note("%s", (*error)->message);
+        g_clear_error(error);
+        reading->files->unread++;
     }
     return listing != NULL;
 }
 
-static void apply_policies(const struct reading *reading)
-{
-    json_t *item;
-    size_t index;
-
-    json_array_foreach (reading->files->certificates, index, item) {
-        g_autoptr(X509) certificate = certificate_from_pem(json_get_text(item, "pem"));
-        g_autofree char *subject = subject_format(X509_get_subject_name(certificate));
-
-        if (json_object_get(reading->policies, subject))
-            json_object_set(item, "subjects", json_object_get(reading->policies, subject));
-    }
-}
-
-struct ca_files *ca_files_read(char *const *paths, GError **error)
+struct ca_files *ca_files_read(char *const *paths, enum ca_need need, GError **error)
 {
     owned(ca_files) files = g_new(struct ca_files, 1);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(json_t) policies = json_object();
-    struct reading reading = {files, seen, policies};
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GPtrArray) policies = g_ptr_array_new_with_free_func(g_free);
+    struct reading reading = {files, seen, policies, need};
 
     *files = (struct ca_files){json_array(), json_array(), g_ptr_array_new_with_free_func(g_free)};
     for (; *paths; paths++)
         if (!(g_file_test(*paths, G_FILE_TEST_IS_DIR) ? read_folder : read_file)(&reading, *paths,
                                                                                  error))
             return NULL;
-    apply_policies(&reading);
+    for (guint i = 0; i < policies->len; i++)
+        if (!read_policy(&reading, policies->pdata[i], error))
+            return NULL;
     return g_steal_pointer(&files);
 }

@@ -1,5 +1,6 @@
 """Outside certificate authorities, their revocation lists, and RFC 3820 proxies."""
 import contextlib
+import json
 import os
 import pty
 import re
@@ -164,6 +165,27 @@ def test_a_name_alone_makes_no_one_a_member(grid):
 def test_the_signing_policy_confines_an_authority(grid):
     grid.rule("/DC=com/CN=Ada")
     assert "outside the signing policy" in grid.refusal(grid.issue(name("DC=com", "CN=Ada")))
+
+
+def test_a_policy_is_never_lost_and_a_bad_file_stops_no_list(grid):
+    root = Holder(person("Tidy"), ca=True, key=grid.key)
+    folder = igtf_folder(grid.lab.folder(), [root], '"/DC=a/*" "/DC=b c/*"')
+    (policy,) = folder.glob("*.signing_policy")
+    text = policy.read_bytes()
+    for wrong, cause in ((b"", "names none"), (text.replace(b"Tidy", b"Typo"), "names none"),
+                         (text + b"neg_rights globus CA:sign", "signing_policy:5: ")):
+        policy.write_bytes(wrong)
+        assert cause in grid.admin("authority", "add", "tidy", folder, status=1).stderr
+    policy.write_bytes(text.replace(b"\n", b"\r"))
+    (added,) = grid.operator.json("admin", "authority", "add", "tidy", folder)["certificates"]
+    assert added["subjects"] == ["/DC=a/*", "/DC=b c/*"]
+    (folder / "00000000.r0").touch()
+    policy.with_suffix(".r0").write_bytes(root.crl(age=0, seconds=9 * 86400))
+    updated = grid.admin("authority", "crl", "tidy", folder, "--json", status=1)
+    assert "00000000.r0 holds no" in updated.stderr
+    assert json.loads(updated.stdout)["certificates"][0]["crl_expires_at"] > added["crl_expires_at"]
+    assert "1000" in grid.centre.admin.request("PUT", "/v1/authorities/tidy", {
+        "certificates": [{}] * 1001}).json["error"]["message"]
 
 
 def test_it_cannot_become_anything_lasting(grid):
