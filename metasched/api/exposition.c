@@ -96,5 +96,5 @@ void expose_single(struct exposition *out, const char *name, const char *help, c
 {
     expose_gauge(out, name, help);
     if (json_is_number(value))
-        expose_sample(out, json_number_value(value), NULL);
+        expose_sample(out, json_number_value(value), LABELS_END);
 }

@@ -15,7 +15,8 @@ void expose_gauge(struct exposition *out, const char *name, const char *help);
 void expose_counter(struct exposition *out, const char *name, const char *help);
 void expose_histogram(struct exposition *out, const char *name, const char *help);
 
-/* Labels follow: a name, its value, and so on. */
+/* Labels follow: a name, its value, and so on until this. */
+#define LABELS_END ((const char *)NULL)
 void expose_sample(struct exposition *out, double value, ...) G_GNUC_NULL_TERMINATED;
 void expose_buckets(struct exposition *out, const struct histogram *histogram,
                     ...) G_GNUC_NULL_TERMINATED;

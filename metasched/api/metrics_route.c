@@ -56,13 +56,13 @@ static void expose_centre(struct exposition *out, const json_t *gauges)
         "When a site's or operator's latest certificate expires, or an authority's first.");
     json_array_foreach (json_object_get(gauges, "certificates"), index, row)
         expose_sample(out, (double)json_get_int(row, "at"), "kind", json_get_text(row, "kind"),
-                      "name", json_get_text(row, "name"), NULL);
+                      "name", json_get_text(row, "name"), LABELS_END);
     expose_gauge(
         out, "crl_expiry_timestamp_seconds",
         "When an outside authority's first revocation list goes stale; 0 if one is missing.");
     json_array_foreach (json_object_get(gauges, "crls"), index, row)
         expose_sample(out, (double)json_get_int(row, "at"), "authority", json_get_text(row, "name"),
-                      NULL);
+                      LABELS_END);
 }
 
 static json_t *measure_site(const struct site *site)
@@ -87,7 +87,7 @@ static void expose_by(struct exposition *out, const char *label, json_t *rows,
         expose_gauge(out, metrics->name, metrics->help);
         json_object_foreach (rows, name, row)
             expose_sample(out, json_number_value(json_object_get(row, metrics->field)), label, name,
-                          NULL);
+                          LABELS_END);
     }
 }
 
@@ -115,7 +115,7 @@ static void expose_sites(struct exposition *out, const GPtrArray *sites)
         json_object_set_new(rows, site->name, measure_site(site));
         for (enum site_state state = 0; site_state_names[state]; state++)
             expose_sample(out, site->state == state, "site", site->name, "state",
-                          site_state_names[state], NULL);
+                          site_state_names[state], LABELS_END);
     }
     expose_by(out, "site", rows, metrics);
 }
@@ -149,7 +149,7 @@ static void expose_services(struct exposition *out, const json_t *services)
         json_array_foreach (services, index, service)
             count += g_str_equal(json_get_text(service, "kind"), kind) &&
                      g_str_equal(json_get_text(service, "state"), state);
-        expose_sample(out, count, "kind", kind, "state", state, NULL);
+        expose_sample(out, count, "kind", kind, "state", state, LABELS_END);
     }
 }
 
@@ -184,7 +184,7 @@ static void expose_schedulers(struct exposition *out, const json_t *rows, const 
     json_array_foreach (rows, index, row) {
         const bool leads = g_strcmp0(json_get_text(row, "name"), leader) == 0;
 
-        expose_sample(out, leads, "scheduler", json_get_text(row, "name"), NULL);
+        expose_sample(out, leads, "scheduler", json_get_text(row, "name"), LABELS_END);
         if (leads)
             census = json_object_get(json_object_get(row, "figures"), "census");
     }
@@ -194,18 +194,18 @@ static void expose_schedulers(struct exposition *out, const json_t *rows, const 
         const struct histogram cycles =
             histogram_from_json(json_object_get(json_object_get(row, "figures"), "cycles"));
 
-        expose_buckets(out, &cycles, "scheduler", json_get_text(row, "name"), NULL);
+        expose_buckets(out, &cycles, "scheduler", json_get_text(row, "name"), LABELS_END);
     }
     expose_counter(out, "scheduler_dispatches_total", "Decisions to send a job to a site.");
     json_array_foreach (rows, index, row)
         expose_sample(out, (double)json_get_int(json_object_get(row, "figures"), "dispatches"),
-                      "scheduler", json_get_text(row, "name"), NULL);
+                      "scheduler", json_get_text(row, "name"), LABELS_END);
     expose_counter(out, "attempts_ended_total", "Attempts that have ended, by how.");
     json_array_foreach (rows, index, row)
         json_object_foreach (json_object_get(json_object_get(row, "figures"), "ended"), outcome,
                              count)
             expose_sample(out, json_number_value(count), "scheduler", json_get_text(row, "name"),
-                          "outcome", outcome, NULL);
+                          "outcome", outcome, LABELS_END);
     expose_census(out, census);
 }
 
@@ -220,15 +220,15 @@ static void expose_notifications(struct exposition *out, json_t *counts, const j
     expose_by(out, "kind", counts, metrics);
     expose_gauge(out, "mail_failing",
                  "1 if a mail has failed three times, and none was sent since.");
-    expose_sample(out, json_is_object(mail_trouble), NULL);
+    expose_sample(out, json_is_object(mail_trouble), LABELS_END);
 }
 
 static void expose_process(struct exposition *out, const struct call *call)
 {
     expose_gauge(out, "api_info", "The release of this API process.");
-    expose_sample(out, 1, "version", GRIDSPAN_VERSION, NULL);
+    expose_sample(out, 1, "version", GRIDSPAN_VERSION, LABELS_END);
     expose_counter(out, "api_refused_sign_ins_total", "Sign-ins that this process has refused.");
-    expose_sample(out, (double)refusals_total(call->centre->refusals), NULL);
+    expose_sample(out, (double)refusals_total(call->centre->refusals), LABELS_END);
     traffic_expose(call->centre->traffic, out);
 }
 

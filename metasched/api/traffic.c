@@ -64,7 +64,7 @@ void traffic_expose(struct traffic *traffic, struct exposition *out)
 
             if (code)
                 expose_sample(out, (double)tally->replies[status], "method", tally->method, "route",
-                              tally->path, "code", code, NULL);
+                              tally->path, "code", code, LABELS_END);
         }
     }
     expose_histogram(out, "api_request_duration_seconds",
@@ -72,6 +72,7 @@ void traffic_expose(struct traffic *traffic, struct exposition *out)
     for (const GList *item = tallies; item; item = item->next) {
         const struct tally *tally = item->data;
 
-        expose_buckets(out, &tally->durations, "method", tally->method, "route", tally->path, NULL);
+        expose_buckets(out, &tally->durations, "method", tally->method, "route", tally->path,
+                       LABELS_END);
     }
 }

@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import subprocess
+import termios
 import time
 import types
 from pathlib import Path
@@ -361,6 +362,7 @@ def at_terminal(user, typed, *args):
         while True:
             shown += terminal.read(1000)
             if shown.endswith(b"userkey.pem: "):
+                until(lambda: not termios.tcgetattr(ours)[3] & termios.ECHO)
                 terminal.write(typed + b"\n")
     return shown.decode()
 
