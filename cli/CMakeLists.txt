@@ -10,7 +10,7 @@ add_library(cli STATIC
   submit/attend.c submit/batch.c submit/launch.c submit/modify.c submit/options.c submit/overrides.c
   submit/graph.c submit/parents.c submit/singleton.c submit/submission.c submit/submit.c)
 target_sources(cli PRIVATE credentials.c home.c notify.c submit/urls.c)
-target_sources(cli PRIVATE admin/identities.c tokens.c)
+target_sources(cli PRIVATE admin/identities.c admin/providers.c device_login.c tokens.c)
 target_sources(cli PRIVATE accounting/balance.c accounting/money.c accounting/usage.c
   accounting/value.c)
 target_sources(cli PRIVATE admin/audit.c admin/authorities.c admin/ca_files.c admin/mapfile.c)

@@ -14,5 +14,5 @@ command_runner audit_run, identity_import_run;
 
 extern const struct command authority_commands[];
 extern const struct command admin_commands[], user_commands[], queue_commands[], licence_commands[];
-extern const struct command token_commands[], identity_commands[];
+extern const struct command token_commands[], identity_commands[], provider_commands[];
 extern const struct command notify_commands[];

@@ -5,6 +5,8 @@
 #include "common/text.h"
 #include "common/units.h"
 
+enum { FILE_MAX_BYTES = 64 * 1024 };
+
 struct given {
     GStrv words; /* every repeat */
     gboolean flag;
@@ -32,6 +34,18 @@ static json_t *read_names(char **words, GError **error)
             return NULL;
     }
     return json_from_strings(names);
+}
+
+static json_t *read_file(const char *path, GError **error)
+{
+    g_autoptr(GString) text =
+        fields_means_none(path) ? g_string_new(NULL) : text_read_file(path, FILE_MAX_BYTES, error);
+
+    if (text && g_utf8_validate_len(text->str, text->len, NULL))
+        return json_string(g_strstrip(text->str));
+    if (text)
+        error_set(error, ERR_INVALID_INPUT, _("\"%s\" is not a text file"), path);
+    return NULL;
 }
 
 static json_t *read_texts(char **words)
@@ -77,6 +91,8 @@ static json_t *read_value(enum field_kind kind, char **words, GError **error)
         return read_texts(words);
     case FIELD_AMOUNT:
         return json_from_text(fields_means_none(last) ? "" : last);
+    case FIELD_FILE:
+        return read_file(last, error);
     case FIELD_NAME:
         return read_name(last, error);
     case FIELD_NAMES:

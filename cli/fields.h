@@ -8,6 +8,7 @@ enum field_kind {
     FIELD_TEXT,
     FIELD_TEXTS,  /* separated by commas, or repeated */
     FIELD_AMOUNT, /* of money */
+    FIELD_FILE,   /* its text, without the white space around it */
     FIELD_NAME,
     FIELD_NAMES,
     FIELD_NUMBER,

@@ -87,8 +87,8 @@ static const struct command commands[] = {
     {"prices", NULL, N_("List what an hour of a CPU or a GPU costs"), "grid prices", prices_run},
     {"budgets", NULL, N_("Show what accounts may spend, and have spent"), "grid budgets",
      budgets_run},
-    {"login", "INVITATION", N_("Join a federation"),
-     "grid login INVITATION\ngrid login - < invitation.txt\n"
+    {"login", "INVITATION | TOKEN | ADDRESS", N_("Join a federation, or sign in with a provider"),
+     "grid login INVITATION\ngrid login - < token.txt\ngrid login https://grid.example.org\n"
      "GRID_CONFIG=~/other/client.conf grid login INVITATION",
      login_run},
     {"whoami", NULL, N_("Show who you are signed in as"), "grid whoami", whoami_run},

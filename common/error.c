@@ -43,6 +43,7 @@ static const struct {
     [ERR_FILE] = {"file_error", 500},
     [ERR_DISK_FULL] = {"disk_full", 507},
     [ERR_PROGRAM] = {"program_failed", 500},
+    [ERR_PROVIDER_FAILED] = {"provider_failed", 502},
     [ERR_INTERNAL] = {"internal", 500},
 };
 

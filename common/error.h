@@ -36,6 +36,7 @@ enum error_code {
     ERR_FILE,
     ERR_DISK_FULL,
     ERR_PROGRAM, /* another program failed: a manager's command, PostgreSQL's tools */
+    ERR_PROVIDER_FAILED,
     ERR_INTERNAL,
     ERR_COUNT
 };

@@ -159,6 +159,82 @@ paths:
       x-roles: [user, operator]
       parameters: *token_owner
       responses: *ended
+  /v1/providers:
+    get:
+      summary: The OpenID providers
+      x-roles: [nobody, user, operator, site]
+      responses:
+        "200":
+          description: Each with its name, title and URLs alone
+          content: {application/json: {schema: {type: object, required: [providers, address], properties: {providers: {type: array, items: {$ref: "#/components/schemas/Provider"}}, address: &address {type: string, readOnly: true, description: "The centre's, for `grid login`"}}}}}
+        default: *error
+    post:
+      summary: Add a provider, if it answers. It needs `name`, `issuer` and `client_id`
+      x-roles: [operator]
+      requestBody: &provider_body
+        content: {application/json: {schema: {$ref: "#/components/schemas/Provider"}}}
+      responses: &provider
+        "200":
+          description: The provider
+          content: {application/json: {schema: {$ref: "#/components/schemas/Provider"}}}
+        default: *error
+  /v1/providers/{name}:
+    parameters: &provider_name [{name: name, in: path, required: true, schema: {type: string}}]
+    get:
+      summary: One provider
+      x-roles: [operator]
+      responses: *provider
+    patch:
+      summary: Change all but its name and issuer. An empty text unsets a field
+      x-roles: [operator]
+      requestBody: *provider_body
+      responses: *provider
+    delete:
+      summary: Remove a provider with its rules
+      x-roles: [operator]
+      responses: *ended
+  /v1/providers/{name}/sign-in:
+    parameters: *provider_name
+    get:
+      summary: Where a browser goes to sign in
+      x-roles: [nobody, user, operator, site]
+      responses:
+        "303": {description: "To the provider, or to /#/sign-in-failed/CODE with an error's code"}
+        default: *error
+  /v1/providers/{name}/callback:
+    parameters: *provider_name
+    get:
+      summary: Where the provider sends it back to. Other parameters are ignored
+      x-roles: [nobody, user, operator, site]
+      parameters:
+        - {name: code, in: query, schema: {type: string}}
+        - {name: state, in: query, schema: {type: string}}
+        - {name: error, in: query, schema: {type: string}}
+      responses:
+        "303": {description: "To the portal with a session's cookie, or to /#/sign-in-failed/CODE"}
+        default: *error
+  /v1/providers/{name}/device:
+    parameters: *provider_name
+    post:
+      summary: Begin a sign-in without a browser at hand
+      x-roles: [nobody, user, operator, site]
+      responses:
+        "200":
+          description: The user opens `url` and confirms `user_code`
+          content: {application/json: {schema: {type: object, required: [device_code, user_code, url, lifetime_s, interval_s], properties: {device_code: {type: string}, user_code: {type: string}, url: {type: string}, lifetime_s: {type: integer}, interval_s: {type: integer}}}}}
+        default: *error
+  /v1/providers/{name}/token:
+    parameters: *provider_name
+    post:
+      summary: Ask whether the user has confirmed, every `interval_s`
+      x-roles: [nobody, user, operator, site]
+      requestBody:
+        content: {application/json: {schema: {type: object, required: [device_code], properties: {device_code: {type: string}}}}}
+      responses:
+        "200":
+          description: After `slow_down`, pause five seconds longer
+          content: {application/json: {schema: {type: object, required: [state], properties: {state: {type: string, enum: [pending, slow_down, granted]}, token: {$ref: "#/components/schemas/Token"}}}}}
+        default: *error
   /v1/identities:
     get:
       summary: The rules that make outside identities users
@@ -1765,6 +1841,20 @@ components:
         created_at: *time
         expires_at: *time
         used_at: {type: string, format: date-time, nullable: true, description: To the minute}
+    Provider:
+      type: object
+      properties:
+        name: {type: string}
+        title: {type: string}
+        issuer: {type: string}
+        client_id: {type: string}
+        client_secret: {type: string, writeOnly: true}
+        has_client_secret: {type: boolean, readOnly: true}
+        scopes: {type: string, nullable: true, description: Unset means "openid email profile"}
+        authorities: {type: string, nullable: true, description: "PEM, to verify its server with in place of the system's"}
+        sign_in_url: {type: string, readOnly: true}
+        redirect_uri: {type: string, readOnly: true, description: To register at the provider}
+        address: *address
     Identity:
       type: object
       required: [user, value]

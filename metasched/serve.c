@@ -58,11 +58,12 @@ static void serve_api(struct store *store, const struct setup *setup, const stru
     owned(courier) courier =
         pulse ? courier_start(setup->database, &setup->outlets, first->urls[0]) : NULL;
     owned(centre) later = NULL;
+    const struct public_files files = {setup->portal_certificate, setup->portal_key};
     eventfd_t changes;
 
     for (const struct centre *centre = first;
          pulse && centre &&
-         server_run(setup->database, centre, listener, stop, pulse_changes(pulse), error);
+         server_run(setup->database, centre, files, listener, stop, pulse_changes(pulse), error);
          centre = later) {
         eventfd_read(pulse_changes(pulse), &changes);
         g_clear_pointer(&later, centre_free);

@@ -9,8 +9,13 @@
 /* That of the systemd units. Only root and their account can read it. */
 #define SERVICE_CONFIG "/etc/gridspan/centre.conf"
 
-static const char *const known_settings[] = {"centre.database", "centre.listen", "centre.plugins",
-                                             OUTLET_SETTINGS, NULL};
+static const char *const known_settings[] = {"centre.database",
+                                             "centre.listen",
+                                             "centre.plugins",
+                                             "portal.certificate",
+                                             "portal.key",
+                                             OUTLET_SETTINGS,
+                                             NULL};
 
 void setup_clear(struct setup *setup)
 {
@@ -19,6 +24,8 @@ void setup_clear(struct setup *setup)
     g_free(setup->listen);
     g_free(setup->plugins);
     g_free(setup->name);
+    g_free(setup->portal_certificate);
+    g_free(setup->portal_key);
     outlets_clear(&setup->outlets);
 }
 
@@ -35,6 +42,17 @@ static void choose_config(struct setup *setup)
         access(own, F_OK) != 0 && access(SERVICE_CONFIG, R_OK) == 0 ? SERVICE_CONFIG : own);
 }
 
+static bool read_portal(struct setup *setup, const struct settings *settings, GError **error)
+{
+    setup->portal_certificate = settings_path(settings, "portal.certificate");
+    setup->portal_key = settings_path(settings, "portal.key");
+    if (!setup->portal_certificate == !setup->portal_key)
+        return true;
+    error_set(error, ERR_INVALID_SETTINGS, _("the setting is missing"));
+    settings_blame(settings, setup->portal_key ? "portal.certificate" : "portal.key", error);
+    return false;
+}
+
 bool setup_load(struct setup *setup, GError **error)
 {
     if (setup->database && !setup->config)
@@ -48,6 +66,8 @@ bool setup_load(struct setup *setup, GError **error)
                        _("\"grid-metasched init\" writes it. Or give --config or --database."));
         return false;
     }
+    if (!setup->portal_key && !read_portal(setup, settings, error))
+        return false;
     if (!setup->listen)
         setup->listen = g_strdup(settings_text(settings, "centre.listen"));
     if (!setup->plugins)
@@ -100,6 +120,11 @@ bool setup_write(struct setup *setup, bool *written, GError **error)
         "\n"
         "# Where the scheduler finds NAME.so for the live setting scheduler.plugins.\n"
         "plugins = plugins\n"
+        "\n"
+        "# A publicly trusted certificate for browsers, with its chain. Renewals need no restart.\n"
+        "# [portal]\n"
+        "# certificate = fullchain.pem\n"
+        "# key = privkey.pem\n"
         "\n"
         "# The server that takes users' notifications. See notifications.md.\n"
         "# [mail]\n"

@@ -11,6 +11,8 @@ struct setup {
     char *listen;
     char *plugins;
     char *name;
+    char *portal_certificate; /* from the file alone, like the next */
+    char *portal_key;
     struct outlets outlets; /* only from the settings file, for the API */
     bool sends;             /* whether to read those */
 };

@@ -4,6 +4,7 @@
 #include "common/http.h"
 #include "common/manifest.h"
 #include "common/text.h"
+#include "security/base64url.h"
 
 #define PREFIX "gridspan-"
 
@@ -13,22 +14,17 @@ char *invitation_format(enum word_kind kind, char *const *urls, const char *fing
                         const char *secret)
 {
     g_autofree char *list = g_strjoinv(",", (char **)urls);
-    g_autofree char *encoded = g_base64_encode((const guchar *)list, strlen(list));
+    g_autofree char *encoded = base64url_encode(list, strlen(list));
 
-    encoded[strcspn(encoded, "=")] = '\0';
-    g_strdelimit(g_strdelimit(encoded, "+", '-'), "/", '_');
     return g_strdup_printf(PREFIX "%s.%s.%s%s%s", kind_names[kind], encoded, fingerprint,
                            secret ? "." : "", secret ? secret : "");
 }
 
 static GStrv decode_urls(const char *encoded)
 {
-    g_autofree char *padded =
-        g_strdup_printf("%s%.*s", encoded, (int)(-strlen(encoded) % 4), "===");
-    gsize size;
-    g_autofree guchar *bytes =
-        g_base64_decode(g_strdelimit(g_strdelimit(padded, "-", '+'), "_", '/'), &size);
-    g_autofree char *list = g_strndup((const char *)bytes, size);
+    g_autoptr(GBytes) bytes = base64url_decode(encoded);
+    g_autofree char *list =
+        bytes ? g_strndup(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes)) : NULL;
 
     return g_strsplit(list ? list : "", ",", -1);
 }
@@ -44,8 +40,7 @@ static struct invitation *from_word(const char *word)
 {
     g_auto(GStrv) parts = g_strsplit(word, ".", -1);
 
-    if (g_strv_length(parts) < 3 || !g_str_has_prefix(parts[0], PREFIX) ||
-        !g_regex_match_simple("^[\\w-]+\\z", parts[1], G_REGEX_RAW, 0) || !g_str_is_ascii(word))
+    if (g_strv_length(parts) < 3 || !g_str_has_prefix(parts[0], PREFIX))
         return NULL;
     const int kind = enum_from_name(kind_names, parts[0] + strlen(PREFIX));
     g_auto(GStrv) urls = decode_urls(parts[1]);

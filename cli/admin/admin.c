@@ -122,6 +122,8 @@ const struct command admin_commands[] = {
     {"audit", NULL, N_("Show operators' actions and refused sign-ins"),
      "grid admin audit --actor olga --from 7d\ngrid admin audit --kind refusal", audit_run},
     {"user", NULL, N_("Manage users"), "grid admin user add alice", .children = user_commands},
+    {"provider", NULL, N_("Manage the OpenID providers that people sign in with"),
+     "grid admin provider list", .children = provider_commands},
     {"identity", NULL, N_("Manage the rules that make outside identities users"),
      "grid admin identity add alice --provider campus --claim email=alice@example.org",
      .children = identity_commands},

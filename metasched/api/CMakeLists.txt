@@ -8,7 +8,8 @@ target_sources(api PRIVATE template_jobs.c template_routes.c)
 target_sources(api PRIVATE download_route.c load_route.c script_route.c)
 target_sources(api PRIVATE notification_routes.c notify_terms.c)
 target_sources(api PRIVATE
-  browser.c gate.c identity_routes.c minting.c session_routes.c token_routes.c)
+  browser.c gate.c identity_routes.c minting.c session_routes.c token_routes.c
+  errands.c facade.c oidc_routes.c provider_routes.c)
 target_sources(api PRIVATE amount.c usage_routes.c value_routes.c)
 target_sources(api PRIVATE audit.c audit_routes.c authority_routes.c exposition.c metrics_route.c
   command_record.c outsiders.c refusals.c traffic.c)

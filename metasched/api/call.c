@@ -2,6 +2,7 @@
 #include "metasched/api/call.h"
 
 #include "common/units.h"
+#include "metasched/api/errands.h"
 
 #include <malloc.h>
 
@@ -26,6 +27,7 @@ void call_free(struct call *call)
 
     g_free(call->parameter);
     g_free(call->refusal);
+    g_clear_pointer(&call->errand, errand_free);
     g_hash_table_unref(call->query);
     g_hash_table_unref(call->headers);
     g_ptr_array_unref(call->reply_headers);

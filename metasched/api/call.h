@@ -40,8 +40,9 @@ struct call {
 
     struct topic topic;
     int64_t wait_until;
-    int64_t question; /* see ask.h */
-    int64_t subject;  /* what it made on its first run */
+    struct errand *errand; /* to be run before the handler is again; see errands.h */
+    int64_t question;      /* see ask.h */
+    int64_t subject;       /* what it made on its first run */
 
     struct {
         int64_t record; /* of an operator's action; or 0 */

@@ -3,6 +3,7 @@
 #include "metasched/api/dispatcher.h"
 
 #include "common/log.h"
+#include "metasched/api/errands.h"
 #include "metasched/api/gate.h"
 #include "metasched/api/housekeeper.h"
 #include "metasched/api/lanes.h"
@@ -35,6 +36,7 @@ struct dispatcher {
     GAsyncQueue *stores; /* idle ones, the last used first */
     struct notifier *notifier;
     struct throttle *throttle;
+    struct errands *errands;
     struct housekeeper *housekeeper;
 
     GMutex lock;             /* guards what follows, and the tasks in it */
@@ -71,6 +73,20 @@ static void enqueue(struct dispatcher *dispatcher, struct task *task)
     lanes_push(dispatcher->tasks,
                task->call->credential.kind == CREDENTIAL_NONE ? LANE_OF_NOBODY : task->seat->member,
                task);
+}
+
+static void take_up(void *task, void *context)
+{
+    struct dispatcher *dispatcher = context;
+
+    g_mutex_lock(&dispatcher->lock);
+    const bool stopping = dispatcher->stopping;
+
+    if (!stopping)
+        enqueue(dispatcher, task);
+    g_mutex_unlock(&dispatcher->lock);
+    if (stopping)
+        refuse(dispatcher, task);
 }
 
 static bool park(struct dispatcher *dispatcher, struct task *task)
@@ -141,6 +157,8 @@ static void run_task(struct dispatcher *dispatcher, struct task *task)
         keep_private(call);
     if (call->failure || call->reply || task->kind == TASK_ADMIT)
         finish(dispatcher, task);
+    else if (call->errand)
+        errands_submit(dispatcher->errands, call->errand, task);
     else if (!park(dispatcher, task))
         refuse(dispatcher, task);
 }
@@ -189,6 +207,7 @@ struct dispatcher *dispatcher_start(const char *database, void (*finished)(void 
     dispatcher->stores = g_async_queue_new_full((GDestroyNotify)store_free);
     dispatcher->tasks = lanes_new(WORKERS_FOR_ONE);
     dispatcher->throttle = throttle_new();
+    dispatcher->errands = errands_start(take_up, dispatcher);
     for (int i = 0; i < WORKERS; i++) {
         g_async_queue_push(dispatcher->stores, store_new(database, NULL));
         dispatcher->workers[i] = g_thread_new("worker", work, dispatcher);
@@ -209,14 +228,7 @@ void dispatcher_submit(struct dispatcher *dispatcher, struct call *call, struct 
     struct task *task = g_new(struct task, 1);
 
     *task = (struct task){call, seat, kind, owner};
-    g_mutex_lock(&dispatcher->lock);
-    const bool stopping = dispatcher->stopping;
-
-    if (!stopping)
-        enqueue(dispatcher, task);
-    g_mutex_unlock(&dispatcher->lock);
-    if (stopping)
-        refuse(dispatcher, task);
+    take_up(task, dispatcher);
 }
 
 void dispatcher_stop(struct dispatcher *dispatcher)
@@ -228,6 +240,7 @@ void dispatcher_stop(struct dispatcher *dispatcher)
     housekeeper_stop(dispatcher->housekeeper);
     for (int i = 0; i < WORKERS; i++)
         g_thread_join(dispatcher->workers[i]);
+    errands_stop(dispatcher->errands);
     notifier_stop(dispatcher->notifier);
 
     g_autoptr(GList) parked = g_hash_table_get_keys(dispatcher->subscribers);

@@ -35,6 +35,7 @@ struct peer {
     struct certificate *certificate;
     struct chain *chain; /* if it has shown any but a good certificate of the federation */
     struct seat seat;
+    struct front *front;
 };
 
 struct exchange {
@@ -65,6 +66,11 @@ static void note_address(struct peer *peer, const void *address)
         g_strlcpy(peer->network, peer->address, sizeof peer->network);
 }
 
+static gnutls_session_t session_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session;
+}
+
 void exchange_connection(void *context, struct MHD_Connection *connection, void **slot,
                          enum MHD_ConnectionNotificationCode code)
 {
@@ -78,12 +84,14 @@ void exchange_connection(void *context, struct MHD_Connection *connection, void 
         note_address(
             peer,
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
+        peer->front = front_new(service->facade, session_of(connection));
         deadline_set(service->deadlines, peer->socket, FIRST_HEADERS_S);
     } else if (peer) {
         deadline_clear(service->deadlines, peer->socket);
         throttle_end_connection(dispatcher_throttle(service->dispatcher), &peer->seat);
         certificate_free(peer->certificate);
         chain_free(peer->chain);
+        front_free(peer->front);
         g_free(peer);
     }
 }
@@ -115,9 +123,7 @@ static bool verify_peer(struct call *call, struct MHD_Connection *connection, GE
 {
     struct peer *peer = peer_of(connection);
     unsigned count = 0;
-    const gnutls_datum_t *chain = gnutls_certificate_get_peers(
-        MHD_get_connection_info(connection, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session,
-        &count);
+    const gnutls_datum_t *chain = gnutls_certificate_get_peers(session_of(connection), &count);
 
     if (!chain || count == 0) {
         error_set(error, ERR_UNAUTHENTICATED,
@@ -285,6 +291,8 @@ static enum MHD_Result respond(const struct service *service, struct MHD_Connect
     MHD_add_response_header(response, STAMP_HEADER, service->centre->stamp);
     if (call->failure && error_code(call->failure) == ERR_UNAUTHENTICATED)
         reply_header(call, "WWW-Authenticate", "Bearer");
+    if (front_is_public(peer_of(connection)->front))
+        reply_header(call, "Strict-Transport-Security", "max-age=31536000");
     browser_guard_reply(call);
     for (guint i = 0; i < call->reply_headers->len; i += 2)
         MHD_add_response_header(response, call->reply_headers->pdata[i],

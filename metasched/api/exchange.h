@@ -3,6 +3,7 @@
 
 #include "metasched/api/deadlines.h"
 #include "metasched/api/dispatcher.h"
+#include "metasched/api/facade.h"
 
 #include <microhttpd.h>
 
@@ -11,6 +12,7 @@ struct service {
     const struct centre *centre;
     struct dispatcher *dispatcher;
     struct deadlines *deadlines;
+    struct facade *facade;
 };
 
 void exchange_connection(void *context, struct MHD_Connection *connection, void **slot,

@@ -22,6 +22,19 @@ HANDLER(list_tokens);
 HANDLER(add_token);
 HANDLER(remove_token);
 
+/* provider_routes.c */
+HANDLER(list_providers);
+HANDLER(add_provider);
+HANDLER(show_provider);
+HANDLER(change_provider);
+HANDLER(remove_provider);
+
+/* oidc_routes.c */
+HANDLER(begin_browser_sign_in);
+HANDLER(finish_browser_sign_in);
+HANDLER(begin_device_sign_in);
+HANDLER(finish_device_sign_in);
+
 /* identity_routes.c */
 HANDLER(list_identities);
 HANDLER(add_identity);

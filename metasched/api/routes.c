@@ -28,6 +28,7 @@ static const char *const recovery_query[] = {"after", "limit", NULL};
 static const char *const audit_query[] = {"kind", "outcome", "actor",  "address", "search",
                                           "from", "to",      "before", "limit",   NULL};
 static const char *const version_query[] = {"version", NULL};
+static const char *const callback_query[] = {"code", "state", "error", NULL};
 static const char *const user_query[] = {"user", NULL};
 static const char *const usage_query[] = {"by",   "from",    "to",   "zone",
                                           "user", "account", "site", NULL};
@@ -55,6 +56,16 @@ static const struct route routes[] = {
     {"PUT", "/v1/authorities/{name}", put_authority, ROLE_OPERATOR, BODY_LARGE_JSON},
     {"DELETE", "/v1/authorities/{name}", remove_authority, ROLE_OPERATOR},
     {"POST", "/v1/authorities/{name}/crls", put_crls, ROLE_OPERATOR, BODY_LARGE_JSON},
+    {"GET", "/v1/providers", list_providers, ANYONE},
+    {"POST", "/v1/providers", add_provider, ROLE_OPERATOR, BODY_JSON},
+    {"GET", "/v1/providers/{name}", show_provider, ROLE_OPERATOR},
+    {"PATCH", "/v1/providers/{name}", change_provider, ROLE_OPERATOR, BODY_JSON},
+    {"DELETE", "/v1/providers/{name}", remove_provider, ROLE_OPERATOR},
+    {"GET", "/v1/providers/{name}/sign-in", begin_browser_sign_in, ANYONE},
+    {"GET", "/v1/providers/{name}/callback", finish_browser_sign_in, ANYONE, BODY_NONE,
+     callback_query},
+    {"POST", "/v1/providers/{name}/device", begin_device_sign_in, ANYONE},
+    {"POST", "/v1/providers/{name}/token", finish_device_sign_in, ANYONE, BODY_JSON},
     {"GET", "/v1/identities", list_identities, ROLE_OPERATOR},
     {"POST", "/v1/identities", add_identity, ROLE_OPERATOR, BODY_JSON},
     {"DELETE", "/v1/identities/{id}", remove_identity, ROLE_OPERATOR},
@@ -235,6 +246,8 @@ static bool check_query(const struct call *call, GError **error)
     GHashTableIter iterator;
     void *name;
 
+    if (call->route->query == callback_query) /* providers add parameters of their own */
+        return true;
     g_hash_table_iter_init(&iterator, call->query);
     while (g_hash_table_iter_next(&iterator, &name, NULL))
         if (!call->route->query || !g_strv_contains(call->route->query, name))

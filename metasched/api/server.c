@@ -91,32 +91,32 @@ static size_t keep_escapes(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD
     return strlen(text);
 }
 
-static struct MHD_Daemon *start_daemon(struct service *service, int listener,
-                                       const char *credentials)
+static struct MHD_Daemon *start_daemon(struct service *service, int listener)
 {
     return MHD_start_daemon(
         MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TLS | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
         exchange_advance, service, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_THREAD_POOL_SIZE,
         (unsigned)TLS_THREADS, MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
-        MHD_OPTION_HTTPS_MEM_KEY, credentials, MHD_OPTION_HTTPS_MEM_CERT, credentials,
-        MHD_OPTION_HTTPS_MEM_TRUST, authority_certificate(service->centre->authority),
-        MHD_OPTION_HTTPS_PRIORITIES, TLS_PRIORITIES, MHD_OPTION_NOTIFY_CONNECTION,
-        exchange_connection, service, MHD_OPTION_NOTIFY_COMPLETED, exchange_end, service,
-        MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_END);
+        MHD_OPTION_HTTPS_CERT_CALLBACK, front_present, MHD_OPTION_HTTPS_MEM_TRUST,
+        authority_certificate(service->centre->authority), MHD_OPTION_HTTPS_PRIORITIES,
+        TLS_PRIORITIES, MHD_OPTION_NOTIFY_CONNECTION, exchange_connection, service,
+        MHD_OPTION_NOTIFY_COMPLETED, exchange_end, service, MHD_OPTION_UNESCAPE_CALLBACK,
+        keep_escapes, NULL, MHD_OPTION_END);
 }
 
-bool server_run(const char *database, const struct centre *centre, int listener, int stop,
-                int changed, GError **error)
+bool server_run(const char *database, const struct centre *centre, struct public_files files,
+                int listener, int stop, int changed, GError **error)
 {
-    g_autofree char *credentials = centre_credentials(centre, error);
+    owned(facade) facade = facade_new(centre, files, error);
     g_autofree char *urls = g_strjoinv(", ", centre->urls);
     struct pollfd ends[] = {{stop, POLLIN}, {changed, POLLIN}};
 
-    if (!credentials)
+    if (!facade)
         return false;
     refusals_start(centre->refusals, database);
-    struct service service = {centre, dispatcher_start(database, exchange_resume), deadlines_new()};
-    struct MHD_Daemon *daemon = start_daemon(&service, listener, credentials);
+    struct service service = {centre, dispatcher_start(database, exchange_resume), deadlines_new(),
+                              facade};
+    struct MHD_Daemon *daemon = start_daemon(&service, listener);
 
     if (daemon)
         log_info(NULL, NULL, "the API serves %s", urls);
@@ -125,6 +125,7 @@ bool server_run(const char *database, const struct centre *centre, int listener,
     while (daemon && poll(ends, G_N_ELEMENTS(ends), TICK_MS) <= 0) {
         dispatcher_tick(service.dispatcher);
         deadlines_enforce(service.deadlines);
+        facade_refresh(facade);
     }
     if (daemon)
         MHD_quiesce_daemon(daemon); /* or it would shut the listener */

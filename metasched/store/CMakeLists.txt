@@ -20,7 +20,7 @@ add_library(store STATIC
   destinations.c notices.c notifications.c
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
 target_sources(store PRIVATE money.c posting.c usage_report.c user_value.c)
-target_sources(store PRIVATE identities.c passes.c)
+target_sources(store PRIVATE identities.c passes.c providers.c)
 target_sources(store PRIVATE audit.c gauges.c outside.c)
 target_link_libraries(store PUBLIC info_service value PRIVATE PkgConfig::PQ)
 unit_test(lifecycle store)

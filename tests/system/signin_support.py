@@ -1,10 +1,14 @@
 """Callers who sign in with a token or a cookie."""
+import contextlib
 import http.cookies
+import json
 
-from harness import Client
+from harness import Client, until
+from harness.client import exchange
 
 SESSION = "__Host-gridspan"
 FROM_PORTAL = {"Gridspan-Portal": "1"}
+ADDRESSES = (f"127.0.1.{number}" for number in range(100, 200))
 
 
 class Signed(Client):
@@ -58,3 +62,17 @@ def redeem(centre, link, headers=FROM_PORTAL):
 
 def with_session(centre, maker):
     return with_cookie(centre, redeem(centre, new_link(maker)))
+
+
+def request_from(centre, address, method, path, body=None, headers=None):
+    with contextlib.closing(centre.nobody.connect()) as connection:
+        connection.source_address = (address, 0)
+        return exchange(connection, method, path, body and json.dumps(body), headers)
+
+
+def true_cause(centre, *request):
+    """What the audit log says of a refusal. It comes from an address that has no other."""
+    address = next(ADDRESSES)
+    assert request_from(centre, address, *request).status == 401
+    record, = until(lambda: centre.admin.get(f"/v1/audit?address={address}")["records"])
+    return record["cause"]

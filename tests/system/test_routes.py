@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from harness import ROOT, Client, openapi, program, run, until
 from harness.client import invitation_secret, new_key
 from harness.played import PlayedSite, bundle, entry, file_set, node, submit
+from provider_support import PlayedProvider
 from outside_support import Holder, person
 
 ROUTES = sorted(openapi.operations())
@@ -73,7 +74,8 @@ class World:
         self.user, self.made = self.callers["user"], 0
         self.inputs = self.user.post("/v1/filesets", file_set(secret=SECRET))["id"]
         self.job = self.running_job()
-        centre.sql("INSERT INTO issuers (kind, name) VALUES ('provider', 'campus')")
+        self.provider = PlayedProvider(lab)
+        centre.admin.post("/v1/providers", self.provider.fields("campus"))
         until(lambda: expired.request("GET", "/v1/whoami").status == 401)
 
     def running_job(self, **spec):
@@ -122,6 +124,9 @@ class World:
             name = self.fresh_name()
             self.centre.admin.post(pattern.partition("/{")[0], {"name": name})
             return name
+        if pattern.startswith("/v1/providers/"):
+            return self.centre.admin.post("/v1/providers",
+                                          self.provider.fields(self.fresh_name()))["name"]
         if pattern.startswith("/v1/identities/"):
             return self.centre.admin.post("/v1/identities", self.rule())["id"]
         if pattern.startswith("/v1/tokens/"):
@@ -159,6 +164,8 @@ class World:
                       ["certificates"] if method == "PUT" else ["name", "certificates", "crls"])
             return {key: value for key, value in self.authority().items() if key in fields}
         return {
+            "POST /v1/providers": self.provider.fields(self.fresh_name()),
+            "POST /v1/providers/{name}/token": {"device_code": "unconfirmed"},
             "POST /v1/identities": self.rule(),
             "POST /v1/renew": {"csr": new_key()[1]},
             "POST /v1/jobs": {"jobs": [{"command": ["true"], "hold": True}]},
@@ -232,6 +239,9 @@ def call_as_everyone(world, method, pattern):
             client = PlayedSite(world.centre, "leaving", node(cpus=0)).client
         reply = client.request(method, path, world.body(method, pattern, subject, site),
                                {"Gridspan-Portal": "1"})
+        if "303" in openapi.operations()[method, pattern]["responses"]:
+            assert reply.status == 303 and reply.headers["Location"]
+            continue
         openapi.check_reply(method, pattern, reply)
         code = reply.code
         if not code and b'"refused":[{' in reply.body:
