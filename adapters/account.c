@@ -59,8 +59,11 @@ static struct account *member_new(struct household *household, uid_t uid,
     /* After `su` it may be another account's. */
     if (home && stat(home, &info) == 0 && info.st_uid == uid)
         environment = g_environ_setenv(environment, "HOME", home, TRUE);
-    if (g_getenv("LANG"))
+    if (g_getenv("LANG")) {
         environment = g_environ_setenv(environment, "LANG", g_getenv("LANG"), TRUE);
+        /* What the manager and the shell say is recognised by its English words. */
+        environment = g_environ_setenv(environment, "LC_MESSAGES", "C", TRUE);
+    }
     environment = with_variables(environment, (const char *const *)household->variables);
 
     g_autofree char *safe = front_ends_demote(g_environ_getenv(environment, "PATH"));

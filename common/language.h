@@ -3,8 +3,6 @@
  * headings, labels and states are translated by what prints them; for the rest there is this. */
 #pragma once
 
-#include <glib.h>
-
 /* First in main(). Of the locale only the character set is taken, so that numbers, dates and the
  * libraries' messages are the same everywhere. */
 void language_begin(void);
@@ -17,7 +15,7 @@ void language_only_on_terminal(void);
 
 /* The translation of a marked text or format, or of a word such as a state. Any other text, and
  * NULL, is returned as it is. */
-const char *translated(const char *english) G_GNUC_FORMAT(1);
+const char *translated(const char *english) __attribute__((format_arg(1)));
 
 /* The same for a text that the catalogue has under that context. */
 const char *translated_in(const char *context, const char *english);

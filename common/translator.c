@@ -9,8 +9,7 @@
 enum {
     MAX_STEPS = 20000,
     MAX_DEPTH = 40,
-    BYTE_COST = 64,            /* of an unexplained byte; a joint costs 1 */
-    RULE_COST = 8 * BYTE_COST, /* so that a word in a list or a name is not taken for a message */
+    BYTE_COST = 64,  /* of an unexplained byte; each format that is used costs 1 */
     FEW_LETTERS = 5, /* a format with fewer, such as "%s is %s", fits much that it did not make */
 };
 
@@ -190,9 +189,15 @@ static long weigh_argument(struct search *search, const struct trial *trial, siz
         if (*inner)
             return (long)reading->cost;
     }
-    return spaced && rule->letters && rule->letters < FEW_LETTERS && !follows(trial, index, ": ")
-               ? -1
-               : bytes;
+    if (!rule->letters || !bytes)
+        return bytes;
+    /* "completed," is no name that "%s failed" could have been given. */
+    if (strchr(",;:", search->text[span.end - 1]) && search->text[span.end] == ' ')
+        return -1;
+    if (spaced && rule->letters < FEW_LETTERS && !follows(trial, index, ": "))
+        return -1;
+    /* What stands first and has a colon is more likely a prefix and a name than one name. */
+    return bytes + (index == 0 && span_has(search, span, ':') ? BYTE_COST : 0);
 }
 
 static char *fill(const struct search *search, const struct trial *trial, const char *const *inner)
@@ -229,7 +234,7 @@ static void judge(struct search *search, const struct trial *trial)
     const char *inner[PATTERN_MAX_PIECES] = {NULL};
     bool translated = rule->letters > 0;
     const size_t most = trial->best->cost - (rule->letters > 0);
-    size_t cost = rule->letters ? RULE_COST : 1;
+    size_t cost = 1;
 
     for (size_t i = 0; i < rule->english.count && cost <= most; i++) {
         const struct piece *piece = &rule->english.pieces[i];

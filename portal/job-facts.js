@@ -1,6 +1,6 @@
 // What is said of a job, in a list and on its page.
 import { duration, mebibytes } from "./format.js";
-import { _, ngettext } from "./i18n.js";
+import { _, ngettext, pgettext } from "./i18n.js";
 
 /**
  * Null unless it has started.
@@ -37,7 +37,7 @@ export function requestFacts(request) {
         task: _("%s per task", text),
     }[unit ?? "node"] ?? text);
     return [
-        [_("Size"), processors(request)],
+        [pgettext("resources", "Size"), processors(request)],
         [_("Memory"), memory ? each(memoryPer, mebibytes(memory)) : null],
         [_("GPUs"), gpus ? each(gpusPer, String(gpus)) : null],
         [_("Time limit"), time ? duration(time) : null],

@@ -4,7 +4,6 @@
 const MAX_STEPS = 20000;
 const MAX_DEPTH = 40;
 const CHARACTER_COST = 64;
-const RULE_COST = 8 * CHARACTER_COST;
 const FEW_LETTERS = 5;
 
 /** @typedef {"words" | "number" | "text" | "phrase" | "message"} Kind */
@@ -143,7 +142,10 @@ class Search {
             const inner = this.read(span);
             if (inner.translation !== undefined) return inner;
         }
-        return spaced && letters && letters < FEW_LETTERS && !before.endsWith(": ") ? { cost: Infinity } : unexplained;
+        if (!letters || !part) return unexplained;
+        if (/[,;:]$/.test(part) && this.text[span[1]] === " ") return { cost: Infinity };
+        if (spaced && letters < FEW_LETTERS && !before.endsWith(": ")) return { cost: Infinity };
+        return { cost: unexplained.cost + (index === 0 && part.includes(":") ? CHARACTER_COST : 0) };
     }
 
     /**
@@ -154,7 +156,7 @@ class Search {
     judge(rule, spans, best) {
         /** @type {Map<number, string>} */
         const values = new Map();
-        let cost = rule.letters ? RULE_COST : 1;
+        let cost = 1;
         let translated = rule.letters > 0;
         for (const [index, span] of spans.entries()) {
             const { cost: more, translation } = this.weigh(rule, index, span);

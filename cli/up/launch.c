@@ -35,6 +35,7 @@ static GStrv build_environment(const struct launch *launch)
     g_auto(GStrv) own = g_get_environ();
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
 
+    g_strv_builder_add(kept, "LANGUAGE=en"); /* what the parts print goes to logs */
     for (char **variable = own; *variable; variable++) {
         for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++) {
             if (g_pattern_match_simple(inherited[i], *variable))

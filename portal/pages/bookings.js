@@ -4,7 +4,7 @@ import { confirmFirst } from "../dialog.js";
 import { fill, h, refill, styled } from "../dom.js";
 import { checkbox, countInput, durationInput, field, fieldRow, form, input, named, select } from "../form.js";
 import { HOUR_MS, day, inputTime, period, sentence } from "../format.js";
-import { _, fromCentre, ngettext } from "../i18n.js";
+import { _, fromCentre, ngettext, pgettext } from "../i18n.js";
 import { live } from "../live.js";
 import { button, card, empty, heading, linkButton, toast } from "../parts.js";
 import { stateBadge } from "../states.js";
@@ -39,7 +39,7 @@ function bookingTable(reservations, me, reload) {
         { label: _("State"), cell: ({ state }) => stateBadge(state) },
         { label: _("When"), cell: ({ start, end, repeat }) =>
             start && end && twoLines(period(start, end), repeat && repeats[repeat]) },
-        { label: _("Size"), cell: ({ parts }) => parts.map(({ site, cpus }) =>
+        { label: pgettext("resources", "Size"), cell: ({ parts }) => parts.map(({ site, cpus }) =>
             ngettext("%d CPU at %s", "%d CPUs at %s", cpus, cpus, site)).join(", ") },
         me.role === "operator" && { label: _("User"), cell: ({ user }) => user },
         { label: _("Actions"), kind: "buttons", cell: (booking) => [

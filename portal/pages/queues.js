@@ -4,7 +4,7 @@ import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { checkbox, countInput, durationInput, field, fieldRow, input } from "../form.js";
 import { duration, number } from "../format.js";
-import { _, ngettext } from "../i18n.js";
+import { _, ngettext, pgettext } from "../i18n.js";
 import { live } from "../live.js";
 import { badge, button, heading } from "../parts.js";
 import { table, twoLines } from "../table.js";
@@ -67,7 +67,7 @@ export function queuesPage({ me, signal }) {
         { label: _("Limit for a job"), cell: (queue) => amounts(queue.max_cpus, queue.max_time_s) },
         { label: _("Limit for a user"), cell: (queue) => amounts(queue.user_max_cpus, null, queue.user_max_jobs) },
         { label: _("When preempted"), cell: ({ preempt }) =>
-            (preempt === "suspend" ? _("Suspended") : _("Queued again")) },
+            (preempt === "suspend" ? pgettext("when preempted", "Suspended") : _("Queued again")) },
         operator && { label: _("Actions"), kind: "buttons", cell: (queue) => button(_("Change"),
             () => edit(queue, list.reload), { kind: "small", name: _("Change %s", queue.name) }) },
     ], queues));

@@ -32,7 +32,7 @@ IN_ENGLISH = {
     r"metasched/api/(metrics_route|traffic)\.c": "the help of metrics",
 }
 NOT_MESSAGES = ("scheduler leads", "standing by", "Gridspan's own", "Gridspan backup", "--", "<",
-                "echo ", "grid_note=")
+                "echo ", "grid_note=", "^", "user name", "account name")
 NOT_WORDS = {"Gridspan", "English", "Escape", "Enter", "Home", "End"}  # the last four are keys
 
 

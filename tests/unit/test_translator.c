@@ -73,6 +73,14 @@ static char *fill(const char *format, const char *english)
     return g_string_free(text, FALSE);
 }
 
+static char *behind(const char *prefix, char *text)
+{
+    char *both = g_strconcat(prefix, text, NULL);
+
+    g_free(text);
+    return both;
+}
+
 /* So no format hides another, and two that make the same text have the same translation. */
 static void test_every_format_is_found_from_its_text(G_GNUC_UNUSED void **state)
 {
@@ -87,6 +95,11 @@ static void test_every_format_is_found_from_its_text(G_GNUC_UNUSED void **state)
             continue;
         g_autofree char *english = fill(phrases[i].english, phrases[i].english);
         g_autofree char *expected = fill(phrases[i].translation, phrases[i].english);
+        if (g_ascii_islower(phrases[i].english[0]) &&
+            fragment_of(phrases[i].english) == FRAGMENT_NONE) {
+            english = behind("job 1: ", english);
+            expected = behind("作业 1：", expected);
+        }
         g_autofree char *found = translator_translate(translator, english);
 
         if (!g_str_equal(found, expected)) {
