@@ -32,7 +32,7 @@ IN_ENGLISH = {
     r"metasched/api/(metrics_route|traffic)\.c": "the help of metrics",
 }
 NOT_MESSAGES = ("scheduler leads", "standing by", "Gridspan's own", "Gridspan backup", "--", "<",
-                "echo ", "grid_note=", "^", "user name", "account name")
+                "echo ", "grid_note=", "^", "user name", "account name", "openid ", "Accept: ")
 NOT_WORDS = {"Gridspan", "English", "Escape", "Enter", "Home", "End"}  # the last four are keys
 
 
@@ -151,6 +151,7 @@ def test_every_state_and_event_has_a_translation():
     api = yaml.load((ROOT / "docs/openapi.yaml").read_text(), yaml.CSafeLoader)
     events = re.findall(r'\[EVENT_\w+\] = \{"(\w+)"',
                         (ROOT / "metasched/store/transitions.c").read_text())
-    words = {*choices(api), *events} - {"no_crl", "stale_crl"}  # these are shown as phrases
+    never_shown = {"no_crl", "stale_crl", "granted", "slow_down"}
+    words = {*choices(api), *events} - never_shown
     assert {"pending", "out_of_memory", "quarantined", "hold_asked"} <= words
     assert words - {entry["id"] for entry in translations()} == set()
