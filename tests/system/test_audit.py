@@ -116,7 +116,8 @@ def test_the_centres_own_commands_are_recorded(centre, lab):
     centre.metasched("invite", "nemo", status=1)
     centre.metasched("backup", backup)
     centre.metasched("authority", "list")
-    centre.metasched("authority", "retire", "--force", status=None)
+    centre.metasched("authority", "retire", "--force")
+    until(lambda: centre.api.output().count("the API serves") == 2)
     found = records(centre)
     assert [pick(record, "action", "request") for record in found] == [
         ("grid-metasched invite", {"arguments": ["olga"]}),
