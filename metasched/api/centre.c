@@ -16,6 +16,7 @@ void centre_free(struct centre *centre)
     g_bytes_unref(centre->notice);
     trust_copy_free(centre->outside);
     refusals_free(centre->refusals);
+    g_free((void *)centre->public_expiry_s);
     traffic_free(centre->traffic);
     g_free(centre);
 }
@@ -74,6 +75,7 @@ struct centre *centre_load(struct store *store, GError **error)
                               json_get_int(current, "number")};
     centre->outside = trust_copy_new();
     centre->refusals = refusals_new();
+    centre->public_expiry_s = g_new0(_Atomic int64_t, 1);
     centre->traffic = traffic_new();
     write_notice(centre, add_lineage(authority, authorities));
     return centre;

@@ -17,6 +17,7 @@ struct centre {
     struct trust_copy *outside;
     struct refusals *refusals;
     struct traffic *traffic;
+    _Atomic int64_t *public_expiry_s; /* of the certificate for browsers; 0: there is none */
 };
 
 /* Migrates the database if need be. */

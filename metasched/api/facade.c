@@ -26,6 +26,7 @@ struct facade {
     struct face *own;
     char *seen; /* the files' state at the last look */
     int64_t look_at;
+    _Atomic int64_t *expiry_s; /* the centre's */
 
     GMutex lock;
     struct face *public; /* or NULL */
@@ -96,14 +97,17 @@ static struct face *face_new(const char *chain_pem, const char *key_pem, GError 
     return NULL;
 }
 
-static struct face *read_files(const struct public_files *files, GError **error)
+static struct face *read_files(const struct facade *facade, GError **error)
 {
+    const struct public_files *files = &facade->files;
     g_autoptr(GString) chain = text_read_file(files->certificate, FILE_MAX_BYTES, error);
     g_autoptr(GString) key = chain ? text_read_file(files->key, FILE_MAX_BYTES, error) : NULL;
     struct face *face = key ? face_new(chain->str, key->str, error) : NULL;
 
     if (key && !face)
         g_prefix_error(error, _("cannot use %s with %s: "), files->certificate, files->key);
+    if (face)
+        *facade->expiry_s = gnutls_x509_crt_get_expiration_time(face->leaf);
     return face;
 }
 
@@ -130,12 +134,13 @@ struct facade *facade_new(const struct centre *centre, struct public_files files
 
     *facade =
         (struct facade){files, credentials ? face_new(credentials, credentials, error) : NULL};
+    facade->expiry_s = centre->public_expiry_s;
     g_mutex_init(&facade->lock);
     if (!facade->own)
         return NULL;
     if (files.certificate) {
         facade->seen = describe_files(&files);
-        facade->public = read_files(&files, error);
+        facade->public = read_files(facade, error);
     }
     return !files.certificate || facade->public ? g_steal_pointer(&facade) : NULL;
 }
@@ -160,7 +165,7 @@ void facade_refresh(struct facade *facade)
     facade->seen = describe_files(&facade->files);
     if (g_strcmp0(before, facade->seen) == 0)
         return;
-    struct face *renewed = read_files(&facade->files, &failure);
+    struct face *renewed = read_files(facade, &failure);
 
     if (!renewed) {
         log_warning(NULL, NULL, "the portal keeps its earlier certificate: %s", failure->message);

@@ -227,6 +227,10 @@ static void expose_process(struct exposition *out, const struct call *call)
 {
     expose_gauge(out, "api_info", "The release of this API process.");
     expose_sample(out, 1, "version", GRIDSPAN_VERSION, LABELS_END);
+    expose_gauge(out, "api_public_certificate_expiry_timestamp_seconds",
+                 "When the certificate that this process shows to browsers expires.");
+    if (*call->centre->public_expiry_s)
+        expose_sample(out, (double)*call->centre->public_expiry_s, LABELS_END);
     expose_counter(out, "api_refused_sign_ins_total", "Sign-ins that this process has refused.");
     expose_sample(out, (double)refusals_total(call->centre->refusals), LABELS_END);
     traffic_expose(call->centre->traffic, out);

@@ -22,6 +22,7 @@ tests:
       - {series: 'gridspan_mail_failing', values: 0+0x90}
       - {series: 'gridspan_last_backup_timestamp_seconds', values: -80000+0x90}
       - {series: 'gridspan_certificate_expiry_timestamp_seconds{kind="site",name="north"}', values: 9000000+0x90}
+      - {series: 'gridspan_api_public_certificate_expiry_timestamp_seconds', values: 9000000+0x90}
       - {series: 'gridspan_crl_expiry_timestamp_seconds{authority="igtf"}', values: 900000+0x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -48,6 +49,7 @@ tests:
       - {series: 'gridspan_mail_failing', values: 1+0x90}
       - {series: 'gridspan_last_backup_timestamp_seconds', values: -200000+0x90}
       - {series: 'gridspan_certificate_expiry_timestamp_seconds{kind="site",name="north"}', values: 900000+0x90}
+      - {series: 'gridspan_api_public_certificate_expiry_timestamp_seconds', values: 900000+0x90}
       - {series: 'gridspan_crl_expiry_timestamp_seconds{authority="igtf"}', values: 0+0x90}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -68,3 +70,4 @@ tests:
           - {labels: '{alertname="GridspanCertificateExpires"}', value: 1}
           - {labels: '{alertname="GridspanRevocationListStale"}', value: 1}
           - {labels: '{alertname="GridspanMailFails"}', value: 1}
+          - {labels: '{alertname="GridspanPublicCertificateExpires"}', value: 1}

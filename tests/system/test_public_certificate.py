@@ -1,9 +1,11 @@
 """The API's certificate for browsers, beside the federation's own."""
+import calendar
 import re
 import socket
 import ssl
 
 import pytest
+from cryptography import x509
 
 from harness import User, program, run, until
 from provider_support import PlayedProvider, server_certificate
@@ -54,6 +56,12 @@ def test_the_portals_name_gets_the_public_certificate_and_others_the_federations
     assert portal.presented(None) == portal.presented("other.test") != portal.presented()
     assert "Strict-Transport-Security" not in portal.centre.admin.request("GET", "/").headers
     assert portal.centre.add_user("alice").grid("portal").stdout.startswith(portal.url)
+
+
+def test_its_expiry_is_a_metric(portal):
+    expiry = x509.load_pem_x509_certificate(portal.presented().encode()).not_valid_after
+    line = f"public_certificate_expiry_timestamp_seconds {calendar.timegm(expiry.timetuple())}\n"
+    assert line.encode() in portal.centre.admin.request("GET", "/v1/metrics").body
 
 
 def test_a_renewal_is_taken_up_once_both_files_are_there(portal):

@@ -85,6 +85,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The certificate of {{ $labels.kind }} {{ $labels.name }} has less than two weeks left"
+      - alert: GridspanPublicCertificateExpires
+        expr: gridspan_api_public_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate that {{ $labels.instance }} shows to browsers has less than two weeks left"
       - alert: GridspanRevocationListStale
         expr: min by (authority) (gridspan_crl_expiry_timestamp_seconds) - time() < 86400
         for: 1h
