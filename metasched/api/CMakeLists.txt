@@ -1,6 +1,6 @@
 add_library(api STATIC
   application.c ask.c call.c charter_routes.c deadlines.c dispatcher.c exchange.c file_routes.c
-  gateway_routes.c invite.c job_routes.c licence_terms.c member_routes.c notifier.c reservation_routes.c routes.c
+  gateway_routes.c invite.c job_routes.c licence_terms.c member_routes.c wake_relay.c reservation_routes.c routes.c
   centre.c server.c setting_routes.c status_route.c
   site_routes.c submit_route.c terms.c trust_routes.c waiting.c)
 target_sources(api PRIVATE housekeeper.c lanes.c limit_routes.c throttle.c)

@@ -7,8 +7,8 @@
 #include "metasched/api/gate.h"
 #include "metasched/api/housekeeper.h"
 #include "metasched/api/lanes.h"
-#include "metasched/api/notifier.h"
 #include "metasched/api/routes.h"
+#include "metasched/api/wake_relay.h"
 #include "metasched/store/allowance.h"
 #include "metasched/store/live_settings.h"
 
@@ -34,7 +34,7 @@ struct dispatcher {
     GThread *workers[WORKERS];
     struct lanes *tasks;
     GAsyncQueue *stores; /* idle ones, the last used first */
-    struct notifier *notifier;
+    struct wake_relay *relay;
     struct throttle *throttle;
     struct errands *errands;
     struct housekeeper *housekeeper;
@@ -151,7 +151,7 @@ static void run_task(struct dispatcher *dispatcher, struct task *task)
     if (call->failure && error_code(call->failure) == ERR_UNAUTHENTICATED)
         throttle_forget(dispatcher->throttle, call->credential.fingerprint);
     call->worked_us += g_get_monotonic_time() - task->queued_at;
-    notifier_post(dispatcher->notifier, call->store);
+    wake_relay_post(dispatcher->relay, call->store);
     g_async_queue_push_front(dispatcher->stores, call->store);
     if (call->failure && error_http_status(call->failure) >= 500)
         keep_private(call);
@@ -212,7 +212,7 @@ struct dispatcher *dispatcher_start(const char *database, void (*finished)(void 
         g_async_queue_push(dispatcher->stores, store_new(database, NULL));
         dispatcher->workers[i] = g_thread_new("worker", work, dispatcher);
     }
-    dispatcher->notifier = notifier_start(database, wake, dispatcher);
+    dispatcher->relay = wake_relay_start(database, wake, dispatcher);
     dispatcher->housekeeper = housekeeper_start(database);
     return dispatcher;
 }
@@ -241,7 +241,7 @@ void dispatcher_stop(struct dispatcher *dispatcher)
     for (int i = 0; i < WORKERS; i++)
         g_thread_join(dispatcher->workers[i]);
     errands_stop(dispatcher->errands);
-    notifier_stop(dispatcher->notifier);
+    wake_relay_stop(dispatcher->relay);
 
     g_autoptr(GList) parked = g_hash_table_get_keys(dispatcher->subscribers);
 

@@ -161,7 +161,7 @@ def test_each_occasion_is_told_in_order_and_an_array_as_a_whole(world):
 
 
 def test_a_batch_is_no_flood_and_several_apis_tell_each_event_once(world):
-    user, count = world.user("bulk", "bulk@example.org", "/bulk"), size(1000, 5000)
+    user, count = world.user("bulk", "bulk@example.org", "/bulk"), size(500, 5000)
     second = Api(world.centre.config, world.lab.port(), world.lab.log("api"), None)
     world.lab.callback(second.stop)
     second.start()

@@ -4,13 +4,13 @@
 
 #include "metasched/store/wake.h"
 
-struct notifier;
+struct wake_relay;
 
 /* `topics` is a set of strings, or NULL when any may have been missed. */
 typedef void (*wake_listener)(GHashTable *topics, void *context);
 
-struct notifier *notifier_start(const char *database, wake_listener listener, void *context);
-void notifier_stop(struct notifier *notifier);
+struct wake_relay *wake_relay_start(const char *database, wake_listener listener, void *context);
+void wake_relay_stop(struct wake_relay *relay);
 
 /* Sends on what `store` has noted. Call it after the commit, from any thread. */
-void notifier_post(struct notifier *notifier, struct store *store);
+void wake_relay_post(struct wake_relay *relay, struct store *store);
