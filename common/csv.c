@@ -1,6 +1,20 @@
 /* A spreadsheet may part cells at semicolons or tabs too, so those are quoted like commas. */
 #include "common/csv.h"
 
+#include "common/text.h"
+
+char *csv_read_file(const char *path, GError **error)
+{
+    g_autoptr(GString) text = text_read_file(path, CSV_MAX_BYTES, error);
+
+    if (text && !g_utf8_validate_len(text->str, text->len, NULL)) {
+        error_set(error, ERR_INVALID_INPUT, _("\"%s\" is not CSV in UTF-8"), path);
+        error_hint(error, _("Have the spreadsheet save it as \"CSV UTF-8\"."));
+        return NULL;
+    }
+    return text ? g_strdup(text->str) : NULL;
+}
+
 static void append_text(GString *csv, const char *text)
 {
     const char first = text[strspn(text, " ")];

@@ -2,11 +2,11 @@
 #include "cli/accounting/accounting.h"
 #include "cli/client.h"
 #include "cli/view.h"
-#include "common/text.h"
+#include "common/csv.h"
 
 #include <stdio.h>
 
-enum { FILE_MAX_BYTES = 4 << 20, INDENT = 2 };
+enum { INDENT = 2 };
 
 static double number_of(const json_t *object, const char *field)
 {
@@ -136,18 +136,6 @@ static void print_import(const json_t *reply)
                    ignored);
 }
 
-static json_t *read_sheet(const char *path, GError **error)
-{
-    g_autoptr(GString) text = text_read_file(path, FILE_MAX_BYTES, error);
-    json_t *csv = text && strlen(text->str) == text->len ? json_string(text->str) : NULL;
-
-    if (text && !csv) {
-        error_set(error, ERR_INVALID_INPUT, _("\"%s\" is not CSV in UTF-8"), path);
-        error_hint(error, _("Have the spreadsheet save it as \"CSV UTF-8\"."));
-    }
-    return csv;
-}
-
 static int send_run(const struct command *command, int argc, char **argv, GError **error)
 {
     const bool imports = g_str_equal(command->name, "import");
@@ -159,10 +147,10 @@ static int send_run(const struct command *command, int argc, char **argv, GError
     };
     const struct command_syntax syntax = {options, 1, 1, .json = &json};
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
-    json_t *csv = arguments ? read_sheet(arguments[0], error) : NULL;
+    g_autofree char *csv = arguments ? csv_read_file(arguments[0], error) : NULL;
     g_autoptr(json_t) reply =
         csv ? client_call("PUT", imports ? "/v1/value/scores" : "/v1/value/criteria",
-                          json_pack("{s:o, s:b}", "csv", csv, "dry_run", dry_run), REPEAT_SAFE,
+                          json_pack("{s:s, s:b}", "csv", csv, "dry_run", dry_run), REPEAT_SAFE,
                           error)
             : NULL;
 

@@ -134,6 +134,8 @@ const struct command admin_commands[] = {
      "grid admin account add physics --shares 40", .children = account_commands},
     {"price", NULL, N_("Manage what an hour of a CPU or a GPU costs"),
      "grid admin price set --cpu-hour 0.02", .children = price_commands},
+    {"value", NULL, N_("Manage the criteria and scores of user value"),
+     "grid admin value criteria criteria.csv", .children = value_commands},
     {"queue", NULL, N_("Manage queues"), "grid admin queue add short --max-time 30m",
      .children = queue_commands},
     {"licence", NULL, N_("Manage the licences that all sites draw on"),

@@ -38,8 +38,11 @@ static bool review_budgets(struct housekeeper *housekeeper, GError **error)
 
 static bool do_chores(struct housekeeper *housekeeper, bool *worked, GError **error)
 {
-    if (!store_connect(housekeeper->store, error) || !review_budgets(housekeeper, error) ||
-        !housekeeping_round(housekeeper->store, worked, error))
+    if (!store_connect(housekeeper->store, error))
+        return false;
+    const bool reviewed = review_budgets(housekeeper, error);
+
+    if (!housekeeping_round(housekeeper->store, worked, reviewed ? error : NULL) || !reviewed)
         return false;
     if (g_get_monotonic_time() < housekeeper->tidy_at)
         return true;

@@ -1,11 +1,11 @@
 /* User value: its criteria, imported scores, and what they come to. */
+#include "common/csv.h"
 #include "common/log.h"
 #include "metasched/api/handlers.h"
 #include "metasched/store/live_settings.h"
 #include "metasched/store/user_value.h"
 #include "metasched/value/criteria.h"
 #include "metasched/value/scores.h"
-#include "metasched/value/sheet.h"
 
 #include <math.h>
 
@@ -53,7 +53,7 @@ static const char *read_csv(const struct call *call, bool *dry_run, GError **err
     struct reader in = reader_begin(call->json, error);
 
     reader_require(&in, "csv");
-    const char *csv = reader_text(&in, "csv", SHEET_MAX_BYTES);
+    const char *csv = reader_text(&in, "csv", CSV_MAX_BYTES);
 
     *dry_run = reader_bool(&in, "dry_run", false);
     return reader_end(&in, UNKNOWN_REFUSED) ? csv : NULL;

@@ -25,15 +25,17 @@ static bool is_own(const struct gs_job *job, const struct gs_site *site)
     return job->reservation || !site->reservation;
 }
 
-static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
-                      const struct gs_site *const *sites, size_t count)
+bool hold_earliest(struct gs_cycle *cycle, const struct gs_job *job,
+                   const struct gs_site *const *sites, size_t count, int depth)
 {
     const struct gs_site *best = NULL;
     int64_t best_start = INT64_MAX;
 
-    for (size_t i = 0; i < count; i++)
-        if (sites[i]->holds > 0 && is_own(job, sites[i]))
+    for (size_t i = 0; i < count; i++) {
+        depth -= is_own(job, sites[i]) ? sites[i]->holds : 0;
+        if (depth <= 0)
             return false;
+    }
     for (size_t i = 0; i < count; i++) {
         const int64_t start = is_own(job, sites[i]) ? cycle->earliest(cycle, sites[i]) : 0;
 
@@ -43,6 +45,12 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
         }
     }
     return best && cycle->hold(cycle, best, best_start);
+}
+
+static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
+                      const struct gs_site *const *sites, size_t count)
+{
+    return hold_earliest(cycle, job, sites, count, 1);
 }
 
 const struct gs_policy backfill_policy = {GRIDSPAN_POLICY_VERSION, "backfill",

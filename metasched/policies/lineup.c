@@ -101,6 +101,8 @@ struct lineup *lineup_new(const struct tunables *tunables, const char *plugin_fo
     add(lineup, &data_policy);
     add(lineup, &preempt_policy);
     add(lineup, &busy_policy);
+    if (tunables->value_weight > 0)
+        add(lineup, &value_backfill_policy);
     add(lineup, &backfill_policy);
     add(lineup, NULL);
     return g_steal_pointer(&lineup);

@@ -23,11 +23,16 @@ extern const struct gs_policy busy_policy;
 extern const struct gs_policy backfill_policy;
 extern const struct gs_policy draining_policy;
 
-/* User value, for each of the four orders. */
+/* User value, for each of the four orders and for backfill. */
 extern const struct gs_policy fairshare_value_policy;
 extern const struct gs_policy fcfs_value_policy;
 extern const struct gs_policy priority_value_policy;
 extern const struct gs_policy shortest_value_policy;
+extern const struct gs_policy value_backfill_policy;
+
+/* Backfill's make_room(): holds the job's earliest start, if its sites have under `depth` holds. */
+bool hold_earliest(struct gs_cycle *cycle, const struct gs_job *job,
+                   const struct gs_site *const *sites, size_t count, int depth);
 
 /* Fair share's order for the jobs of two users. If `favoured`, shares count times their favour. */
 int compare_standings(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b,

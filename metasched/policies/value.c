@@ -3,6 +3,10 @@
  */
 #include "metasched/policies/policies.h"
 
+/* Order alone leaves a job that is second in line to be passed by smaller ones. With this much
+ * favour it holds a start too, while fewer than that many are held. */
+enum { HOLDING_FAVOUR = 10, HOLDING_DEPTH = 4 };
+
 static int by_favoured_standing(const struct gs_cycle *cycle, const struct gs_job *a,
                                 const struct gs_job *b)
 {
@@ -27,6 +31,13 @@ static int by_favoured_time(G_GNUC_UNUSED const struct gs_cycle *cycle, const st
                             const struct gs_job *b)
 {
     return COMPARE((double)a->time_ms / a->user->favour, (double)b->time_ms / b->user->favour);
+}
+
+static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
+                      const struct gs_site *const *sites, size_t count)
+{
+    return job->user->favour >= HOLDING_FAVOUR &&
+           hold_earliest(cycle, job, sites, count, HOLDING_DEPTH);
 }
 
 static void explain_shares(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job,
@@ -70,3 +81,5 @@ const struct gs_policy priority_value_policy = {GRIDSPAN_POLICY_VERSION, "value"
                                                 .explain = explain_age};
 const struct gs_policy shortest_value_policy = {GRIDSPAN_POLICY_VERSION, "value",
                                                 .order = by_favoured_time, .explain = explain_time};
+const struct gs_policy value_backfill_policy = {GRIDSPAN_POLICY_VERSION, "value",
+                                                .make_room = make_room};

@@ -1,11 +1,10 @@
 /* A job counts from its end, for value.window. One that reaches its limit has timed out. */
 #include "metasched/sim/valuation.h"
 
-#include "common/text.h"
+#include "common/csv.h"
 #include "metasched/value/appraisal.h"
 #include "metasched/value/criteria.h"
 #include "metasched/value/scores.h"
-#include "metasched/value/sheet.h"
 
 enum { HOUR_S = 3600, DAY_S = 24 * HOUR_S };
 
@@ -32,10 +31,10 @@ struct valuation {
 static json_t *read_rules(const char *path, const json_t *criteria, const json_t *known,
                           GError **error)
 {
-    g_autoptr(GString) csv = text_read_file(path, SHEET_MAX_BYTES, error);
+    g_autofree char *csv = csv_read_file(path, error);
     json_t *read = !csv       ? NULL
-                   : criteria ? scores_read(csv->str, criteria, known, error)
-                              : criteria_read(csv->str, error);
+                   : criteria ? scores_read(csv, criteria, known, error)
+                              : criteria_read(csv, error);
 
     if (csv && !read)
         g_prefix_error(error, "%s: ", path);

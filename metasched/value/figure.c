@@ -21,9 +21,10 @@ static void *compile_forms(G_GNUC_UNUSED void *unused)
     static const char *const patterns[FORM_COUNT] = {
         [FORM_POINT] = WITH_MARKS("[, ']", "\\."),
         [FORM_COMMA] = WITH_MARKS("[. ']", ","),
-        [FORM_RATIO] = "^(0 +(?=.*/))?([0-9]*[.,]?[0-9]+)( *[/:] *([1-9]([.,][0-9]+)?))?\\z",
+        [FORM_RATIO] = "^(0 +(?=.*/))?([0-9]*[.,]?[0-9]+(?:[eE][-+][0-9]+)?)"
+                       "( *[/:] *([1-9]([.,][0-9]+)?))?\\z",
         [FORM_DATE] = "[0-9][-/.][0-9]+[-/.]|^0[1-9][-/.]|[0-9]/0[0-9]|[0-9]月"
-                      "|^[0-9]+[-/. ]+\\pL{3}|^\\pL{3,}[-/. ]+[0-9]",
+                      "|^[0-9]+[-/. ]+\\pL{3}|^\\pL{3,4}[-/. ]+[0-9]",
     };
     GRegex **forms = g_new(GRegex *, FORM_COUNT);
 
@@ -98,7 +99,9 @@ static char choose_mark(const char *text, const struct notation *notation, char 
 
     if (notation->decimal_mark)
         return notation->decimal_mark;
-    return strchr(text, usual == ',' ? '.' : ',') ? '\0' : usual;
+    if (strchr(text, usual == ',' ? '.' : ','))
+        return '\0';
+    return usual;
 }
 
 bool figure_read(const struct sheet *sheet, struct cell cell, struct notation *notation,

@@ -136,8 +136,9 @@ static json_t *index_names(const json_t *names)
 
         json_object_set(index, lower, json_object_get(index, lower) ? json_null() : name);
     }
-    json_array_foreach (names, i, name)
+    json_array_foreach (names, i, name) {
         json_object_set(index, json_string_value(name), name);
+    }
     return index;
 }
 

@@ -31,7 +31,7 @@ void sheet_free(struct sheet *sheet)
 struct cell_name cell_name(struct cell cell)
 {
     enum { LETTERS = 26 };
-    const char tens[] = {cell.column < LETTERS ? '\0' : (char)('A' + cell.column / LETTERS - 1), 0};
+    const char tens[] = {(char)(cell.column < LETTERS ? 0 : 'A' + cell.column / LETTERS - 1), 0};
     struct cell_name name;
 
     g_snprintf(name.text, sizeof name.text, "%s%c%d", tens, 'A' + cell.column % LETTERS,

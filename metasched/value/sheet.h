@@ -4,7 +4,7 @@
 #include "common/autoptr.h"
 #include "common/error.h"
 
-enum { SHEET_MAX_BYTES = 4 << 20, SHEET_MAX_COLUMNS = 500 };
+enum { SHEET_MAX_COLUMNS = 500 };
 
 /* Rows and columns count from 0, as they stand in the file. */
 struct cell {

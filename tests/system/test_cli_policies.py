@@ -144,7 +144,8 @@ def test_accounts_are_added_changed_and_removed(operator, ann):
         "admin", "account", "add", "cells", "--parent", "biology", "--shares", "5").stderr
     assert_rows(operator.grid("admin", "account", "list").stdout, "cells +biology +5")
     assert admin(operator, "account set cells --parent none --description 细胞") == {
-        "name": "cells", "parent": None, "shares": 5, "description": "细胞"}
+        "name": "cells", "parent": None, "shares": 5, "description": "细胞", "home_site": None,
+        "budget": None, "budget_period": "total"}
     added = admin(operator, "user add cy --account cells")
     refusal(operator, "admin account remove cells")
     assert admin(operator, "user set cy --account none --shares 4").items() >= {

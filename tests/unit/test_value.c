@@ -106,7 +106,7 @@ TEST(a_matrix_reads_alike_however_it_was_saved)
         "\xef\xbb\xbfvalue;a;b c;d\r\na;1;3;7\r\nb c;0,33;1;2\r\nd;0,14;0,5;1\r\n",
         "Criteria, 2026;;;\n;;;\n;A;B_C;D\n\nA;1;3;7\n;;;\nb  c;;1;2\nD;;;1\n;;;\nAgreed in May",
         "\"\",\"a\",\"b c\",\"d\"\n\"a\",\"1\"\n\"b c\",\"0,333\",\"1\"\n\"d\",\"1/7\",\" 1 / 2\"",
-        "\ta\tb-c\td\rd\t=1/7\t0 1/2\t1\ra\t1.00\t3.00\t7.00\rb c\t'1/3\t1\t2\r",
+        "\ta\tb-c\td\rd\t=1/7\t0 1/2\t1\ra\t1.00\t3.00\t7.0E+00\rb c\t'1/3\t1\t2\r",
         "sep=|\n||a|b c|d||\n|a|-|3|7||\n|b c|⅓|-|2\n|d|0.142857142857143|½|-\n",
         ",a,b\u00a0c,d\na,,３,7\nb c,1:3,,2\nd,,,\n"};
     g_autofree char *clean = weighed("value,a,b c,d\na,1,3,7\nb c,1/3,1,2\nd,1/7,1/2,1\n");
@@ -235,7 +235,7 @@ static int turns_of_the_least(const char *settings, int turns)
     engine_put_site(world->engine, named_site(1, 1));
     for (int turn = -2; turn < turns; turn++) {
         g_autofree char *started = turn < 0 ? NULL : cycle(world);
-        const int64_t user = started ? g_ascii_strtoll(started, NULL, 10) % 2 : turn + 2;
+        const int64_t user = started ? g_ascii_strtoll(started, NULL, 10) % 2 != 0 : turn == -1;
 
         if (started) {
             least += (int)user;
@@ -269,6 +269,39 @@ TEST(nobody_starves_in_any_order_at_any_weight)
     }
 }
 
+/* Job 2 holds all of the first site. Job 3 is behind it and needs all of the second, where job 5
+ * would fit now but delay it. */
+static char *second_in_line(const char *settings)
+{
+    owned(world) world = world_new(settings);
+    const struct {
+        int64_t id, user;
+        int cpus;
+        int64_t time_s;
+    } jobs[] = {{1, 3, 4, 100}, {6, 3, 1, 200}, {2, 3, 4, 900}, {3, 3, 2, 900}, {5, 4, 1, 900}};
+
+    g_array_index(world->charter->users, struct holder, 2).value = 1;
+    engine_revalue(world->engine);
+    engine_put_site(world->engine, named_site(1, 4));
+    engine_put_site(world->engine, named_site(2, 2));
+    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++) {
+        const struct job_facts job = facts_of(world, jobs[i].id, jobs[i].user, NORMAL);
+
+        engine_put_job(
+            world->engine, &job,
+            &(struct request){.tasks = 1, .cpus_per_task = jobs[i].cpus, .time_s = jobs[i].time_s});
+        if (i < 2)
+            g_free(cycle(world));
+    }
+    return cycle(world);
+}
+
+TEST(a_much_favoured_job_is_not_delayed_by_backfill)
+{
+    assert_text(second_in_line("scheduler.order=fcfs value.weight=8"), "5@2");
+    assert_text(second_in_line("scheduler.order=fcfs value.weight=9"), "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -284,6 +317,7 @@ int main(void)
         cmocka_unit_test(a_value_is_the_weighted_sum_of_scores),
         cmocka_unit_test(the_weight_sets_how_much_more_a_valued_user_gets),
         cmocka_unit_test(nobody_starves_in_any_order_at_any_weight),
+        cmocka_unit_test(a_much_favoured_job_is_not_delayed_by_backfill),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
