@@ -36,15 +36,21 @@ static json_t *read_names(char **words, GError **error)
     return json_from_strings(names);
 }
 
+/* An empty file is more likely a failed export than a wish to unset the field. */
 static json_t *read_file(const char *path, GError **error)
 {
-    g_autoptr(GString) text =
-        fields_means_none(path) ? g_string_new(NULL) : text_read_file(path, FILE_MAX_BYTES, error);
+    if (fields_means_none(path))
+        return json_string("");
+    g_autoptr(GString) text = text_read_file(path, FILE_MAX_BYTES, error);
 
-    if (text && g_utf8_validate_len(text->str, text->len, NULL))
-        return json_string(g_strstrip(text->str));
-    if (text)
+    if (!text)
+        return NULL;
+    if (!g_utf8_validate_len(text->str, text->len, NULL))
         error_set(error, ERR_INVALID_INPUT, _("\"%s\" is not a text file"), path);
+    else if (!*g_strstrip(text->str))
+        error_set(error, ERR_INVALID_INPUT, _("\"%s\" is empty"), path);
+    else
+        return json_string(text->str);
     return NULL;
 }
 

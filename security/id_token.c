@@ -32,7 +32,7 @@ static bool check_signature(const char *token, const json_t *header, GBytes *sig
     bool tried = false;
 
     if (json_object_get(header, "crit"))
-        return refuse(error, "the ID token needs an extension");
+        return refuse(error, _("the ID token needs an extension"));
     for (size_t i = 0; i < MIN(json_array_size(keys), KEYS_MAX); i++) {
         const json_t *jwk = json_array_get(keys, i);
         owned(web_key) key =
@@ -44,8 +44,8 @@ static bool check_signature(const char *token, const json_t *header, GBytes *sig
             return true;
         tried = true;
     }
-    return refuse(error, tried ? "the ID token's signature is wrong"
-                               : "the provider has no key of the ID token's name and algorithm");
+    return refuse(error, tried ? _("the ID token's signature is wrong")
+                               : _("the provider has no key of the ID token's name and algorithm"));
 }
 
 /* A token for several parties must say that it was issued to this one. */
@@ -67,12 +67,12 @@ static bool check_times(const json_t *claims, int64_t now_s, GError **error)
     const json_t *start = json_object_get(claims, "nbf");
 
     if (!json_is_number(expiry) || !json_is_number(issue) || (start && !json_is_number(start)))
-        return refuse(error, "the ID token lacks its times");
+        return refuse(error, _("the ID token lacks its times"));
     if (json_number_value(expiry) <= (double)(now_s - ID_TOKEN_SKEW_S))
-        return refuse(error, "the ID token has expired");
+        return refuse(error, _("the ID token has expired"));
     return MAX(json_number_value(issue), json_number_value(start)) <=
                (double)(now_s + ID_TOKEN_SKEW_S) ||
-           refuse(error, "the ID token is not good yet");
+           refuse(error, _("the ID token is not good yet"));
 }
 
 static bool check_claims(const json_t *claims, const struct expectation *expected, GError **error)
@@ -80,13 +80,13 @@ static bool check_claims(const json_t *claims, const struct expectation *expecte
     const char *subject = json_get_text(claims, "sub");
 
     if (!has_text(claims, "iss", expected->issuer))
-        return refuse(error, "the ID token is from another issuer");
+        return refuse(error, _("the ID token is from another issuer"));
     if (!is_for(claims, expected->client_id))
-        return refuse(error, "the ID token is for another client");
+        return refuse(error, _("the ID token is for another client"));
     if (expected->nonce && !has_text(claims, "nonce", expected->nonce))
-        return refuse(error, "the ID token is for another sign-in");
+        return refuse(error, _("the ID token is for another sign-in"));
     if (!subject || !*subject || strlen(subject) > SUBJECT_MAX_BYTES)
-        return refuse(error, "the ID token names no subject");
+        return refuse(error, _("the ID token names no subject"));
     return check_times(claims, expected->now_s, error);
 }
 
@@ -99,7 +99,7 @@ json_t *id_token_verify(const char *token, const struct expectation *expected, G
     g_autoptr(GBytes) signature = is_whole ? base64url_decode(parts[2]) : NULL;
 
     if (!header || !claims || !signature) {
-        error_set(error, ERR_UNAUTHENTICATED, "the ID token is malformed");
+        error_set(error, ERR_UNAUTHENTICATED, _("the ID token is malformed"));
         return NULL;
     }
     return check_signature(token, header, signature, expected->keys, error) &&

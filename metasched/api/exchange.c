@@ -18,6 +18,7 @@
 enum {
     /* Clients send up to this much unasked, and would miss a refusal that did not wait for it. */
     EAGER_BODY_BYTES = 1 << 20,
+    STRANGERS_BODY_BYTES = 64 * 1024,
     FIRST_HEADERS_S = 10,
     NEXT_HEADERS_S = 120, /* only for a connection that is counted for a member */
     TRANSFER_S = 15,
@@ -208,7 +209,7 @@ static void limit_strangers(struct throttle *throttle, const struct peer *peer, 
         return;
     g_clear_error(&call->failure);
     if (call->credential.kind != CREDENTIAL_NONE)
-        gate_refuse(call, "too many strangers' requests came from this address");
+        gate_refuse(call, _("too many strangers' requests came from this address"));
     call->failure = refusal;
 }
 
@@ -330,6 +331,15 @@ static enum MHD_Result begin_body(const struct service *service, struct MHD_Conn
     return MHD_YES;
 }
 
+/* Anyone can make up a secret, so no large body is held for one that the store has yet to know. */
+static bool needs_admission(const struct exchange *exchange)
+{
+    const bool is_unproven = exchange->call->credential.kind != CREDENTIAL_NONE &&
+                             !peer_of(exchange->connection)->seat.member;
+
+    return exchange->declared_bytes > (is_unproven ? STRANGERS_BODY_BYTES : EAGER_BODY_BYTES);
+}
+
 enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connection, const char *path,
                                  const char *method, G_GNUC_UNUSED const char *version,
                                  const char *data, size_t *size, void **slot)
@@ -343,7 +353,7 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
         exchange->service = service;
         exchange->connection = connection;
         judge_headers(service, exchange, connection, method, path);
-        if (!exchange->call->failure && exchange->declared_bytes > EAGER_BODY_BYTES)
+        if (!exchange->call->failure && needs_admission(exchange))
             return hand_over(service, connection, exchange, TASK_ADMIT);
     }
     if (exchange->stage == STAGE_ADMITTING)

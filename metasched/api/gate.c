@@ -77,21 +77,28 @@ bool gate_check_pass(struct call *call, enum pass_kind kind, const struct pass *
                      GError **error)
 {
     static const struct {
-        const char *noun, *message, *hint;
+        const char *message, *hint, *unknown;
     } words[] = {
-        [PASS_LINK] = {N_("sign-in link"), N_("the sign-in link is wrong, used or expired"),
-                       N_("\"grid portal\" prints a new one.")},
-        [PASS_SESSION] = {N_("session"), N_("the session has ended"), N_("Sign in again.")},
-        [PASS_TOKEN] = {N_("token"), N_("the token is wrong, expired or revoked"),
-                        N_("Make a new one with \"grid token add\", or run \"grid login\" again.")},
+        [PASS_LINK] = {N_("the sign-in link is wrong, used or expired"),
+                       N_("\"grid portal\" prints a new one."),
+                       N_("the sign-in link is unknown, or has been used")},
+        [PASS_SESSION] = {N_("the session has ended"), N_("Sign in again."),
+                          N_("the session is unknown, or has been ended")},
+        [PASS_TOKEN] = {N_("the token is wrong, expired or revoked"),
+                        N_("Make a new one with \"grid token add\", or run \"grid login\" again."),
+                        N_("the token is unknown, or has been ended")},
     };
 
     if (pass->standing == PASS_GOOD)
         return true;
     if (pass->standing == PASS_EXPIRED)
-        gate_refuse(call, _("the %s of %s has expired"), words[kind].noun, pass->user.name);
+        gate_refuse(call,
+                    kind == PASS_LINK      ? _("the sign-in link of %s has expired")
+                    : kind == PASS_SESSION ? _("the session of %s has expired")
+                                           : _("the token of %s has expired"),
+                    pass->user.name);
     else
-        gate_refuse(call, _("the %s is unknown, or has been ended"), words[kind].noun);
+        gate_refuse(call, "%s", _(words[kind].unknown));
     error_set(error, ERR_UNAUTHENTICATED, "%s", _(words[kind].message));
     error_hint(error, "%s", _(words[kind].hint));
     return false;

@@ -34,7 +34,7 @@ static bool send_errand(struct call *call, errand_runner run, json_t *brief)
 
 static bool refuse(struct call *call, const char *cause, GError **error)
 {
-    gate_refuse(call, "provider %s: %s", call->parameter, cause);
+    gate_refuse(call, _("provider %s: %s"), call->parameter, cause);
     error_set(error, ERR_UNAUTHENTICATED, _("the sign-in was refused"));
     error_hint(error, _("Try again, or ask an operator to make your identity a user."));
     return false;
@@ -80,7 +80,7 @@ static bool find_user(struct call *call, const json_t *claims, struct new_pass *
         return false;
     }
     g_autofree char *cause =
-        g_strdup_printf("%s: subject \"%s\", verified email \"%s\"", failure->message,
+        g_strdup_printf(_("%s: subject \"%s\", verified email \"%s\""), failure->message,
                         json_get_text(claims, SUBJECT_CLAIM), email ? email : "");
 
     return refuse(call, cause, error);
@@ -129,7 +129,7 @@ static bool take_code(struct call *call, GError **error)
     g_autofree char *secret = browser_cookie(call, COOKIE_SIGN_IN);
 
     if (!secret || !text_is_hex(secret, HASH_LENGTH))
-        return refuse(call, "the browser has begun no sign-in", error);
+        return refuse(call, _("the browser has begun no sign-in"), error);
     g_autoptr(json_t) brief = write_brief(
         call, json_pack("{s:s, s:s*}", "secret", secret, "code", query_text(call, "code")), error);
 
@@ -138,10 +138,11 @@ static bool take_code(struct call *call, GError **error)
     const struct browser_flow flow = flow_of(brief);
     g_autofree char *state = oidc_state(&flow);
     const char *complaint = query_text(call, "error");
-    g_autofree char *cause = g_strdup_printf("no code came: %.100s", complaint ? complaint : "-");
+    g_autofree char *cause =
+        g_strdup_printf(_("no code came: %.100s"), complaint ? complaint : "-");
 
     if (g_strcmp0(query_text(call, "state"), state) != 0)
-        return refuse(call, "the browser has begun another sign-in", error);
+        return refuse(call, _("the browser has begun another sign-in"), error);
     browser_set_cookie(call, COOKIE_SIGN_IN, "", 0);
     return json_get_text(brief, "code") ? send_errand(call, redeem_code, g_steal_pointer(&brief))
                                         : refuse(call, cause, error);
@@ -174,7 +175,10 @@ static bool for_browser(struct call *call, handler step)
     g_autoptr(json_t) body = error_to_json(failure);
     g_autofree char *page = g_strconcat(
         "/#/sign-in-failed/", json_get_text(json_object_get(body, "error"), "code"), NULL);
+    g_autofree char *cause = error_summary(failure);
 
+    if (error_http_status(failure) >= 500 && error_code(failure) != ERR_PROVIDER_FAILED)
+        log_warning(NULL, NULL, "a browser could not sign in: %s", cause);
     browser_redirect(call, page);
     return true;
 }

@@ -241,10 +241,29 @@ def test_the_clients_secret_goes_where_the_provider_takes_it(centre, played, lab
                  {"client_secret": CLIENT_SECRET})
     assert centre.nobody.call(*POLL) == {"state": "pending"}
     played.metadata["token_endpoint_auth_methods_supported"] = ["client_secret_post"]
+    assert "is empty" in centre.operator.grid("admin", "provider", "set", "played",
+                                              "--client-secret-file", "/dev/null", status=1).stderr
     centre.nobody.call(*POLL)
     centre.operator.grid("admin", "provider", "set", "played", "--client-secret-file", "none")
     centre.nobody.call(*POLL)
     assert [form.get("client_secret") for form in played.forms[-3:]] == [None, CLIENT_SECRET, None]
+
+
+def test_what_a_provider_answers_a_device_is_passed_on(centre, played):
+    begin = "POST", "/v1/providers/played/device"
+    assert centre.nobody.call(*begin)["url"] == f"{played.issuer}/confirm"
+    played.replies["/device_authorization"]["verification_uri"] = "https://localhost/\x1b[2J"
+    assert centre.nobody.request(*begin).code == "provider_failed"
+    del played.metadata["device_authorization_endpoint"]
+    assert centre.nobody.request(*begin).code == "unsupported"
+    played.replies["/token"] = {"error": "slow_down"}
+    assert centre.nobody.call(*POLL) == {"state": "slow_down"}
+    for reply, code in (({"error": "expired_token"}, "unauthenticated"),
+                        ({"error": "invalid_client"}, "provider_failed"),
+                        ({"access_token": "alone"}, "provider_failed"),
+                        (b"<html>", "provider_failed")):
+        played.replies["/token"] = reply
+        assert centre.nobody.request(*POLL).code == code
 
 
 def test_a_provider_that_cannot_work_is_not_added(centre, played):

@@ -155,6 +155,15 @@ def test_a_token_serves_curl_and_grid(centre, lab):
     assert "wrong, expired or revoked" in robot.grid("jobs", status=1).stderr
 
 
+@pytest.mark.parametrize("size", [100_000, 2_000_000])
+def test_a_new_token_may_begin_with_a_large_body(centre, size):
+    body = b'{"jobs": [{"command": ["true"], "hold": true}]}'.ljust(size)
+    assert with_token(centre, centre.admin, fresh()).post("/v1/jobs", body)["jobs"]
+    with contextlib.closing(centre.nobody.connect()) as connection:
+        assert exchange(connection, "POST", "/v1/jobs", body if size < 2 ** 20 else None, {
+            "Authorization": "Bearer wrong", "Content-Length": str(size)}).status == 401
+
+
 def test_a_scope_holds_on_every_route(centre):
     _, operator = member(centre, "operator")
     tokens = {scope: with_token(centre, operator, scope, scope)
