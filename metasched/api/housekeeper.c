@@ -54,7 +54,7 @@ static void note_outcome(struct housekeeper *housekeeper, const GError *failure)
 {
     if (!failure)
         housekeeper->failures = 0;
-    /* The notifier tells of a database that is away. */
+    /* The relay of wakes tells of a database that is away. */
     if (!failure || error_is_transient(failure) ||
         ++housekeeper->failures != FAILURES_BEFORE_WARNING)
         return;
