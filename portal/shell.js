@@ -90,6 +90,7 @@ export function shell(me, signOut) {
             link.setAttribute("aria-current", link.hash === `#/${page}` ? "page" : "false");
     }
 
+    nav.addEventListener("click", () => setOpen(false));
     const skip = button(_("Skip to the content"), () => main.focus(), { kind: "skip" });
     return { element: h("div", { class: "shell" }, skip, side, main), main, markCurrent };
 }

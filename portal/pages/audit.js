@@ -2,7 +2,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { moment, sentence } from "../format.js";
-import { _, fromCentre, ngettext } from "../i18n.js";
+import { _, fromCentre } from "../i18n.js";
 import { PAGE_SIZE, paged } from "../paging.js";
 import { badge, empty, heading, segments } from "../parts.js";
 import { table, twoLines } from "../table.js";
@@ -15,7 +15,7 @@ const REQUEST_CHARACTERS = 300;
  * @property {string | null} actor
  * @property {string | null} address
  * @property {string | null} action
- * @property {unknown} request
+ * @property {object | string | null} request
  * @property {"unknown" | "done" | "failed" | "refused"} outcome
  * @property {string | null} cause
  * @property {number} count
@@ -23,17 +23,18 @@ const REQUEST_CHARACTERS = 300;
 
 /** @param {Entry} entry */
 function outcomeBadge({ outcome, count }) {
-    if (outcome === "refused") return badge(ngettext("Refused %d time", "Refused %d times", count, count), "bad");
+    if (outcome === "refused") return badge(count > 1 ? _("Refused %d times", count) : _("Refused"), "bad");
     if (outcome === "unknown") return badge(_("Not known"));
     return outcome === "done" ? badge(_("Done"), "good") : badge(_("Failed"), "warn");
 }
 
 /** @param {Entry} entry */
 function what({ action, request, cause }) {
-    const text = typeof request === "string" ? request : JSON.stringify(request ?? {});
+    const text = typeof request === "string" ? request
+        : Object.entries(request ?? {}).map(([name, value]) => `${name}: ${JSON.stringify(value)}`).join(", ");
     const short = text.length > REQUEST_CHARACTERS ? `${text.slice(0, REQUEST_CHARACTERS)}…` : text;
     return [action ?? _("Several requests"),
-        text !== "{}" && h("small", {}, h("code", {}, short)),
+        text && h("small", {}, h("code", {}, short)),
         cause && h("small", {}, sentence(fromCentre(cause)))];
 }
 

@@ -86,6 +86,7 @@ export function outputCard(id, signal, ended) {
     const status = h("span");
     const note = h("div", { class: "stack" });
     const choice = segments(_("Stream"), [["stdout", _("Output")], ["stderr", _("Errors")]], "stdout", show);
+    const [, errorsButton] = choice.querySelectorAll("button");
     let attempt = 0;
     let begun = false; // the first answer does not wait
 
@@ -107,7 +108,8 @@ export function outputCard(id, signal, ended) {
         stdout.add(output.stdout);
         stderr.add(output.stderr);
         if (FINAL.includes(output.state) && !output.done) await skipAhead(id, streams, signal);
-        choice.lastElementChild?.classList.toggle("marked", stderr.offset > 0);
+        errorsButton.classList.toggle("marked", stderr.offset > 0);
+        if (output.done && stderr.offset && !stdout.offset) errorsButton.click();
         fill(status, STARTED.includes(output.state) && badge(_("Live"), "good"));
         fill(note, (stdout.cut || stderr.cut) && h("small", {},
             _("Only the end is shown. All of it can be downloaded once the job has finished.")));

@@ -41,13 +41,21 @@ function actions({ id, state, expired_at: expired }, reload) {
     ];
 }
 
+/**
+ * As in a shell, so that it shows where an argument ends.
+ * @param {string} argument
+ */
+function quoted(argument) {
+    return /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
+}
+
 /** @param {JobDetails} job */
 function details(job) {
     const attempt = job.attempts.at(-1);
     const { application, command } = job.spec;
     return card(_("Details"), facts([
         [_("Application"), application && `${application.name} ${application.version}`],
-        [_("Command"), !application && command && h("code", {}, command.join(" "))],
+        [_("Command"), !application && command && h("code", {}, command.map(quoted).join(" "))],
         [_("User"), job.user],
         [_("Account"), job.account],
         [_("Queue"), job.queue],

@@ -92,7 +92,7 @@ export function notificationsPage({ me, signal }) {
         notifications.length > 0 && recent(notifications),
     ], REFRESH_MS);
     return [
-        heading(_("Notifications"), { lead: _("You hear of your bookings, and of the jobs for which you ask it."),
+        heading(_("Notifications"), { lead: _("Hear by email or webhook when a job ends or a booking changes."),
             actions: button(_("Add an address"), () => add(list.reload), { icon: "plus" }) }),
         list.element,
     ];

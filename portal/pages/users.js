@@ -69,6 +69,17 @@ function linkIdentity({ name }, { providers }, reload) {
 }
 
 /**
+ * @param {Identity} identity
+ * @param {Reload} reload
+ */
+function identityLine({ id, user, provider, authority, value }, reload) {
+    const unlink = () => confirmFirst(_("Unlink %s?", value), _("It no longer signs anyone in as %s.", user),
+        _("Unlink"), () => call("DELETE", url`/v1/identities/${id}`).then(reload));
+    return h("div", { class: "branch" }, `${provider ?? authority}: ${value}`,
+        button("", unlink, { kind: "quiet small", icon: "close", name: _("Unlink %s", value) }));
+}
+
+/**
  * A session cannot make lasting credentials for an operator, so those are not offered.
  * @param {User} user
  * @param {Directory} directory
@@ -110,7 +121,7 @@ function userTable(directory, search, reload) {
     const users = directory.users.filter(({ name, description, account }) =>
         [name, description, account].some((text) => text?.toLowerCase().includes(search)));
     const identities = (/** @type {User} */ { name }) => directory.identities.filter(({ user }) => user === name)
-        .map(({ provider, authority, value }) => h("div", {}, `${provider ?? authority}: ${value}`));
+        .map((identity) => identityLine(identity, reload));
     if (!users.length) return empty("search", _("No users match"));
     return table(_("Users"), [
         { label: _("Name"), kind: "main", cell: ({ name, role, description }) =>

@@ -242,6 +242,19 @@ def test_a_failed_job_shows_its_reason_and_the_end_of_its_long_output(browser, u
     assert not browser.has("pre, table")
 
 
+def test_a_job_that_wrote_only_errors_shows_them_and_can_be_run_again(browser, user, folder):
+    job = user.submit("--", "cat", folder / "late")
+    user.finish(job)
+    browser.go(f"jobs/{job}")
+    browser.see("No such file", "pre:not([hidden])")
+    (folder / "late").write_text("it is here now")
+    browser.press("Run again")
+    browser.press("Run again")
+    browser.see("it is here now", "pre:not([hidden])")
+    browser.see("Completed", ".lead")
+    assert "No such file" not in browser.text("pre")
+
+
 def test_an_array_leads_to_its_elements(browser, user):
     job = user.submit("--array=1-3", "--", "sh", "-c", "echo element $GRID_ARRAY_INDEX")
     user.finish(job)
