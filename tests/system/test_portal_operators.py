@@ -1,6 +1,7 @@
 """The portal's pages for operators, and what holds for every page."""
 import datetime
 import types
+from urllib.parse import urlsplit
 
 import pytest
 from selenium.webdriver.common.keys import Keys
@@ -8,6 +9,7 @@ from selenium.webdriver.common.keys import Keys
 from harness import until
 from harness.played import PlayedSite, file_set, node, submit
 from portal_support import MARKUP, TEMPLATE, browser, chromium, sign_in
+from provider_support import RealProvider
 
 __all__ = ["browser", "chromium"]
 
@@ -180,6 +182,36 @@ def test_a_user_is_invited_changed_and_revoked_and_the_audit_log_has_it(service,
         "POST /v1/users/bea/revoke", "Done", "otto\n127.0.0.1")
     browser.fill("Search the log", "no spaces")
     until(lambda: [row["Outcome"] for row in browser.rows("Audit log")] == ["Failed"])
+
+
+def test_a_person_without_a_terminal_signs_in_once_an_operator_has_linked_them(service, world,
+                                                                               browser, lab):
+    provider = RealProvider(lab, f"{service.url}/v1/providers/campus/callback")
+    service.admin.post("/v1/providers", {**provider.fields("campus"), "title": "Campus login"})
+    browser.press("Sign out")
+    browser.press("Sign in with Campus login")
+    browser.find("input").send_keys("a.lice", Keys.ENTER)
+    browser.see("That sign-in was refused", "[role=alert]")
+
+    sign_in(browser, world.operator)
+    browser.go("users")
+    browser.press("Link an identity to alice")
+    browser.fill("Address or subject", "a.lice@example.org")
+    browser.press("Link")
+    browser.see("campus: a.lice@example.org")
+    browser.press("Sign out")
+    browser.press("Sign in with Campus login")
+    browser.see("alice", ".me")
+    assert {urlsplit(url).netloc for url in browser.requests()} == {
+        urlsplit(url).netloc for url in (service.url, provider.issuer)}
+    browser.go("jobs")
+    assert len(browser.rows("Jobs")) == 3
+
+    sign_in(browser, world.operator)
+    browser.go("users")
+    browser.press("Unlink a.lice@example.org")
+    browser.press("Unlink")
+    until(lambda: service.admin.get("/v1/identities")["identities"] == [])
 
 
 def test_the_form_overrides_a_scripts_shape_as_the_options_of_submit_do(service, world, browser):
