@@ -143,7 +143,7 @@ export function usersPage({ me, signal }) {
 
     /** @type {(ended: AbortSignal) => Promise<Directory>} */
     const load = async (ended) => Object.assign({}, ...await Promise.all(
-        Object.keys(directory).map((name) => get(`/v1/${name}`, {}, ended))));
+        ["users", "accounts", "providers", "identities"].map((name) => get(`/v1/${name}`, {}, ended))));
     /** @type {() => HTMLElement} */
     const show = () => fill(rows, userTable(directory, search.value.trim().toLowerCase(), list.reload));
     const list = live(signal, load, (loaded) => {
