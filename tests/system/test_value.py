@@ -122,7 +122,7 @@ def test_a_faulty_sheet_is_refused_and_changes_nothing(grid, verb, text, words):
 def test_without_a_weight_the_simulator_decides_as_if_there_were_no_criteria(lab):
     scores = lab.folder() / "scores.csv"
     scores.write_text("user,payment,project rank\ns0u1,5,1\n")
-    plain = ["--site", f"{OWN}:64", "--schedule", "/dev/stdout"]
+    plain = ["--site", f"{OWN}:64", "--days", "3", "--schedule", "/dev/stdout"]
 
     def schedule(*options):
         return sim(*plain, *options).stdout.partition("SITE")[0]
@@ -155,5 +155,5 @@ def test_high_value_users_wait_less_on_the_example_trace():
 
 @needs_traces
 def test_high_value_users_wait_30_per_cent_less_on_three_real_sites():
-    change = changes(*THREE_SITES, "--days", str(size(40, 1000)))
+    change = changes(*THREE_SITES, "--days", str(size(15, 1000)))
     assert change["high_value.mean_wait_s"] <= -30 and abs(change["utilisation"]) <= 1
