@@ -97,7 +97,7 @@ void manual_print(const struct command *program)
     purpose[0] = g_ascii_tolower(purpose[0]);
     if (g_str_has_suffix(purpose, "."))
         purpose[strlen(purpose) - 1] = '\0';
-    print_line(".TH ", title, " 1 \"\" \"Gridspan " GRIDSPAN_VERSION "\"\n.nh\n.ad l");
+    print_line(".TH ", title, " 1 \"\" \"Gridspan " GRIDSPAN_VERSION "\"\n.nr HY 0\n.nh\n.ad l");
     print_line(".SH NAME\n", program->name, "");
     print_line("\\- ", purpose, "");
     print_line(".SH SYNOPSIS\n\\fB", program->name, "\\fR COMMAND [OPTION]... [ARGUMENT]...");
