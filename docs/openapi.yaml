@@ -1016,7 +1016,7 @@ paths:
   /v1/users/{name}/revoke:
     parameters: *name
     post:
-      summary: Revoke the user's certificates and invitations, from the next request on
+      summary: Revoke the user's certificates, invitations, sessions, tokens and identity rules, from the next request on
       x-roles: [operator]
       responses: *user_responses
 
