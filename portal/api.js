@@ -19,7 +19,8 @@ export class Problem extends Error {
 
     /** @param {Refusal} refusal */
     static from({ code, message, detail, hint }) {
-        const notes = [detail, hint].flatMap((note) => (note ? [fromCentre(note)] : []));
+        // For what is missing the hint is a command that lists such things, which the menu does here.
+        const notes = [detail, code !== "not_found" && hint].flatMap((note) => (note ? [fromCentre(note)] : []));
         return new Problem(code, fromCentre(message), notes);
     }
 }

@@ -9,7 +9,6 @@ const PATHS = {
     bell: "M5 17h14l-1.5-2.5v-4.5a5.5 5.5 0 0 0-11 0v4.5zM10 20.5h4",
     calendar: "M4 6h16v14h-16zM4 10.5h16M8.5 3.5v4M15.5 3.5v4",
     check: "M5 12.5l4.5 4.5l9.5-10",
-    clock: `${RING}M12 7v5l3.5 2`,
     close: "M6 6l12 12M18 6l-12 12",
     copy: "M9 9h11v11h-11zM15 5v-1h-11v11h1",
     download: "M12 4v11M7.5 11l4.5 4.5l4.5-4.5M4.5 20h15",

@@ -120,10 +120,10 @@ export function facts(pairs) {
         && h("div", {}, h("dt", {}, label), h("dd", {}, value))));
 }
 
-/** @param {[label: string, value: string, note?: string][]} items */
+/** @param {[label: string, value: string][]} items */
 export function figures(items) {
-    return h("dl", { class: "figures" }, items.map(([label, value, note]) =>
-        h("div", {}, h("dt", {}, label), h("dd", {}, value, note && h("small", {}, note)))));
+    return h("dl", { class: "figures" }, items.map(([label, value]) =>
+        h("div", {}, h("dt", {}, label), h("dd", {}, value))));
 }
 
 /**
