@@ -10,6 +10,10 @@ enum { TARGETS_PER_ROUND = 50, EVENTS_PER_MAIL = 100000 };
 
 #define OF_TARGET(row) " WHERE (user_id, target) = (" row ".user_id, " row ".target)"
 
+/* What an event is counted as. */
+#define LABEL                                                                                      \
+    "CASE event->>'type' WHEN 'job.ended' THEN event->'job'->>'state' ELSE event->>'type' END"
+
 #define MAY_MAIL(user, most)                                                                       \
     "(SELECT count(*) < " most " FROM (SELECT FROM notifications WHERE user_id = " user            \
     " AND kind = 'mail' AND created_at > now() - interval '1h'"                                    \
@@ -64,8 +68,7 @@ static bool gather(struct store *store, const json_t *ripe, GError **error)
         "WITH taken AS (DELETE FROM notices WHERE (user_id, target) = ($1, $2) AND id <= ("
         "   SELECT max(id) FROM (SELECT id FROM notices WHERE (user_id, target) = ($1, $2)"
         "   ORDER BY id LIMIT $4) oldest)"
-        "  RETURNING id, at, event, CASE event->>'type' WHEN 'job.ended'"
-        "   THEN event->'job'->>'state' ELSE event->>'type' END AS label),"
+        "  RETURNING id, at, event, " LABEL " AS label),"
         " spelt AS (SELECT * FROM taken ORDER BY label IN ('completed', 'job.started'), id LIMIT $5)"
         " INSERT INTO notifications (user_id, target, kind, events, counts, since, state, error,"
         "  finished_at) SELECT $1, $2, $3, (SELECT jsonb_agg(event ORDER BY id) FROM spelt),"
@@ -118,6 +121,27 @@ json_t *notifications_claim(struct store *store, enum channel channel, int most,
         "snnj", channel_names[channel], most, NOTIFICATION_LEASE_S, sated);
 }
 
+/* Each try at a receiver that stalls takes its whole time limit, so with a try for each hundred of
+ * these, they could gather faster than they go. They are counted with the one that they waited for.
+ */
+static bool give_up_overdue(struct store *store, const struct notify_settings *settings,
+                            int64_t number, GError **error)
+{
+    /* clang-format off */
+    return sql_run(
+        store, error,
+        "WITH failed AS (SELECT user_id, target FROM notifications WHERE number = $1),"
+        " taken AS (DELETE FROM notices USING failed"
+        "  WHERE (notices.user_id, notices.target) = (failed.user_id, failed.target)"
+        "  AND at + $2::bigint * interval '1s' <= now() RETURNING " LABEL " AS label)"
+        " UPDATE notifications SET counts = (SELECT jsonb_object_agg(label, count)"
+        "  FROM (SELECT label, sum(count) AS count FROM (SELECT label, 1 AS count FROM taken"
+        "   UNION ALL SELECT key, value::bigint FROM jsonb_each(counts)) every GROUP BY 1) sums)"
+        " WHERE number = $1",
+        "ii", number, settings->give_up_after_s);
+    /* clang-format on */
+}
+
 /* A failure counts only if no other process has taken over meanwhile. The last try is made when
  * the time is up. */
 bool notification_settle(struct store *store, const struct notify_settings *settings,
@@ -148,6 +172,8 @@ bool notification_settle(struct store *store, const struct notify_settings *sett
     if (json_get_bool(row, "is_test"))
         wake_note(store, TOPIC_NOTIFICATION, number);
     *given_up = json_get_bool(row, "given_up");
+    if (*given_up && verdict == VERDICT_LATER && !json_get_bool(row, "is_test"))
+        return give_up_overdue(store, settings, number, error);
     return row != NULL;
 }
 

@@ -319,6 +319,24 @@ def test_what_cannot_arrive_is_given_up_visibly(world):
     assert user.request("GET", "/v1/notifications?user=olga").code == "forbidden"
 
 
+def test_overdue_events_are_given_up_with_the_message_that_they_waited_behind(world):
+    user = world.user("swamped", "/swamped")
+    world.hooks.answers["/swamped"] = [500] * 20
+    cancelled(user)
+    world.hooks.wait("/swamped")
+    cancelled(user, 250)
+    with_user = "user_id = (SELECT id FROM members WHERE name = 'swamped')"
+    world.centre.sql(f"UPDATE notices SET at = at - interval '2d' WHERE {with_user}")
+    fresh = cancelled(user)
+    world.centre.sql(f"UPDATE notifications SET since = since - interval '2d' WHERE {with_user}")
+    until(lambda: len(log(user)) > 1)
+    world.hooks.answers["/swamped"].clear()
+    until(lambda: log(user, "state=sent"))
+    sent, failed = log(user)
+    assert (failed["state"], failed["summary"]) == ("failed", "Jobs: 251 cancelled")
+    assert sent["summary"].startswith(f"Job {fresh} ")
+
+
 def test_the_address_that_is_connected_to_is_judged_at_each_try(world):
     user = world.user("prober", world.hooks.url("/named", "localhost"))
     untrusted = Hooks(world.lab, make_certificate(world.lab))
