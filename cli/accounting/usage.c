@@ -184,6 +184,11 @@ static json_t *fetch_report(json_t *wishes, bool balance, GError **error)
         error_set(error, ERR_USAGE, _("--period takes the place of --from and --to"));
         return NULL;
     }
+    /* What a site's users took is at the other sites. */
+    if (balance && json_object_get(wishes, "site")) {
+        error_set(error, ERR_USAGE, _("--%s and --%s exclude each other"), "balance", "site");
+        return NULL;
+    }
     if (period)
         json_object_update_new(wishes, json_pack("{s:O, s:O}", "from", period, "to", period));
     json_object_del(wishes, "period");

@@ -18,6 +18,7 @@
     "SELECT a.job_id, a.element, a.token, a.yields_to, s.name AS site, u.name AS user,"            \
     " c.name AS account, q.name AS queue, r.request,"                                              \
     " u.storage_full_since IS NOT NULL AS storage_full,"                                           \
+    " (SELECT name FROM exhausted_above(j.account_id)) AS exhausted,"                              \
     " least(checkpoint_grace_s, CASE WHEN part IS NULL THEN checkpoint_grace_s ELSE $1 END)"       \
     "  AS grace_s, refused_by || to_jsonb(s.name) || barred_sites(q.sites) || (SELECT "            \
     "coalesce(jsonb_agg(other), '[]')"                                                             \
@@ -29,11 +30,23 @@
     " LATERAL (SELECT coalesce(sent_request, j.request) AS request) r"                             \
     " WHERE outcome IS NULL AND checkpoint_grace_s IS NOT NULL AND "
 
+/* Why the job would not start again at any site, or NULL. */
+static char *find_bar(const json_t *mover)
+{
+    const char *exhausted = json_get_text(mover, "exhausted");
+
+    if (json_get_bool(mover, "storage_full"))
+        return g_strdup(_("its user's storage at the centre is full, so it would not start again"));
+    return exhausted
+               ? g_strdup_printf(
+                     _("the budget of account \"%s\" is used up, so it would not start again"),
+                     exhausted)
+               : NULL;
+}
+
 /* Why no other site could take the job now, or NULL. `course` may be NULL. */
 static char *find_obstacle(const GPtrArray *sites, const json_t *mover, json_t *course)
 {
-    if (json_get_bool(mover, "storage_full"))
-        return g_strdup(_("its user's storage at the centre is full, so it would not start again"));
     g_autoptr(json_t) steered = json_deep_copy(json_object_get(mover, "request"));
     auto_request request;
 
@@ -102,6 +115,10 @@ static bool migrate(struct store *store, struct record *record, const char *site
 
     if (!mover || !check_movable(record, mover, site, error))
         return false;
+    g_autofree char *bar = find_bar(mover);
+
+    if (bar)
+        return refuse(record, ERR_UNPLACEABLE, bar, NULL, error);
     g_autoptr(GPtrArray) sites =
         fleet_load(store, NULL, FLEET_CAPACITY, settings.site_timeout_s, error);
 
@@ -115,8 +132,7 @@ static bool migrate(struct store *store, struct record *record, const char *site
 
     if (obstacle)
         return refuse(record, ERR_UNPLACEABLE, obstacle,
-                      !site && !names_empty(record->request.sites) &&
-                              !json_get_bool(mover, "storage_full")
+                      !site && !names_empty(record->request.sites)
                           ? _("--site can name one that it was not submitted for.")
                           : NULL,
                       error);
@@ -179,7 +195,8 @@ bool drains_sweep(struct store *store, const struct tunables *settings, GError *
 
     for (size_t i = 0; sites && i < json_array_size(movers); i++) {
         json_t *mover = json_array_get(movers, i);
-        g_autofree char *obstacle = find_obstacle(sites, mover, NULL);
+        g_autofree char *bar = find_bar(mover);
+        g_autofree char *obstacle = bar ? g_steal_pointer(&bar) : find_obstacle(sites, mover, NULL);
 
         if (!obstacle)
             json_array_append(leaving, mover);

@@ -312,6 +312,46 @@ def test_an_exhausted_budget_stops_new_work_and_says_so(books):
     assert Decimal(budget["spent"]) + Decimal(budget["remaining"]) == Decimal("100.50")
 
 
+def test_a_job_whose_budget_is_used_up_is_not_stopped_to_move(books, lab):
+    (name, poor), (_, rich) = books.member(), books.member()
+    site, saving = books.sites["north"], {"checkpoint": {"files": ["state"]}}
+    books.admin.post("/v1/sites/south/drain")
+    stays, leaves = (submit(client, spec=saving) for client in (poor, rich))
+    for job in (stays, leaves):
+        site.start(job)
+    books.admin.post("/v1/sites/south/resume")
+    books.olga.grid("admin", "account", "set", name, "--budget", "0")
+    assert (f'the budget of account "{name}" is used up, so it would not start again'
+            in books.olga.grid("migrate", stays, status=1).stderr)
+    lab.callback(books.admin.post, "/v1/sites/north/resume")
+    books.admin.post("/v1/sites/north/drain")
+
+    def asked(job):
+        return "migrate_asked" in [event["event"]
+                                   for event in books.admin.get(f"/v1/jobs/{job}")["history"]]
+    until(lambda: asked(leaves))
+    assert not asked(stays)
+    books.olga.grid("admin", "account", "set", name, "--budget", "none")
+    until(lambda: asked(stays))
+
+
+def test_a_users_report_works_out_only_their_own_running_attempts(books):
+    (name, client), (_, other) = books.member(), books.member()
+    began = now() - 5 * HOUR
+    books.start(other, began=began)
+    books.start(client, began=began, cpus_per_task=2)
+    array = submit(client, spec={"array": "1-3"}, sites=["north"])
+    for element in (1, 2):
+        books.sites["north"].start(f"{array}_{element}", started_at=now().isoformat())
+    books.await_posting()
+    assert books.centre.sql("SELECT cardinality(open_tokens(id)) FROM members WHERE name = %s",
+                            name) == [(3,)]
+    [everyone] = [row for row in books.usage(from_=2020)["usage"] if row["user"] == name]
+    own = books.usage(client, from_=2020)["total"]
+    assert own["attempts"] == everyone["attempts"] == 3
+    assert own["cpu_hours"] == pytest.approx(everyone["cpu_hours"], abs=0.1)
+
+
 def test_a_budget_counts_only_its_own_period(books):
     name, client = books.member(budget="5")
     set_price(books, moment("2020-01-01T00:00Z"), "--account", name, "--cpu-hour", "1")
@@ -350,6 +390,7 @@ def test_csv_has_the_figures_and_no_formula(books):
 
 
 @pytest.mark.parametrize("words, cause", [
+    ("usage --balance --site north", "--balance and --site exclude each other"),
     ("usage --by colour", 'cannot report by "colour"'),
     ("usage --by day,month", "at most one of"),
     ("usage --period 2026-02-30", '"2026-02-30" is not a date'),
@@ -363,4 +404,5 @@ def test_csv_has_the_figures_and_no_formula(books):
     ("admin account set physics --budget=-1", "must be an amount"),
     ("admin account set physics --home-site atlantis", 'there is no site "atlantis"')])
 def test_bad_input_is_refused_with_its_cause(books, words, cause):
-    assert cause in books.olga.grid(*words.split(), status=1).stderr
+    status = 2 if "exclude" in cause else 1
+    assert cause in books.olga.grid(*words.split(), status=status).stderr

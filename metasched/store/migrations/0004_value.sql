@@ -132,9 +132,16 @@ END;
 CREATE FUNCTION money_of(charge numeric) RETURNS numeric LANGUAGE sql IMMUTABLE
     RETURN div(coalesce(charge, 0) + 180, 360) * 0.0001;
 
--- The attempts that reports must work out for themselves.
-CREATE FUNCTION open_tokens() RETURNS text[] LANGUAGE sql STABLE
-    RETURN ARRAY(SELECT token FROM attempts WHERE outcome IS NULL AND started_at IS NOT NULL
+-- The attempts that reports must work out for themselves. Unless `who` is 0, those that run are
+-- found through that user's recent jobs, so others' cost nothing.
+CREATE FUNCTION open_tokens(who bigint) RETURNS text[] LANGUAGE sql STABLE
+    RETURN ARRAY(SELECT token FROM attempts
+                 WHERE who = 0 AND outcome IS NULL AND started_at IS NOT NULL
+                 UNION ALL SELECT a.token FROM jobs j, LATERAL (
+                     SELECT token FROM attempts
+                     WHERE job_id = j.id AND outcome IS NULL AND started_at IS NOT NULL OFFSET 0) a
+                 WHERE j.user_id = who
+                     AND j.id >= (SELECT min(job_id) FROM attempts WHERE outcome IS NULL)
                  UNION ALL SELECT token FROM unposted);
 
 -- The time that these attempts have run, of one user unless `who` is 0. The first spell of each
@@ -227,6 +234,6 @@ LANGUAGE sql STABLE BEGIN ATOMIC
           WHERE NOT whole
           UNION ALL SELECT o.user_id, o.account_id, o.site_id, o.home_id, start, stop, cpus, gpus,
                            o.wait_ms, lost, preemption, rate
-          FROM spells_of(open_tokens(), who) o) s,
+          FROM spells_of(open_tokens(who), who) o) s,
         pieces_of(s.start, s.stop, edges) p, LATERAL (SELECT p.stop - p.start AS ms) length;
 END;
