@@ -3,12 +3,26 @@
 
 #include "common/text.h"
 
+static int line_of(const char *text, const char *place)
+{
+    int line = 1;
+
+    for (; text < place; text++)
+        line += *text == '\n' || (*text == '\r' && text[1] != '\n');
+    return line;
+}
+
 char *csv_read_file(const char *path, GError **error)
 {
     g_autoptr(GString) text = text_read_file(path, CSV_MAX_BYTES, error);
+    const char *fault;
 
-    if (text && !g_utf8_validate_len(text->str, text->len, NULL)) {
+    if (text && !g_utf8_validate_len(text->str, text->len, &fault)) {
         error_set(error, ERR_INVALID_INPUT, _("\"%s\" is not CSV in UTF-8"), path);
+        error_detail(error,
+                     *fault ? _("Line %d has a character in another encoding.")
+                            : _("Line %d has a NUL byte."),
+                     line_of(text->str, fault));
         error_hint(error, _("Have the spreadsheet save it as \"CSV UTF-8\"."));
         return NULL;
     }

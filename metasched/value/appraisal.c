@@ -25,10 +25,9 @@ static void score(const json_t *criterion, const json_t *users)
     for (size_t i = 0; i < json_array_size(users); i++) {
         json_t *user = json_array_get(users, i), *value = json_object_get(user, "value");
         const json_t *measure = measure_of(users, i, name);
-        const double part =
-            json_is_number(measure) && most > 0
-                ? 1 - fabs(json_number_value(measure) - (lower ? least : most)) / most
-                : 0;
+        const double distance = fabs(json_number_value(measure) - (lower ? least : most));
+        /* If all measures are 0, each is either the best there can be, or worth nothing. */
+        const double part = !json_is_number(measure) ? 0 : most > 0 ? 1 - distance / most : lower;
 
         json_object_set_new(json_object_get(user, "scores"), name, json_real(part));
         json_real_set(value, fmin(json_real_value(value) + weight * part, 1));

@@ -151,12 +151,19 @@ static bool read_rows(struct layout *layout, const json_t *names, json_t *all, G
         const char *text = sheet_text(layout->sheet, cell);
         g_autofree char *lower = g_ascii_strdown(text, -1);
         const char *name = json_get_text(index, json_object_get(index, text) ? text : lower);
+
+        if (!name && g_str_equal(lower, "total"))
+            continue;
         g_autoptr(json_t) scores = read_row(layout, cell.row, error);
 
         if (!scores)
             return false;
-        if (json_object_size(scores) == 0 || (!name && g_str_equal(lower, "total")))
+        if (json_object_size(scores) == 0)
             continue;
+        if (!*text)
+            return cell_fail(
+                error, cell,
+                _("its row has scores but no name; a row of sums must be named \"Total\""));
         if (!name)
             return cell_fail(error, cell,
                              g_str_equal(layout->kind, "user")

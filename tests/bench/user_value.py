@@ -7,6 +7,7 @@ Each draw picks that part of the users at random, and makes them the only ones w
 """
 import argparse
 import collections
+import csv
 import gzip
 import json
 import random
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 CRITERIA = Path(__file__).parents[2] / "docs/examples/value/criteria.csv"
+MOMENTS = 50
 COLUMNS = [("high_value", "mean_wait_s"), ("high_value", "mean_turnaround_s"),
            ("others", "mean_wait_s"), ("others", "mean_turnaround_s"), ("others", "max_wait_s")]
 
@@ -45,22 +47,38 @@ def choose(users: collections.Counter[str], part: str, draws: int) -> list[list[
             for seed in range(draws)]
 
 
+def utilisation_so_far(schedule: str, cpus: int) -> list[float]:
+    """From the first submit until each of many moments, which cover the later half of the
+    submissions. By the last end, any order has done the same work."""
+    rows = list(csv.DictReader(schedule.splitlines()))
+    submits = [int(row["submit"]) for row in rows]
+    jobs = [(int(row["start"]), int(row["end"]), int(row["cpus"])) for row in rows]
+    first, span = min(submits), max(submits) - min(submits)
+    moments = [first + span * (MOMENTS + n + 1) // (2 * MOMENTS) for n in range(MOMENTS)]
+    return [sum(width * (min(end, moment) - start) for start, end, width in jobs if start < moment)
+            / cpus / (moment - first) for moment in moments]
+
+
 def simulate(options: argparse.Namespace, chosen: list[str], weight: str) -> Any:
-    with tempfile.NamedTemporaryFile("w", suffix=".csv") as scores:
+    with tempfile.NamedTemporaryFile("w", suffix=".csv") as scores, \
+            tempfile.NamedTemporaryFile("r") as schedule:
         print("user,payment,project rank", *(f"{name},1000,1" for name in chosen), sep="\n",
               file=scores, flush=True)
-        return json.loads(subprocess.check_output([
+        result = json.loads(subprocess.check_output([
             options.program, "sim", *(f"--site={site}" for site in options.site), "--json",
             *(["--days", options.days] if options.days else []), "--criteria", str(CRITERIA),
-            "--scores", scores.name, "--set", f"value.weight={weight}"]))
+            "--scores", scores.name, "--set", f"value.weight={weight}",
+            "--schedule", schedule.name]))
+        return {**result, "so_far": utilisation_so_far(schedule.read(), result["cpus"])}
 
 
 def compare(off: Any, on: Any) -> dict[str, float]:
     """Changes in per cent, and for utilisation in points."""
     changes = {f"{group}.{name}": 100 * (on[group][name] / off[group][name] - 1)
                for group, name in COLUMNS}
+    gaps = [100 * (after - before) for before, after in zip(off["so_far"], on["so_far"])]
     return {**changes, "mean_wait_s": 100 * (on["mean_wait_s"] / off["mean_wait_s"] - 1),
-            "utilisation": 100 * (on["utilisation"] - off["utilisation"])}
+            "utilisation_at_last_submit": gaps[-1], "widest_utilisation_gap": max(gaps, key=abs)}
 
 
 def measure(options: argparse.Namespace) -> list[dict[str, Any]]:
@@ -93,8 +111,8 @@ def main() -> None:
         print(f"Part {row['part']}, weight {row['weight']}: the median change, and its range")
         for name in row["changes"][0]:
             changes = [change[name] for change in row["changes"]]
-            print(f"  {name:30}{statistics.median(changes):+7.1f}"
-                  f"  ({min(changes):+.1f} to {max(changes):+.1f})")
+            print(f"  {name:30}{statistics.median(changes):+8.2f}"
+                  f"  ({min(changes):+.2f} to {max(changes):+.2f})")
 
 
 if __name__ == "__main__":

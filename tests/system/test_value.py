@@ -106,10 +106,11 @@ def test_accounts_pass_scores_down_and_an_import_replaces_only_its_columns(grid)
     ("criteria", ",a,b,c,d\na,,2,4,1/5\nb,,,2,4\nc,,,,2\nd",
      ["may be at most 0.1", 'cell E2, which has "a" against "d" as 1/5', "With 8 there"]),
     ("criteria", ";a;b\na;1;03. Jan\nb;3;1", ["cell C2", "is a date", "=1/3"]),
-    ("criteria", "qualité".encode("cp1252"), ["CSV UTF-8"]),
+    ("criteria", "a\rqualité".encode("cp1252"), ["Line 2", "another encoding", "CSV UTF-8"]),
     ("criteria", b"PK\3\4\0\0", ["CSV UTF-8"]),
+    ("import", "user,payment\r\notto,5\0" + "00\r\n", ["Line 2 has a NUL byte"]),
     ("import", "user,payment\notto,5\neve,1", ['cell A3: there is no user "eve"']),
-    ("import", "user,payment\n" + "otto,5\n" * 700000, ["4"])], ids=range(6))
+    ("import", "user,payment\n" + "otto,5\n" * 700000, ["limit of 4.0 MiB"])], ids=range(7))
 def test_a_faulty_sheet_is_refused_and_changes_nothing(grid, verb, text, words):
     _, otto, _ = grid
     otto.grid("admin", "value", "criteria", CRITERIA)
@@ -117,6 +118,18 @@ def test_a_faulty_sheet_is_refused_and_changes_nothing(grid, verb, text, words):
     message = send(otto, verb, text, status=1).stderr
     assert all(word in message for word in words), message
     assert otto.json("admin", "value", "show") == before
+
+
+def test_a_nul_byte_cuts_no_sheet_short_in_the_api_or_the_simulator(grid, lab):
+    centre, otto, _ = grid
+    otto.grid("admin", "value", "criteria", CRITERIA)
+    text, scores = "user,payment\notto,5\0" + "00\n", lab.folder() / "scores.csv"
+    assert centre.admin.request("PUT", "/v1/value/scores", {"csv": text}).code == "invalid_json"
+    centre.admin.call("PUT", "/v1/value/scores", {"csv": text.replace("\0", "")})
+    scores.write_text(text)
+    assert "Line 2 has a NUL byte" in run(
+        program("grid-metasched"), "sim", "--site", f"{OWN}:64", "--criteria", CRITERIA,
+        "--scores", scores, status=1).stderr
 
 
 def test_without_a_weight_the_simulator_decides_as_if_there_were_no_criteria(lab):
@@ -156,4 +169,5 @@ def test_high_value_users_wait_less_on_the_example_trace():
 @needs_traces
 def test_high_value_users_wait_30_per_cent_less_on_three_real_sites():
     change = changes(*THREE_SITES, "--days", str(size(15, 1000)))
-    assert change["high_value.mean_wait_s"] <= -30 and abs(change["utilisation"]) <= 1
+    assert change["high_value.mean_wait_s"] <= -30
+    assert 0 < abs(change["widest_utilisation_gap"]) <= 1  # 0 would be a measure blind to the order

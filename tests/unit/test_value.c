@@ -172,7 +172,7 @@ TEST(scores_read_alike_however_they_were_saved)
     static const char *const forms[] = {
         "user,payment,rank\nada,12000,1\nbo,4500.5,\n",
         "\xef\xbb\xbfPayments;;\r\n\r\nUser;Payment (EUR);RANK\r\nAda;12.000;1\r\n;;\r\n"
-        "bo;4.500,50 €;-\r\nTotal;16.500,50;\r\n",
+        "bo;4.500,50 €;-\r\nTotal;16.500,50;#DIV/0!\r\n",
         "Rank,Account,Note,User name,Payment\n1,hep,\"a \"\"b\"\",\nc\",ada,\"$12,000\"\n"
         ",hep,,bo,\"$4,500.50\"",
         "user\tpayment\trank\nada\t1,2E+04\t100%\nbo\t4\u202f500,5\n"};
@@ -191,6 +191,7 @@ TEST(faulty_scores_are_refused_by_their_cell)
         {"user,payment,Payment\n", "cell C1: \"payment\" already has a column"},
         {"user,payment\n\neve,1", "cell A3: there is no user \"eve\""},
         {"user,payment\nada,1\nADA,2", "cell A3: \"ada\" already has a row"},
+        {"user,payment\nada,1\n,1", "cell A3: its row has scores but no name"},
         {"user,payment\nada,-5", "cell B2: \"-5\" is not a number"},
         {"user,payment\nada,12,50", "cell C2: it has no heading"},
         {"user,payment\nada,1e400", "cell B2: \"1e400\" is too large"},
@@ -219,6 +220,16 @@ TEST(a_value_is_the_weighted_sum_of_scores)
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
         assert_float_equal(json_real_value(json_object_get(json_array_get(users, i), "value")),
                            values[i], 1e-6);
+}
+
+TEST(where_all_measures_are_zero_only_lower_is_better_scores)
+{
+    g_autoptr(json_t) criteria = accepted(PAYMENT_AND_RANK);
+    g_autoptr(json_t) users = json_pack("[{s:{s:i, s:i}}]", "measures", "payment", 0, "rank", 0);
+
+    appraise(criteria, users);
+    assert_float_equal(json_real_value(json_object_get(json_array_get(users, 0), "value")), 0.25,
+                       1e-6);
 }
 
 /* Users 3 and 4, of one account, keep a site of one CPU busy with jobs of a minute. User 3 has full
@@ -315,6 +326,7 @@ int main(void)
         cmocka_unit_test(scores_read_alike_however_they_were_saved),
         cmocka_unit_test(faulty_scores_are_refused_by_their_cell),
         cmocka_unit_test(a_value_is_the_weighted_sum_of_scores),
+        cmocka_unit_test(where_all_measures_are_zero_only_lower_is_better_scores),
         cmocka_unit_test(the_weight_sets_how_much_more_a_valued_user_gets),
         cmocka_unit_test(nobody_starves_in_any_order_at_any_weight),
         cmocka_unit_test(a_much_favoured_job_is_not_delayed_by_backfill),
