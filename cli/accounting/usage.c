@@ -95,6 +95,12 @@ static void print_csv(const struct column *columns, const json_t *by, const json
     fputs(csv->str, stdout);
 }
 
+/* Adding 0 turns the -0 of a small deficit into 0. */
+static double shown_hours(double hours)
+{
+    return round(hours * 100) / 100 + 0.0;
+}
+
 static void add_cell(struct table *table, const struct column *column, const json_t *row)
 {
     const json_t *cell = json_object_get(row, column->field);
@@ -104,7 +110,7 @@ static void add_cell(struct table *table, const struct column *column, const jso
     else if (column->kind == COLUMN_WAIT && json_is_number(cell))
         view_take(table, format_duration(llround(json_number_value(cell))));
     else if (json_is_real(cell))
-        table_add_printf(table, "%.2f", json_real_value(cell));
+        table_add_printf(table, "%.2f", shown_hours(json_real_value(cell)));
     else
         view_cell(table, row, column->field);
 }

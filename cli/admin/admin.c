@@ -50,6 +50,11 @@ static void print_account(const json_t *account)
     print_note(
         ngettext("account %s has %ld share of %s", "account %s has %ld shares of %s", shares),
         json_get_text(account, "name"), shares, parent ? parent : _("the federation"));
+    if (json_get_text(account, "home_site"))
+        print_note(_("home site: %s"), json_get_text(account, "home_site"));
+    if (json_get_text(account, "budget"))
+        print_note(_("budget: %s (%s)"), json_get_text(account, "budget"),
+                   json_get_text(account, "budget_period"));
 }
 
 static int account_run(const struct command *command, int argc, char **argv, GError **error)
@@ -73,8 +78,9 @@ static int account_run(const struct command *command, int argc, char **argv, GEr
 
 static void print_accounts(const json_t *accounts)
 {
-    owned(table) table = table_new((const char *const[]){
-        _("NAME"), _("PARENT"), _(">SHARES"), _("HOME"), _(">BUDGET"), _("DESCRIPTION"), NULL});
+    owned(table) table =
+        table_new((const char *const[]){_("NAME"), _("PARENT"), _(">SHARES"), _("HOME"),
+                                        _(">BUDGET"), _("PERIOD"), _("DESCRIPTION"), NULL});
     const json_t *account;
     size_t index;
 
@@ -84,6 +90,10 @@ static void print_accounts(const json_t *accounts)
         view_cell(table, account, "shares");
         view_cell(table, account, "home_site");
         view_cell(table, account, "budget");
+        if (json_get_text(account, "budget"))
+            view_message(table, account, "budget_period");
+        else
+            view_cell(table, account, "budget");
         view_cell(table, account, "description");
     }
     if (json_array_size(accounts) > 0)

@@ -17,6 +17,8 @@ static void print_user(const json_t *user)
                         "%s is %s, with the role %s and %ld shares of %s", shares),
                json_get_text(user, "name"), json_get_text(user, "state"),
                json_get_text(user, "role"), shares, account ? account : _("the federation"));
+    if (json_get_text(user, "home_site"))
+        print_note(_("home site: %s"), json_get_text(user, "home_site"));
     if (queues)
         print_note(_("queues granted: %s"), queues);
     if (accounts)

@@ -215,7 +215,8 @@ def test_only_work_since_the_last_checkpoint_is_lost(books):
 def test_the_balance_says_what_each_site_gave_and_its_users_took(books):
     began = moment("2024-02-10T00:00Z")
     northerner, southerner, stray = books.member(), books.member(), books.member("")
-    books.olga.grid("admin", "user", "set", southerner[0], "--home-site", "south")
+    assert "home site: south" in books.olga.grid("admin", "user", "set", southerner[0],
+                                                 "--home-site", "south").stderr
     for (_, client), site, length in ((northerner, "north", 1), (northerner, "south", 20),
                                       (southerner, "north", 4), (stray, "south", 8)):
         books.ran(client, began, began + length * HOUR, site)
@@ -232,6 +233,9 @@ def test_the_balance_says_what_each_site_gave_and_its_users_took(books):
     table = books.olga.grid("usage", "--balance", "--period", "2024-02").stdout.splitlines()
     assert [line.split() for line in table[:2]] == [["SITE", "OWN", "GAVE", "TOOK", "NET"],
                                                     ["north", "1.00", "4.00", "20.00", "-16.00"]]
+    books.ran(northerner[1], began - 20 * 24 * HOUR, began - 20 * 24 * HOUR + HOUR / 3600, "south")
+    table = books.olga.grid("usage", "--balance", "--period", "2024-01").stdout.splitlines()
+    assert table[1].split() == ["north"] + ["0.00"] * 4
 
 
 def test_a_user_sees_only_their_own(books):
@@ -363,12 +367,18 @@ def test_a_budget_counts_only_its_own_period(books):
     for period, spent, renews in (
             ("total", 11, None), ("year", 2 * (month != year), year.replace(year=year.year + 1)),
             ("month", 0, (month + timedelta(32)).replace(day=1))):
-        books.olga.grid("admin", "account", "set", name, "--budget-period", period)
+        assert f"budget: 5 ({period})" in books.olga.grid("admin", "account", "set", name,
+                                                          "--budget-period", period).stderr
         [budget] = client.get("/v1/budgets")["budgets"]
         assert (Decimal(budget["spent"]), budget["exhausted"]) == (spent, spent > 5)
         assert (budget["renews_at"] and moment(budget["renews_at"])) == renews
+    assert [name, "physics", "1", "-", "5", "month", "-"] in map(
+        str.split, books.olga.grid("admin", "account", "list").stdout.splitlines())
     books.olga.grid("admin", "account", "set", name, "--budget", "0")
     assert client.request("POST", "/v1/jobs", {"jobs": [{"command": ["x"]}]}).code == "over_limit"
+    refusal = client.request("POST", "/v1/reservations",
+                             {"parts": [{"cpus": 1}], "start": "+1d", "duration_s": 60})
+    assert refusal.json["error"]["message"] == f'the budget of account "{name}" is used up'
     books.olga.grid("admin", "account", "set", name, "--budget", "none")
     submit(client, spec={"hold": True})
 
