@@ -41,7 +41,8 @@ CREATE UNLOGGED TABLE services (
     pid integer NOT NULL,
     version text NOT NULL,
     started_at timestamptz NOT NULL,
-    beat_at timestamptz NOT NULL
+    beat_at timestamptz NOT NULL,
+    figures json -- what a scheduler has done, for monitoring
 ) WITH (fillfactor = 20);
 
 -- Only those that an operator has set.
@@ -57,7 +58,10 @@ CREATE TABLE accounts (
     parent_id bigint REFERENCES accounts,
     shares bigint NOT NULL DEFAULT 1,
     description text,
-    removed_at timestamptz
+    removed_at timestamptz,
+    budget numeric, -- for it and the accounts under it
+    budget_period text NOT NULL DEFAULT 'total' CHECK (budget_period IN ('total', 'month', 'year')),
+    exhausted boolean NOT NULL DEFAULT false -- while it is, none of their jobs starts
 );
 CREATE UNIQUE INDEX accounts_name ON accounts (name) WHERE removed_at IS NULL;
 
@@ -348,6 +352,7 @@ CREATE TABLE jobs (
     script_bytes integer GENERATED ALWAYS AS (
         coalesce(octet_length(spec->>'script'), octet_length(spec->>'script_base64'), 0)
         + coalesce(octet_length(nullif(spec->'env', '{}')::text), 0)) STORED,
+    notify jsonb GENERATED ALWAYS AS (spec->'notify') STORED,
     UNIQUE (user_id, key)
 );
 CREATE SEQUENCE job_ids OWNED BY jobs.id;
@@ -496,6 +501,11 @@ CREATE TABLE attempts (
     outputs text REFERENCES file_sets,
     output_error text,
     checkpoint_error text,
+
+    -- For accounting.
+    waiting_since timestamptz, -- set at its start
+    suspensions int8multirange NOT NULL DEFAULT '{}', -- that are over, in milliseconds
+    lost_from timestamptz, -- it was preempted, and no checkpoint has the work since then
 
     FOREIGN KEY (job_id, element) REFERENCES elements,
     UNIQUE (job_id, element, number)

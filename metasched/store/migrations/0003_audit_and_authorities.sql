@@ -21,9 +21,6 @@ CREATE INDEX ON audit (kind, id);
 CREATE INDEX ON audit (actor, id);
 CREATE INDEX audit_refusals ON audit (at) WHERE kind = 'refusal';
 
--- What a scheduler has done, for monitoring.
-ALTER TABLE services ADD figures json;
-
 CREATE TABLE outside_authorities (
     id bigint PRIMARY KEY REFERENCES issuers ON DELETE CASCADE,
     stamp uuid NOT NULL DEFAULT gen_random_uuid() -- new at each change, for the APIs' copies

@@ -1,21 +1,3 @@
--- A site's load at the start of a minute, and later the means over an hour.
-CREATE TABLE load_samples (
-    site_id bigint NOT NULL REFERENCES sites,
-    at timestamptz NOT NULL,
-    samples integer NOT NULL, -- how many minutes it stands for
-    cpus real NOT NULL,
-    cpus_busy real NOT NULL,
-    cpus_grid real NOT NULL,
-    gpus real NOT NULL,
-    gpus_busy real NOT NULL,
-    jobs real NOT NULL,
-    is_hour boolean NOT NULL DEFAULT false,
-    PRIMARY KEY (site_id, at)
-);
-CREATE INDEX ON load_samples (is_hour, at);
-
-ALTER TABLE jobs ADD notify jsonb GENERATED ALWAYS AS (spec->'notify') STORED;
-
 -- Where a user is told. A target is a mail address, or a webhook's URL.
 CREATE TABLE destinations (
     user_id bigint NOT NULL REFERENCES members,

@@ -1,18 +1,7 @@
 -- Accounting and user value. Times that are bigint are milliseconds, and account 0 is none.
 
 ALTER TABLE members ADD home_site_id bigint REFERENCES sites;
-
-ALTER TABLE accounts
-    ADD home_site_id bigint REFERENCES sites,
-    ADD budget numeric, -- for it and the accounts under it
-    ADD budget_period text NOT NULL DEFAULT 'total'
-        CHECK (budget_period IN ('total', 'month', 'year')),
-    ADD exhausted boolean NOT NULL DEFAULT false; -- while it is, none of their jobs starts
-
-ALTER TABLE attempts
-    ADD waiting_since timestamptz, -- set at its start
-    ADD suspensions int8multirange NOT NULL DEFAULT '{}', -- that are over
-    ADD lost_from timestamptz; -- it was preempted, and no checkpoint has the work since then
+ALTER TABLE accounts ADD home_site_id bigint REFERENCES sites;
 
 -- Rows are only added. One without amounts ends the price before it.
 CREATE TABLE prices (
@@ -237,3 +226,19 @@ LANGUAGE sql STABLE BEGIN ATOMIC
           FROM spells_of(open_tokens(who), who) o) s,
         pieces_of(s.start, s.stop, edges) p, LATERAL (SELECT p.stop - p.start AS ms) length;
 END;
+
+-- A site's load at the start of a minute, and later the means over an hour.
+CREATE TABLE load_samples (
+    site_id bigint NOT NULL REFERENCES sites,
+    at timestamptz NOT NULL,
+    samples integer NOT NULL, -- how many minutes it stands for
+    cpus real NOT NULL,
+    cpus_busy real NOT NULL,
+    cpus_grid real NOT NULL,
+    gpus real NOT NULL,
+    gpus_busy real NOT NULL,
+    jobs real NOT NULL,
+    is_hour boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (site_id, at)
+);
+CREATE INDEX ON load_samples (is_hour, at);
