@@ -3,37 +3,38 @@ import argparse
 import json
 import time
 
-from results import Row
-from testbed import Testbed
+from results import Goal, Row
+from testbed import Testbed, private_federation, until
 
 ELEMENTS = 1000000
-ROUNDS = 10
 
 
-def measure(testbed: Testbed, options: argparse.Namespace) -> list[Row]:
-    rows: dict[str, Row] = {}
+def one_round(testbed: Testbed) -> dict[str, float]:
+    times: dict[str, float] = {}
 
     def timed(command: str, *args: str) -> str:
         begin = time.monotonic()
         output = testbed.grid(command, *args, cwd=testbed.folder)
-        row = Row(f"array_{command}", f"A million elements: {command}", "ms", [], 1000)
-        rows.setdefault(command, row).samples.append((time.monotonic() - begin) * 1000)
+        times[command] = (time.monotonic() - begin) * 1000
         return output
 
-    def await_state(job: str, state: str) -> None:
-        deadline = time.monotonic() + 60
-        while json.loads(testbed.grid("show", job, "--json"))["state"] != state:
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"job {job} is not {state}")
-            time.sleep(0.05)
+    def await_state(state: str) -> None:
+        until(lambda: json.loads(testbed.grid("show", job, "--json"))["state"] == state,
+              f"job {job} is {state}")
 
-    for _round in range(min(ROUNDS, options.jobs)):
-        job = timed("submit", "--array", f"1-{ELEMENTS}", "--", "sleep", "600")
-        await_state(job, "running")
-        timed("jobs")
-        timed("hold", job)
-        timed("release", job)
-        timed("modify", job, "--priority", "1")
-        timed("cancel", job)
-        await_state(job, "cancelled")
-    return list(rows.values())
+    job = timed("submit", "--array", f"1-{ELEMENTS}", "--", "sleep", "600")
+    await_state("running")
+    timed("jobs")
+    timed("hold", job)
+    timed("release", job)
+    timed("modify", job, "--priority", "1")
+    timed("cancel", job)
+    await_state("cancelled")
+    return times
+
+
+def measure(options: argparse.Namespace) -> list[Row]:
+    with private_federation("--site", "local:local:4") as testbed:
+        rounds = [one_round(testbed) for _ in range(options.repeats)]
+    return [Row(f"array_{command}", f"A million elements: {command}", "ms",
+                [times[command] for times in rounds], Goal(at_most=1000)) for command in rounds[0]]

@@ -1,40 +1,78 @@
 """The federation that is measured: `grid up` as anyone gets it, with TLS and durable commits."""
+import configparser
 import contextlib
 import dataclasses
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+
+from wire import Member
+
+PATIENCE_S = 600
+
+
+def output_of(*argv: str | Path, env: Mapping[str, str], cwd: Path | None = None) -> str:
+    done = subprocess.run(argv, cwd=cwd, env=env, text=True, capture_output=True)
+    if done.returncode != 0:
+        sys.exit(f"{Path(argv[0]).name} {argv[1]} failed:\n{done.stderr}")
+    return done.stdout.strip()
+
+
+def until(condition: Callable[[], object], what: str, pause_s: float = 0.05) -> None:
+    deadline = time.monotonic() + PATIENCE_S
+    while not condition():
+        if time.monotonic() > deadline:
+            sys.exit(f"gave up waiting until {what}")
+        time.sleep(pause_s)
+
+
+@contextlib.contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder that every account can reach. /tmp is often in memory, where commits are free."""
+    with tempfile.TemporaryDirectory(prefix="gridspan-bench.", dir="/var/tmp") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
 
 
 @dataclasses.dataclass(frozen=True)
 class Testbed:
+    folder: Path
     programs: Path
-    folder: Path  # every account can reach it
 
     @property
     def federation(self) -> Path:
         return self.folder / "federation"
 
-    def grid(self, *args: str | Path, cwd: Path | None = None) -> str:
-        env = {**os.environ, "GRID_CONFIG": str(self.federation / "client.conf")}
-        done = subprocess.run([self.programs / "grid", *args], cwd=cwd, env=env, text=True,
-                              capture_output=True)
-        if done.returncode != 0:
-            sys.exit(f"grid {args[0]} failed:\n{done.stderr}")
-        return done.stdout.strip()
+    @property
+    def config(self) -> Path:
+        return self.federation / "client.conf"
+
+    def grid(self, *args: str | Path, cwd: Path | None = None, config: Path | None = None) -> str:
+        return output_of(self.programs / "grid", *args, cwd=cwd,
+                         env={**os.environ, "GRID_CONFIG": str(config or self.config)})
+
+    def pid(self, part: str) -> int:
+        return int((self.federation / f"run/{part}.pid").read_text())
+
+    def operator(self) -> Member:
+        settings = configparser.ConfigParser()
+        settings.read(self.config)
+        return Member.load(settings["federation"]["url"].split(",")[0].split()[0],
+                           self.config.with_suffix(".authority.pem"),
+                           self.config.with_suffix(".pem"))
 
 
 @contextlib.contextmanager
-def private_federation(programs: Path) -> Iterator[Testbed]:
-    # /tmp is often in memory, which would make commits free.
-    with tempfile.TemporaryDirectory(prefix="gridspan-bench.", dir="/var/tmp") as folder:
-        os.chmod(folder, 0o755)
-        testbed = Testbed(programs, Path(folder))
+def private_federation(*options: str) -> Iterator[Testbed]:
+    """Of the programs in GRIDSPAN_BIN, with these options of `grid up`."""
+    with scratch() as folder:
+        testbed = Testbed(folder, Path(os.environ["GRIDSPAN_BIN"]))
         try:
-            testbed.grid("up", "--dir", testbed.federation, "--site", "local:local:4")
+            testbed.grid("up", "--dir", testbed.federation, *options)
             yield testbed
         finally:
             testbed.grid("down", "--dir", testbed.federation)
