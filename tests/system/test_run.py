@@ -3,7 +3,9 @@ import json
 import math
 import re
 import shutil
+import statistics
 import sys
+from xml.etree import ElementTree
 
 import pytest
 
@@ -59,23 +61,33 @@ def test_wrong_usage_is_refused(args):
 
 
 def bench(*args):
-    return run(sys.executable, ROOT / "tests/bench/bench.py", "--jobs=3", "--idle-seconds=2", *args,
-               env={"GRIDSPAN_BIN": program("grid").parent}).stdout
+    return run(sys.executable, ROOT / "tests/bench/bench.py", "--percent=1", "--repeats=1", *args,
+               env={"GRIDSPAN_BIN": program("grid").parent}, timeout=600).stdout
 
 
-def test_benchmark_gives_samples_as_json():
-    rows = {row["name"]: row for row in json.loads(bench("--json"))["rows"]}
-    assert list(rows) == ["submit_to_start", "submit", "idle_cpu", *(
-        f"array_{verb}" for verb in ("submit", "jobs", "hold", "release", "modify", "cancel"))]
-    for row in rows.values():
-        assert len(row["samples"]) == 3
-        assert 0 <= row["p10"] <= row["median"] == sorted(row["samples"])[1] <= row["p90"]
-    assert rows["submit_to_start"]["median"] > 0
+@pytest.mark.skipif(not isolation.active(), reason="the benchmark's Slurm has a fixed port")
+def test_benchmark_compares_with_slurm_as_json_and_as_a_chart(tmp_path):
+    rows = json.loads(bench("--json", "--idle-seconds=1", "--chart", tmp_path / "c.svg"))["rows"]
+    compared = {row["name"]: row for row in rows if row["slurm"]}
+    assert list(compared) == ["submit_to_start", "empty_jobs", "empty_jobs_onto_slurm", "accepted",
+                              "accepted_in_batches", "submit_command", "listing", "memory"]
+    start, rate = compared["submit_to_start"], compared["accepted"]
+    assert start["advantage"] == start["slurm"]["median"] / start["gridspan"]["median"]
+    assert rate["advantage"] == rate["gridspan"]["median"] / rate["slurm"]["median"]
+    assert rate["met"] == (rate["advantage"] >= 5)
+    for row in rows:
+        own = row["gridspan"]
+        assert own["p10"] <= own["median"] == statistics.median(own["samples"]) <= own["p90"]
+    labels = [text.text for text in ElementTree.parse(tmp_path / "c.svg").iterfind(".//{*}text")]
+    assert {start["title"], rate["title"]} <= set(labels)
 
 
-def test_benchmark_prints_a_table():
-    assert re.search(r"^Submit to first instruction +ms +\d.* 3  under 100: ",
-                     bench("--only=latency"), re.MULTILINE)
+def test_scale_benchmark_keeps_simulated_sites_full_and_says_what_is_simulated():
+    table = bench("--only=scale", "--scale-seconds=2")
+    running = re.search(r"^At scale: running +jobs +([\d,]+) ", table, re.MULTILINE)
+    assert 800 < int(running[1].replace(",", "")) <= 1000
+    assert re.search(r"^At scale: takeover +s +\d.* at most 15: ", table, re.MULTILINE)
+    assert "the clusters are simulated" in table
 
 
 # A package that does what Debian's own do on being installed, and says what came of it.
