@@ -101,25 +101,34 @@ static void collect(struct parameters *parameters, const char *types, va_list ar
     }
 }
 
+struct statement_name {
+    char text[32];
+};
+
+static bool prepare(struct store *store, const char *sql, struct statement_name *name,
+                    GError **error)
+{
+    g_snprintf(name->text, sizeof name->text, "%p", (const void *)sql);
+    if (g_hash_table_contains(store->prepared, sql))
+        return true;
+    g_autoptr(PGresult) prepared =
+        checked(store, PQprepare(store->connection, name->text, sql, 0, NULL), error);
+
+    return prepared && g_hash_table_add(store->prepared, (char *)sql);
+}
+
 static PGresult *execute(struct store *store, int format, const char *sql, const char *types,
                          va_list arguments, GError **error)
 {
     g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
     struct parameters parameters = {.made = made};
-    char name[32];
+    struct statement_name name;
 
-    g_snprintf(name, sizeof name, "%p", (const void *)sql);
-    if (!g_hash_table_contains(store->prepared, sql)) {
-        g_autoptr(PGresult) prepared =
-            checked(store, PQprepare(store->connection, name, sql, 0, NULL), error);
-
-        if (!prepared)
-            return NULL;
-        g_hash_table_add(store->prepared, (char *)sql);
-    }
+    if (!prepare(store, sql, &name, error))
+        return NULL;
     collect(&parameters, types, arguments);
     return checked(store,
-                   PQexecPrepared(store->connection, name, parameters.count, parameters.values,
+                   PQexecPrepared(store->connection, name.text, parameters.count, parameters.values,
                                   parameters.lengths, parameters.formats, format),
                    error);
 }
@@ -210,6 +219,60 @@ GPtrArray *sql_blobs(struct store *store, GError **error, const char *sql, const
         g_ptr_array_add(
             blobs, g_bytes_new(PQgetvalue(result, row, 0), (gsize)PQgetlength(result, row, 0)));
     return blobs;
+}
+
+bool sql_stream(struct store *store, GError **error, row_reader read, void *context,
+                const char *sql, const char *types, ...)
+{
+    g_autoptr(GPtrArray) made = g_ptr_array_new_with_free_func(g_free);
+    struct parameters parameters = {.made = made};
+    struct statement_name name;
+    va_list arguments;
+    bool sound = true;
+
+    if (!prepare(store, sql, &name, error))
+        return false;
+    va_start(arguments, types);
+    collect(&parameters, types, arguments);
+    va_end(arguments);
+    if (!PQsendQueryPrepared(store->connection, name.text, parameters.count, parameters.values,
+                             parameters.lengths, parameters.formats, 0)) {
+        sql_explain(store, NULL, error);
+        return false;
+    }
+    PQsetSingleRowMode(store->connection);
+    for (PGresult *result; (result = PQgetResult(store->connection)); PQclear(result)) {
+        if (!sound || PQresultStatus(result) == PGRES_TUPLES_OK)
+            continue;
+        if (PQresultStatus(result) != PGRES_SINGLE_TUPLE)
+            sql_explain(store, result, error);
+        sound = PQntuples(result) == 1 && read(&(struct cells){result}, context, error);
+    }
+    return sound;
+}
+
+const char *cells_text(struct cells *cells)
+{
+    const int column = cells->next++;
+
+    return PQgetisnull(cells->row, 0, column) ? NULL : PQgetvalue(cells->row, 0, column);
+}
+
+int64_t cells_int(struct cells *cells)
+{
+    return strtoll(PQgetvalue(cells->row, 0, cells->next++), NULL, 10);
+}
+
+bool cells_bool(struct cells *cells)
+{
+    return *PQgetvalue(cells->row, 0, cells->next++) == 't';
+}
+
+json_t *cells_json(struct cells *cells)
+{
+    const char *text = cells_text(cells);
+
+    return text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
 }
 
 bool sql_script(struct store *store, const char *script, GError **error)

@@ -27,6 +27,22 @@ json_t *sql_row(struct store *store, GError **error, const char *sql, const char
 /* The first column of each row, which is bytea, as an array of GBytes. */
 GPtrArray *sql_blobs(struct store *store, GError **error, const char *sql, const char *types, ...);
 
+/* A row, whose columns are read once and in order. A null gives NULL, 0 or false. */
+struct cells {
+    const PGresult *row;
+    int next;
+};
+
+const char *cells_text(struct cells *cells);
+int64_t cells_int(struct cells *cells);
+bool cells_bool(struct cells *cells);
+json_t *cells_json(struct cells *cells);
+
+/* For many rows: `read` gets each as it arrives, and must not use the store. */
+typedef bool (*row_reader)(struct cells *cells, void *context, GError **error);
+bool sql_stream(struct store *store, GError **error, row_reader read, void *context,
+                const char *sql, const char *types, ...);
+
 /* Several statements without parameters. */
 bool sql_script(struct store *store, const char *script, GError **error);
 
