@@ -22,6 +22,16 @@ bool name_is_secret(const char *name)
     return false;
 }
 
+/* However badly its URL is typed, a webhook's secret is in it. */
+static bool hides_address(const char *name, const json_t *value)
+{
+    static const char *const places[] = {"to", "url", "issuer", NULL};
+    const char *text = json_string_value(value);
+
+    return text && g_strv_contains(places, name) && strpbrk(text, ":/\\?#") &&
+           !g_regex_match_simple("^https?://[\\w\\[]", text, G_REGEX_CASELESS, 0);
+}
+
 /* NULL if all of it may be shown. */
 static json_t *redact_text(const char *text)
 {
@@ -62,10 +72,11 @@ json_t *json_redact(const json_t *value, bool *withheld)
     } else if (json_is_object(value)) {
         copy = json_object();
         json_object_foreach ((json_t *)value, name, item) {
-            *withheld |= name_is_secret(name);
+            const bool secret = name_is_secret(name) || hides_address(name, item);
+
+            *withheld |= secret;
             json_object_set_new(copy, name,
-                                name_is_secret(name) ? json_string(WITHHELD)
-                                                     : json_redact(item, withheld));
+                                secret ? json_string(WITHHELD) : json_redact(item, withheld));
         }
     }
     return copy ? copy : json_deep_copy(value);

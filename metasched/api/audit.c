@@ -130,15 +130,11 @@ static bool begin(struct call *call, GError **error)
     return audit_begin(call->store, &record, &call->audit.record, error);
 }
 
-/* A message may quote the request, so it is kept only where all of that is. */
 static void end(const struct call *call, const GError *failure)
 {
-    g_autoptr(json_t) body = failure ? error_to_json(failure) : NULL;
-    const char *cause =
-        json_get_text(json_object_get(body, "error"), call->audit.withheld ? "code" : "message");
     g_autoptr(GError) trouble = NULL;
 
-    if (!audit_end(call->store, call->audit.record, cause, &trouble))
+    if (!audit_end(call->store, call->audit.record, failure, call->audit.withheld, &trouble))
         log_warning(NULL, NULL,
                     "the audit log lacks the outcome of record %" G_GINT64_FORMAT ": %s",
                     call->audit.record, trouble->message);

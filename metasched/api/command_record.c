@@ -10,6 +10,7 @@ struct command_record {
     struct store *store;
     int64_t id;
     GError **error;
+    bool withheld;
 };
 
 struct command_record *command_record_begin(struct store *store, char *const *arguments,
@@ -23,7 +24,7 @@ struct command_record *command_record_begin(struct store *store, char *const *ar
                   forced ? json_true() : NULL, "sudo_user", sudoer ? json_from_text(sudoer) : NULL);
     bool withheld = false;
     g_autoptr(json_t) request = json_object_size(given) ? json_redact(given, &withheld) : NULL;
-    struct command_record record = {store, 0, error};
+    struct command_record record = {store, 0, error, withheld};
 
     if (!audit_begin(store,
                      &(struct audit_action){actor, "database", NULL, g_get_prgname(), request},
@@ -37,6 +38,6 @@ void command_record_end(struct command_record *record)
     const GError *failure = *record->error;
 
     if (!failure || !error_is_transient(failure))
-        audit_end(record->store, record->id, failure ? failure->message : NULL, NULL);
+        audit_end(record->store, record->id, failure, record->withheld, NULL);
     g_free(record);
 }

@@ -28,8 +28,13 @@ bool audit_begin(struct store *store, const struct audit_action *action, int64_t
     return row != NULL;
 }
 
-bool audit_end(struct store *store, int64_t id, const char *cause, GError **error)
+bool audit_end(struct store *store, int64_t id, const GError *failure, bool withheld,
+               GError **error)
 {
+    g_autoptr(json_t) body = failure ? error_to_json(failure) : NULL;
+    const char *cause =
+        json_get_text(json_object_get(body, "error"), withheld ? "code" : "message");
+
     return sql_run(store, error,
                    "UPDATE audit SET cause = $2::text,"
                    " outcome = CASE WHEN $2 IS NULL THEN 'done' ELSE 'failed' END"

@@ -25,8 +25,10 @@ struct audit_action {
 bool audit_begin(struct store *store, const struct audit_action *action, int64_t *id,
                  GError **error);
 
-/* `cause` is NULL for a success. */
-bool audit_end(struct store *store, int64_t id, const char *cause, GError **error);
+/* `failure` is NULL for a success. Its message may quote the request, so only its code is kept if
+ * some of that was `withheld`. */
+bool audit_end(struct store *store, int64_t id, const GError *failure, bool withheld,
+               GError **error);
 
 /* Objects with `at`, `last_at` (both in milliseconds), `count`, `cause`, and optionally `actor`,
  * `credential`, `address` and `action`. One without a cause is only counted. */

@@ -110,6 +110,19 @@ def test_no_secret_is_recorded(centre):
     assert odd["request"]["name"] == "cy" and odd["credential"].startswith("token ")
 
 
+def test_a_mistyped_url_is_not_recorded_or_quoted(centre):
+    typed = ["hooks.example.org/hush", "hooks/hush", "https:/hooks.example.org/hush",
+             "me:hush@example.org", "example.org?hush", "example.org/hush?next=https://example.org"]
+    for target in (*typed, "olga@example.org", "https://hooks.example.org/hush"):
+        centre.admin.request("POST", "/v1/destinations", {"to": target})
+    centre.metasched("invite", "https://me:hush@example.org", status=1)
+    *added, command = records(centre)
+    assert [record["request"]["to"] for record in added] == ["(withheld)"] * len(typed) + [
+        "olga@example.org", "https://hooks.example.org/(withheld)"]
+    assert command["cause"] == "not_found"
+    assert "hush" not in json.dumps(records(centre))
+
+
 def test_the_centres_own_commands_are_recorded(centre, lab):
     backup = lab.folder() / "backup"
     centre.metasched("invite", "olga")
