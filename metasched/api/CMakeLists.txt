@@ -3,7 +3,7 @@ add_library(api STATIC
   gateway_routes.c invite.c job_routes.c licence_terms.c member_routes.c wake_relay.c reservation_routes.c routes.c
   centre.c server.c setting_routes.c status_route.c
   site_routes.c submit_route.c terms.c trust_routes.c waiting.c)
-target_sources(api PRIVATE housekeeper.c lanes.c limit_routes.c throttle.c)
+target_sources(api PRIVATE housekeeper.c lanes.c limit_routes.c lobby.c throttle.c)
 target_sources(api PRIVATE template_jobs.c template_routes.c)
 target_sources(api PRIVATE download_route.c load_route.c script_route.c)
 target_sources(api PRIVATE notification_routes.c notify_terms.c)

@@ -197,7 +197,8 @@ void dispatcher_tick(struct dispatcher *dispatcher)
     wake(none, dispatcher);
 }
 
-struct dispatcher *dispatcher_start(const char *database, void (*finished)(void *owner))
+struct dispatcher *dispatcher_start(const char *database, unsigned connections,
+                                    void (*finished)(void *owner))
 {
     struct dispatcher *dispatcher = g_new0(struct dispatcher, 1);
 
@@ -206,7 +207,7 @@ struct dispatcher *dispatcher_start(const char *database, void (*finished)(void 
     dispatcher->subscribers = g_hash_table_new(NULL, NULL);
     dispatcher->stores = g_async_queue_new_full((GDestroyNotify)store_free);
     dispatcher->tasks = lanes_new(WORKERS_FOR_ONE);
-    dispatcher->throttle = throttle_new();
+    dispatcher->throttle = throttle_new(connections);
     dispatcher->errands = errands_start(take_up, dispatcher);
     for (int i = 0; i < WORKERS; i++) {
         g_async_queue_push(dispatcher->stores, store_new(database, NULL));

@@ -9,8 +9,10 @@ enum task_kind { TASK_ADMIT, TASK_RUN };
 
 struct dispatcher;
 
-/* `finished` is called, from any thread, with the `owner` of each call that is done with. */
-struct dispatcher *dispatcher_start(const char *database, void (*finished)(void *owner));
+/* `finished` is called, from any thread, with the `owner` of each call that is done with.
+ * `connections` is how many the process can have. */
+struct dispatcher *dispatcher_start(const char *database, unsigned connections,
+                                    void (*finished)(void *owner));
 
 struct throttle *dispatcher_throttle(const struct dispatcher *dispatcher);
 

@@ -87,6 +87,8 @@ void exchange_connection(void *context, struct MHD_Connection *connection, void 
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr);
         peer->front = front_new(service->facade, session_of(connection));
         deadline_set(service->deadlines, peer->socket, FIRST_HEADERS_S);
+        throttle_begin_connection(dispatcher_throttle(service->dispatcher), &peer->seat,
+                                  peer->socket, peer->network);
     } else if (peer) {
         deadline_clear(service->deadlines, peer->socket);
         throttle_end_connection(dispatcher_throttle(service->dispatcher), &peer->seat);

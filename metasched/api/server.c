@@ -91,12 +91,12 @@ static size_t keep_escapes(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD
     return strlen(text);
 }
 
-static struct MHD_Daemon *start_daemon(struct service *service, int listener)
+static struct MHD_Daemon *start_daemon(struct service *service, int listener, unsigned connections)
 {
     return MHD_start_daemon(
         MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TLS | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
         exchange_advance, service, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_THREAD_POOL_SIZE,
-        (unsigned)TLS_THREADS, MHD_OPTION_CONNECTION_LIMIT, connection_limit(),
+        (unsigned)TLS_THREADS, MHD_OPTION_CONNECTION_LIMIT, connections,
         MHD_OPTION_HTTPS_CERT_CALLBACK, front_present, MHD_OPTION_HTTPS_MEM_TRUST,
         authority_certificate(service->centre->authority), MHD_OPTION_HTTPS_PRIORITIES,
         TLS_PRIORITIES, MHD_OPTION_NOTIFY_CONNECTION, exchange_connection, service,
@@ -114,9 +114,10 @@ bool server_run(const char *database, const struct centre *centre, struct public
     if (!facade)
         return false;
     refusals_start(centre->refusals, database);
-    struct service service = {centre, dispatcher_start(database, exchange_resume), deadlines_new(),
-                              facade};
-    struct MHD_Daemon *daemon = start_daemon(&service, listener);
+    const unsigned connections = connection_limit();
+    struct service service = {centre, dispatcher_start(database, connections, exchange_resume),
+                              deadlines_new(), facade};
+    struct MHD_Daemon *daemon = start_daemon(&service, listener, connections);
 
     if (daemon)
         log_info(NULL, NULL, "the API serves %s", urls);

@@ -3,6 +3,7 @@
 #include "metasched/api/throttle.h"
 
 #include "common/autoptr.h"
+#include "metasched/api/lobby.h"
 
 #define KNOWLEDGE_LASTS G_TIME_SPAN_SECOND
 #define FORGET_INTERVAL G_TIME_SPAN_HOUR
@@ -10,7 +11,8 @@
 /* Bodies and replies are held in memory until they have travelled. */
 enum { IN_FLIGHT_MAX_MIB = 512 };
 
-/* A stranger's bucket holds this many seconds' requests, since the portal has many files. */
+/* A stranger's bucket holds this many seconds' requests, since the portal has many files. Its
+ * network may have as many connections as that is requests. */
 enum { STRANGERS_BURST_S = 10 };
 
 struct holder {
@@ -35,9 +37,10 @@ struct throttle {
     int64_t strangers_rate;
     int64_t ask_rate_at;
     double sweep_at;
+    struct lobby *lobby;
 };
 
-struct throttle *throttle_new(void)
+struct throttle *throttle_new(unsigned connections)
 {
     struct throttle *throttle = g_new0(struct throttle, 1);
 
@@ -46,16 +49,27 @@ struct throttle *throttle_new(void)
     throttle->sightings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     throttle->strangers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     throttle->strangers_rate = tunables_initial().anonymous_requests_per_s;
+    throttle->lobby = lobby_new(connections / 2);
     return throttle;
 }
 
 void throttle_free(struct throttle *throttle)
 {
+    lobby_free(throttle->lobby);
     g_hash_table_unref(throttle->strangers);
     g_hash_table_unref(throttle->sightings);
     g_hash_table_unref(throttle->holders);
     g_mutex_clear(&throttle->lock);
     g_free(throttle);
+}
+
+void throttle_begin_connection(struct throttle *throttle, struct seat *seat, int socket,
+                               const char *network)
+{
+    HOLD_LOCK(&throttle->lock);
+
+    seat->visitor =
+        lobby_enter(throttle->lobby, socket, network, throttle->strangers_rate * STRANGERS_BURST_S);
 }
 
 static bool check_connections(const struct holder *holder, GError **error)
@@ -117,7 +131,8 @@ static void vacate(struct seat *seat)
 }
 
 /* One connection may carry the tokens of several users, and counts for the latest. */
-static bool judge(struct holder *holder, struct seat *seat, GError **error)
+static bool judge(struct throttle *throttle, struct holder *holder, struct seat *seat,
+                  GError **error)
 {
     if (seat->holder != holder)
         vacate(seat);
@@ -125,6 +140,7 @@ static bool judge(struct holder *holder, struct seat *seat, GError **error)
         !((seat->holder || check_connections(holder, error)) &&
           check_bytes(holder, seat->bytes, error) && take_turn(holder, error)))
         return false;
+    lobby_leave(throttle->lobby, g_steal_pointer(&seat->visitor));
     holder->connections += !seat->holder;
     holder->bytes += seat->bytes;
     seat->holder = holder;
@@ -143,7 +159,7 @@ bool throttle_begin(struct throttle *throttle, struct seat *seat, const char *fi
         return true;
     seat->member = sighting->holder->member.id;
     return sighting->at + KNOWLEDGE_LASTS < g_get_monotonic_time() ||
-           judge(sighting->holder, seat, error);
+           judge(throttle, sighting->holder, seat, error);
 }
 
 static gboolean is_stale(G_GNUC_UNUSED void *fingerprint, void *sighting, void *now)
@@ -170,7 +186,7 @@ bool throttle_admit(struct throttle *throttle, struct seat *seat, const char *fi
     g_hash_table_insert(throttle->sightings, g_strdup(fingerprint),
                         g_memdup2(&(struct sighting){holder, now}, sizeof(struct sighting)));
     seat->member = member->id;
-    return judge(holder, seat, error);
+    return judge(throttle, holder, seat, error);
 }
 
 void throttle_forget(struct throttle *throttle, const char *fingerprint)
@@ -248,5 +264,6 @@ void throttle_end_connection(struct throttle *throttle, struct seat *seat)
 {
     HOLD_LOCK(&throttle->lock);
 
+    lobby_leave(throttle->lobby, seat->visitor);
     vacate(seat);
 }

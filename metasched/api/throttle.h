@@ -9,14 +9,20 @@ struct throttle;
 
 /* What one connection counts for. Start with zeros. One thread at a time. */
 struct seat {
-    int64_t member;        /* whose credential its request has, once that is known; or 0 */
-    struct holder *holder; /* the member for whom it is counted; or NULL */
-    bool admitted;         /* its present request */
-    int64_t bytes;         /* of that request and its reply */
+    int64_t member;          /* whose credential its request has, once that is known; or 0 */
+    struct holder *holder;   /* the member for whom it is counted; or NULL */
+    struct visitor *visitor; /* until it first has one */
+    bool admitted;           /* its present request */
+    int64_t bytes;           /* of that request and its reply */
 };
 
-struct throttle *throttle_new(void);
+/* `connections` is how many the process can have. */
+struct throttle *throttle_new(unsigned connections);
 void throttle_free(struct throttle *throttle);
+
+/* It is a stranger's until a request is admitted, and may be shut to make room for later ones. */
+void throttle_begin_connection(struct throttle *throttle, struct seat *seat, int socket,
+                               const char *network);
 
 /* Begins a request with a body of `bytes`. If the credential's holder and limits were learnt in
  * the last second, the request is judged at once. Otherwise it is not `admitted` yet. */

@@ -4,6 +4,8 @@ import contextlib
 import itertools
 import json
 import re
+import select
+import socket
 
 import pytest
 
@@ -294,6 +296,33 @@ def test_strangers_have_a_rate_for_each_address_and_members_keep_theirs(centre, 
     until(lambda: status("127.0.0.7", "/v1/jobs", {"Authorization": "Bearer wrong"}) == 429)
     assert {status("127.0.0.7", "/v1/jobs", known.headers) for _ in range(5)} == {200}
     assert status("127.0.0.8", "/v1/authority") == 200
+
+
+def test_strangers_oldest_connections_give_way_and_members_stay(lab):
+    centre = lab.centre(scheduler=False)
+    centre.set("security.anonymous_rate", "1")
+    centre.api.stop()
+    centre.api.argv[:0] = ["prlimit", "--nofile=200"]  # 100 connections, of which 50 for strangers
+    centre.api.start()
+    until(lambda: centre.api.output().count("the API serves") == 2)
+    held = lab.enter_context(contextlib.closing(centre.admin.connect()))
+    assert exchange(held, "GET", "/v1/whoami").status == 200
+
+    def crowd(address, count):
+        return [lab.enter_context(socket.create_connection(("127.0.0.1", centre.port), 10,
+                                                           (address, 0))) for _ in range(count)]
+
+    def still_open(sockets):
+        return len(sockets) - len(select.select(sockets, [], [], 0)[0])
+
+    # Within less than the ten seconds that any silent connection has.
+    apart, near = crowd("127.0.0.9", 1), crowd("127.0.0.1", 15)
+    until(lambda: still_open(near) == 10, timeout=5)
+    assert still_open(apart) == 1
+    many = apart + near + [one for host in range(10, 22) for one in crowd(f"127.0.0.{host}", 10)]
+    until(lambda: still_open(many) == 50, timeout=5)
+    assert exchange(held, "GET", "/v1/whoami").status == 200
+    assert centre.admin.get("/v1/whoami")["name"] == "olga"
 
 
 def test_a_restore_ends_every_link_session_and_token(lab):
