@@ -46,6 +46,17 @@ bool chain_add(struct chain *chain, const void *der, size_t size)
     return sk_X509_num(chain->certificates) > 0;
 }
 
+struct chain *chain_from_pem(const char *pem)
+{
+    X509 *certificate = certificate_from_pem(pem);
+    struct chain *chain = certificate ? chain_new() : NULL;
+
+    if (chain)
+        sk_X509_push(chain->certificates, certificate);
+    ERR_clear_error();
+    return chain;
+}
+
 static int count_proxies(STACK_OF(X509) * certificates)
 {
     int count = 0;
@@ -133,6 +144,7 @@ void outsider_clear(struct outsider *outsider)
 {
     g_free(outsider->authority);
     g_free(outsider->subject);
+    g_free(outsider->certificate);
 }
 
 static char *check_proxies(STACK_OF(X509) * verified, bool *limited)
@@ -205,6 +217,8 @@ static char *judge_verified(const struct outside_trust *trust, STACK_OF(X509) * 
     char *cause = check_proxies(verified, &outsider->limited);
 
     outsider->subject = subject_format(X509_get_subject_name(holder));
+    outsider->certificate = certificate_to_pem(holder);
+    outsider->expires_at = chain_expires_at(&(struct chain){verified});
     return cause ? cause : check_namespaces(trust, verified);
 }
 
@@ -243,8 +257,9 @@ char *outside_verify(const struct outside_trust *trust, const struct chain *chai
         g_autofree char *cause = verify_by(trust, store, chain, now, &found, &concerned);
 
         if (!cause) {
-            *outsider =
-                (struct outsider){g_strdup(name), g_steal_pointer(&found.subject), found.limited};
+            *outsider = found;
+            outsider->authority = g_strdup(name);
+            found = (struct outsider){0};
             return NULL;
         }
         if (concerned && !last)

@@ -15,13 +15,16 @@ DEFINE_OWNED(chain, chain_free)
 /* Leaves out what is no certificate, unless it is the first: then it returns false. */
 bool chain_add(struct chain *chain, const void *der, size_t size);
 
+/* A chain of that one certificate, or NULL. */
+struct chain *chain_from_pem(const char *pem);
+
 /* Of the first. */
 char *chain_fingerprint(const struct chain *chain);
 
 /* Of the first that is no proxy. */
 char *chain_subject(const struct chain *chain);
 
-/* The earliest end of that one and its proxies. */
+/* The earliest end of that one and its proxies, as far as they were shown in order. */
 int64_t chain_expires_at(const struct chain *chain);
 
 /* The outside authorities with their revocation lists. Once built, it is safe from any thread. */
@@ -36,8 +39,10 @@ DEFINE_OWNED(outside_trust, outside_trust_unref)
 
 struct outsider {
     char *authority;
-    char *subject; /* see subject.h */
-    bool limited;  /* one of its proxies is */
+    char *subject;      /* see subject.h */
+    bool limited;       /* one of its proxies is */
+    char *certificate;  /* the holder's own, in PEM */
+    int64_t expires_at; /* the earliest end of that one and its proxies */
 };
 
 void outsider_clear(struct outsider *outsider);

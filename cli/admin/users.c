@@ -166,7 +166,8 @@ const struct command user_commands[] = {
      "grid admin user set alice --max-storage 2T\n"
      "grid admin user set alice --description 'Wind tunnel'",
      user_run},
-    {"revoke", "NAME", N_("Revoke a user's certificates and invitations at once"),
+    {"revoke", "NAME",
+     N_("Revoke a user's certificates, invitations, sessions, tokens and identity rules"),
      "grid admin user revoke alice", user_run},
     {"remove", "NAME", N_("Remove a user who has no unfinished job and no reservation"),
      "grid admin user remove alice", user_run},

@@ -27,6 +27,7 @@ void call_free(struct call *call)
 
     g_free(call->parameter);
     g_free(call->refusal);
+    g_free(call->credential.heritage.certificate);
     g_clear_pointer(&call->errand, errand_free);
     g_hash_table_unref(call->query);
     g_hash_table_unref(call->headers);

@@ -88,10 +88,16 @@ bool gate_check_pass(struct call *call, enum pass_kind kind, const struct pass *
                         N_("Make a new one with \"grid token add\", or run \"grid login\" again."),
                         N_("the token is unknown, or has been ended")},
     };
+    g_autofree char *cause = NULL;
 
-    if (pass->standing == PASS_GOOD)
+    if (pass->standing == PASS_GOOD && pass->has_certificate &&
+        !outsider_review(call, pass, &cause, error))
+        return false;
+    if (pass->standing == PASS_GOOD && !cause)
         return true;
-    if (pass->standing == PASS_EXPIRED)
+    if (cause)
+        gate_refuse(call, _("it came of an outside certificate of %s: %s"), pass->user.name, cause);
+    else if (pass->standing == PASS_EXPIRED)
         gate_refuse(call,
                     kind == PASS_LINK      ? _("the sign-in link of %s has expired")
                     : kind == PASS_SESSION ? _("the session of %s has expired")
@@ -179,7 +185,7 @@ static bool check_role(struct call *call, GError **error)
               : roles == ROLE_SITE   ? _("only sites may do this")
                                      : _("only users may do this"));
     gate_refuse(call, "%s", (*error)->message);
-    if (call->credential.kind == CREDENTIAL_TOKEN)
+    if (call->credential.kind == CREDENTIAL_TOKEN || call->credential.scope == SCOPE_READ)
         explain_scope(call, error);
     else
         error_detail(error, _("\"%s\" has the role %s."), call->caller.name,

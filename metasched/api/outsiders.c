@@ -8,9 +8,6 @@
 #include "metasched/store/outside.h"
 #include "security/outside.h"
 
-/* Revocation lists do not reach the sessions and tokens that a certificate has made. */
-#define HERITAGE_MS (INT64_C(24) * 3600 * 1000)
-
 struct trust_copy {
     GMutex lock;
     char *stamp;
@@ -86,8 +83,8 @@ bool outsider_identify(struct call *call, GError **error)
     owned(outside_trust) trust =
         check_in_date(call, error) ? trust_now(call->centre->outside, call->store, error) : NULL;
     auto_outsider outsider = {0};
-    const int64_t now = time_now(), expires_at = chain_expires_at(call->chain);
-    g_autofree char *cause = trust ? outside_verify(trust, call->chain, now, &outsider) : NULL;
+    g_autofree char *cause =
+        trust ? outside_verify(trust, call->chain, time_now(), &outsider) : NULL;
     int64_t rule;
 
     if (!trust || cause)
@@ -104,8 +101,26 @@ bool outsider_identify(struct call *call, GError **error)
         return refuse(call, cause, error);
     }
     call->credential.scope = outsider.limited ? SCOPE_READ : SCOPE_ADMIN;
-    call->credential.expires_at = expires_at;
+    call->credential.expires_at = outsider.expires_at;
+    g_free(call->credential.heritage.certificate);
     call->credential.heritage =
-        (struct ancestry){.identity = rule, .ends_by = MIN(expires_at, now + HERITAGE_MS)};
+        (struct ancestry){.identity = rule,
+                          .ends_by = outsider.expires_at,
+                          .certificate = g_steal_pointer(&outsider.certificate)};
+    return true;
+}
+
+bool outsider_review(const struct call *call, const struct pass *pass, char **cause, GError **error)
+{
+    g_autofree char *pem = pass_certificate(call->store, pass->id, error);
+    owned(outside_trust) trust = pem ? trust_now(call->centre->outside, call->store, error) : NULL;
+    auto_outsider outsider = {0};
+
+    if (!trust)
+        return false;
+    owned(chain) chain = chain_from_pem(pem);
+
+    *cause = chain ? outside_verify(trust, chain, time_now(), &outsider)
+                   : g_strdup(_("your sign-in has just been revoked"));
     return true;
 }

@@ -14,3 +14,8 @@ bool outsider_take(struct call *call, GError **error);
 
 /* Verifies the chain, and sets the caller by an operator's rule. */
 bool outsider_identify(struct call *call, GError **error);
+
+/* Verifies the certificate that a pass came of, and sets `cause` if it is no longer good. Fails
+ * only if the database does. */
+bool outsider_review(const struct call *call, const struct pass *pass, char **cause,
+                     GError **error);

@@ -11,7 +11,7 @@ static const char *const kind_names[] = {"link", "session", "token", NULL};
 #define SHOWN "name, scope, created_at, expires_at, used_at"
 #define FOUND                                                                                      \
     MEMBER_COLUMNS ", p.id AS pass, scope, to_ms(expires_at) AS expires_at,"                       \
-                   " expires_at <= now() AS expired"
+                   " expires_at <= now() AS expired, certificate IS NOT NULL AS certified"
 
 bool scope_is_for_operators(enum scope scope)
 {
@@ -61,12 +61,13 @@ json_t *pass_add(struct store *store, const struct new_pass *pass, GError **erro
     g_autoptr(json_t) row = sql_row(
         store, error,
         "INSERT INTO passes (kind, user_id, secret_hash, name, scope, parent_id, identity_id,"
-        " ends_by, expires_at) VALUES ($1, $2, $3, $4, $5, nullif($6::bigint, 0),"
-        " nullif($7::bigint, 0), from_ms($8),"
+        " certificate, ends_by, expires_at) VALUES ($1, $2, $3, $4, $5, nullif($6::bigint, 0),"
+        " nullif($7::bigint, 0), coalesce($10, (SELECT certificate FROM passes WHERE id = $6)),"
+        " from_ms($8),"
         " least(now() + $9::bigint * interval '1s', from_ms($8))) RETURNING " SHOWN,
-        "sisssiiii", kind_names[pass->kind], pass->user->id, pass->secret_hash, pass->name,
+        "sisssiiiis", kind_names[pass->kind], pass->user->id, pass->secret_hash, pass->name,
         scope_names[pass->scope], pass->ancestry.pass, pass->ancestry.identity,
-        pass->ancestry.ends_by, pass->lifetime_s);
+        pass->ancestry.ends_by, pass->lifetime_s, pass->ancestry.certificate);
 
     return row && transaction_commit(transaction, error) ? g_steal_pointer(&row) : NULL;
 }
@@ -76,8 +77,11 @@ static bool read_pass(const json_t *row, struct pass *pass)
     *pass = (struct pass){PASS_UNKNOWN};
     if (json_is_object(row))
         *pass = (struct pass){json_get_bool(row, "expired") ? PASS_EXPIRED : PASS_GOOD,
-                              json_get_int(row, "pass"), member_from_row(row),
-                              row_enum(row, "scope", scope_names), json_get_int(row, "expires_at")};
+                              json_get_int(row, "pass"),
+                              member_from_row(row),
+                              row_enum(row, "scope", scope_names),
+                              json_get_int(row, "expires_at"),
+                              json_get_bool(row, "certified")};
     return row != NULL;
 }
 
@@ -106,6 +110,15 @@ bool pass_find(struct store *store, enum pass_kind kind, const char *secret_hash
     if (kind == PASS_TOKEN && pass->standing == PASS_GOOD && !json_get_bool(row, "noted"))
         note_use(store, pass->id);
     return true;
+}
+
+char *pass_certificate(struct store *store, int64_t id, GError **error)
+{
+    g_autoptr(json_t) row = sql_row(
+        store, error, "SELECT coalesce((SELECT certificate FROM passes WHERE id = $1), '') AS pem",
+        "i", id);
+
+    return g_strdup(json_get_text(row, "pem"));
 }
 
 bool link_redeem(struct store *store, const char *link_hash, const char *session_hash,

@@ -18,6 +18,7 @@ struct ancestry {
     int64_t pass;
     int64_t identity; /* a rule */
     int64_t ends_by;
+    char *certificate; /* an outside one in PEM. That of `pass` need not be repeated */
 };
 
 struct new_pass {
@@ -41,11 +42,15 @@ struct pass {
     struct member user;
     enum scope scope;
     int64_t expires_at;
+    bool has_certificate;
 };
 
 /* Fails only if the database does. */
 bool pass_find(struct store *store, enum pass_kind kind, const char *secret_hash, struct pass *pass,
                GError **error);
+
+/* The outside certificate that it came of; empty if the pass has ended meanwhile. */
+char *pass_certificate(struct store *store, int64_t id, GError **error);
 
 /* Turns a link that is good into a session, once. Fails only if the database does. */
 bool link_redeem(struct store *store, const char *link_hash, const char *session_hash,

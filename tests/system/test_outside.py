@@ -21,6 +21,7 @@ from harness.played import PlayedSite, submit
 from harness.processes import popen_options
 from outside_support import (DER, Holder, grid_proxy_init, igtf_folder, key_pem, name, new_rsa,
                              person, write_private)
+from signin_support import new_link, redeem, true_cause, with_session, with_token
 
 VAGUE = {"code": "unauthenticated", "message": "the certificate is not accepted by this federation",
          "hint": "Ask an operator, who can see why in the audit log, or send a new invitation."}
@@ -195,12 +196,40 @@ def test_it_cannot_become_anything_lasting(grid):
     assert otto.call("GET", "/v1/whoami")["role"] == "operator"
     assert otto.request("POST", "/v1/renew", {"csr": new_key()[1]}).code == "forbidden"
     assert otto.request("POST", "/v1/users/otto/invite").code == "forbidden"
-    proxy = grid.client(grid.ada.proxy(seconds=600), grid.ada)
-    for client, most in ((otto, 86400), (proxy, 600)):
+    short, shorter = grid.ada.proxy(seconds=600), grid.ada.proxy(seconds=300)
+    out_of_order = grid.client(shorter.proxy(seconds=86400), grid.ada, shorter)
+    for client, most in ((grid.client(short, grid.ada), 600), (out_of_order, 300)):
         client.post("/v1/tokens", {"name": f"t{most}", "scope": "read"})
         ((left,),) = grid.centre.sql("SELECT extract(epoch FROM expires_at) FROM passes"
                                      " WHERE name = %s", f"t{most}")
         assert most - 60 < float(left) - time.time() <= most
+
+
+def test_a_list_reaches_the_links_sessions_and_tokens_of_a_certificate(grid):
+    campus, centre = grid.campus("college"), grid.centre
+
+    def update(age, **options):
+        grid.admin("authority", "crl", "college",
+                   grid.write("ca.crl", campus.root.crl(age=age, **options)))
+    update(900)
+    maker = grid.client(campus.ada.proxy(), campus.ada)
+    token, session = with_token(centre, maker, "first"), with_session(centre, maker)
+    heirs = [token, session, with_token(centre, session, "second"), with_session(centre, token)]
+    link = new_link(token)
+    spared = with_token(centre, grid.client(grid.issue(name("CN=Ada"), campus.root)), "spared")
+    assert [heir.name for heir in heirs] == ["ada"] * 4
+    update(800, seconds=-5)
+    assert spared.name is None
+    campus.root.revoked.append(campus.ada)
+    update(700)
+    assert [heir.name for heir in heirs] == [None] * 4
+    assert (redeem(centre, link).status, spared.name) == (401, "ada")
+    assert true_cause(centre, "GET", "/v1/whoami", None, token.headers) == (
+        "it came of an outside certificate of ada: "
+        "a certificate of the chain was revoked by CN=college")
+    other = Holder(name("CN=Other"), ca=True, key=grid.key)
+    grid.admin("authority", "set", "college", grid.write("root.pem", other.pem))
+    assert spared.name is None
 
 
 def test_lists_fail_closed_and_never_go_back(grid):

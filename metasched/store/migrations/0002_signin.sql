@@ -38,6 +38,7 @@ CREATE TABLE passes (
     scope text NOT NULL CHECK (scope IN ('read', 'submit', 'monitor', 'admin')),
     parent_id bigint REFERENCES passes ON DELETE CASCADE, -- the pass that made it
     identity_id bigint REFERENCES identities ON DELETE CASCADE, -- the rule that let its maker in
+    certificate text, -- PEM: the outside one that it came of, which must stay good
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz NOT NULL,
     ends_by timestamptz, -- when its maker's credential expires
