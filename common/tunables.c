@@ -307,14 +307,21 @@ static bool read_address(const char *text, char *address, GError **error)
            fail(error, ERR_TOO_LARGE, _("the URL is longer than %d bytes"), ADDRESS_MAX_BYTES);
 }
 
+static bool read_duration(const char *text, int64_t least_s, int64_t *seconds, GError **error)
+{
+    if (!parse_duration(text, seconds, error))
+        return false;
+    g_autofree char *least = *seconds < least_s ? format_duration(least_s) : NULL;
+
+    return !least || fail(error, ERR_INVALID_INPUT, _("it must be at least %s"), least);
+}
+
 static bool read_value(const struct definition *definition, const char *text, void *field,
                        GError **error)
 {
     switch (definition->type) {
     case TYPE_DURATION:
-        return parse_duration(text, field, error) &&
-               (*(int64_t *)field >= definition->min ||
-                fail(error, ERR_INVALID_INPUT, _("it must be at least %ds"), definition->min));
+        return read_duration(text, definition->min, field, error);
     case TYPE_COUNT:
         return parse_integer(text, definition->min, INT32_MAX, field, error);
     case TYPE_SIZE:

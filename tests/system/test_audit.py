@@ -202,5 +202,5 @@ def test_old_records_are_removed_but_never_those_of_the_last_month(centre):
     centre.sql("INSERT INTO audit (at, kind, outcome, action) SELECT now() - days * interval '1d',"
                " 'action', 'done', days FROM unnest(ARRAY[401, 399]) days")
     until(lambda: [record["action"] for record in records(centre)] == ["399"])
-    assert centre.admin.request("PUT", "/v1/settings/retention.audit", {"value": "29d"}).code \
-        == "invalid_input"
+    short = centre.admin.request("PUT", "/v1/settings/retention.audit", {"value": "29d"})
+    assert short.code == "invalid_input" and short.json["error"]["message"].endswith("least 30d")
