@@ -83,7 +83,7 @@ static int64_t read_free(struct reader *in, const char *field, int64_t total)
 }
 
 /* One that makes no sense is dropped, which costs only the precision of a forecast. */
-static GArray *read_uses(const json_t *list, struct resources total)
+GArray *node_uses_from_json(const json_t *list, struct resources total)
 {
     GArray *uses = list ? g_array_new(FALSE, FALSE, sizeof(struct node_use)) : NULL;
 
@@ -123,7 +123,7 @@ bool node_from_json(const json_t *json, struct node *node, GError **error)
     const json_t *uses = reader_array(&in, "uses", NODE_MAX_USES);
 
     node->name = reader_end(&in, UNKNOWN_IGNORED) ? g_strdup(name) : NULL;
-    node->uses = node->name ? read_uses(uses, node->total) : NULL;
+    node->uses = node->name ? node_uses_from_json(uses, node->total) : NULL;
     return node->name != NULL;
 }
 

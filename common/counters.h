@@ -51,6 +51,9 @@ json_t *node_to_json(const struct node *node);
 json_t *nodes_to_json(const GArray *nodes);
 bool node_from_json(const json_t *json, struct node *node, GError **error);
 
+/* The "uses" of a node that has `total`. NULL gives NULL. */
+GArray *node_uses_from_json(const json_t *list, struct resources total);
+
 /* The jobs of the site's own users. */
 struct local_queue {
     int64_t waiting_jobs;

@@ -3,7 +3,7 @@
 
 #include "metasched/engine/forecast.h"
 #include "metasched/policies/lineup.h"
-#include "metasched/store/fleet.h"
+#include "metasched/store/facts.h"
 #include "metasched/store/questions.h"
 
 /* No further forecast of a dry run is begun after this, since no cycle runs meanwhile. */

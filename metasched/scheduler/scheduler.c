@@ -21,28 +21,38 @@
 
 enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250, APPRAISAL_MS = 600000 };
 
-/* What is built from the store, and built anew when the charter changes. */
+/* Under load the scheduler rests for so many times as long as it has worked, and news gathers. */
+enum { REST_PER_WORK = 2, MAX_REST_MS = 100 };
+
+/* What is built anew when the charter changes. */
+struct regime {
+    struct charter *charter;
+    struct lineup *lineup;
+    struct engine *engine;
+};
+
 struct mind {
     const char *plugin_folder;
     const struct watchdog *watchdog;
     struct figures *figures;
     struct agenda *agenda;
-    struct charter *charter;
-    struct lineup *lineup;
-    struct engine *engine;
+    struct regime now;
+    struct regime before; /* during a restart */
     int64_t appraised_at;
 };
 
-static void forget(struct mind *mind)
+static void regime_clear(struct regime *regime)
 {
-    engine_free(mind->engine);
-    lineup_free(mind->lineup);
-    charter_free(mind->charter);
+    engine_free(regime->engine);
+    lineup_free(regime->lineup);
+    charter_free(regime->charter);
+    *regime = (struct regime){0};
 }
 
 static void mind_clear(struct mind *mind)
 {
-    forget(mind);
+    regime_clear(&mind->now);
+    regime_clear(&mind->before);
     agenda_free(mind->agenda);
 }
 
@@ -57,10 +67,9 @@ static void restart(struct charter *charter, void *context)
         charter->tunables.plugins[0] = '\0';
         lineup = lineup_new(&charter->tunables, NULL, NULL);
     }
-    forget(mind);
-    mind->charter = charter;
-    mind->lineup = lineup;
-    mind->engine = engine_new(charter, lineup_policies(lineup), CLOCK_REAL, time_now());
+    mind->before = mind->now;
+    mind->now = (struct regime){
+        charter, lineup, engine_new(charter, lineup_policies(lineup), CLOCK_REAL, time_now())};
     mind->appraised_at = time_now();
 }
 
@@ -69,8 +78,16 @@ static struct engine *engine_now(void *context)
     const struct mind *mind = context;
 
     mind->watchdog->progress(mind->watchdog->context);
-    engine_set_time(mind->engine, time_now());
-    return mind->engine;
+    engine_set_time(mind->now.engine, time_now());
+    return mind->now.engine;
+}
+
+static void restarted(bool jobs_stand, void *context)
+{
+    struct mind *mind = context;
+
+    g_assert(!jobs_stand);
+    regime_clear(&mind->before);
 }
 
 static void learn_usage(const struct past_usage *past, void *context)
@@ -122,25 +139,25 @@ static bool run_cycle(struct store *store, struct mind *mind, bool *unfinished, 
     for (guint i = 0; i < decisions->len; i++)
         *unfinished |= g_array_index(decisions, struct decision, i).job.fence;
     if (decisions->len > 0 &&
-        !dispatch_commit(store, decisions, mind->charter->tunables.grace_s, error))
+        !dispatch_commit(store, decisions, mind->now.charter->tunables.grace_s, error))
         return false;
     figures_add_cycle(mind->figures, decisions, g_get_monotonic_time() - began);
     return true;
 }
 
 /* Children and elements that are due come in before the cycle, so that none loses its turn. */
-static bool read_news(struct store *store, enum feed_extent extent, const struct feed *feed,
+static bool read_news(struct store *store, struct feeder *feeder, enum feed_extent extent,
                       struct feed_news *news, GError **error)
 {
     struct feed_news first;
 
-    if (!feed_read(store, extent, feed, &first, error))
+    if (!feed_read(feeder, extent, &first, error))
         return false;
     *news = first;
     if (!first.children && !first.arrays)
         return true;
     if ((first.children && !children_review(store, error)) || !arrays_supply(store, error) ||
-        !feed_read(store, FEED_CHANGES, feed, news, error))
+        !feed_read(feeder, FEED_CHANGES, news, error))
         return false;
     news->changes |= first.changes;
     news->questions |= first.questions;
@@ -151,29 +168,34 @@ static bool read_news(struct store *store, enum feed_extent extent, const struct
 static bool follow_values(struct store *store, struct mind *mind, GError **error)
 {
     if (time_now() - mind->appraised_at <
-        MIN(APPRAISAL_MS, mind->charter->tunables.value_window_s * 1000))
+        MIN(APPRAISAL_MS, mind->now.charter->tunables.value_window_s * 1000))
         return true;
     mind->appraised_at = time_now();
-    if (!charter_appraise(store, mind->charter, error))
+    if (!charter_appraise(store, mind->now.charter, error))
         return false;
-    engine_revalue(mind->engine);
+    engine_revalue(mind->now.engine);
     return true;
 }
 
-static bool wake_and_wait(struct store *store, int stop, int wait_ms, GError **error)
+/* Waits for news, but at least for the rest that the work since `began` has earned. */
+static bool wake_and_wait(struct store *store, int stop, int64_t began, int wait_ms, GError **error)
 {
     g_autoptr(GHashTable) wakes = wakes_new();
+    const int64_t earned_ms =
+        (g_get_monotonic_time() - began) * REST_PER_WORK / G_TIME_SPAN_MILLISECOND;
+    const int rest_ms = (int)MIN(earned_ms, MIN(wait_ms, MAX_REST_MS));
 
     wakes_take(store, wakes);
-    return wakes_send(store, wakes, error) && wakes_wait(store, stop, wait_ms, wakes, error);
+    return wakes_send(store, wakes, error) &&
+           (fd_await(stop, rest_ms) || wakes_wait(store, stop, wait_ms - rest_ms, wakes, error));
 }
 
 /* An engine's time never goes back, so a clock that does needs a new engine. */
 static enum feed_extent extent_needed(const struct mind *mind)
 {
-    if (mind->engine && engine_time(mind->engine) <= time_now() + CLOCK_TOLERANCE_MS)
+    if (mind->now.engine && engine_time(mind->now.engine) <= time_now() + CLOCK_TOLERANCE_MS)
         return FEED_CHANGES;
-    if (mind->engine)
+    if (mind->now.engine)
         log_warning(NULL, NULL, "the database's clock has gone back");
     return FEED_EVERYTHING;
 }
@@ -196,8 +218,9 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
 {
     __attribute__((cleanup(mind_clear))) struct mind mind = {plugin_folder, watchdog, figures,
                                                              agenda_new()};
-    const struct feed feed = {restart,   learn_usage,       learn_job,     learn_site,
+    const struct feed feed = {restart,   restarted,         learn_usage,   learn_job, learn_site,
                               learn_end, learn_reservation, learn_outcome, &mind};
+    owned(feeder) feeder = feeder_new(store, &feed);
     struct feed_news news;
     int64_t next_sweep = 0;
     bool unfinished = false, unanswered = false;
@@ -206,13 +229,14 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
         return false;
     log_info(NULL, NULL, "this scheduler leads");
     while (!fd_await(stop, 0)) {
+        const int64_t began = g_get_monotonic_time();
         /* Time alone changes things too: jobs age, and runs become old enough to give way. */
-        const bool slow = g_get_monotonic_time() >= next_sweep;
+        const bool slow = began >= next_sweep;
 
         if (slow)
-            next_sweep = g_get_monotonic_time() + SLOW_POLL_MS * G_TIME_SPAN_MILLISECOND;
+            next_sweep = began + SLOW_POLL_MS * G_TIME_SPAN_MILLISECOND;
         if ((slow && !tend_sites(store, watchdog, error)) ||
-            !read_news(store, extent_needed(&mind), &feed, &news, error) ||
+            !read_news(store, feeder, extent_needed(&mind), &news, error) ||
             (slow && !follow_values(store, &mind, error)))
             return false;
         if (slow)
@@ -222,17 +246,17 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
 
         if (((news.changes || unfinished || slow || due) &&
              !run_cycle(store, &mind, &unfinished, error)) ||
-            (due && !agenda_work(mind.agenda, store, mind.engine, error)) ||
+            (due && !agenda_work(mind.agenda, store, mind.now.engine, error)) ||
             ((news.questions || unanswered) &&
              !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)))
             return false;
         if (slow)
-            watchdog->publish(figures_to_json(figures, mind.engine), watchdog->context);
+            watchdog->publish(figures_to_json(figures, mind.now.engine), watchdog->context);
         const int64_t wait_ms = unfinished || unanswered || news.children || news.arrays
                                     ? 0
                                     : agenda_next(mind.agenda) - time_now();
 
-        if (!wake_and_wait(store, stop, (int)CLAMP(wait_ms, 0, SLOW_POLL_MS), error))
+        if (!wake_and_wait(store, stop, began, (int)CLAMP(wait_ms, 0, SLOW_POLL_MS), error))
             return false;
     }
     return true;

@@ -22,11 +22,13 @@ add_library(store STATIC
 target_sources(store PRIVATE money.c posting.c usage_report.c user_value.c)
 target_sources(store PRIVATE identities.c passes.c providers.c)
 target_sources(store PRIVATE audit.c gauges.c outside.c)
+target_sources(store PRIVATE facts.c image.c mirror.c)
 target_link_libraries(store PUBLIC info_service value PRIVATE PkgConfig::PQ)
 unit_test(lifecycle store)
 unit_test(array store)
 
 if(GRIDSPAN_TESTS)
-  target_sources(store PRIVATE late_commit.c)
-  set_source_files_properties(late_commit.c submit.c PROPERTIES COMPILE_DEFINITIONS GRIDSPAN_TESTS)
+  target_sources(store PRIVATE late_commit.c mirror_check.c)
+  set_source_files_properties(late_commit.c mirror.c mirror_check.c submit.c
+    PROPERTIES COMPILE_DEFINITIONS GRIDSPAN_TESTS)
 endif()

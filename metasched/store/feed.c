@@ -2,46 +2,143 @@
 #include "metasched/store/feed.h"
 
 #include "metasched/store/charter.h"
+#include "metasched/store/facts.h"
 #include "metasched/store/fleet.h"
+#include "metasched/store/mirror.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/transitions.h"
+
+enum {
+    MAX_KNOWN_REQUESTS = 50000,
+    ROWS_BETWEEN_VACUUMS = 5000,
+};
+
+struct feeder {
+    struct store *store;
+    const struct feed *feed;
+    struct mirror *mirror;
+    GHashTable *requests; /* during a read: those that it has parsed, by their text */
+    int64_t deleted;      /* rows of the inbox, since it was vacuumed */
+};
+
+static void request_free(void *request)
+{
+    request_clear(request);
+    g_free(request);
+}
+
+struct feeder *feeder_new(struct store *store, const struct feed *feed)
+{
+    const struct feeder feeder = {
+        store, feed, mirror_new(),
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, request_free)};
+
+    return g_memdup2(&feeder, sizeof feeder);
+}
+
+void feeder_free(struct feeder *feeder)
+{
+    mirror_free(feeder->mirror);
+    g_hash_table_unref(feeder->requests);
+    g_free(feeder);
+}
+
+static const struct request *parse_request(const struct feeder *feeder, const char *text,
+                                           GError **error)
+{
+    struct request *request = g_hash_table_lookup(feeder->requests, text);
+
+    if (request)
+        return request;
+    g_autoptr(json_t) json = json_loads(text, 0, NULL);
+
+    if (g_hash_table_size(feeder->requests) == MAX_KNOWN_REQUESTS)
+        g_hash_table_remove_all(feeder->requests);
+    request = g_new(struct request, 1);
+    g_hash_table_insert(feeder->requests, g_strdup(text), request);
+    return request_from_json(json, UNKNOWN_IGNORED, request, error) ? request : NULL;
+}
 
 #define IS_SHOWN "state = 'pending' AND gate = 'open'"
 
 #define JOBS_WITH_REQUESTS                                                                         \
-    "SELECT job_id, element, user_id, account_id, queue_id, revision, preemptions, stalled_at,"    \
-    " coalesce(own_priority, priority) AS priority, may_requeue, to_ms(queued_at) AS queued_at,"   \
-    " to_ms(ready_at) AS ready_at, fence, refused_by," INPUT_COLUMNS ","                           \
-    " CASE WHEN " IS_SHOWN " THEN element_request(request, own_request) || course END AS request"  \
+    "SELECT" FACT_COLUMNS ", revision, fence, CASE WHEN NOT (" IS_SHOWN ") THEN NULL"              \
+    " WHEN own_request IS NULL AND course = '{}' THEN request"                                     \
+    " ELSE element_request(request, own_request) || course END," REFUSALS_COLUMN                   \
     " FROM elements e JOIN jobs ON id = job_id WHERE "
 
-static bool feed_jobs(json_t *result, const struct feed *feed, GError **error)
+static bool feed_job(struct cells *cells, void *context, GError **error)
 {
-    g_autoptr(json_t) rows = result;
+    const struct feeder *feeder = context;
+    struct job_facts job = job_facts_from_cells(cells);
 
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        const struct job_facts job = job_facts_from_row(row);
-        const bool waits = json_is_object(json_object_get(row, "request"));
-        auto_request request = REQUEST_INIT;
+    job.revision = cells_int(cells);
+    job.fence = cells_bool(cells);
+    const char *text = cells_text(cells);
+    const struct request *request = text ? parse_request(feeder, text, error) : NULL;
+    g_autoptr(json_t) refused_by = cells_json(cells);
+    auto_request narrowed = REQUEST_INIT;
 
-        if (waits &&
-            !request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &request, error))
-            return false;
-        request_exclude(&request, json_object_get(row, "refused_by"));
-        feed->job(&job, waits ? &request : NULL, feed->context);
+    if (text && !request)
+        return false;
+    if (request && refused_by) {
+        request_copy(&narrowed, request);
+        request_exclude(&narrowed, refused_by);
+        request = &narrowed;
     }
-    return rows != NULL;
+    feeder->feed->job(&job, request, feeder->feed->context);
+    return true;
 }
 
-static bool feed_sites(struct store *store, const json_t *ids, const struct feed *feed,
-                       GError **error)
+static bool feed_all_jobs(struct feeder *feeder, GError **error)
 {
-    /* Only the mark counts for silence here, since clearing it is what brings news. */
-    g_autoptr(GPtrArray) sites = fleet_load(store, ids, FLEET_ROOM, 0, error);
+    return sql_stream(feeder->store, error, feed_job, feeder,
+                      JOBS_WITH_REQUESTS IS_SHOWN " AND finished_at IS NULL ORDER BY 1, 2", "");
+}
 
-    for (size_t i = 0; i < json_array_size(ids); i++)
-        feed->site(json_integer_value(json_array_get(ids, i)), NULL, feed->context);
+static bool feed_changed_jobs(struct feeder *feeder, const json_t *taken, GError **error)
+{
+    return !json_get_text(taken, "jobs") ||
+           sql_stream(feeder->store, error, feed_job, feeder,
+                      "SELECT found.* FROM (SELECT DISTINCT * FROM unnest($1::bigint[], $2::int[])"
+                      " AS ids(job_id, element) ORDER BY 1, 2) given,"
+                      " LATERAL (" JOBS_WITH_REQUESTS IS_GIVEN END_EACH,
+                      "ss", json_get_text(taken, "jobs"), json_get_text(taken, "elements"));
+}
+
+static bool is_among(int64_t id, const GPtrArray *sites)
+{
+    for (size_t i = 0; i < sites->len; i++)
+        if (((const struct site *)sites->pdata[i])->id == id)
+            return true;
+    return false;
+}
+
+/* Those that the inbox names, or all. */
+static bool feed_sites(struct feeder *feeder, const json_t *taken, bool all, GError **error)
+{
+    const struct feed *feed = feeder->feed;
+    const json_t *ids = json_object_get(taken, "sites"), *notes = json_object_get(taken, "notes");
+
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        const json_t *note = json_array_get(notes, i);
+
+        (json_is_true(json_array_get(note, 0)) ? mirror_note_nodes : mirror_note_attempts)(
+            feeder->mirror, json_integer_value(json_array_get(note, 1)), json_array_get(note, 2));
+    }
+    if (!all && json_is_null(ids))
+        return true;
+    g_autoptr(GPtrArray) sites =
+        fleet_follow(feeder->store, feeder->mirror, all ? NULL : ids, error);
+
+    for (size_t i = 0; sites && i < json_array_size(ids); i++) {
+        const int64_t id = json_integer_value(json_array_get(ids, i));
+
+        if (!is_among(id, sites)) {
+            mirror_forget(feeder->mirror, id);
+            feed->site(id, NULL, feed->context);
+        }
+    }
     while (sites && sites->len) {
         struct site *site = g_ptr_array_steal_index(sites, 0);
 
@@ -50,7 +147,7 @@ static bool feed_sites(struct store *store, const json_t *ids, const struct feed
     return sites != NULL;
 }
 
-static bool feed_everything(struct store *store, const struct feed *feed, GError **error)
+static bool feed_charter(struct store *store, const struct feed *feed, GError **error)
 {
     struct charter *charter = charter_load(store, error);
 
@@ -72,22 +169,28 @@ static bool feed_everything(struct store *store, const struct feed *feed, GError
                                          json_number_value(json_object_get(row, "typical_s"))},
                     feed->context);
     }
-    return rows && feed_sites(store, NULL, feed, error) &&
-           feed_jobs(
-               sql_rows(store, error, JOBS_WITH_REQUESTS IS_SHOWN " AND finished_at IS NULL", ""),
-               feed, error);
+    return rows != NULL;
 }
 
-static bool feed_changes(struct store *store, const json_t *taken, const struct feed *feed,
-                         GError **error)
+static bool feed_state(struct feeder *feeder, const json_t *taken, bool everything, GError **error)
 {
-    const json_t *sites = json_object_get(taken, "sites"), *jobs = json_object_get(taken, "jobs");
+    const struct feed *feed = feeder->feed;
+    const bool restart = everything || json_get_bool(taken, "charter");
 
-    return (json_is_null(sites) || feed_sites(store, sites, feed, error)) &&
-           (json_is_null(jobs) ||
-            feed_jobs(sql_rows(store, error, FOR_EACH_GIVEN JOBS_WITH_REQUESTS IS_GIVEN END_EACH,
-                               "j", jobs),
-                      feed, error));
+    if (everything) {
+        mirror_free(feeder->mirror);
+        feeder->mirror = mirror_new();
+    }
+    if ((restart && !feed_charter(feeder->store, feed, error)) ||
+        !feed_sites(feeder, taken, restart, error))
+        return false;
+    if (restart)
+        feed->restarted(!everything, feed->context);
+    const bool fed =
+        everything ? feed_all_jobs(feeder, error) : feed_changed_jobs(feeder, taken, error);
+
+    g_hash_table_remove_all(feeder->requests);
+    return fed;
 }
 
 bool usage_save(struct store *store, const struct past_usage *usages, size_t count, GError **error)
@@ -113,20 +216,20 @@ bool usage_save(struct store *store, const struct past_usage *usages, size_t cou
 
 /* Usage is saved by the transaction that empties the inbox, so each run is charged once. One in a
  * reservation is not charged at all, since the room was. */
-static bool feed_ended(struct store *store, const json_t *tokens, const struct feed *feed,
+static bool feed_ended(struct store *store, const char *tokens, const struct feed *feed,
                        GError **error)
 {
     g_autoptr(GArray) usages = g_array_new(FALSE, FALSE, sizeof(struct past_usage));
     g_autoptr(json_t) rows =
         sql_rows(store, error,
-                 "SELECT run.* FROM jsonb_array_elements_text($1) AS given(token), LATERAL ("
+                 "SELECT run.* FROM unnest($1::text[]) AS given(token), LATERAL ("
                  " SELECT job_id, element, user_id, account_id, cpus, memory_mib, gpus,"
                  "  to_ms(started_at + suspended_for) AS start, to_ms(finished_at) AS end, outcome,"
                  "  started_at IS NOT NULL AND part IS NULL AS charged"
                  " FROM attempts a JOIN jobs ON id = job_id"
                  " WHERE a.token = given.token OFFSET 0) run"
                  " ORDER BY run.end",
-                 "j", tokens);
+                 "s", tokens);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
@@ -158,36 +261,58 @@ static bool feed_reservations(struct store *store, const json_t *taken, bool eve
     return live != NULL;
 }
 
-bool feed_read(struct store *store, enum feed_extent extent, const struct feed *feed,
-               struct feed_news *news, GError **error)
+/* The commit need not wait for the disk. If it is lost, the rows are back and their usage is
+ * unsaved, and whatever was decided from them is lost too, being later. */
+static json_t *take_inbox(struct store *store, bool everything, GError **error)
 {
-    owned(transaction) transaction = transaction_begin_snapshot(store, error);
-
-    if (!transaction)
-        return false;
-    g_autoptr(json_t) taken = sql_row(
+    return sql_row(
         store, error,
         "WITH taken AS (DELETE FROM inbox RETURNING *)"
-        " SELECT bool_or(kind <> 'question') AS changes, bool_or(kind = 'question') AS questions,"
-        " bool_or(kind = 'charter') AS charter,"
+        " SELECT count(*), set_config('synchronous_commit', 'off', true),"
+        " bool_or(kind NOT IN ('question', 'attempts', 'nodes')) AS changes,"
+        " bool_or(kind = 'question') AS questions,"
+        " bool_or(kind = 'charter') AS charter, bool_or(kind = 'everything') AS everything,"
         " EXISTS (SELECT FROM reviews WHERE kind IN ('parent', 'whole', 'child')) AS children,"
         " EXISTS (SELECT FROM reviews WHERE kind = 'supply') AS arrays,"
         " json_agg(DISTINCT id) FILTER (WHERE kind = 'site') AS sites,"
         " json_agg(DISTINCT id) FILTER (WHERE kind = 'reservation') AS reservations,"
-        " json_agg(json_build_object('job_id', id, 'element', element))"
-        "  FILTER (WHERE kind = 'job') AS jobs,"
-        " json_agg(token) FILTER (WHERE kind = 'ended') AS ended FROM taken",
-        "");
-    const bool everything = extent == FEED_EVERYTHING || json_get_bool(taken, "charter");
-    const json_t *ended = json_object_get(taken, "ended");
+        " json_agg(json_build_array(kind = 'nodes', id, keys))"
+        "  FILTER (WHERE NOT $1 AND kind IN ('nodes', 'attempts')) AS notes,"
+        " array_agg(id) FILTER (WHERE NOT $1 AND kind = 'job') AS jobs,"
+        " array_agg(element) FILTER (WHERE NOT $1 AND kind = 'job') AS elements,"
+        " (SELECT array_agg(token) FROM taken, unnest(keys) AS token WHERE kind = 'ended') AS ended"
+        " FROM taken",
+        "b", everything);
+}
+
+/* Each read goes through all of the table's pages, so autovacuum's minute is too long to wait. */
+static bool keep_inbox_small(struct feeder *feeder, int64_t deleted, GError **error)
+{
+    feeder->deleted += deleted;
+    if (feeder->deleted < ROWS_BETWEEN_VACUUMS)
+        return true;
+    feeder->deleted = 0;
+    return sql_script(feeder->store, "VACUUM (SKIP_LOCKED) inbox", error);
+}
+
+bool feed_read(struct feeder *feeder, enum feed_extent extent, struct feed_news *news,
+               GError **error)
+{
+    struct store *store = feeder->store;
+    owned(transaction) transaction = transaction_begin_snapshot(store, error);
+    g_autoptr(json_t) taken =
+        transaction ? take_inbox(store, extent == FEED_EVERYTHING, error) : NULL;
+    const bool everything = extent == FEED_EVERYTHING || json_get_bool(taken, "everything") ||
+                            json_get_bool(taken, "charter");
+    const char *ended = json_get_text(taken, "ended");
 
     *news = (struct feed_news){everything || json_get_bool(taken, "changes"),
                                everything || json_get_bool(taken, "questions"),
                                json_get_bool(taken, "children"), json_get_bool(taken, "arrays")};
-    return taken &&
-           (everything ? feed_everything(store, feed, error)
-                       : feed_changes(store, taken, feed, error)) &&
-           (json_is_null(ended) || feed_ended(store, ended, feed, error)) &&
-           feed_reservations(store, taken, everything, feed, error) &&
-           transaction_commit(transaction, error);
+    return taken && feed_state(feeder, taken, everything, error) &&
+           (!ended || feed_ended(store, ended, feeder->feed, error)) &&
+           feed_reservations(store, taken, everything || json_get_bool(taken, "charter"),
+                             feeder->feed, error) &&
+           transaction_commit(transaction, error) &&
+           keep_inbox_small(feeder, json_get_int(taken, "count"), error);
 }

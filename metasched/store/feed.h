@@ -13,8 +13,11 @@ struct ended_run {
 };
 
 struct feed {
-    /* Forget everything, since all is about to be given anew. Takes the charter. */
+    /* Takes the charter. Usage and all sites are about to be given anew. */
     void (*restart)(struct charter *charter, void *context);
+
+    /* They have been. Unless `jobs_stand`, all waiting jobs follow too. */
+    void (*restarted)(bool jobs_stand, void *context);
     void (*usage)(const struct past_usage *past, void *context);
 
     /* `request` excludes the sites that refused the job. It is NULL if the job no longer waits. */
@@ -43,9 +46,15 @@ struct feed_news {
     bool arrays;   /* and for arrays_supply() */
 };
 
-/* Empties the inbox and reads, in one snapshot. A change to the charter gives everything. */
-bool feed_read(struct store *store, enum feed_extent extent, const struct feed *feed,
-               struct feed_news *news, GError **error);
+/* Remembers what it has given to `feed`, which must outlive it. */
+struct feeder *feeder_new(struct store *store, const struct feed *feed);
+void feeder_free(struct feeder *feeder);
+DEFINE_OWNED(feeder, feeder_free)
+
+/* Empties the inbox and reads, in one snapshot. The first read must be of everything, and so must
+ * one after a failure. */
+bool feed_read(struct feeder *feeder, enum feed_extent extent, struct feed_news *news,
+               GError **error);
 
 /* For the store's own use. Of two for one user and account, the later stands. */
 bool usage_save(struct store *store, const struct past_usage *usages, size_t count, GError **error);

@@ -6,7 +6,7 @@
 
 enum fleet_detail {
     FLEET_CAPACITY, /* with the free room as reported, and only each reservation's next part */
-    FLEET_ROOM,     /* with the ledger charged */
+    FLEET_ROOM,     /* with the ledger charged. Not inside a transaction */
 };
 
 /* An array of struct site, by name. `ids` is a JSON array of those wanted, or NULL for all. A site
@@ -17,8 +17,8 @@ GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail 
 /* A site's nodes as it reported them, in the form of the API. */
 json_t *fleet_nodes(struct store *store, int64_t site, GError **error);
 
-/* For the store's own use. The columns are of a row of jobs, and may be left out. */
-#define INPUT_COLUMNS                                                                              \
-    " inputs, downloads, (SELECT m.name FROM members m WHERE downloads IS NOT NULL"                \
-    "  AND m.id = user_id) AS downloader"
-struct job_facts job_facts_from_row(const json_t *row);
+/* For the store's own use: FLEET_ROOM, inside a snapshot or under the sites' locks. Only the mark
+ * counts for silence, since clearing it is what brings news. */
+struct mirror;
+GPtrArray *fleet_follow(struct store *store, struct mirror *mirror, const json_t *ids,
+                        GError **error);

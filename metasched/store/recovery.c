@@ -61,7 +61,7 @@ static bool doubt_sites(struct store *store, GError **error)
                "UPDATE recoveries SET compared_at = now()"
                " WHERE compared_at IS NULL AND epoch < (SELECT epoch FROM federation);"
                "DELETE FROM recovered_runs;"
-               "INSERT INTO inbox (kind) VALUES ('charter')",
+               "INSERT INTO inbox (kind) VALUES ('everything')",
                error);
 }
 

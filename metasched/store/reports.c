@@ -156,8 +156,8 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
         " replaced AS (DELETE FROM live_output l USING new JOIN file_sets f ON f.id = new.outputs"
         "  WHERE l.token = new.token AND f.streams ? l.stream),"
         " counted AS (" COUNT_RESULTS "),"
-        " news AS (INSERT INTO inbox (kind, token) SELECT 'ended', token FROM new"
-        "  WHERE outcome IS NOT NULL),"
+        " news AS (INSERT INTO inbox (kind, keys) SELECT 'ended', array_agg(token) FROM new"
+        "  WHERE outcome IS NOT NULL HAVING count(*) > 0),"
         " to_post AS (INSERT INTO unposted SELECT token FROM new WHERE outcome IS NOT NULL)"
         " UPDATE attempts a SET phase = new.phase, counted = new.counted,"
         " patient_until = CASE WHEN new.phase = 'queued'"
@@ -294,6 +294,17 @@ bool attempts_outdate(struct store *store, const struct member *site, GArray *st
                    NULL, error);
 }
 
+static bool check_node_count(struct store *store, int64_t site, GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_row(store, error, "SELECT count(*) FROM nodes WHERE site_id = $1", "i", site);
+
+    if (json_get_int(row, "count") > SITE_MAX_NODES)
+        return fail(error, ERR_TOO_LARGE, _("a site can have at most %d nodes"), SITE_MAX_NODES);
+    return row != NULL;
+}
+
+/* The only code that changes a site's nodes. A row that was inserted has no xmax. */
 static bool save_nodes(struct store *store, int64_t site, const struct report *report,
                        GError **error)
 {
@@ -301,25 +312,22 @@ static bool save_nodes(struct store *store, int64_t site, const struct report *r
         return true;
     g_autoptr(json_t) row = sql_row(
         store, error,
-        "WITH new AS (SELECT DISTINCT ON (name) $1::bigint, name, state, cpus, cpus_free, "
-        "memory_mib,"
-        "  memory_mib_free, gpus, gpus_free, uses, partitions FROM "
-        "jsonb_populate_recordset(NULL::nodes, $2)),"
+        "WITH new AS (SELECT DISTINCT ON (name) $1::bigint, name, state, cpus, cpus_free,"
+        "  memory_mib, memory_mib_free, gpus, gpus_free, uses, partitions"
+        "  FROM jsonb_populate_recordset(NULL::nodes, $2)),"
         " gone AS (DELETE FROM nodes WHERE $3 AND site_id = $1 AND name = ANY (ARRAY("
         "  SELECT name FROM nodes WHERE site_id = $1 EXCEPT SELECT name FROM new))),"
         " saved AS (INSERT INTO nodes SELECT * FROM new ON CONFLICT (site_id, name) DO UPDATE"
-        "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free, uses, "
-        "partitions) ="
-        "  (excluded.state, excluded.cpus, excluded.cpus_free, excluded.memory_mib,"
-        "   excluded.memory_mib_free, excluded.gpus, excluded.gpus_free, excluded.uses, "
-        "excluded.partitions))"
-        " SELECT count(*) FROM (SELECT name FROM new"
-        "  UNION SELECT name FROM nodes WHERE site_id = $1 AND NOT $3) remaining",
+        "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free, uses,"
+        "   partitions) = (excluded.state, excluded.cpus, excluded.cpus_free, excluded.memory_mib,"
+        "   excluded.memory_mib_free, excluded.gpus, excluded.gpus_free, excluded.uses,"
+        "   excluded.partitions) RETURNING xmax = 0 AS added),"
+        " news AS (INSERT INTO inbox (kind, id, keys)"
+        "  SELECT 'nodes', $1, array_agg(name) FILTER (WHERE NOT $3) FROM new)"
+        " SELECT bool_or(added) AS grown FROM saved",
         "ijb", site, report->nodes, report->all_nodes);
 
-    if (json_get_int(row, "count") > SITE_MAX_NODES)
-        return fail(error, ERR_TOO_LARGE, _("a site can have at most %d nodes"), SITE_MAX_NODES);
-    return row != NULL;
+    return row && (!json_get_bool(row, "grown") || check_node_count(store, site, error));
 }
 
 bool report_apply(struct store *store, const struct member *site, struct report *report,

@@ -268,6 +268,13 @@ bool cells_bool(struct cells *cells)
     return *PQgetvalue(cells->row, 0, cells->next++) == 't';
 }
 
+int cells_enum(struct cells *cells, const char *const *names)
+{
+    const int index = enum_from_name(names, cells_text(cells));
+
+    return MAX(index, 0);
+}
+
 json_t *cells_json(struct cells *cells)
 {
     const char *text = cells_text(cells);

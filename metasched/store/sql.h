@@ -36,6 +36,7 @@ struct cells {
 const char *cells_text(struct cells *cells);
 int64_t cells_int(struct cells *cells);
 bool cells_bool(struct cells *cells);
+int cells_enum(struct cells *cells, const char *const *names);
 json_t *cells_json(struct cells *cells);
 
 /* For many rows: `read` gets each as it arrives, and must not use the store. */

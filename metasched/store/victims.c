@@ -4,6 +4,7 @@
 #include "metasched/store/fleet.h"
 #include "metasched/store/inbox.h"
 #include "metasched/store/lifecycle.h"
+#include "metasched/store/mirror.h"
 #include "metasched/store/records.h"
 #include "metasched/store/sql.h"
 
@@ -33,7 +34,8 @@ bool victims_advance(struct store *store, int64_t site, GError **error)
     if (json_array_size(rows) == 0)
         return rows != NULL;
     g_autoptr(json_t) ids = json_pack("[I]", (json_int_t)site);
-    g_autoptr(GPtrArray) sites = fleet_load(store, ids, FLEET_ROOM, 0, error);
+    owned(mirror) mirror = mirror_new();
+    g_autoptr(GPtrArray) sites = fleet_follow(store, mirror, ids, error);
     g_autoptr(GPtrArray) records = sites ? records_lock_rows(store, rows, error) : NULL;
 
     for (size_t i = 0; records && i < json_array_size(rows); i++) {

@@ -578,13 +578,15 @@ CREATE TABLE events (
 );
 
 -- What the scheduler must read again. It deletes each row that it has seen.
+-- Changed attempts and nodes are read only when there is a row for their site too.
 CREATE TABLE inbox (
-    kind text NOT NULL
-        CHECK (kind IN ('job', 'site', 'ended', 'charter', 'question', 'reservation')),
+    kind text NOT NULL CHECK (kind IN ('job', 'site', 'attempts', 'nodes', 'ended', 'charter',
+                                       'everything', 'question', 'reservation')),
     id bigint NOT NULL DEFAULT 0,
     element integer NOT NULL DEFAULT -1,
-    token text -- of the attempt that has ended
-);
+    keys text[] -- attempts' tokens, or nodes' names. Null: all of the site's nodes
+) WITH (vacuum_truncate = false);
+ALTER TABLE inbox ALTER keys SET STORAGE EXTERNAL;
 
 -- What is due after a change: a look at a parent's children, at the whole of an array that has
 -- parents or at one child, or a supply of an array's elements. Whoever does it deletes the row.
@@ -772,6 +774,41 @@ END $$;
 
 CREATE TRIGGER follow AFTER UPDATE ON elements REFERENCING OLD TABLE earlier NEW TABLE later
     FOR EACH STATEMENT EXECUTE FUNCTION follow_elements();
+
+-- Whichever statement changes what the scheduler keeps of a live attempt, the inbox names it.
+CREATE FUNCTION note_attempts() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO gridspan.inbox (kind, id, keys) SELECT 'attempts', site_id, array_agg(token)
+    FROM changed WHERE outcome IS NULL GROUP BY site_id;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER note_new AFTER INSERT ON attempts REFERENCING NEW TABLE changed
+    FOR EACH STATEMENT EXECUTE FUNCTION note_attempts();
+CREATE TRIGGER note_changed AFTER UPDATE ON attempts REFERENCING OLD TABLE changed
+    FOR EACH STATEMENT EXECUTE FUNCTION note_attempts();
+
+CREATE FUNCTION note_element() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO gridspan.inbox (kind, id, keys) SELECT 'attempts', site_id, ARRAY[token]
+    FROM gridspan.attempts WHERE token = new.token;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER note_changed AFTER UPDATE ON elements FOR EACH ROW
+    WHEN (new.token = old.token AND new.finished_at IS NULL AND (
+        (new.wish, new.own_priority, new.preemptions, new.stalled_at, new.queued_at, new.ready_at,
+         new.refused_by, new.course) IS DISTINCT FROM
+        (old.wish, old.own_priority, old.preemptions, old.stalled_at, old.queued_at, old.ready_at,
+         old.refused_by, old.course)))
+    EXECUTE FUNCTION note_element();
+
+CREATE FUNCTION note_job() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO gridspan.inbox (kind, id, keys) SELECT 'attempts', site_id, array_agg(token)
+    FROM gridspan.attempts WHERE job_id = new.id AND outcome || '' IS NULL GROUP BY site_id;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER note_changed AFTER UPDATE ON jobs FOR EACH ROW WHEN (new.expired_at IS NULL)
+    EXECUTE FUNCTION note_job();
 
 -- The job itself if it has expired, or else a parent that has, and whose files it is to be given.
 CREATE FUNCTION expired_source(job bigint) RETURNS TABLE (source bigint, removed_at timestamptz)
