@@ -10,6 +10,7 @@
 
 #include <errno.h>
 #include <pwd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { PASSWD_BUFFER_BYTES = 16384 };
@@ -266,7 +267,13 @@ bool account_start(const struct account *account, const char *const *argv, char 
         return helper_start(deputy_of(account), log, argv, environment, pid, error);
     auto_fd output = own_open(root_of(account), log, ACCESS_WRITE, error);
 
-    return output >= 0 && own_start(argv, environment, (int[]){-1, output, output}, pid, error);
+    return output >= 0 && own_start_child(argv, environment, output, pid, error);
+}
+
+void account_reap(const struct account *account, pid_t pid)
+{
+    if (!is_mapped(account))
+        waitpid(pid, NULL, WNOHANG);
 }
 
 void account_signal(const struct account *account, pid_t pid, int signal)

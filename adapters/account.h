@@ -63,9 +63,12 @@ void account_set_budget(const struct account *account, int64_t calls_per_minute)
 GString *account_run(const struct account *account, const struct invocation *invocation,
                      GError **error);
 
-/* Starts a process that outlives the gateway, with exactly `environment`. It writes to `log`. */
+/* Starts a runner, which outlives the gateway, with exactly `environment`. It writes to `log`. */
 bool account_start(const struct account *account, const char *const *argv, char *const *environment,
                    const char *log, pid_t *pid, GError **error);
+
+/* Once for each of those that has exited, and for no other process. */
+void account_reap(const struct account *account, pid_t pid);
 
 void account_signal(const struct account *account, pid_t pid, int signal);
 

@@ -22,6 +22,7 @@ struct job {
     struct process runner;
     struct resources taken;
     GStrv gpus;    /* their numbers */
+    bool adopted;  /* an earlier gateway started it */
     bool may_stop; /* it was asked to suspend */
     bool suspended;
 };
@@ -97,6 +98,7 @@ static bool adopt(const struct manager *manager, pid_t pid, GError **error)
     g_strlcpy(job->token, token, sizeof job->token);
     job->account = account;
     job->runner = runner;
+    job->adopted = true;
     job->may_stop = job->suspended = runner.stopped;
     job->gpus = g_strsplit(parts[3], ",", -1);
     job->taken = (struct resources){g_ascii_strtoll(parts[1], NULL, 10),
@@ -182,8 +184,11 @@ static void look_at_runners(const struct manager *manager)
         if (stopped && !job->may_stop)
             account_signal(job->account, job->runner.pid, SIGCONT);
         job->suspended = job->suspended && stopped;
-        if (!process_may_live(&job->runner))
-            g_ptr_array_remove_index(machine->jobs, i);
+        if (process_may_live(&job->runner))
+            continue;
+        if (!job->adopted)
+            account_reap(job->account, job->runner.pid);
+        g_ptr_array_remove_index(machine->jobs, i);
     }
 }
 

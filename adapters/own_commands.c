@@ -5,6 +5,8 @@
 #include "common/front_ends.h"
 #include "common/tree.h"
 
+#include <fcntl.h>
+#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -142,4 +144,27 @@ bool own_start(const char *const *argv, char *const *environment, const int stre
                GError **error)
 {
     return spawn(argv, environment, G_SPAWN_DEFAULT, streams, pid, error);
+}
+
+bool own_start_child(const char *const *argv, char *const *environment, int log, pid_t *pid,
+                     GError **error)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+
+    posix_spawnattr_init(&attributes);
+    posix_spawn_file_actions_init(&actions);
+    const bool prepared =
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) == 0 &&
+        posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO) == 0 &&
+        posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO) == 0 &&
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0) == 0;
+    const int cause =
+        prepared ? posix_spawn(pid, argv[0], &actions, &attributes, (char **)argv, environment)
+                 : ENOMEM;
+
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    errno = cause;
+    return cause == 0 || fail_errno(error, _("could not run %s"), argv[0]);
 }

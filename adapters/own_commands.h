@@ -22,3 +22,9 @@ GString *own_run(const struct own_command *command, GError **error);
  * It is no child of this process. */
 bool own_start(const char *const *argv, char *const *environment, const int streams[3], pid_t *pid,
                GError **error);
+
+/* A child with `log` as its output, for the caller to reap. It spares the copy of this process that
+ * own_start() makes, and is only for a process with one user. argv[0] is a path. The child must
+ * itself leave our folder and close our descriptors, which posix_spawn() in glibc 2.28 cannot. */
+bool own_start_child(const char *const *argv, char *const *environment, int log, pid_t *pid,
+                     GError **error);

@@ -2,13 +2,15 @@
  *
  *     runner FOLDER LOCAL_ID RUN NODES [HOST]...
  *
- * An empty LOCAL_ID stands for its process id. It runs the script only if it wins the start claim,
- * never makes a folder in the spool, and exits 0 whatever the script does, since some managers act
- * on the status. The rules that it cites are those of docs/architecture.md. */
+ * An empty LOCAL_ID stands for its process id, and says that no manager started it. It runs the
+ * script only if it wins the start claim, never makes a folder in the spool, and exits 0 whatever
+ * the script does, since some managers act on the status. The rules that it cites are those of
+ * docs/architecture.md. */
 #include "gateway/runner/hooks.h"
 #include "gateway/runner/runner.h"
 #include "gateway/runner/steps.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -42,6 +44,22 @@ static bool complain(const char *what)
 {
     fprintf(stderr, "gridspan runner: could not %s: %s\n", what, strerror(errno));
     return false;
+}
+
+/* Nothing that the gateway had open may reach a job, least of all its connections. */
+static bool let_go_of_gateway(void)
+{
+    DIR *open_files = opendir("/proc/self/fd");
+
+    if (!open_files)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(open_files));) {
+        const int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && fd != dirfd(open_files))
+            close(fd);
+    }
+    closedir(open_files);
+    return chdir("/") == 0;
 }
 
 static bool draw_identity(struct identity *self, const char *local_id)
@@ -215,6 +233,10 @@ int main(int argc, char **argv)
     sigprocmask(SIG_SETMASK, &all, NULL);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
+    if (!*argv[ARG_LOCAL_ID] && !let_go_of_gateway()) {
+        complain("close the gateway's files");
+        return 0;
+    }
 
     struct run run = {.folder = open(argv[ARG_FOLDER], O_RDONLY | O_DIRECTORY | O_CLOEXEC),
                       .path = argv[ARG_FOLDER]};

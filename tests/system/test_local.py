@@ -97,6 +97,15 @@ def test_a_job_inherits_no_descriptor_and_no_signal_setting(site):
     assert job["stdout"].split() == ["0", "1", "2", "3"]  # the last is that of ls
 
 
+def test_a_runner_keeps_nothing_of_the_gateway_and_is_reaped(site):
+    job = site.run("readlink /proc/$PPID/cwd /proc/$PPID/fd/*; true")
+    folder, *files = job["stdout"].splitlines()
+    assert folder == "/" and files
+    assert [name for name in files
+            if name != "/dev/null" and not name.startswith(("pipe:", f"{site.spool}/"))] == []
+    until(lambda: not os.path.exists(f"/proc/{job['attempts'][0]['local_id']}"))
+
+
 def test_gpus_are_handed_out_one_to_a_job_also_across_a_restart(new_site):
     site = new_site("--cpus=4", "--gpus=3")
     note = 'echo "[$CUDA_VISIBLE_DEVICES]" >>"$MARKS/gpus"; '
