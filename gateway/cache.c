@@ -10,12 +10,20 @@
 #include <unistd.h>
 
 enum { BLOCK_BYTES = 4096, UNMEASURED = -1, SPARE_BYTES = 64 << 20 };
+enum { MANIFEST_SLOTS = 256, MANIFEST_MAX_TEXT = 64 << 10 };
+
+/* A set has one slot, by its id's hash, and takes it from any other. */
+struct manifest_slot {
+    char *file_set;
+    GBytes *text;
+};
 
 struct cache {
     char *dir;
     int64_t limit;
-    GMutex lock;
-    int64_t size; /* guarded by the lock */
+    GMutex lock; /* guards the rest */
+    int64_t size;
+    struct manifest_slot manifests[MANIFEST_SLOTS];
 };
 
 struct stored {
@@ -35,8 +43,16 @@ struct cache *cache_new(const char *dir, int64_t limit_bytes)
     return cache;
 }
 
+static void slot_clear(struct manifest_slot *slot)
+{
+    g_free(slot->file_set);
+    g_bytes_unref(slot->text);
+}
+
 void cache_free(struct cache *cache)
 {
+    for (size_t i = 0; i < MANIFEST_SLOTS; i++)
+        slot_clear(&cache->manifests[i]);
     g_mutex_clear(&cache->lock);
     g_free(cache->dir);
     g_free(cache);
@@ -127,6 +143,42 @@ void cache_put(struct cache *cache, struct chunk_ref chunk, GBytes *data)
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
     if (cache->size == UNMEASURED || (cache->size += room_for(size)) > cache->limit)
         trim(cache, cache->limit / 4 * 3); /* well below, so that the folder is seldom read */
+}
+
+static struct manifest_slot *slot_of(struct cache *cache, const char *file_set)
+{
+    return &cache->manifests[g_str_hash(file_set) % MANIFEST_SLOTS];
+}
+
+static GBytes *find_manifest(struct cache *cache, const char *file_set)
+{
+    const struct manifest_slot *slot = slot_of(cache, file_set);
+    HOLD_LOCK(&cache->lock);
+
+    return g_strcmp0(slot->file_set, file_set) == 0 ? g_bytes_ref(slot->text) : NULL;
+}
+
+struct manifest *cache_get_manifest(struct cache *cache, const char *file_set)
+{
+    g_autoptr(GBytes) text = find_manifest(cache, file_set);
+    g_autoptr(json_t) files =
+        text ? json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), NULL) : NULL;
+
+    return files ? manifest_from_json(files, NULL) : NULL;
+}
+
+void cache_put_manifest(struct cache *cache, const char *file_set, const struct manifest *manifest)
+{
+    g_autoptr(json_t) files = manifest_to_json(manifest);
+    g_autoptr(GBytes) text = json_to_bytes(files);
+    struct manifest_slot *slot = slot_of(cache, file_set);
+
+    if (g_bytes_get_size(text) > MANIFEST_MAX_TEXT)
+        return;
+    HOLD_LOCK(&cache->lock);
+
+    slot_clear(slot);
+    *slot = (struct manifest_slot){g_strdup(file_set), g_steal_pointer(&text)};
 }
 
 int cache_open(struct cache *cache, const char *name)

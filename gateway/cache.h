@@ -14,6 +14,11 @@ DEFINE_OWNED(cache, cache_free)
 GBytes *cache_get(struct cache *cache, struct chunk_ref chunk);
 void cache_put(struct cache *cache, struct chunk_ref chunk, GBytes *data);
 
+/* The manifests of a few small file sets, in memory. A set's id is a hash of its manifest, so none
+ * can be out of date. */
+struct manifest *cache_get_manifest(struct cache *cache, const char *file_set);
+void cache_put_manifest(struct cache *cache, const char *file_set, const struct manifest *manifest);
+
 /* For a cache of whole files, whose contents are the caller's to check. -1 is a miss. A new file
  * has its full size, and the room for it has been made. */
 int cache_open(struct cache *cache, const char *name);

@@ -74,7 +74,7 @@ void clients_return(struct clients *clients, struct http *http)
 {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
     const struct loan *loan = g_hash_table_lookup(clients->loans, http);
-    bool reusable = !loan->spent && clients->idle.length < IDLE_KEPT;
+    const bool spent = loan->spent;
 
     if (!g_str_equal(loan->url, http_url(http)))
         clients->preferred = g_intern_string(http_url(http));
@@ -83,10 +83,16 @@ void clients_return(struct clients *clients, struct http *http)
         clients->news = true;
     }
     g_hash_table_remove(clients->loans, http);
-    if (reusable)
+
+    /* One that the centre has answered may still have its connection, and so is worth more. */
+    if (spent)
+        http_free(http);
+    else if (http_stamp(http))
         g_queue_push_head(&clients->idle, http);
     else
-        http_free(http);
+        g_queue_push_tail(&clients->idle, http);
+    if (clients->idle.length > IDLE_KEPT)
+        http_free(g_queue_pop_tail(&clients->idle));
 }
 
 json_t *clients_post(struct clients *clients, const void *owner, const char *path, json_t *body,

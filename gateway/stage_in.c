@@ -127,9 +127,19 @@ static bool copy_set(const struct staging *staging, const char *file_set,
                                                   (void *)staging, error);
 }
 
+struct manifest *staging_get_manifest(const struct staging *staging, const char *file_set,
+                                      GError **error)
+{
+    struct manifest *manifest = cache_get_manifest(staging->cache, file_set);
+
+    if (!manifest && (manifest = transfer_get_manifest(staging->http, file_set, error)))
+        cache_put_manifest(staging->cache, file_set, manifest);
+    return manifest;
+}
+
 static struct manifest *get_set(const struct staging *staging, const char *file_set, GError **error)
 {
-    return file_set ? transfer_get_manifest(staging->http, file_set, error) : manifest_new();
+    return file_set ? staging_get_manifest(staging, file_set, error) : manifest_new();
 }
 
 bool stage_in(const struct staging *staging, GError **error)

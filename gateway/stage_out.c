@@ -250,8 +250,7 @@ bool stage_out(const struct staging *staging, struct outputs *outputs, GError **
     const struct spec *spec = staging->spec;
     bool compares = spec->inputs && !spec->request.in_place && !*spec->stage_out;
     g_autoptr(GError) cause = NULL;
-    owned(manifest) inputs =
-        compares ? transfer_get_manifest(staging->http, spec->inputs, &cause) : NULL;
+    owned(manifest) inputs = compares ? staging_get_manifest(staging, spec->inputs, &cause) : NULL;
     owned(manifest) all = manifest_new();
     owned(manifest) streams = manifest_new();
     struct harvest harvest = {staging, outputs, all, inputs};

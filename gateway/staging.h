@@ -24,6 +24,10 @@ struct staging {
 /* Whether a failure to reach the centre may pass. */
 bool staging_may_recover(const GError *error);
 
+/* From the cache where it can, else from the centre. */
+struct manifest *staging_get_manifest(const struct staging *staging, const char *file_set,
+                                      GError **error);
+
 /* The inputs, with the checkpoint in place of those that its patterns match. Safe to repeat.
  * ERR_TOO_LARGE and ERR_INVALID_INPUT mean that the spool could never hold the inputs, and
  * ERR_UNPLACEABLE that it has no room for them now. */

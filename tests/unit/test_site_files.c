@@ -167,6 +167,38 @@ TEST(the_cache_stays_within_its_limit)
     }
 }
 
+/* Folders that are named after the set. */
+static void cache_folders(struct cache *cache, const char *file_set, int count)
+{
+    owned(manifest) manifest = manifest_new();
+
+    for (int i = 0; i < count; i++) {
+        g_autofree char *path = g_strdup_printf("%s/%d", file_set, i);
+        assert_true(manifest_add_folder(manifest, path, NULL));
+    }
+    cache_put_manifest(cache, file_set, manifest);
+}
+
+TEST(the_cache_gives_a_set_its_own_manifest_or_none)
+{
+    enum { SETS = 1000 };
+    owned(cache) cache = cache_new("unused", 0);
+    int kept = 0;
+
+    for (int i = 0; i < 2 * SETS; i++) {
+        g_autofree char *file_set = g_strdup_printf("set%d", i % SETS);
+        g_autofree char *path = g_strconcat(file_set, "/0", NULL);
+        if (i < SETS)
+            cache_folders(cache, file_set, 1);
+        owned(manifest) found = cache_get_manifest(cache, file_set);
+        assert_true(found ? manifest_find(found, path) != NULL : i >= SETS);
+        kept += found && i >= SETS;
+    }
+    assert_in_range(kept, 1, SETS / 2);
+    cache_folders(cache, "large", 2000);
+    assert_null(cache_get_manifest(cache, "large"));
+}
+
 TEST(a_tree_of_any_depth_is_removed)
 {
     const struct scratch *scratch = *state;
@@ -222,6 +254,7 @@ int main(void)
                                         make_scratch, remove_scratch),
         cmocka_unit_test_setup_teardown(the_cache_stays_within_its_limit, make_scratch,
                                         remove_scratch),
+        cmocka_unit_test(the_cache_gives_a_set_its_own_manifest_or_none),
         cmocka_unit_test_setup_teardown(a_tree_of_any_depth_is_removed, make_scratch,
                                         remove_scratch),
         cmocka_unit_test_setup_teardown(
