@@ -239,6 +239,9 @@ void report_attempt(struct reporter *reporter, struct attempt *attempt);
 /* Sends whatever differs from what the centre has acknowledged. */
 void report_soon(struct reporter *reporter);
 
+/* The same for news that gives the centre no room to fill, and so can wait for some that does. */
+void report_later(struct reporter *reporter);
+
 /* Whether the centre knows that the site is draining, or stopping. */
 bool report_told_draining(const struct reporter *reporter);
 bool report_told_stopping(const struct reporter *reporter);

@@ -4,7 +4,13 @@
 
 #include "common/units.h"
 
-enum { GATHER_MS = 4, RETRY_AWAY_MS = 400, RETRY_REFUSED_MS = 3000, REPORT_MAX_INLINE = 64 };
+enum { RETRY_AWAY_MS = 400, RETRY_REFUSED_MS = 3000, REPORT_MAX_INLINE = 64 };
+
+/* News gathers for longer at a site with more attempts: its reports cost the centre more, and one
+ * slot that stands empty meanwhile is a smaller part of it. */
+enum { SOON_MS = 2, LATER_MS = 25, ATTEMPTS_PER_MS = 8, GATHER_MAX_MS = 200 };
+
+#define NOT_DUE INT64_MAX
 
 struct reporter {
     struct gateway *gateway;
@@ -15,6 +21,8 @@ struct reporter {
     bool told_stopping;
     bool sending;
     bool cautious; /* a report was refused: one attempt at a time shows which is at fault */
+    int64_t due_at;
+    int64_t not_before; /* after a failure */
     guint timer;
 };
 
@@ -35,22 +43,43 @@ struct report {
 
 static gboolean send_report(void *data);
 
+static void set_timer(struct reporter *reporter)
+{
+    const int64_t wait = MAX(reporter->due_at, reporter->not_before) - g_get_monotonic_time();
+
+    g_clear_handle_id(&reporter->timer, g_source_remove);
+    if (!reporter->sending)
+        reporter->timer = g_timeout_add((guint)(MAX(wait, 0) / 1000), send_report, reporter);
+}
+
 static void report_after(struct reporter *reporter, unsigned delay_ms)
 {
-    if (!reporter->timer && !reporter->sending)
-        reporter->timer = g_timeout_add(delay_ms, send_report, reporter);
+    const unsigned gather_ms =
+        MIN(g_hash_table_size(reporter->gateway->attempts) / ATTEMPTS_PER_MS, GATHER_MAX_MS);
+    const int64_t due_at =
+        g_get_monotonic_time() + MAX(delay_ms, gather_ms) * G_TIME_SPAN_MILLISECOND;
+
+    if (due_at >= reporter->due_at)
+        return;
+    reporter->due_at = due_at;
+    set_timer(reporter);
 }
 
 void report_soon(struct reporter *reporter)
 {
-    report_after(reporter, GATHER_MS);
+    report_after(reporter, SOON_MS);
+}
+
+void report_later(struct reporter *reporter)
+{
+    report_after(reporter, LATER_MS);
 }
 
 void report_attempt(struct reporter *reporter, struct attempt *attempt)
 {
     attempt->version++;
     g_hash_table_add(reporter->unreported, g_strdup(attempt->order->token));
-    report_soon(reporter);
+    report_after(reporter, attempt->status.phase == PHASE_ENDED ? SOON_MS : LATER_MS);
 }
 
 static void forget_acknowledged(struct reporter *reporter)
@@ -155,6 +184,8 @@ static void add_attempts(struct reporter *reporter, struct report *report)
         with_contents += json_is_object(attempt->status.outputs);
         attempt->reported_counted |= attempt->status.counted;
     }
+    if (pending.length > 0)
+        reporter->due_at = 0;
     g_queue_clear(&pending);
     if (report->sent->len > 0)
         json_object_set(report->body, "attempts", statuses);
@@ -245,8 +276,10 @@ static void finish(struct task *base, const GError *error)
         delay_ms = take_refusal(reporter, report, error) ? 0 : RETRY_REFUSED_MS;
     reporter->told_stopping |= error && report->stopping;
     report_clear(report);
+    reporter->not_before = g_get_monotonic_time() + delay_ms * G_TIME_SPAN_MILLISECOND;
+    report_later(reporter); /* what failed, or was not taken in */
     reporter->sending = false;
-    report_after(reporter, delay_ms);
+    set_timer(reporter);
 }
 
 static gboolean send_report(void *data)
@@ -258,6 +291,7 @@ static gboolean send_report(void *data)
     bool ready = terms_are_known(gateway->terms);
 
     reporter->timer = 0;
+    reporter->due_at = NOT_DUE;
     if (!session || reporter->told_stopping || !(ready || gateway->stopping))
         return G_SOURCE_REMOVE;
     struct report report = {.task = {run, finish, gateway},
@@ -293,6 +327,7 @@ struct reporter *reporter_new(struct gateway *gateway)
     struct reporter *reporter = g_new0(struct reporter, 1);
 
     reporter->gateway = gateway;
+    reporter->due_at = NOT_DUE;
     reporter->unreported = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return reporter;
 }

@@ -27,9 +27,10 @@ struct survey {
     int64_t ended_at;
     int64_t took;
     int64_t queue_due_at;
-    int64_t busy_at;    /* when it last had an attempt */
-    GHashTable *strays; /* token to the time at which to cancel */
-    GArray *listed;     /* all of the manager's reservations, by this machine's clock */
+    int64_t busy_at;       /* when it last had an attempt */
+    GHashTable *strays;    /* token to the time at which to cancel */
+    GHashTable *occupants; /* the tokens of the jobs that the last poll showed running */
+    GArray *listed;        /* all of the manager's reservations, by this machine's clock */
 };
 
 struct survey_task {
@@ -207,6 +208,23 @@ static void cancel_strays(struct survey *survey, GHashTable *by_token)
     }
 }
 
+/* The centre can fill the room of an attempt only when the counters show it free. */
+static void report_vacancies(struct survey *survey, const GArray *jobs)
+{
+    g_autoptr(GHashTable) gone = survey->occupants;
+
+    survey->occupants = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (unsigned i = 0; i < jobs->len; i++) {
+        const struct local_job *job = &g_array_index(jobs, struct local_job, i);
+        if (job->state != LOCAL_RUNNING)
+            continue;
+        g_hash_table_add(survey->occupants, g_strdup(job->token));
+        g_hash_table_remove(gone, job->token);
+    }
+    if (g_hash_table_size(gone) > 0)
+        report_soon(survey->gateway->reporter);
+}
+
 static void take_jobs(struct survey *survey, const struct survey_task *task, bool has_counters)
 {
     g_autoptr(GHashTable) by_token =
@@ -228,6 +246,7 @@ static void take_jobs(struct survey *survey, const struct survey_task *task, boo
                       has_counters);
     }
     cancel_strays(survey, by_token);
+    report_vacancies(survey, task->jobs);
 }
 
 static gboolean begin(void *data);
@@ -261,7 +280,7 @@ static void finish(struct task *base, const GError *error)
                         task->spool_error ? task->spool_error->message : NULL);
     survey->view.ready = true;
     terms_refresh(gateway->terms);
-    report_soon(gateway->reporter);
+    report_later(gateway->reporter);
 
     g_clear_pointer(&task->jobs, g_array_unref);
     g_hash_table_unref(task->unknown);
@@ -345,6 +364,7 @@ struct survey *survey_new(struct gateway *gateway)
 
     survey->gateway = gateway;
     survey->strays = g_hash_table_new(NULL, NULL);
+    survey->occupants = g_hash_table_new(NULL, NULL);
     survey->listed = site_reservation_array_new();
     survey->pause = gateway_poll_interval(survey->gateway);
     survey->busy_at = g_get_monotonic_time();
@@ -359,6 +379,7 @@ void survey_free(struct survey *survey)
     g_clear_pointer(&survey->view.partitions, g_array_unref);
     json_decref(survey->view.nodes);
     g_hash_table_unref(survey->strays);
+    g_hash_table_unref(survey->occupants);
     g_array_unref(survey->listed);
     g_free(survey);
 }

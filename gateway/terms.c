@@ -135,9 +135,10 @@ void terms_refresh(struct terms *terms)
     if (known && !terms->known) {
         admission_review(gateway); /* the journal's attempts came in under earlier rules */
         gateway_touch_all(gateway);
+        report_soon(gateway->reporter);
     }
     terms->known = known;
-    report_soon(gateway->reporter);
+    report_later(gateway->reporter);
 }
 
 bool terms_are_known(const struct terms *terms)
