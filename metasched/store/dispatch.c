@@ -12,16 +12,21 @@
 /* How long a manager may take to start a job once its victims have gone. */
 enum { START_MARGIN_S = 90 };
 
-/* The sites that take work, as rows with id and name. The lock keeps an operator's drain or
- * removal waiting until the commit, but not the sites' reports. */
-static json_t *lock_open_sites(struct store *store, GError **error)
+/* Those of the decisions' sites that take work, as rows with id and name. The lock keeps an
+ * operator's drain or removal waiting until the commit, but not the sites' reports. */
+static json_t *lock_open_sites(struct store *store, const GArray *decisions, GError **error)
 {
-    if (!sql_run(store, error, "SELECT FROM sites ORDER BY id FOR KEY SHARE", ""))
+    g_autoptr(json_t) ids = json_array();
+
+    for (size_t i = 0; i < decisions->len; i++)
+        json_array_append_new(ids, json_integer(g_array_index(decisions, struct decision, i).site));
+    if (!sql_run(store, error,
+                 "SELECT FROM sites WHERE id = " ANY_NUMBER " ORDER BY id FOR KEY SHARE", "j", ids))
         return NULL;
     return sql_rows(store, error,
-                    "SELECT id, name FROM sites JOIN members USING (id) WHERE paused IS NULL"
-                    " AND NOT (drained OR stopping OR silent OR revoked)",
-                    "");
+                    "SELECT id, name FROM sites JOIN members USING (id) WHERE id = " ANY_NUMBER
+                    " AND paused IS NULL AND NOT (drained OR stopping OR silent OR revoked)",
+                    "j", ids);
 }
 
 static const char *name_if_open(const json_t *open_sites, int64_t site)
@@ -169,7 +174,7 @@ static bool write_attempts(struct store *store, const struct commit *commit, GEr
 bool dispatch_commit(struct store *store, const GArray *decisions, int64_t grace_s, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
-    g_autoptr(json_t) open_sites = transaction ? lock_open_sites(store, error) : NULL;
+    g_autoptr(json_t) open_sites = transaction ? lock_open_sites(store, decisions, error) : NULL;
     g_autoptr(GPtrArray) records = open_sites ? lock_jobs(store, decisions, error) : NULL;
     g_autoptr(GArray) undone = g_array_new(FALSE, FALSE, sizeof(struct job_id));
     g_autoptr(json_t) attempts = json_array();

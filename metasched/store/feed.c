@@ -10,7 +10,7 @@
 
 enum {
     MAX_KNOWN_REQUESTS = 50000,
-    ROWS_BETWEEN_VACUUMS = 5000,
+    ROWS_BETWEEN_VACUUMS = 10000,
 };
 
 struct feeder {

@@ -179,13 +179,21 @@ static bool evacuate(struct store *store, const json_t *movers, GError **error)
 
 bool drains_sweep(struct store *store, const struct tunables *settings, GError **error)
 {
+    g_autoptr(json_t) draining =
+        sql_row(store, error,
+                "SELECT array_agg(id) AS ids FROM sites s WHERE NOT silent AND paused IS NULL"
+                " AND (drained OR status->'draining' = 'true') AND EXISTS (SELECT FROM attempts"
+                "  WHERE site_id = s.id AND outcome IS NULL OFFSET 0)",
+                "");
+
+    if (!json_get_text(draining, "ids"))
+        return draining != NULL;
     g_autoptr(json_t) movers =
         sql_rows(store, error,
-                 MOVERS_WHERE "a.site_id = ANY (ARRAY(SELECT id FROM sites WHERE NOT silent"
-                              "  AND paused IS NULL AND (drained OR status->'draining' = 'true')))"
-                              " AND phase = 'running' AND want = 'run' AND NOT suspend"
+                 MOVERS_WHERE "a.site_id = ANY ($2::bigint[]) AND phase = 'running'"
+                              " AND want = 'run' AND NOT suspend"
                               " AND yields_to IS NULL AND j.reservation_id IS NULL",
-                 "i", settings->grace_s);
+                 "is", settings->grace_s, json_get_text(draining, "ids"));
 
     if (json_array_size(movers) == 0)
         return movers != NULL;

@@ -196,8 +196,27 @@ static bool note_poll(struct store *store, int64_t site, const json_t *row, int6
            (!arrived || !json_get_bool(row, "silent") || inbox_add_site(store, site, error));
 }
 
-json_t *orders_take(struct store *store, const struct member *site, const struct order_poll *poll,
-                    GError **error)
+/* The site is open, and has all that there is for it. */
+#define IS_UP_TO_DATE                                                                              \
+    " WHERE id = $1 AND session = $2 AND journal IS NOT NULL AND orders_sent = $3"                 \
+    " AND parts_order <= $3 AND paused IS NULL AND NOT (stopping OR silent) AND NOT EXISTS ("      \
+    "  SELECT FROM attempts WHERE site_id = $1 AND outcome IS NULL AND order_number IS NULL)"
+
+#define NO_ORDERS " orders_sent AS number, '[]'::json AS orders, resumes"
+
+/* Most looks find nothing, and need only this statement. JSON's null if it may not be so. */
+static json_t *take_nothing(struct store *store, int64_t site, const struct order_poll *poll,
+                            GError **error)
+{
+    return sql_row(store, error,
+                   poll->arrived ? "UPDATE sites SET orders_acknowledged = $3, adopted = false,"
+                                   " heard_at = now()" IS_UP_TO_DATE " RETURNING" NO_ORDERS
+                                 : "SELECT" NO_ORDERS " FROM sites" IS_UP_TO_DATE,
+                   "iii", site, poll->session, poll->after);
+}
+
+static json_t *take_due(struct store *store, const struct member *site,
+                        const struct order_poll *poll, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
     g_autoptr(json_t) row =
@@ -233,4 +252,12 @@ json_t *orders_take(struct store *store, const struct member *site, const struct
     fill_default_memory(orders, json_get_int(row, "memory_mib_per_cpu"));
     return json_pack("{s:I, s:O, s:O*, s:O}", "number", (json_int_t)(any ? sent + 1 : poll->after),
                      "orders", orders, "parts", parts, "resumes", json_object_get(row, "resumes"));
+}
+
+json_t *orders_take(struct store *store, const struct member *site, const struct order_poll *poll,
+                    GError **error)
+{
+    json_t *reply = take_nothing(store, site->id, poll, error);
+
+    return json_is_null(reply) ? take_due(store, site, poll, error) : reply;
 }

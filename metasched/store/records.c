@@ -53,11 +53,6 @@ static struct record *record_from_row(const json_t *row, GError **error)
     return g_steal_pointer(&record);
 }
 
-/* Apart from the reading: a statement that waits for a lock keeps its old view of joins. */
-#define LOCK_EACH_OF(numbers)                                                                      \
-    "SELECT FROM (SELECT DISTINCT " numbers " ORDER BY 1) given, LATERAL (SELECT FROM elements e"  \
-    " WHERE (e.job_id, e.element) = (given.job_id, -1) FOR NO KEY UPDATE OFFSET 0) locked"
-
 bool jobs_lock(struct store *store, const json_t *numbers, GError **error)
 {
     return sql_run(store, error,

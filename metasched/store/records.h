@@ -9,6 +9,12 @@
 bool jobs_lock(struct store *store, const json_t *numbers, GError **error);
 bool jobs_lock_rows(struct store *store, const json_t *rows, GError **error);
 
+/* The same as a query. `numbers` is a column job_id, and where it is from. Read in a later
+ * statement: one that waits for a lock keeps its old view of joins. */
+#define LOCK_EACH_OF(numbers)                                                                      \
+    "SELECT FROM (SELECT DISTINCT " numbers " ORDER BY 1) given, LATERAL (SELECT FROM elements e"  \
+    " WHERE (e.job_id, e.element) = (given.job_id, -1) FOR NO KEY UPDATE OFFSET 0) locked"
+
 /* Those of the locked `rows` that exist, as an array of struct record, by id. */
 GPtrArray *records_read(struct store *store, const json_t *rows, GError **error);
 

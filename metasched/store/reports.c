@@ -7,7 +7,6 @@
 #include "metasched/store/busy.h"
 #include "metasched/store/files.h"
 #include "metasched/store/fleet.h"
-#include "metasched/store/inbox.h"
 #include "metasched/store/lifecycle.h"
 #include "metasched/store/live_settings.h"
 #include "metasched/store/orders.h"
@@ -15,6 +14,7 @@
 #include "metasched/store/records.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/victims.h"
+#include "metasched/store/wake.h"
 
 GArray *status_array_new(void)
 {
@@ -192,22 +192,26 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
 
 /* The site's victims are locked too, for victims_advance(). */
 static GPtrArray *lock_live(struct store *store, int64_t site, const GArray *statuses,
-                            GError **error)
+                            bool *has_victims, GError **error)
 {
     g_autoptr(json_t) tokens = json_array();
 
     for (size_t i = 0; i < statuses->len; i++)
         json_array_append_new(tokens,
                               json_string(g_array_index(statuses, struct attempt_status, i).token));
-    g_autoptr(json_t) rows =
-        sql_rows(store, error,
-                 "SELECT job_id, element FROM jsonb_array_elements_text($2) AS given(token),"
-                 " LATERAL (SELECT * FROM attempts a WHERE a.token = given.token OFFSET 0) a"
-                 " WHERE site_id = $1 AND outcome IS NULL UNION ALL SELECT job_id, element"
-                 " FROM attempts WHERE yields_to IS NOT NULL AND site_id + 0 = $1",
-                 "ij", site, tokens);
+    g_autoptr(json_t) row =
+        sql_row(store, error,
+                "WITH live AS (SELECT job_id, element, false AS yields"
+                "  FROM jsonb_array_elements_text($2) AS given(token),"
+                "  LATERAL (SELECT * FROM attempts a WHERE a.token = given.token OFFSET 0) a"
+                "  WHERE site_id = $1 AND outcome IS NULL UNION ALL SELECT job_id, element, true"
+                "  FROM attempts WHERE yields_to IS NOT NULL AND site_id + 0 = $1)"
+                " SELECT coalesce(json_agg(live), '[]') AS ids, bool_or(yields) AS has_victims,"
+                " (SELECT count(*) FROM (" LOCK_EACH_OF("job_id FROM live") ") each) FROM live",
+                "ij", site, tokens);
 
-    return rows ? records_lock_rows(store, rows, error) : NULL;
+    *has_victims = json_get_bool(row, "has_victims");
+    return row ? records_read(store, json_object_get(row, "ids"), error) : NULL;
 }
 
 /* Loads only what the outcomes call for, which is nothing for jobs that simply end. */
@@ -237,7 +241,8 @@ static bool observe(struct store *store, const struct member *site, GArray *stat
 {
     if (statuses->len == 0)
         return true;
-    g_autoptr(GPtrArray) records = lock_live(store, site->id, statuses, error);
+    bool has_victims;
+    g_autoptr(GPtrArray) records = lock_live(store, site->id, statuses, &has_victims, error);
     g_autoptr(GHashTable) by_token = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(json_t) rows = json_array();
     g_autoptr(json_t) deferred = json_array();
@@ -278,7 +283,7 @@ static bool observe(struct store *store, const struct member *site, GArray *stat
            (!started || site_note_start(store, site->id, error)) &&
            (json_array_size(deferred) == 0 ||
             site_note_deferrals(store, site->id, deferred, error)) &&
-           victims_advance(store, site->id, error);
+           (!has_victims || victims_advance(store, site->id, error));
 }
 
 bool attempts_observe(struct store *store, const struct member *site, GArray *statuses,
@@ -292,6 +297,15 @@ bool attempts_outdate(struct store *store, const struct member *site, GArray *st
 {
     return observe(store, site, statuses, (struct circumstances){site->name, .outdated = true},
                    NULL, error);
+}
+
+static bool drop_other_nodes(struct store *store, int64_t site, const json_t *nodes, GError **error)
+{
+    return sql_run(store, error,
+                   "DELETE FROM nodes WHERE site_id = $1 AND name = ANY (ARRAY("
+                   " SELECT name FROM nodes WHERE site_id = $1"
+                   " EXCEPT SELECT value->>'name' FROM jsonb_array_elements($2)))",
+                   "ij", site, nodes);
 }
 
 static bool check_node_count(struct store *store, int64_t site, GError **error)
@@ -315,8 +329,6 @@ static bool save_nodes(struct store *store, int64_t site, const struct report *r
         "WITH new AS (SELECT DISTINCT ON (name) $1::bigint, name, state, cpus, cpus_free,"
         "  memory_mib, memory_mib_free, gpus, gpus_free, uses, partitions"
         "  FROM jsonb_populate_recordset(NULL::nodes, $2)),"
-        " gone AS (DELETE FROM nodes WHERE $3 AND site_id = $1 AND name = ANY (ARRAY("
-        "  SELECT name FROM nodes WHERE site_id = $1 EXCEPT SELECT name FROM new))),"
         " saved AS (INSERT INTO nodes SELECT * FROM new ON CONFLICT (site_id, name) DO UPDATE"
         "  SET (state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free, uses,"
         "   partitions) = (excluded.state, excluded.cpus, excluded.cpus_free, excluded.memory_mib,"
@@ -327,7 +339,8 @@ static bool save_nodes(struct store *store, int64_t site, const struct report *r
         " SELECT bool_or(added) AS grown FROM saved",
         "ijb", site, report->nodes, report->all_nodes);
 
-    return row && (!json_get_bool(row, "grown") || check_node_count(store, site, error));
+    return row && (!report->all_nodes || drop_other_nodes(store, site, report->nodes, error)) &&
+           (!json_get_bool(row, "grown") || check_node_count(store, site, error));
 }
 
 bool report_apply(struct store *store, const struct member *site, struct report *report,
@@ -343,13 +356,15 @@ bool report_apply(struct store *store, const struct member *site, struct report 
     if (json_get_text(row, "paused") && report->attempts->len > 0)
         return fail(error, ERR_WRONG_STATE,
                     _("the site is paused, so its attempts stay as they are"));
+    wake_note(store, TOPIC_SCHEDULER, 0);
     return sql_run(
                store, error,
-               "UPDATE sites SET report_number = $2, status = coalesce($3, status), stopping = $4,"
+               "WITH news AS (INSERT INTO inbox (kind, id) VALUES ('site', $1))"
+               " UPDATE sites SET report_number = $2, status = coalesce($3, status), stopping = $4,"
                " silent = false, heard_at = now(), reported_at = now() WHERE id = $1",
                "iijb", site->id, report->number, report->status, report->stopping) &&
            save_nodes(store, site->id, report, error) &&
            parts_observe(store, site->id, report->parts, error) &&
            attempts_observe(store, site, report->attempts, site->name, error) &&
-           inbox_add_site(store, site->id, error) && transaction_commit(transaction, error);
+           transaction_commit(transaction, error);
 }

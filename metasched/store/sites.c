@@ -167,13 +167,13 @@ static bool give_up_for_owners(struct store *store, const struct member *site, G
  * so that time does not count. */
 static bool owners_sweep(struct store *store, int64_t timeout_s, GError **error)
 {
-    if (!sql_run(store, error,
-                 "UPDATE sites SET silent_since = now() WHERE id IN (SELECT id FROM sites s"
-                 " WHERE silent AND NOT EXISTS (SELECT FROM sites WHERE NOT silent AND NOT " OVERDUE
-                 ")"
-                 " AND EXISTS (SELECT FROM attempts WHERE site_id = s.id AND outcome IS NULL)"
-                 " FOR NO KEY UPDATE SKIP LOCKED)",
-                 "i", timeout_s))
+    if (!sql_run(
+            store, error,
+            "UPDATE sites SET silent_since = now() WHERE id IN (SELECT id FROM sites s"
+            " WHERE silent AND NOT EXISTS (SELECT FROM sites WHERE NOT silent AND NOT " OVERDUE ")"
+            " AND EXISTS (SELECT FROM attempts WHERE site_id = s.id AND outcome IS NULL OFFSET 0)"
+            " FOR NO KEY UPDATE SKIP LOCKED)",
+            "i", timeout_s))
         return false;
     g_autoptr(json_t) rows =
         sql_rows(store, error,
@@ -203,7 +203,8 @@ bool sites_sweep(struct store *store, GError **error)
         " WHERE removed_at IS NULL AND ((NOT silent AND " OVERDUE ")"
         " OR ((silent OR stopping OR revoked OR paused IS NOT NULL) AND EXISTS (SELECT FROM "
         "attempts"
-        "  WHERE site_id = s.id AND outcome IS NULL AND order_number IS NULL AND NOT sent)))",
+        "  WHERE site_id = s.id AND outcome IS NULL AND order_number IS NULL AND NOT sent"
+        "  OFFSET 0)))",
         "i", settings.site_timeout_s);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {

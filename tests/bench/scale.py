@@ -20,7 +20,7 @@ from processes import cpu_seconds, memory_kib
 from results import Goal, Row
 from simulated_site import SimulatedSite
 from testbed import Testbed, private_federation, until
-from wire import Connection, Member
+from wire import Connection, Member, Refusal
 
 NOTE = ("In the scale rows the clusters are simulated. The gateways' protocol, TLS, the API, the "
         "scheduler and PostgreSQL are real, and share the machine with the simulation.")
@@ -155,9 +155,15 @@ def takeover_s(world: World) -> float:
     def ordered() -> int:
         return sum(site.counts.ordered for site in world.sites)
 
+    def led() -> bool:
+        """Only a leader that has read everything answers."""
+        with contextlib.suppress(Refusal):
+            return bool(world.operator.call("GET", "/v1/shares"))
+        return False
+
     begin = time.monotonic()
     os.kill(world.testbed.pid("scheduler"), signal.SIGKILL)
-    world.operator.call("GET", "/v1/shares")  # only a leader that has read everything answers
+    until(led, "the standby leads")
     known = ordered()
     until(lambda: ordered() > known, "the standby starts a job", 0.01)
     return time.monotonic() - begin

@@ -442,13 +442,13 @@ CREATE INDEX elements_unfinished ON elements (job_id, element) WHERE finished_at
 CREATE INDEX ON elements (checkpoint) WHERE checkpoint IS NOT NULL;
 CREATE INDEX ON elements (handed) WHERE handed IS NOT NULL;
 
--- An attempt is live until it has an outcome.
+-- An attempt is live until it has an outcome. Its element and its site are never deleted.
 CREATE TABLE attempts (
     token text PRIMARY KEY,
     job_id bigint NOT NULL,
     element integer NOT NULL,
     number integer NOT NULL,
-    site_id bigint NOT NULL REFERENCES sites,
+    site_id bigint NOT NULL,
     dispatched_at timestamptz NOT NULL DEFAULT now(),
     part text, -- the token of the one that it runs in
     sent_request jsonb, -- an element's, since its array's may change meanwhile
@@ -507,10 +507,11 @@ CREATE TABLE attempts (
     suspensions int8multirange NOT NULL DEFAULT '{}', -- that are over, in milliseconds
     lost_from timestamptz, -- it was preempted, and no checkpoint has the work since then
 
-    FOREIGN KEY (job_id, element) REFERENCES elements,
     UNIQUE (job_id, element, number)
 );
-CREATE UNIQUE INDEX attempts_one_live ON attempts (job_id, element) WHERE outcome IS NULL;
+-- Spelt so that it serves only queries that mean it to. Else a plan made while few attempts were
+-- live reads all of it to find a site's.
+CREATE UNIQUE INDEX attempts_one_live ON attempts (job_id, element) WHERE num_nulls(outcome) = 1;
 CREATE INDEX attempts_live_at_site ON attempts (site_id, order_number) WHERE outcome IS NULL;
 CREATE INDEX ON attempts (patient_until) WHERE patient_until IS NOT NULL;
 CREATE INDEX ON attempts (queued_at) WHERE queued_at IS NOT NULL;
@@ -577,11 +578,13 @@ CREATE TABLE events (
     FOREIGN KEY (job_id, element) REFERENCES elements
 );
 
+CREATE DOMAIN news AS text CHECK (VALUE IN ('job', 'site', 'attempts', 'nodes', 'ended', 'charter',
+    'everything', 'question', 'reservation'));
+
 -- What the scheduler must read again. It deletes each row that it has seen.
 -- Changed attempts and nodes are read only when there is a row for their site too.
 CREATE TABLE inbox (
-    kind text NOT NULL CHECK (kind IN ('job', 'site', 'attempts', 'nodes', 'ended', 'charter',
-                                       'everything', 'question', 'reservation')),
+    kind news NOT NULL,
     id bigint NOT NULL DEFAULT 0,
     element integer NOT NULL DEFAULT -1,
     keys text[] -- attempts' tokens, or nodes' names. Null: all of the site's nodes
@@ -803,7 +806,7 @@ CREATE TRIGGER note_changed AFTER UPDATE ON elements FOR EACH ROW
 
 CREATE FUNCTION note_job() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
     INSERT INTO gridspan.inbox (kind, id, keys) SELECT 'attempts', site_id, array_agg(token)
-    FROM gridspan.attempts WHERE job_id = new.id AND outcome || '' IS NULL GROUP BY site_id;
+    FROM gridspan.attempts WHERE job_id = new.id AND num_nulls(outcome) = 1 GROUP BY site_id;
     RETURN NULL;
 END $$;
 

@@ -128,9 +128,10 @@ CREATE FUNCTION open_tokens(who bigint) RETURNS text[] LANGUAGE sql STABLE
                  WHERE who = 0 AND outcome IS NULL AND started_at IS NOT NULL
                  UNION ALL SELECT a.token FROM jobs j, LATERAL (
                      SELECT token FROM attempts
-                     WHERE job_id = j.id AND outcome IS NULL AND started_at IS NOT NULL OFFSET 0) a
+                     WHERE job_id = j.id AND num_nulls(outcome) = 1 AND started_at IS NOT NULL
+                     OFFSET 0) a
                  WHERE j.user_id = who
-                     AND j.id >= (SELECT min(job_id) FROM attempts WHERE outcome IS NULL)
+                     AND j.id >= (SELECT min(job_id) FROM attempts WHERE num_nulls(outcome) = 1)
                  UNION ALL SELECT token FROM unposted);
 
 -- The time that these attempts have run, of one user unless `who` is 0. The first spell of each
