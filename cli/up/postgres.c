@@ -21,6 +21,7 @@
 #define SHORT_SOCKET_FOLDER "/proc/self/cwd/" DATA
 
 enum { SURVIVOR_ROUNDS = 1000, SURVIVOR_PAUSE_US = 10000 };
+enum { BUFFERS_LEAST_MIB = 128, BUFFERS_MOST_MIB = 1024 };
 
 struct server {
     const struct layout *layout;
@@ -155,6 +156,14 @@ static bool answers(void *data, GError **error G_GNUC_UNUSED)
     return run_as_centre(server->layout, argv, NULL);
 }
 
+/* An eighth of the machine's memory, which is taken only as the database grows. */
+static long buffers_mib(void)
+{
+    const int64_t memory_mib = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) >> 20;
+
+    return CLAMP(memory_mib / 8, BUFFERS_LEAST_MIB, BUFFERS_MOST_MIB);
+}
+
 bool postgres_start(const struct layout *layout, GError **error)
 {
     g_autofree char *tools = choose_tools(layout, error);
@@ -166,7 +175,19 @@ bool postgres_start(const struct layout *layout, GError **error)
     owned(part) part = part_new(layout, "postgres");
     g_autofree char *data = g_build_filename(layout->centre_dir, DATA, NULL);
     g_autofree char *program = g_build_filename(tools, "postgres", NULL);
-    const char *const argv[] = {program, "-D", data, "-k", ".", "-c", "listen_addresses=", NULL};
+    g_autofree char *buffers = g_strdup_printf("--shared_buffers=%ldMB", buffers_mib());
+    const char *const argv[] = {program,
+                                "-D",
+                                data,
+                                "-k",
+                                ".",
+                                "--listen_addresses=",
+                                buffers,
+                                "--work_mem=16MB",
+                                "--max_wal_size=2GB",
+                                "--autovacuum_naptime=20s",
+                                "--autovacuum_vacuum_cost_limit=2000",
+                                NULL};
     const struct launch launch = {&layout->centre, layout->centre_dir, NULL, argv};
 
     if (!g_file_test(data, G_FILE_TEST_EXISTS) && !create(&server, data, error))
