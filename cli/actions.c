@@ -35,7 +35,7 @@ static void add_id(const json_t *job, void *ids)
 
 static void add_job(const json_t *job, void *jobs)
 {
-    json_array_append(jobs, (json_t *)job);
+    json_array_append_new(jobs, json_copy((json_t *)job));
 }
 
 /* Of an array at a site, only some elements are there. */

@@ -76,18 +76,32 @@ static bool check_site(struct client *client, const char *name, GError **error)
     return site != NULL;
 }
 
+/* An entry without a state has only what differs from the job before. */
+static long visit_page(const json_t *entries, job_visitor *visit, void *context)
+{
+    json_t *job = NULL, *entry;
+    size_t index;
+
+    json_array_foreach (entries, index, entry) {
+        if (json_object_get(entry, "state"))
+            job = entry;
+        else
+            json_object_update(job, entry);
+        visit(job, context);
+    }
+    return (long)json_array_size(entries);
+}
+
 long query_jobs(struct client *client, const struct job_filter *filter, job_visitor *visit,
                 void *context, GError **error)
 {
     g_autofree char *states = NULL;
     g_autoptr(GString) path = g_string_new(NULL);
-    const json_t *job;
-    size_t index;
     long count = 0;
 
     if (!states_join(filter->states, &states, error))
         return -1;
-    g_string_printf(path, "/v1/jobs?all=%s", filter->all || states ? "true" : "false");
+    g_string_printf(path, "/v1/jobs?compact=true&all=%s", filter->all || states ? "true" : "false");
     add_parameter(path, "state", states);
     add_parameter(path, "user", filter->user);
     add_parameter(path, "name", filter->name);
@@ -106,10 +120,7 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
 
         if (!page)
             return -1;
-        json_array_foreach (json_object_get(page, "jobs"), index, job) {
-            visit(job, context);
-            count++;
-        }
+        count += visit_page(json_object_get(page, "jobs"), visit, context);
         /* Only now, since jobs outlast a site that was removed. */
         if (count == 0 && filter->site && !check_site(client, filter->site, error))
             return -1;

@@ -41,6 +41,7 @@ bool state_choice_settle(struct state_choice *choice, GError **error);
 void state_choice_clear(struct state_choice *choice);
 #define auto_state_choice __attribute__((cleanup(state_choice_clear))) struct state_choice
 
+/* The job may be changed afterwards, so a visitor that keeps it makes a copy. */
 typedef void job_visitor(const json_t *job, void *context);
 
 /* Visits every job that matches, holding one page at a time. Returns their number, or -1. */

@@ -260,19 +260,15 @@ static void add_manner(json_t *json, const struct spec *spec)
         json_object_set_new(json, "append_output", json_true());
 }
 
-json_t *spec_to_json(const struct spec *spec)
+json_t *spec_fixed_to_json(const struct spec *spec)
 {
     json_t *json = json_pack(
-        "{s:s*, s:s*, s:o, s:i, s:b, s:b, s:o, s:s, s:o, s:s*, s:o, s:s*, s:s*, s:s*}", "key",
-        spec->key, "name", spec->name, "request", request_to_json(&spec->request), "priority",
-        spec->priority, "hold", spec->hold, "requeue", spec->requeue, "command",
-        json_from_strings(spec->command), "dialect", dialect_names[spec->dialect], "env",
-        env_to_json(spec->env), "inputs", spec->inputs, "stage_out",
-        json_from_strings(spec->stage_out), "submit_dir", spec->submit_dir, "stdout_name",
-        spec->stdout_name, "stderr_name", spec->stderr_name);
+        "{s:s*, s:b, s:b, s:o, s:s, s:o, s:s*, s:o, s:s*, s:s*, s:s*}", "key", spec->key, "hold",
+        spec->hold, "requeue", spec->requeue, "command", json_from_strings(spec->command),
+        "dialect", dialect_names[spec->dialect], "env", env_to_json(spec->env), "inputs",
+        spec->inputs, "stage_out", json_from_strings(spec->stage_out), "submit_dir",
+        spec->submit_dir, "stdout_name", spec->stdout_name, "stderr_name", spec->stderr_name);
 
-    json_object_update_new(
-        json, json_pack("{s:s*, s:s*}", "queue", spec->queue, "account", spec->account));
     add_flow(json, spec);
     remotes_to_json(spec->remotes, json);
     add_manner(json, spec);
@@ -285,6 +281,16 @@ json_t *spec_to_json(const struct spec *spec)
         json_object_set_new(json, "warning_signal", json_string(signal_name(spec->warning_signal)));
         json_object_set_new(json, "warning_s", json_integer(spec->warning_s));
     }
+    return json;
+}
+
+json_t *spec_to_json(const struct spec *spec)
+{
+    json_t *json = json_pack("{s:s*, s:s*, s:s*, s:i, s:o}", "name", spec->name, "queue",
+                             spec->queue, "account", spec->account, "priority", spec->priority,
+                             "request", request_to_json(&spec->request));
+
+    json_object_update_new(json, spec_fixed_to_json(spec));
     return json;
 }
 

@@ -89,5 +89,8 @@ GBytes *spec_read_script(struct reader *in);
 /* For /v1/jobs. Unless the job states its CPUs, they are left to its queue. */
 json_t *spec_to_submission(const struct spec *spec, bool states_cpus);
 
+/* Less what can be modified: its name, queue, account, priority and request. */
+json_t *spec_fixed_to_json(const struct spec *spec);
+
 json_t *spec_to_json(const struct spec *spec);
 struct spec *spec_from_json(const json_t *json, enum unknown_fields unknown, GError **error);

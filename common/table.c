@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 struct cell {
-    char *text;
+    const char *text;
     int width;
     enum colour colour;
 };
@@ -20,15 +20,11 @@ struct column {
 
 struct table {
     GArray *cells;
+    GStringChunk *texts;
     struct column *columns;
     size_t column_count;
     bool headed;
 };
-
-static void cell_clear(void *cell)
-{
-    g_free(((struct cell *)cell)->text);
-}
 
 struct table *table_new(const char *const *headings)
 {
@@ -37,7 +33,7 @@ struct table *table_new(const char *const *headings)
     table->column_count = g_strv_length((char **)headings);
     table->columns = g_new0(struct column, table->column_count);
     table->cells = g_array_new(FALSE, FALSE, sizeof(struct cell));
-    g_array_set_clear_func(table->cells, cell_clear);
+    table->texts = g_string_chunk_new(4096);
     for (size_t i = 0; headings[i]; i++) {
         const char *whole = translated(headings[i]), *heading = whole + (whole[0] == '>');
 
@@ -53,6 +49,7 @@ void table_free(struct table *table)
     if (!table)
         return;
     g_array_unref(table->cells);
+    g_string_chunk_free(table->texts);
     g_free(table->columns);
     g_free(table);
 }
@@ -74,12 +71,24 @@ int display_padding(const char *text, int width)
     return MAX(width - display_width(text), 0);
 }
 
+static struct cell make_cell(struct table *table, enum colour colour, const char *text)
+{
+    int length = 0;
+
+    while (g_ascii_isprint(text[length]))
+        length++;
+    if (!text[length])
+        return (struct cell){g_string_chunk_insert_len(table->texts, text, length), length, colour};
+    g_autofree char *shown = text_printable(text);
+
+    return (struct cell){g_string_chunk_insert(table->texts, shown), display_width(shown), colour};
+}
+
 void table_add_coloured(struct table *table, enum colour colour, const char *text)
 {
     struct column *column = &table->columns[table->cells->len % table->column_count];
-    struct cell cell = {text_printable(text ? text : "-"), 0, colour};
+    const struct cell cell = make_cell(table, colour, text ? text : "-");
 
-    cell.width = display_width(cell.text);
     column->width = MAX(column->width, cell.width);
     g_array_append_val(table->cells, cell);
 }
@@ -111,6 +120,7 @@ void table_print(const struct table *table)
     static const int codes[] = {
         [COLOUR_GREEN] = 32, [COLOUR_YELLOW] = 33, [COLOUR_RED] = 31, [COLOUR_CYAN] = 36};
     const bool coloured = isatty(STDOUT_FILENO) && !g_getenv("NO_COLOR");
+    g_autoptr(GString) line = g_string_new(NULL);
     int owed = 0; /* spaces, which are printed only if text follows them */
 
     for (size_t i = table->headed ? 0 : table->column_count; i < table->cells->len; i++) {
@@ -119,14 +129,18 @@ void table_print(const struct table *table)
         const int padding = column->width - cell->width;
 
         owed += column->right ? padding : 0;
+        for (int space = 0; cell->text[0] && space < owed; space++)
+            g_string_append_c(line, ' ');
         if (cell->text[0] && coloured && cell->colour != COLOUR_NONE)
-            printf("%*s\033[%dm%s\033[0m", owed, "", codes[cell->colour], cell->text);
-        else if (cell->text[0])
-            printf("%*s%s", owed, "", cell->text);
+            g_string_append_printf(line, "\033[%dm%s\033[0m", codes[cell->colour], cell->text);
+        else
+            g_string_append(line, cell->text);
         owed = (cell->text[0] ? 0 : owed) + (column->right ? 0 : padding) + 2;
         if ((i + 1) % table->column_count == 0) {
-            putchar('\n');
+            puts(line->str);
+            g_string_truncate(line, 0);
             owed = 0;
         }
     }
+    fputs(line->str, stdout);
 }

@@ -125,7 +125,7 @@ static void consider(const json_t *listed, void *context)
 {
     struct search *search = context;
     const struct selection *selection = search->selection;
-    json_t *job = (json_t *)listed;
+    g_autoptr(json_t) job = json_copy((json_t *)listed);
 
     if (is_listed(search->users, job, "user") && is_listed(selection->names, job, "name") &&
         is_listed(selection->queues, job, "queue") &&

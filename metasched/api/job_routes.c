@@ -8,6 +8,7 @@
 #include "metasched/store/jobs.h"
 #include "metasched/store/modify.h"
 #include "metasched/store/moves.h"
+#include "metasched/store/outlook.h"
 #include "metasched/store/output.h"
 
 enum { PAGE_MAX_JOBS = 5000 };
@@ -49,7 +50,8 @@ bool list_jobs(struct call *call, GError **error)
     if (!read_states(call, &filter.states, error) ||
         !query_int(call, "limit", 1, PAGE_MAX_JOBS, &limit, error) ||
         !query_int(call, "array", 1, INT64_MAX, &filter.array, error) ||
-        !read_order(call, &filter, error) || (after && !job_id_parse(after, &filter.after, error)))
+        !query_bool(call, "compact", &filter.compact, error) || !read_order(call, &filter, error) ||
+        (after && !job_id_parse(after, &filter.after, error)))
         return false;
     if (filter.user && !call->caller.is_operator && !g_str_equal(filter.user, call->caller.name))
         return fail(error, ERR_FORBIDDEN, _("only operators may list other users' jobs"));
@@ -192,20 +194,20 @@ static struct terms *check_change(const struct call *call, struct job_id id, con
 {
     g_autoptr(json_t) job = job_terms(call->store, &call->caller, id, error);
     const json_t *json = new_request ? new_request : json_object_get(job, "request");
-    struct tunables settings;
-    g_autoptr(GPtrArray) sites =
+    const struct outlook *outlook =
         job && request_from_json(json, UNKNOWN_REFUSED, request, error)
-            ? sites_now(call->store, NULL, FLEET_CAPACITY, &settings, error)
+            ? outlook_get(call->store, request->reservation ? OUTLOOK_ENCLAVES : OUTLOOK_PLAIN,
+                          error)
             : NULL;
     owned(terms) terms =
-        sites ? terms_load(call->store, json_get_int(job, "user_id"), call->caller.is_operator,
-                           queue ? queue : json_get_text(job, "queue"), account, error)
-              : NULL;
+        outlook ? terms_load(call->store, json_get_int(job, "user_id"), call->caller.is_operator,
+                             queue ? queue : json_get_text(job, "queue"), account, error)
+                : NULL;
 
     if (!terms)
         return NULL;
-    terms_fill_defaults(terms, &settings, sites, json, request);
-    g_autoptr(json_t) note = terms_check(call->store, terms, sites, request, error);
+    terms_fill_defaults(terms, &outlook->settings, outlook->sites, json, request);
+    g_autoptr(json_t) note = terms_check(call->store, terms, outlook->sites, request, error);
 
     return note ? g_steal_pointer(&terms) : NULL;
 }

@@ -15,9 +15,9 @@ enum {
     ANYONE = MEMBERS | ROLE_NOBODY,
 };
 
-static const char *const list_query[] = {"all",    "state",   "user",  "name",  "site",
-                                         "queue",  "account", "after", "limit", "array",
-                                         "search", "order",   NULL};
+static const char *const list_query[] = {"all",    "state",   "user",    "name",  "site",
+                                         "queue",  "account", "after",   "limit", "array",
+                                         "search", "order",   "compact", NULL};
 static const char *const file_query[] = {"path", "stream", NULL};
 static const char *const notification_query[] = {"state", "user", "after", "limit", NULL};
 static const char *const load_query[] = {"from", "to", "step_s", "site", NULL};

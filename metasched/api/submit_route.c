@@ -4,8 +4,8 @@
 #include "metasched/api/handlers.h"
 #include "metasched/api/notify_terms.h"
 #include "metasched/api/terms.h"
-#include "metasched/api/waiting.h"
 #include "metasched/store/files.h"
+#include "metasched/store/outlook.h"
 #include "metasched/store/submit.h"
 
 enum { FORECASTS_MAX = 20 };
@@ -13,23 +13,25 @@ enum { FORECASTS_MAX = 20 };
 struct batch {
     struct call *call;
     const json_t *given; /* the specs as they came */
+    bool dry_run;
     GPtrArray *specs;
-    GPtrArray *sites;
-    struct tunables settings;
+    GArray *jobs; /* of struct submission, one for each spec */
+    const struct outlook *outlook;
     struct allowance allowance;
     GHashTable *terms;  /* by the queue and account that were asked for */
     json_t *notes;      /* by queue and shape, for those that can be placed: a string or null */
+    json_t *last_note;  /* of the job before, if it can be placed */
     json_t *inputs;     /* the file sets that have been found to be the caller's */
     json_t *known_keys; /* read only when a job is refused or has parents */
     struct parentage *parentage; /* NULL if no job has a parent */
     json_t *defaults;            /* of the first job's queue */
-    json_t *candidates;          /* the first jobs, as the scheduler is asked about them */
+    json_t *candidates; /* the first jobs of a dry run, as the scheduler is asked about them */
 };
 
 static void batch_clear(struct batch *batch)
 {
     g_clear_pointer(&batch->specs, g_ptr_array_unref);
-    g_clear_pointer(&batch->sites, g_ptr_array_unref);
+    g_array_unref(batch->jobs);
     g_hash_table_unref(batch->terms);
     json_decref(batch->notes);
     json_decref(batch->inputs);
@@ -84,46 +86,65 @@ static const struct terms *terms_for(struct batch *batch, const struct spec *spe
 
     if (terms)
         return terms;
-    terms = terms_load(call->store, call->caller.id, call->caller.is_operator, spec->queue,
-                       spec->account, error);
+    terms = outlook_terms(call->store, call->caller.id, call->caller.is_operator, spec->queue,
+                          spec->account, error);
     if (terms)
         g_hash_table_insert(batch->terms, g_steal_pointer(&key), terms);
     return terms;
 }
 
-/* Fills in what the job left unsaid. Returns its note, or NULL if it is refused. */
-static json_t *complete_job(struct batch *batch, size_t index, GError **error)
+static json_t *shape_of(const struct submission *job)
 {
-    struct spec *spec = batch->specs->pdata[index];
-    const struct terms *terms = terms_for(batch, spec, error);
+    return json_pack("{s:I, s:I, s:o}", "queue_id", (json_int_t)job->queue_id, "account_id",
+                     (json_int_t)job->account_id, "request", request_to_json(&job->spec->request));
+}
 
-    if (!terms || !terms_check_budget(terms, error))
-        return NULL;
-    g_free(spec->queue);
-    g_free(spec->account);
-    spec->queue = g_strdup(terms->queue);
-    spec->account = g_strdup(terms->account);
-    terms_fill_defaults(terms, &batch->settings, batch->sites,
-                        json_object_get(json_array_get(batch->given, index), "request"),
-                        &spec->request);
-    g_autoptr(json_t) shape =
-        json_pack("{s:I, s:I, s:o}", "queue_id", (json_int_t)terms->queue_id, "account_id",
-                  (json_int_t)terms->account_id, "request", request_to_json(&spec->request));
+static json_t *check_shape(struct batch *batch, const struct submission *job,
+                           const struct terms *terms, GError **error)
+{
+    if (batch->last_note && submissions_alike(job, job - 1))
+        return batch->last_note;
+    g_autoptr(json_t) shape = shape_of(job);
     g_autofree char *key = json_dumps(shape, JSON_COMPACT);
 
     if (!json_object_get(batch->notes, key))
-        json_object_set_new(
-            batch->notes, key,
-            terms_check(batch->call->store, terms, batch->sites, &spec->request, error));
-    if (index == 0)
-        json_object_update_new(batch->defaults, terms_describe_defaults(terms, &batch->settings));
-    if (index < FORECASTS_MAX && json_array_size(batch->candidates) == index) {
-        json_object_update_new(shape, json_pack("{s:I, s:i}", "user_id",
-                                                (json_int_t)batch->call->caller.id, "priority",
-                                                spec->priority));
-        json_array_append(batch->candidates, shape);
-    }
+        json_object_set_new(batch->notes, key,
+                            terms_check(batch->call->store, terms, batch->outlook->sites,
+                                        &job->spec->request, error));
     return json_object_get(batch->notes, key);
+}
+
+static void add_candidate(struct batch *batch, const struct submission *job)
+{
+    json_t *shape = shape_of(job);
+
+    json_object_update_new(shape,
+                           json_pack("{s:I, s:i}", "user_id", (json_int_t)batch->call->caller.id,
+                                     "priority", job->spec->priority));
+    json_array_append_new(batch->candidates, shape);
+}
+
+/* Fills in what the job left unsaid. Returns its note, or NULL if it is refused. */
+static json_t *complete_job(struct batch *batch, size_t index, GError **error)
+{
+    const struct tunables *settings = &batch->outlook->settings;
+    struct submission *job = &g_array_index(batch->jobs, struct submission, index);
+    struct spec *spec = batch->specs->pdata[index];
+    const struct terms *terms = terms_for(batch, spec, error);
+
+    job->spec = spec;
+    if (!terms || !terms_check_budget(terms, error))
+        return NULL;
+    job->queue_id = terms->queue_id;
+    job->account_id = terms->account_id;
+    terms_fill_defaults(terms, settings, batch->outlook->sites,
+                        json_object_get(json_array_get(batch->given, index), "request"),
+                        &spec->request);
+    if (index == 0)
+        json_object_update_new(batch->defaults, terms_describe_defaults(terms, settings));
+    if (batch->dry_run && index < FORECASTS_MAX && json_array_size(batch->candidates) == index)
+        add_candidate(batch, job);
+    return check_shape(batch, job, terms, error);
 }
 
 static bool check_inputs(struct batch *batch, const struct spec *spec, GError **error)
@@ -176,7 +197,8 @@ static bool check_allowance(struct batch *batch, GError **error)
 {
     const struct call *call = batch->call;
 
-    return allowance_load(call->store, &call->caller, &batch->settings, &batch->allowance, error) &&
+    return allowance_load(call->store, &call->caller, &batch->outlook->settings, &batch->allowance,
+                          error) &&
            (check_new_jobs_fit(batch, NULL) ||
             (load_known_keys(batch, error) && check_new_jobs_fit(batch, error)));
 }
@@ -188,6 +210,7 @@ static json_t *check_job(struct batch *batch, size_t index, GError **error)
     g_autoptr(GError) refusal = NULL;
     json_t *note = complete_job(batch, index, &refusal);
 
+    batch->last_note = note;
     if (note && check_inputs(batch, spec, &refusal))
         return note;
     if (!load_known_keys(batch, error))
@@ -216,6 +239,7 @@ static json_t *check_batch(struct batch *batch, GError **error)
 {
     g_autoptr(json_t) entries = json_array();
 
+    g_array_set_size(batch->jobs, batch->specs->len);
     for (size_t i = 0; i < batch->specs->len; i++) {
         const json_t *note = check_job(batch, i, error);
 
@@ -261,7 +285,7 @@ static bool store_batch(const struct batch *batch, json_t *entries, GError **err
 {
     const struct call *call = batch->call;
     g_autoptr(json_t) stored =
-        jobs_submit(call->store, &batch->allowance, batch->specs, batch->parentage, error);
+        jobs_submit(call->store, &batch->allowance, batch->jobs, batch->parentage, error);
 
     if (!stored)
         blame_removed_inputs(batch, error);
@@ -276,12 +300,21 @@ static bool store_batch(const struct batch *batch, json_t *entries, GError **err
     return stored != NULL;
 }
 
+static enum outlook_need need_of(const GPtrArray *specs)
+{
+    for (size_t i = 0; i < specs->len; i++)
+        if (((const struct spec *)specs->pdata[i])->request.reservation)
+            return OUTLOOK_ENCLAVES;
+    return OUTLOOK_PLAIN;
+}
+
 bool submit_jobs(struct call *call, GError **error)
 {
     struct reader in = reader_begin(call->json, error);
     __attribute__((cleanup(batch_clear))) struct batch batch = {
         .call = call,
         .terms = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)terms_free),
+        .jobs = g_array_new(FALSE, TRUE, sizeof(struct submission)),
         .notes = json_object(),
         .inputs = json_object(),
         .defaults = json_object(),
@@ -289,23 +322,23 @@ bool submit_jobs(struct call *call, GError **error)
 
     reader_require(&in, "jobs");
     batch.given = reader_array(&in, "jobs", BATCH_MAX_JOBS);
-    const bool dry_run = reader_bool(&in, "dry_run", false);
-
+    batch.dry_run = reader_bool(&in, "dry_run", false);
     batch.specs = reader_end(&in, UNKNOWN_REFUSED) ? read_specs(batch.given, error) : NULL;
-    batch.sites =
-        batch.specs ? sites_now(call->store, NULL, FLEET_CAPACITY, &batch.settings, error) : NULL;
+    batch.outlook = batch.specs ? outlook_get(call->store, need_of(batch.specs), error) : NULL;
     g_autoptr(json_t) entries =
-        batch.sites && check_allowance(&batch, error) ? check_batch(&batch, error) : NULL;
+        batch.outlook && check_allowance(&batch, error) ? check_batch(&batch, error) : NULL;
     g_autoptr(json_t) notes =
-        entries ? notify_terms_apply(call, &batch.settings.notify, batch.specs, error) : NULL;
+        entries ? notify_terms_apply(call, &batch.outlook->settings.notify, batch.specs, error)
+                : NULL;
 
-    if (!notes || (!dry_run && !store_batch(&batch, entries, error)))
+    if (!notes || (!batch.dry_run && !store_batch(&batch, entries, error)))
         return false;
-    const enum asking asking = dry_run ? forecast_batch(&batch, entries, error) : ASK_ANSWERED;
+    const enum asking asking =
+        batch.dry_run ? forecast_batch(&batch, entries, error) : ASK_ANSWERED;
 
     if (asking != ASK_ANSWERED)
         return asking == ASK_PARKED;
     return reply(call, json_pack("{s:O, s:O, s:O, s:I}", "jobs", entries, "notes", notes,
                                  "defaults", batch.defaults, "results_kept_s",
-                                 (json_int_t)batch.settings.retention.results_s));
+                                 (json_int_t)batch.outlook->settings.retention.results_s));
 }

@@ -3,9 +3,9 @@
 
 #include "common/application.h"
 #include "common/spec.h"
-#include "metasched/api/waiting.h"
 #include "metasched/store/applications.h"
 #include "metasched/store/files.h"
+#include "metasched/store/outlook.h"
 #include "metasched/store/submit.h"
 #include "metasched/templates/expand.h"
 
@@ -13,14 +13,12 @@ struct expansion {
     struct call *call;
     json_t *templates; /* by the name and version that were asked for */
     json_t *file_sets; /* by id: each path's type */
-    GPtrArray *sites;  /* NULL until they are needed */
 };
 
 static void expansion_clear(struct expansion *expansion)
 {
     json_decref(expansion->templates);
     json_decref(expansion->file_sets);
-    g_clear_pointer(&expansion->sites, g_ptr_array_unref);
 }
 
 #define auto_expansion __attribute__((cleanup(expansion_clear))) struct expansion
@@ -43,12 +41,8 @@ json_t *template_sites(const json_t *template, const GPtrArray *sites)
 static bool check_installed(struct expansion *expansion, const json_t *template, GError **error)
 {
     const char *name = json_get_text(template, "name");
-    struct tunables settings;
-
-    if (!expansion->sites)
-        expansion->sites =
-            sites_now(expansion->call->store, NULL, FLEET_CAPACITY, &settings, error);
-    g_autoptr(json_t) sites = expansion->sites ? template_sites(template, expansion->sites) : NULL;
+    const struct outlook *outlook = outlook_get(expansion->call->store, OUTLOOK_PLAIN, error);
+    g_autoptr(json_t) sites = outlook ? template_sites(template, outlook->sites) : NULL;
 
     if (!sites || json_array_size(sites) > 0)
         return sites != NULL;

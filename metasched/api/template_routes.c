@@ -3,20 +3,19 @@
 #include "common/spec.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/template_jobs.h"
-#include "metasched/api/waiting.h"
 #include "metasched/store/applications.h"
+#include "metasched/store/outlook.h"
 #include "metasched/templates/template.h"
 
 /* Says of each template in the list where it is installed. */
 static bool add_sites(struct store *store, const json_t *templates, GError **error)
 {
-    struct tunables settings;
-    g_autoptr(GPtrArray) sites = sites_now(store, NULL, FLEET_CAPACITY, &settings, error);
+    const struct outlook *outlook = outlook_get(store, OUTLOOK_PLAIN, error);
 
-    for (size_t i = 0; sites && i < json_array_size(templates); i++)
+    for (size_t i = 0; outlook && i < json_array_size(templates); i++)
         json_object_set_new(json_array_get(templates, i), "sites",
-                            template_sites(json_array_get(templates, i), sites));
-    return sites != NULL;
+                            template_sites(json_array_get(templates, i), outlook->sites));
+    return outlook != NULL;
 }
 
 static bool reply_template(struct call *call, const char *name, const char *version, GError **error)

@@ -9,6 +9,7 @@
 #include "metasched/store/licences.h"
 #include "metasched/store/money.h"
 #include "metasched/store/obstacle.h"
+#include "metasched/store/outlook.h"
 #include "metasched/store/services.h"
 #include "metasched/store/transitions.h"
 
@@ -76,11 +77,27 @@ json_t *reason_beside_forecast(const json_t *job)
                : json_from_text(reason);
 }
 
+static bool any_asks(const json_t *jobs, const char *field)
+{
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *asked =
+            json_object_get(json_object_get(json_array_get(jobs, i), "request"), field);
+
+        if (json_is_string(asked) || json_object_size(asked) > 0)
+            return true;
+    }
+    return false;
+}
+
 static bool explain_pending(struct store *store, const json_t *pending, GError **error)
 {
-    struct tunables settings;
-    g_autoptr(GPtrArray) sites = sites_now(store, NULL, FLEET_CAPACITY, &settings, error);
-    g_autoptr(json_t) licences = sites ? licences_in_use(store, error) : NULL;
+    const struct outlook *outlook = outlook_get(
+        store, any_asks(pending, "reservation") ? OUTLOOK_ENCLAVES : OUTLOOK_PLAIN, error);
+
+    if (!outlook)
+        return false;
+    g_autoptr(json_t) licences =
+        any_asks(pending, "licences") ? licences_in_use(store, error) : json_array();
     g_autoptr(json_t) full_users = licences ? full_users_load(store, error) : NULL;
     g_autoptr(json_t) exhausted = full_users ? exhausted_accounts_load(store, error) : NULL;
     g_autoptr(json_t) by_shape = json_object();
@@ -105,7 +122,7 @@ static bool explain_pending(struct store *store, const json_t *pending, GError *
             json_object_set_new(by_shape, key,
                                 json_object_get(full_users, json_get_text(job, "user"))
                                     ? json_string(_(STORAGE_FULL))
-                                    : find_reason(sites, licences, scheduled, job));
+                                    : find_reason(outlook->sites, licences, scheduled, job));
         json_object_set(job, "reason", json_object_get(by_shape, key));
     }
     return true;
@@ -133,24 +150,30 @@ static char *explain_gate(const json_t *job)
 json_t *explain_jobs(struct store *store, json_t *jobs, GError **error)
 {
     g_autoptr(json_t) all = jobs;
+    g_autoptr(json_t) whole = json_array();
     g_autoptr(json_t) pending = json_array();
 
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_t *job = json_array_get(all, i);
+        const char *state = json_get_text(job, "state");
+
+        if (!state)
+            continue;
         g_autofree char *reason = explain_gate(job);
 
+        json_array_append(whole, job);
         if (reason)
             json_object_set_new(job, "reason", json_from_text(reason));
-        else if (g_str_equal(json_get_text(job, "state"), job_state_names[JOB_PENDING]))
+        else if (g_str_equal(state, job_state_names[JOB_PENDING]))
             json_array_append(pending, job);
     }
     if (json_array_size(pending) > 0 && !explain_pending(store, pending, error))
         return NULL;
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        json_object_del(json_array_get(all, i), "refused_by");
-        json_object_del(json_array_get(all, i), "course");
-        json_object_del(json_array_get(all, i), "throttle");
-        json_object_del(json_array_get(all, i), "obstacle");
+    for (size_t i = 0; i < json_array_size(whole); i++) {
+        json_object_del(json_array_get(whole, i), "refused_by");
+        json_object_del(json_array_get(whole, i), "course");
+        json_object_del(json_array_get(whole, i), "throttle");
+        json_object_del(json_array_get(whole, i), "obstacle");
     }
     return g_steal_pointer(&all);
 }

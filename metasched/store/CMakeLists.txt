@@ -16,7 +16,7 @@ add_library(store STATIC
   queues.c records.c reports.c reservations.c results.c
   backup.c comparison.c federation.c recovery.c services.c
   schema.c sites.c sql.c store.c submit.c transitions.c victims.c wake.c
-  allowance.c expiry.c garbage.c housekeeping.c load.c
+  allowance.c outlook.c expiry.c garbage.c housekeeping.c load.c
   destinations.c notices.c notifications.c
   ${CMAKE_CURRENT_BINARY_DIR}/migrations.c)
 target_sources(store PRIVATE money.c posting.c usage_report.c user_value.c)

@@ -93,13 +93,17 @@ bool allowance_check_bytes(const struct allowance *allowance, int64_t more, GErr
     return false;
 }
 
+bool allowance_is_ample(const struct allowance *allowance, int64_t more)
+{
+    return allowance->waiting_jobs + more + BATCH_MAX_JOBS <= allowance->limits.waiting_jobs;
+}
+
 bool allowance_confirm_jobs(struct store *store, const struct allowance *before, int64_t added,
                             GError **error)
 {
     struct allowance now = *before;
 
-    /* Far from the limit, even a whole batch that commits meanwhile leaves room. */
-    if (added == 0 || before->waiting_jobs + added + BATCH_MAX_JOBS <= before->limits.waiting_jobs)
+    if (added == 0 || allowance_is_ample(before, added))
         return true;
     if (!sql_run(store, error, "SELECT pg_advisory_xact_lock(" LOCK_USER_SPACE ", $1)", "n",
                  (int)before->user.id) ||

@@ -28,8 +28,11 @@ json_t *full_users_load(struct store *store, GError **error);
 
 /* The rest is for the store's own use. */
 
-/* The last step of a transaction that has made `added` jobs wait. Near the limit such transactions
- * commit in turn, and each counts again. */
+/* Whether there is room for `more` jobs even if a whole batch commits meanwhile. */
+bool allowance_is_ample(const struct allowance *allowance, int64_t more);
+
+/* The last step of a transaction that has made `added` jobs wait. Unless the room is ample, such
+ * transactions commit in turn, and each counts again. */
 bool allowance_confirm_jobs(struct store *store, const struct allowance *before, int64_t added,
                             GError **error);
 

@@ -126,7 +126,6 @@ static bool make_stand_in(struct store *store, const json_t *row, GError **error
     owned(spec) spec = spec_new();
 
     spec->name = g_strdup(json_get_text(row, "job_name"));
-    spec->queue = g_strdup(json_get_text(row, "queue"));
     spec->requeue = false;
     g_strfreev(spec->command);
     spec->command = g_strdupv((char *[]){
@@ -135,19 +134,18 @@ static bool make_stand_in(struct store *store, const json_t *row, GError **error
     request_clear(&spec->request);
     if (!request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &spec->request, error))
         return false;
-    g_autoptr(json_t) json = spec_to_json(spec);
-
-    if (json_get_text(row, "indices"))
-        json_object_set(json, "array", json_object_get(row, "indices"));
-    return job_insert_as(store, &user, json_get_int(row, "job_id"), json, error);
+    return job_insert_as(store, &user, json_get_int(row, "job_id"),
+                         &(struct submission){spec, json_get_int(row, "queue_id")},
+                         json_get_text(row, "indices"), error);
 }
 
 static bool make_stand_ins(struct store *store, bool *any, GError **error)
 {
     g_autoptr(json_t) rows = sql_rows(
         store, error,
-        "SELECT " MEMBER_COLUMNS ", lost.*, (SELECT name FROM queues WHERE removed_at IS NULL"
-        "  ORDER BY is_default DESC LIMIT 1) AS queue FROM (SELECT job_id, min(user_name) AS owner,"
+        "SELECT " MEMBER_COLUMNS ", lost.*, (SELECT id FROM queues WHERE removed_at IS NULL"
+        "  ORDER BY is_default DESC LIMIT 1) AS queue_id"
+        " FROM (SELECT job_id, min(user_name) AS owner,"
         "  min(name) AS job_name, (array_agg(request - 'reservation'))[1] AS request,"
         "  array_to_string(array_agg(DISTINCT element) FILTER (WHERE element >= 0), ',') AS indices"
         "  FROM recovered_runs WHERE verdict IS NULL AND outcome IS NULL AND " FROM_TOLD

@@ -38,7 +38,7 @@ static bool expire(struct store *store, const json_t *numbers, const char *actor
         store, error,
         "WITH old AS MATERIALIZED (SELECT id, user_id, inputs, submitted_at, script_bytes FROM jobs"
         "  WHERE id = " ANY_NUMBER "),"
-        " job AS (UPDATE jobs SET expired_at = now(), inputs = NULL,"
+        " job AS (UPDATE jobs SET expired_at = now(), inputs = NULL, script_bytes = 0,"
         "  spec = spec - '{script,script_base64,env,credentials,inputs}'::text[]"
         "  WHERE id = " ANY_NUMBER "),"
         " staged AS (UPDATE remains SET stage = 'releasing' WHERE job_id = " ANY_NUMBER "),"

@@ -62,19 +62,40 @@
     " AND ($9::text IS NULL OR q.name = $9) AND ($10::text IS NULL OR c.name = $10)"               \
     " AND ($11::text IS NULL OR strpos(lower(j.name), lower($11)) > 0 OR j.id::text = $11)"
 
-#define OLDEST_FIRST " AND e.job_id > $6 AND j.id > $6 ORDER BY e.job_id"
-#define NEWEST_FIRST " AND e.job_id < $6 AND j.id < $6 ORDER BY e.job_id DESC"
-#define UNFINISHED " AND e.finished_at IS NULL"
+/* All that the rest of a job's fields follow from, if it has no attempt, elements or parents. */
+#define LIKENESS                                                                                   \
+    "CASE WHEN token IS NULL AND finished_at IS NULL AND NOT (is_array OR has_parents)"            \
+    " THEN ROW(user_id, queue_id, account_id, priority, own_priority, state, reason, course,"      \
+    "  refused_by, own_request, request) END"
 
-/* An array is in each state and at each site that one of its elements is. */
-#define LISTED(condition, order)                                                                   \
-    "SELECT " JOB_COLUMNS("-1") ", " DEPENDENCIES("-1") " AS dependencies" VISIBLE("elements")     \
-        condition NAMES_MATCH                                                                      \
-        " AND e.element = -1"                                                                      \
-        " AND ($1::jsonb ? e.state OR counts ?| ARRAY(SELECT jsonb_array_elements_text($1)))"      \
-        " AND ($5::text IS NULL OR s.name = $5 OR is_array AND EXISTS (SELECT FROM attempts t"     \
-        "  JOIN members m ON m.id = t.site_id WHERE t.job_id = j.id AND m.name = $5 OFFSET 0))"    \
-        " AND $7::int IS NOT NULL" order " LIMIT $8"
+/* clang-format off */
+#define NAMED(table, name) "ANY (ARRAY(SELECT id FROM " table " WHERE name = " name "))"
+
+/* Which jobs are on a page. An array is in each state and at each site that one of its elements is.
+ */
+#define PAGE(condition, beyond, direction)                                                         \
+    "SELECT id, coalesce($7 AND record_image_eq(likeness, lag(likeness) OVER page), false),"       \
+    " nullif(name, lag(name) OVER page), nullif(submitted_at, lag(submitted_at) OVER page)"        \
+    " FROM (SELECT job_id AS id, name, submitted_at, " LIKENESS " AS likeness"                     \
+    "  FROM elements e JOIN jobs j ON j.id = job_id WHERE element = -1" condition                  \
+    "  AND ($2::bigint = 0 OR user_id = $2) AND ($4::text IS NULL OR name = $4)"                   \
+    "  AND ($3::text IS NULL OR user_id = " NAMED("members", "$3") ")"                             \
+    "  AND ($9::text IS NULL OR queue_id = " NAMED("queues", "$9") ")"                             \
+    "  AND ($10::text IS NULL OR account_id = " NAMED("accounts", "$10") ")"                       \
+    "  AND ($11::text IS NULL OR strpos(lower(name), lower($11)) > 0 OR id::text = $11)"           \
+    "  AND ($1::jsonb ? state OR is_array AND (SELECT counts FROM arrays WHERE job_id = j.id)"     \
+    "   ?| ARRAY(SELECT jsonb_array_elements_text($1)))"                                           \
+    "  AND ($5::text IS NULL"                                                                      \
+    "   OR (SELECT site_id FROM attempts WHERE token = e.token) = " NAMED("members", "$5")         \
+    "   OR is_array AND EXISTS (SELECT FROM attempts WHERE job_id = j.id"                          \
+    "    AND site_id + 0 = " NAMED("members", "$5") " OFFSET 0))"                                  \
+    "  AND job_id " beyond " $6 AND id " beyond " $6 ORDER BY job_id " direction " LIMIT $8) found" \
+    " WINDOW page AS (ORDER BY id " direction ") ORDER BY id " direction
+/* clang-format on */
+
+#define OLDEST_FIRST(condition) PAGE(condition, ">", "ASC")
+#define NEWEST_FIRST(condition) PAGE(condition, "<", "DESC")
+#define UNFINISHED " AND finished_at IS NULL"
 
 #define ELEMENTS_LISTED                                                                            \
     "SELECT found.* FROM (SELECT $6::bigint AS job_id, element FROM ("                             \
@@ -117,30 +138,87 @@ static bool check_array(struct store *store, const struct member *viewer, int64_
                    fail(error, ERR_INVALID_INPUT, _("job %s is no array"), job_id_format(id).text));
 }
 
-static const char *listing(const struct job_filter *filter)
+static const char *page_statement(const struct job_filter *filter)
 {
     const bool finished = filter->states >> JOB_COMPLETED;
 
-    if (filter->array)
-        return ELEMENTS_LISTED;
     if (filter->newest_first)
-        return finished ? LISTED("", NEWEST_FIRST) : LISTED(UNFINISHED, NEWEST_FIRST);
-    return finished ? LISTED("", OLDEST_FIRST) : LISTED(UNFINISHED, OLDEST_FIRST);
+        return finished ? NEWEST_FIRST("") : NEWEST_FIRST(UNFINISHED);
+    return finished ? OLDEST_FIRST("") : OLDEST_FIRST(UNFINISHED);
+}
+
+struct page {
+    json_t *entries; /* with null for each job that is to be read whole */
+    GArray *unread;  /* the ids of those */
+};
+
+static bool add_entry(struct cells *cells, void *context, G_GNUC_UNUSED GError **error)
+{
+    static const char *const own_fields[] = {"name", "submitted_at"};
+    const struct page *page = context;
+    const char *number = cells_text(cells);
+
+    if (!cells_bool(cells)) {
+        const struct job_id id = {g_ascii_strtoll(number, NULL, 10), NO_ELEMENT};
+
+        g_array_append_val(page->unread, id);
+        return json_array_append_new(page->entries, json_null()) == 0;
+    }
+    json_t *entry = json_object();
+
+    json_object_set_new_nocheck(entry, "id", json_string_nocheck(number));
+    for (size_t i = 0; i < G_N_ELEMENTS(own_fields); i++) {
+        json_t *value = cells_value(cells);
+
+        if (!json_is_null(value))
+            json_object_set_new_nocheck(entry, own_fields[i], value);
+    }
+    return json_array_append_new(page->entries, entry) == 0;
+}
+
+/* Finding the page needs a plan that suits the filter. Reading its jobs has only one good plan,
+ * which takes long to make. */
+static json_t *list_page(struct store *store, const struct member *viewer,
+                         const struct job_filter *filter, const json_t *states, GError **error)
+{
+    owned(transaction) transaction = transaction_begin_snapshot(store, error);
+    g_autoptr(json_t) entries = json_array();
+    g_autoptr(GArray) unread = g_array_new(FALSE, FALSE, sizeof(struct job_id));
+    const int64_t after =
+        filter->newest_first && !filter->after.number ? INT64_MAX : filter->after.number;
+
+    if (!transaction ||
+        !sql_script(store, "SET LOCAL plan_cache_mode = force_custom_plan", error) ||
+        !sql_stream(store, error, add_entry, &(struct page){entries, unread},
+                    page_statement(filter), "jisssibnsss", states, viewer_limit(viewer),
+                    filter->user, filter->name, filter->site, after, filter->compact, filter->limit,
+                    filter->queue, filter->account, filter->search) ||
+        !sql_script(store, "SET LOCAL plan_cache_mode = force_generic_plan", error))
+        return NULL;
+    g_autoptr(json_t) whole = jobs_get(store, viewer, unread, error);
+
+    for (size_t i = 0, used = 0; whole && i < json_array_size(entries); i++) {
+        if (!json_is_null(json_array_get(entries, i)))
+            continue;
+        json_array_set(entries, i,
+                       json_array_get(whole, filter->newest_first ? unread->len - 1 - used : used));
+        used++;
+    }
+    return whole ? g_steal_pointer(&entries) : NULL;
 }
 
 json_t *jobs_list(struct store *store, const struct member *viewer, const struct job_filter *filter,
                   GError **error)
 {
     g_autoptr(json_t) states = states_to_json(filter->states);
-    const int64_t after =
-        filter->newest_first && !filter->after.number ? INT64_MAX : filter->after.number;
 
-    if (filter->array && !check_array(store, viewer, filter->array, error))
+    if (!filter->array)
+        return list_page(store, viewer, filter, states, error);
+    if (!check_array(store, viewer, filter->array, error))
         return NULL;
-    return sql_rows(store, error, listing(filter), "jisssinnsss", states, viewer_limit(viewer),
-                    filter->user, filter->name, filter->site, filter->array ? filter->array : after,
-                    filter->after.element, filter->limit, filter->queue, filter->account,
-                    filter->search);
+    return sql_rows(store, error, ELEMENTS_LISTED, "jisssinnsss", states, viewer_limit(viewer),
+                    filter->user, filter->name, filter->site, filter->array, filter->after.element,
+                    filter->limit, filter->queue, filter->account, filter->search);
 }
 
 json_t *jobs_get(struct store *store, const struct member *viewer, const GArray *ids,

@@ -18,8 +18,11 @@ struct job_filter {
     bool newest_first;   /* never for elements */
     struct job_id after; /* in that order; the number 0 is before all */
     int limit;
+    bool compact; /* see below */
 };
 
+/* In a compact list, a job that differs from the one before only in its id, name and time of
+ * submission may have only those that differ. */
 json_t *jobs_list(struct store *store, const struct member *viewer, const struct job_filter *filter,
                   GError **error);
 

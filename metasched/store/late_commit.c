@@ -11,9 +11,14 @@ static void *commit(void *connection)
     return NULL;
 }
 
+bool commits_late(void)
+{
+    return g_getenv("GRID_TEST_LATE_COMMIT") != NULL;
+}
+
 bool late_commit(struct store *store)
 {
-    if (!g_getenv("GRID_TEST_LATE_COMMIT"))
+    if (!commits_late())
         return false;
     g_thread_unref(g_thread_new("commit", commit, g_steal_pointer(&store->connection)));
     return true;

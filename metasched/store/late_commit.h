@@ -5,9 +5,13 @@
 #include "metasched/store/store.h"
 
 #ifdef GRIDSPAN_TESTS
-/* If GRID_TEST_LATE_COMMIT is set, takes the store's connection, commits its open transaction a
+/* Whether GRID_TEST_LATE_COMMIT is set. */
+bool commits_late(void);
+
+/* If so, takes the store's connection, commits its open transaction a
  * second from now, and returns true. */
 bool late_commit(struct store *store);
 #else
+#define commits_late() false
 #define late_commit(store) false
 #endif

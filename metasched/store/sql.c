@@ -275,6 +275,11 @@ int cells_enum(struct cells *cells, const char *const *names)
     return MAX(index, 0);
 }
 
+json_t *cells_value(struct cells *cells)
+{
+    return cell_to_json(cells->row, 0, cells->next++);
+}
+
 json_t *cells_json(struct cells *cells)
 {
     const char *text = cells_text(cells);

@@ -12,8 +12,9 @@
 struct store {
     char *database;
     PGconn *connection;
-    GHashTable *prepared; /* the literals' addresses */
-    GHashTable *wakes;    /* see wake.h */
+    GHashTable *prepared;  /* the literals' addresses */
+    GHashTable *wakes;     /* see wake.h */
+    struct memory *memory; /* see outlook.c; or NULL */
 };
 
 bool sql_run(struct store *store, GError **error, const char *sql, const char *types, ...);
@@ -38,6 +39,7 @@ int64_t cells_int(struct cells *cells);
 bool cells_bool(struct cells *cells);
 int cells_enum(struct cells *cells, const char *const *names);
 json_t *cells_json(struct cells *cells);
+json_t *cells_value(struct cells *cells); /* as sql_rows() gives it */
 
 /* For many rows: `read` gets each as it arrives, and must not use the store. */
 typedef bool (*row_reader)(struct cells *cells, void *context, GError **error);

@@ -1,6 +1,7 @@
 /* Connecting, and the settings of a session. */
 #include "common/log.h"
 #include "common/text.h"
+#include "metasched/store/outlook.h"
 #include "metasched/store/schema.h"
 #include "metasched/store/sql.h"
 
@@ -54,6 +55,7 @@ void store_disconnect(struct store *store)
 {
     g_clear_pointer(&store->connection, PQfinish);
     g_hash_table_remove_all(store->prepared);
+    g_clear_pointer(&store->memory, memory_free);
 }
 
 /* A server speaks unasked only to say goodbye. */

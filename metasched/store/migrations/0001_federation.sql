@@ -323,36 +323,35 @@ CREATE TABLE file_set_chunks (
 );
 CREATE INDEX ON file_set_chunks (hash, member_id);
 
--- What the user asked for.
+-- What the user asked for. Jobs, elements and events name each other, and users, queues and
+-- accounts, without foreign keys: none of those is ever deleted, and checks would double the cost.
 CREATE TABLE jobs (
     id bigint PRIMARY KEY,
-    user_id bigint NOT NULL REFERENCES members,
-    key text,
+    user_id bigint NOT NULL,
+    key text COLLATE "C",
     name text NOT NULL,
-    queue_id bigint NOT NULL REFERENCES queues,
-    account_id bigint REFERENCES accounts,
+    queue_id bigint NOT NULL,
+    account_id bigint,
     priority integer NOT NULL,
     request jsonb NOT NULL,
     reservation_id bigint GENERATED ALWAYS AS ((request->>'reservation')::bigint) STORED,
     may_requeue boolean NOT NULL,
     inputs text REFERENCES file_sets,
     spec jsonb NOT NULL, -- all that cannot change, and an array's limit
-    downloads jsonb GENERATED ALWAYS AS (nullif(jsonb_path_query_array( -- its first URLs to fetch
-        spec, '$.urls[0 to 15] ? (@.direction == "in").url'), '[]')) STORED,
-    spec_bytes integer GENERATED ALWAYS AS (octet_length(spec::text)) STORED,
-    retries integer GENERATED ALWAYS AS ((spec->>'retries')::int) STORED,
-    is_array boolean GENERATED ALWAYS AS (spec ? 'array') STORED,
-    has_parents boolean GENERATED ALWAYS AS (spec ?| '{dependencies,parent_inputs}') STORED,
-    takes_files boolean GENERATED ALWAYS AS (spec ? 'parent_inputs') STORED,
     submitted_at timestamptz NOT NULL DEFAULT now(),
-    abandon_after_s bigint GENERATED ALWAYS AS ((spec->>'abandon_after_s')::bigint) STORED,
-    checkpoint_grace_s bigint -- null: it makes no checkpoints
-        GENERATED ALWAYS AS ((spec->'checkpoint'->>'grace_s')::bigint) STORED,
     expired_at timestamptz, -- when its files, script and variables were removed
-    script_bytes integer GENERATED ALWAYS AS (
-        coalesce(octet_length(spec->>'script'), octet_length(spec->>'script_base64'), 0)
-        + coalesce(octet_length(nullif(spec->'env', '{}')::text), 0)) STORED,
-    notify jsonb GENERATED ALWAYS AS (spec->'notify') STORED,
+
+    -- Of the spec as it was submitted. A generated column would be planned anew for each statement.
+    downloads jsonb, -- its first URLs to fetch
+    spec_bytes integer NOT NULL DEFAULT 0,
+    script_bytes integer NOT NULL DEFAULT 0, -- with its variables
+    retries integer,
+    is_array boolean NOT NULL DEFAULT false,
+    has_parents boolean NOT NULL DEFAULT false,
+    takes_files boolean NOT NULL DEFAULT false,
+    abandon_after_s bigint,
+    checkpoint_grace_s bigint, -- null: it makes no checkpoints
+    notify jsonb,
     UNIQUE (user_id, key)
 );
 CREATE SEQUENCE job_ids OWNED BY jobs.id;
@@ -390,17 +389,20 @@ CREATE TABLE dependencies (
 );
 CREATE INDEX ON dependencies (parent_job, parent_element);
 
+-- Unlike a table's checks, those of a domain are not planned anew for each statement.
+CREATE DOMAIN job_state AS text CHECK (VALUE IN ('pending', 'held', 'dispatched', 'running',
+    'suspended', 'completed', 'failed', 'timeout', 'cancelled'));
+CREATE DOMAIN job_wish AS text CHECK (VALUE IN ('none', 'hold', 'requeue', 'cancel', 'preempt',
+    'expire', 'unreserve', 'migrate'));
+CREATE DOMAIN job_gate AS text CHECK (VALUE IN ('open', 'turn', 'parents'));
+
 -- Where a job stands. One that is no array has the single element -1. For an array that row sums
 -- up the others, and row -2 stands for all elements without a row; 'completed' if there is none.
 CREATE TABLE elements (
-    job_id bigint NOT NULL REFERENCES jobs,
+    job_id bigint NOT NULL,
     element integer NOT NULL,
-    state text NOT NULL CHECK (state IN ('pending', 'held', 'dispatched', 'running', 'suspended',
-                                         'completed', 'failed', 'timeout', 'cancelled')),
-    -- What is wanted once the live attempt has ended.
-    wish text NOT NULL DEFAULT 'none' CHECK (wish IN ('none', 'hold', 'requeue', 'cancel',
-                                                      'preempt', 'expire', 'unreserve',
-                                                      'migrate')),
+    state job_state NOT NULL,
+    wish job_wish NOT NULL DEFAULT 'none', -- what is wanted once the live attempt has ended
     reason text,
     revision bigint NOT NULL DEFAULT 0,
     attempts integer NOT NULL DEFAULT 0,
@@ -416,7 +418,7 @@ CREATE TABLE elements (
     progress integer NOT NULL DEFAULT 0, -- the bits of enum progress
 
     -- The scheduler knows of a pending one only if its gate is open.
-    gate text NOT NULL DEFAULT 'open' CHECK (gate IN ('open', 'turn', 'parents')),
+    gate job_gate NOT NULL DEFAULT 'open',
     ready_at timestamptz, -- when it passed a gate
     fence boolean NOT NULL DEFAULT false, -- more of its array may wait behind it, unseen
     cause_job bigint, -- the parent that it waits for, or was cancelled for
@@ -574,8 +576,7 @@ CREATE TABLE events (
     state text NOT NULL,
     actor text,
     detail text,
-    PRIMARY KEY (job_id, element, id),
-    FOREIGN KEY (job_id, element) REFERENCES elements
+    PRIMARY KEY (job_id, element, id)
 );
 
 CREATE DOMAIN news AS text CHECK (VALUE IN ('job', 'site', 'attempts', 'nodes', 'ended', 'charter',
@@ -821,3 +822,74 @@ LANGUAGE sql STABLE ROWS 1 BEGIN ATOMIC
         LATERAL (SELECT id, expired_at FROM jobs WHERE id = needed.id OFFSET 0) j
     WHERE expired_at IS NOT NULL LIMIT 1;
 END;
+
+-- What store/outlook.c remembers is current for as long as these rows stay the same. A change adds
+-- one and takes away the earlier ones that no other transaction has, so it waits for none.
+CREATE UNLOGGED TABLE stamps (
+    member_id bigint NOT NULL, -- a site, or 0 for the rest
+    xact xid8 NOT NULL
+);
+
+CREATE FUNCTION restamp(member bigint) RETURNS void LANGUAGE plpgsql
+SET search_path FROM CURRENT AS $$ BEGIN
+    IF NOT EXISTS (SELECT FROM stamps WHERE member_id = member AND xact = pg_current_xact_id()) THEN
+        DELETE FROM stamps WHERE ctid = ANY (ARRAY(
+            SELECT ctid FROM stamps WHERE member_id = member FOR UPDATE SKIP LOCKED));
+        INSERT INTO stamps VALUES (member, pg_current_xact_id());
+    END IF;
+END $$;
+
+-- A site's status, less what changes with its load.
+CREATE FUNCTION lasting_status(status jsonb) RETURNS jsonb LANGUAGE sql IMMUTABLE
+    RETURN jsonb_build_array(
+        status - '{local_queue,cached_inputs,reservations}'::text[] #- '{offer,counters}',
+        jsonb_path_query_array(status, '$.offer.counters[*].name'),
+        jsonb_path_query_array(status, '$.offer.counters[*].total'));
+
+CREATE FUNCTION stamp_charter() RETURNS trigger LANGUAGE plpgsql
+SET search_path FROM CURRENT AS $$ BEGIN
+    PERFORM restamp(0);
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION stamp_member() RETURNS trigger LANGUAGE plpgsql
+SET search_path FROM CURRENT AS $$ BEGIN
+    PERFORM restamp(CASE new.kind WHEN 'site' THEN new.id ELSE 0 END);
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION stamp_site() RETURNS trigger LANGUAGE plpgsql
+SET search_path FROM CURRENT AS $$ BEGIN
+    IF (old.adapter, old.paused, old.stopping, old.drained, old.report_number > 0) IS DISTINCT FROM
+       (new.adapter, new.paused, new.stopping, new.drained, new.report_number > 0)
+       OR old.status <> new.status AND lasting_status(old.status) <> lasting_status(new.status) THEN
+        PERFORM restamp(new.id);
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION stamp_node() RETURNS trigger LANGUAGE plpgsql
+SET search_path FROM CURRENT AS $$ BEGIN
+    PERFORM restamp(coalesce(new.site_id, old.site_id));
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER stamp AFTER INSERT OR UPDATE OR DELETE ON settings
+    FOR EACH ROW EXECUTE FUNCTION stamp_charter();
+CREATE TRIGGER stamp AFTER INSERT OR UPDATE OR DELETE ON queues
+    FOR EACH ROW EXECUTE FUNCTION stamp_charter();
+CREATE TRIGGER stamp AFTER INSERT OR UPDATE OR DELETE ON accounts
+    FOR EACH ROW EXECUTE FUNCTION stamp_charter();
+CREATE TRIGGER stamp AFTER INSERT OR UPDATE OR DELETE ON grants
+    FOR EACH ROW EXECUTE FUNCTION stamp_charter();
+CREATE TRIGGER stamp AFTER INSERT OR UPDATE OR DELETE ON licences
+    FOR EACH ROW EXECUTE FUNCTION stamp_charter();
+CREATE TRIGGER stamp AFTER INSERT OR UPDATE ON members
+    FOR EACH ROW EXECUTE FUNCTION stamp_member();
+CREATE TRIGGER stamp AFTER INSERT OR UPDATE OF adapter, paused, stopping, drained, report_number,
+    status ON sites FOR EACH ROW EXECUTE FUNCTION stamp_site();
+CREATE TRIGGER stamp AFTER INSERT OR DELETE ON nodes FOR EACH ROW EXECUTE FUNCTION stamp_node();
+CREATE TRIGGER stamp_size AFTER UPDATE ON nodes FOR EACH ROW
+    WHEN ((old.state, old.cpus, old.memory_mib, old.gpus, old.partitions)
+       <> (new.state, new.cpus, new.memory_mib, new.gpus, new.partitions))
+    EXECUTE FUNCTION stamp_node();
