@@ -61,6 +61,19 @@ static int64_t further(struct resources room, struct resources first, struct res
     return MIN(MIN(by_cpus, by_gpus), by_memory);
 }
 
+/* Whether the node may be used and holds `least`. `room` gets what it has. */
+static inline bool is_candidate(const struct node *node, const struct request *request,
+                                enum fit_against against, uint64_t partitions,
+                                struct resources least, struct resources *room)
+{
+    *room = against == FIT_NOW ? node->free : node->total;
+    if (node->total.memory_mib == 0) /* its manager does not count memory */
+        room->memory_mib = INT64_MAX;
+    return resources_hold(*room, least) && (against == FIT_EVER || node->state == NODE_UP) &&
+           !(request->exclusive && (node->partial || room->cpus < node->total.cpus)) &&
+           (!node->partitions || node->partitions & partitions);
+}
+
 static GArray *collect_bids(const struct site *site, const struct request *request,
                             enum fit_against against, uint64_t partitions)
 {
@@ -71,14 +84,10 @@ static GArray *collect_bids(const struct site *site, const struct request *reque
     const struct resources two_gpus = fit_need(site, request, 1, 2);
 
     for (size_t i = 0; i < site->nodes->len; i++) {
-        const struct node *node = &g_array_index(site->nodes, struct node, i);
-        struct bid bid = {i, against == FIT_NOW ? node->free : node->total};
+        struct bid bid = {i};
 
-        if (node->total.memory_mib == 0) /* its manager does not count memory */
-            bid.room.memory_mib = INT64_MAX;
-        if ((against == FIT_NOW && node->state != NODE_UP) || !resources_hold(bid.room, least) ||
-            (request->exclusive && (node->partial || bid.room.cpus < node->total.cpus)) ||
-            (node->partitions && !(node->partitions & partitions)))
+        if (!is_candidate(&g_array_index(site->nodes, struct node, i), request, against, partitions,
+                          least, &bid.room))
             continue;
         bid.tasks = 1 + further(bid.room, least, two_tasks);
         if (request->tasks_per_node)
@@ -200,9 +209,29 @@ static GArray *divide(const struct site *site, const struct request *request,
     return shares;
 }
 
+/* Most jobs are one task, which needs no list of bids. */
+static GArray *fit_one_task(const struct site *site, const struct request *request,
+                            enum fit_against against, uint64_t partitions)
+{
+    const struct resources need = fit_need(site, request, 1, job_gpus_of(request));
+    const struct node *nodes = (const void *)site->nodes->data;
+    struct bid best = {0};
+
+    for (size_t i = 0; i < site->nodes->len; i++) {
+        struct bid bid = {i, .tasks = 1, .job_gpus = job_gpus_of(request)};
+
+        if (is_candidate(&nodes[i], request, against, partitions, need, &bid.room) &&
+            (!best.tasks || tightest_first(&bid, &best) < 0))
+            best = bid;
+    }
+    return best.tasks ? divide(site, request, &best, 1) : NULL;
+}
+
 static GArray *fit_among(const struct site *site, const struct request *request,
                          enum fit_against against, uint64_t partitions)
 {
+    if (request->tasks == 1)
+        return fit_one_task(site, request, against, partitions);
     g_autoptr(GArray) bids = collect_bids(site, request, against, partitions);
 
     if (bids->len == 0)
@@ -214,6 +243,20 @@ static GArray *fit_among(const struct site *site, const struct request *request,
     if (!count && job_gpus_of(request))
         count = choose_roomiest(bids, request, most_gpus_first);
     return count ? divide(site, request, &g_array_index(bids, struct bid, 0), count) : NULL;
+}
+
+/* Nodes are mostly alike, so the first few mostly settle it. */
+bool fit_ever(const struct site *site, const struct request *request)
+{
+    struct site first = *site;
+    GArray few = {site->nodes->data, MIN(site->nodes->len, (guint)MAX(request->nodes, 1))};
+
+    first.nodes = &few;
+    g_autoptr(GArray) shares = fit_request(&first, request, FIT_EVER);
+
+    if (!shares)
+        shares = fit_request(site, request, FIT_EVER);
+    return shares != NULL;
 }
 
 GArray *fit_request(const struct site *site, const struct request *request,

@@ -14,6 +14,9 @@ enum fit_against {
 GArray *fit_request(const struct site *site, const struct request *request,
                     enum fit_against against);
 
+/* Whether FIT_EVER would find a fit. */
+bool fit_ever(const struct site *site, const struct request *request);
+
 /* What `tasks` tasks take of a node, with `job_gpus` of the GPUs that are asked for the job. */
 struct resources fit_need(const struct site *site, const struct request *request, int64_t tasks,
                           int64_t job_gpus);

@@ -20,9 +20,9 @@ static bool allows_time(const struct site *site, const struct request *request)
     return !site->status.max_time_s || request->time_s <= site->status.max_time_s;
 }
 
-static bool fits(const struct site *site, const struct request *request, enum fit_against against)
+static bool fits_now(const struct site *site, const struct request *request)
 {
-    g_autoptr(GArray) shares = fit_request(site, request, against);
+    g_autoptr(GArray) shares = fit_request(site, request, FIT_NOW);
 
     return shares != NULL;
 }
@@ -42,7 +42,31 @@ bool site_can_take(const struct site *site, const struct request *request)
 
     return site->state == SITE_UP && !refusal && is_wanted(site, request) &&
            allows_time(site, request) && whereabouts_shares_folder(site, request) &&
-           fits(site, request, FIT_EVER);
+           fit_ever(site, request);
+}
+
+static bool same_nodes(const GArray *left, const GArray *right)
+{
+    for (size_t i = 0; left->len == right->len && i < left->len; i++) {
+        const struct node *a = &g_array_index(left, struct node, i);
+        const struct node *b = &g_array_index(right, struct node, i);
+
+        if (memcmp(&a->total, &b->total, sizeof a->total) != 0 || a->partitions != b->partitions ||
+            a->partial != b->partial)
+            return false;
+    }
+    return left->len == right->len;
+}
+
+bool site_same_terms(const struct site *a, const struct site *b)
+{
+    g_autoptr(json_t) offer = offer_to_json(&a->status.offer);
+    g_autoptr(json_t) other = offer_to_json(&b->status.offer);
+
+    return a->state == b->state && g_str_equal(a->name, b->name) &&
+           a->status.max_time_s == b->status.max_time_s &&
+           a->status.memory_mib_per_cpu == b->status.memory_mib_per_cpu &&
+           same_nodes(a->nodes, b->nodes) && json_equal(offer, other);
 }
 
 struct limit {
@@ -69,9 +93,7 @@ static struct resources largest_node(const struct site *site, enum fit_against a
 
         if (against == FIT_NOW && node->state != NODE_UP)
             continue;
-        most.cpus = MAX(most.cpus, total.cpus);
-        most.memory_mib = MAX(most.memory_mib, total.memory_mib);
-        most.gpus = MAX(most.gpus, total.gpus);
+        most = resources_most(most, total);
     }
     return most;
 }
@@ -154,11 +176,11 @@ static char *explain_never(const struct site *site, const struct request *reques
     char *refusal = explain_rules(site, request);
     struct site undivided = *site;
 
-    if (refusal || fits(site, request, FIT_EVER))
+    if (refusal || fit_ever(site, request))
         return refusal;
     undivided.status.offer.partitions = NULL;
-    return fits(&undivided, request, FIT_EVER) ? explain_partitions(site, request)
-                                               : explain_size(site, request);
+    return fit_ever(&undivided, request) ? explain_partitions(site, request)
+                                         : explain_size(site, request);
 }
 
 /* NULL if the site is up, and so are the nodes that the request needs. */
@@ -175,7 +197,7 @@ static char *explain_away(const struct site *site, const struct request *request
         if (g_array_index(site->nodes, struct node, i).state == NODE_UP)
             g_array_append_val(nodes, g_array_index(site->nodes, struct node, i));
     working.nodes = nodes;
-    return fits(&working, request, FIT_EVER)
+    return fit_ever(&working, request)
                ? NULL
                : g_strdup_printf(
                      _("nodes that it needs at site \"%s\" are down, drained or reserved"),
@@ -209,7 +231,7 @@ enum verdict site_verdict(const struct site *site, const struct request *request
     *reason = explain_never(site, request);
     if (*reason)
         return VERDICT_NEVER;
-    if (site->state == SITE_UP && fits(site, request, FIT_NOW))
+    if (site->state == SITE_UP && fits_now(site, request))
         return VERDICT_NOW;
     *reason = explain_away(site, request);
     if (*reason)

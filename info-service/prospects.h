@@ -9,6 +9,9 @@ extern const char *const verdict_names[];
 /* Whether the site is up, allowed by the request and its own limits, and large enough. */
 bool site_can_take(const struct site *site, const struct request *request);
 
+/* Whether site_can_take() says the same of both, for every request. May be false all the same. */
+bool site_same_terms(const struct site *a, const struct site *b);
+
 /* `reason` gets a clause with the numbers, or NULL for VERDICT_NOW. */
 enum verdict site_verdict(const struct site *site, const struct request *request, char **reason);
 

@@ -43,22 +43,16 @@ bool run_waits(const struct run *run)
     return run->state < RUN_STARTING;
 }
 
-void resources_add(struct resources *sum, struct resources more, int sign)
-{
-    sum->cpus += sign * more.cpus;
-    sum->memory_mib += sign * more.memory_mib;
-    sum->gpus += sign * more.gpus;
-}
-
-bool resources_hold(struct resources room, struct resources need)
-{
-    return need.cpus <= room.cpus && need.memory_mib <= room.memory_mib && need.gpus <= room.gpus;
-}
-
 struct resources resources_least(struct resources a, struct resources b)
 {
     return (struct resources){MIN(a.cpus, b.cpus), MIN(a.memory_mib, b.memory_mib),
                               MIN(a.gpus, b.gpus)};
+}
+
+struct resources resources_most(struct resources a, struct resources b)
+{
+    return (struct resources){MAX(a.cpus, b.cpus), MAX(a.memory_mib, b.memory_mib),
+                              MAX(a.gpus, b.gpus)};
 }
 
 struct resources resources_from_json(const json_t *json)

@@ -121,10 +121,21 @@ void run_remember(struct run *run, const struct request *request);
 
 bool run_waits(const struct run *run);
 
-/* `sign` is 1 or -1. */
-void resources_add(struct resources *sum, struct resources more, int sign);
-bool resources_hold(struct resources room, struct resources need);
+/* `sign` is 1 or -1. Inline, like the next, since they run for every node of a fit. */
+static inline void resources_add(struct resources *sum, struct resources more, int sign)
+{
+    sum->cpus += sign * more.cpus;
+    sum->memory_mib += sign * more.memory_mib;
+    sum->gpus += sign * more.gpus;
+}
+
+static inline bool resources_hold(struct resources room, struct resources need)
+{
+    return need.cpus <= room.cpus && need.memory_mib <= room.memory_mib && need.gpus <= room.gpus;
+}
+
 struct resources resources_least(struct resources a, struct resources b);
+struct resources resources_most(struct resources a, struct resources b);
 
 /* From the fields cpus, memory_mib and gpus. */
 struct resources resources_from_json(const json_t *json);

@@ -158,3 +158,20 @@ struct resources site_room(const struct site *site)
     }
     return sum;
 }
+
+struct resources site_widest_room(const struct site *site)
+{
+    struct resources most = {0};
+
+    for (size_t i = 0; i < site->nodes->len; i++) {
+        const struct node *node = &g_array_index(site->nodes, struct node, i);
+
+        if (node->state != NODE_UP || node->free.cpus <= 0)
+            continue;
+        most.cpus = MAX(most.cpus, node->free.cpus);
+        most.gpus = MAX(most.gpus, node->free.gpus);
+        most.memory_mib =
+            MAX(most.memory_mib, node->total.memory_mib ? node->free.memory_mib : INT64_MAX);
+    }
+    return most;
+}

@@ -74,3 +74,7 @@ void site_judge(struct site *site, const struct site_facts *facts);
 
 struct resources site_total(const struct site *site);
 struct resources site_room(const struct site *site); /* on the nodes that are up */
+
+/* The most of each kind that is free on one node that is up and has a CPU free. Memory that a
+ * manager does not count has no limit. */
+struct resources site_widest_room(const struct site *site);

@@ -156,6 +156,22 @@ static bool within_caps(const struct probe *probe, int64_t start, int64_t end)
     return true;
 }
 
+/* Whether the room that is free now is all that bears on a start now. */
+static bool is_plain(const struct probe *probe, int64_t start, int64_t end)
+{
+    const GArray *uses = probe->site->uses;
+
+    if (start > probe->now || probe->yield_count > 0)
+        return false;
+    for (size_t i = 0; i < uses->len; i++) {
+        const struct use *use = &g_array_index(uses, struct use, i);
+
+        if (use->kind != USE_LOCAL && use->from <= end && use->until > start)
+            return false;
+    }
+    return true;
+}
+
 static GArray *fit_at(const struct probe *probe, int64_t start)
 {
     const int64_t end = probe->with_future ? start + probe->request->time_s * 1000 : start;
@@ -163,6 +179,8 @@ static GArray *fit_at(const struct probe *probe, int64_t start)
     if (probe->with_future && caps_apply(probe->site, probe->request) &&
         !within_caps(probe, start, end))
         return NULL;
+    if (is_plain(probe, start, end))
+        return fit_request(probe->site, probe->request, FIT_NOW);
     g_autoptr(GArray) nodes = nodes_during(probe, start, end);
     struct site then = *probe->site;
 
@@ -243,6 +261,16 @@ int64_t timeline_earliest(const struct site *site, const struct request *request
             first++;
     }
     return 0;
+}
+
+int64_t timeline_earliest_before(const struct site *site, const struct request *request,
+                                 int64_t now, int64_t limit)
+{
+    if (limit < TIME_UNKNOWN && !fits_at(&(struct probe){site, request, now}, limit - 1))
+        return 0;
+    const int64_t start = timeline_earliest(site, request, now);
+
+    return start < limit ? start : 0;
 }
 
 GArray *timeline_room(const struct site *site, const struct outlook *outlook)

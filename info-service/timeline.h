@@ -21,6 +21,10 @@ GArray *timeline_fit_without(const struct site *site, const struct request *requ
 /* The first start after `now` at which it fits. 0 if none is known. */
 int64_t timeline_earliest(const struct site *site, const struct request *request, int64_t now);
 
+/* The same, if that is before `limit`. */
+int64_t timeline_earliest_before(const struct site *site, const struct request *request,
+                                 int64_t now, int64_t limit);
+
 /* A window that might be reserved. Holds for waiting jobs do not count against one. */
 struct outlook {
     int64_t now;

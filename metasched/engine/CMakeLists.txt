@@ -1,6 +1,6 @@
 add_library(engine STATIC
-  cycle.c desk.c engine.c explain.c forecast.c heap.c lending.c locality.c parking.c planner.c queue.c shares.c
-  census.c verbs.c)
+  census.c cycle.c desk.c engine.c explain.c forecast.c heap.c lending.c locality.c parking.c planner.c queue.c
+  room.c shares.c sieve.c turns.c verbs.c)
 target_link_libraries(engine PUBLIC info_service)
 install(FILES policy.h DESTINATION include/gridspan COMPONENT plugins)
 

@@ -1,14 +1,14 @@
 /* The phases of a cycle. Each decision is charged, to its site and to the share tree, before the
  * next is made. */
 #include "info-service/ledger.h"
-#include "info-service/prospects.h"
 #include "info-service/timeline.h"
 #include "metasched/engine/internal.h"
 
-#define FOR_EACH_POLICY(engine)                                                                    \
-    for (const struct gs_policy *const *policy = (engine)->policies; *policy; policy++)
+/* After a blocked group the rest are sifted, and ever more rarely, until that takes about as long
+ * as the turns in between. */
+enum { SIFT_GROWTH = 4, SIFTED_PER_TURN = 16 };
 
-static int order_jobs(const void *left, const void *right, void *context)
+int cycle_order(const void *left, const void *right, void *context)
 {
     const struct engine *engine = context;
     const struct group *a = left, *b = right;
@@ -109,45 +109,30 @@ bool cycle_filter(const struct engine *engine, const struct group *group, const 
 bool cycle_filter_fit(const struct engine *engine, const struct group *group,
                       const struct seat *seat, const GArray *shares, struct gs_reason *why)
 {
+    const struct gs_resources *need = &group->first.need;
     struct resources size = {0};
-    struct group fitted = *group;
 
     for (size_t i = 0; i < shares->len; i++)
         resources_add(&size, g_array_index(shares, struct share, i).taken, 1);
+    if (size.cpus == need->cpus && size.memory_mib == need->memory_mib && size.gpus == need->gpus)
+        return true;
+    struct group fitted = *group;
+
     fitted.first.need = (struct gs_resources){size.cpus, size.memory_mib, size.gpus};
-    return memcmp(&fitted.first.need, &group->first.need, sizeof fitted.first.need) == 0 ||
-           cycle_filter(engine, &fitted, seat, why);
+    return cycle_filter(engine, &fitted, seat, why);
 }
 
-bool seat_serves(const struct seat *seat, const struct group *group)
+bool cycle_is_open(const struct engine *engine, struct group *group, const struct seat *seat)
 {
-    const int64_t named = group->request.reservation;
-
-    if (!seat->site)
-        return false;
-    if (!seat->view.reservation)
-        return !named;
-    return named ? named == seat->reservation.id : group->standing.queue->borrows;
+    return room_suits(engine, group, seat) && cycle_filter(engine, group, seat, NULL);
 }
 
 void cycle_open(struct engine *engine)
 {
-    struct group *group = engine->group;
-
-    if (group->able_as_of != engine->changes) {
-        group->able_as_of = engine->changes;
-        g_ptr_array_set_size(group->able_seats, 0);
-        for (size_t i = 0; i < engine->seats->len; i++) {
-            struct seat *seat = engine->seats->pdata[i];
-
-            if (seat_serves(seat, group) && site_can_take(seat->site, &group->request))
-                g_ptr_array_add(group->able_seats, seat);
-        }
-    }
     g_ptr_array_set_size(engine->open_seats, 0);
-    for (size_t i = 0; i < group->able_seats->len; i++)
-        if (cycle_filter(engine, group, group->able_seats->pdata[i], NULL))
-            g_ptr_array_add(engine->open_seats, group->able_seats->pdata[i]);
+    for (size_t i = 0; i < engine->seats->len; i++)
+        if (cycle_is_open(engine, engine->group, engine->seats->pdata[i]))
+            g_ptr_array_add(engine->open_seats, engine->seats->pdata[i]);
 }
 
 static double rank_seat(const struct engine *engine, const struct seat *seat)
@@ -195,45 +180,54 @@ void cycle_start(struct engine *engine, struct seat *seat, GArray *shares, int64
     lending_charge(engine, run->until);
     seat_admit(engine, seat, run);
     seat_refresh(seat);
-    seat->last_turn = ++engine->turns;
+    seat->last_turn = ++engine->starts;
     engine->placed = true;
     cycle_decide(engine, DECIDE_START, seat, run, at);
 }
 
+/* A seat that may have room for the visited group. */
+struct option {
+    struct seat *seat;
+    bool distrusted;
+    double score;
+};
+
 /* A distrusted site comes last, and sites that rank alike take turns. */
-static bool is_better(const struct engine *engine, const struct seat *seat, double score,
-                      const struct seat *best, double best_score)
+static bool is_better(const struct option *a, const struct option *b)
 {
-    if (cycle_distrusts(engine, seat) != cycle_distrusts(engine, best))
-        return cycle_distrusts(engine, best);
-    return score != best_score ? score > best_score : seat->last_turn < best->last_turn;
+    if (a->distrusted != b->distrusted)
+        return b->distrusted;
+    return a->score != b->score ? a->score > b->score : a->seat->last_turn < b->seat->last_turn;
 }
 
 struct seat *cycle_choose(struct engine *engine, const struct seat *except, GArray **best_shares)
 {
-    const struct group *group = engine->group;
-    const int64_t now = engine->cycle.now;
-    struct seat *best = NULL;
-    double best_score = 0;
+    struct group *group = engine->group;
+    g_autofree struct option *options = g_new(struct option, engine->seats->len);
+    size_t count = 0;
 
-    for (size_t i = 0; i < engine->open_seats->len; i++) {
-        struct seat *seat = engine->open_seats->pdata[i];
+    for (size_t i = 0; i < engine->seats->len; i++) {
+        struct seat *seat = engine->seats->pdata[i];
 
-        if (seat == except || seat->view.free.cpus < group->first.need.cpus)
-            continue;
-        const double score = rank_seat(engine, seat);
-        g_autoptr(GArray) shares = !best || is_better(engine, seat, score, best, best_score)
-                                       ? timeline_fit(seat->site, &group->request, now, now)
-                                       : NULL;
+        if (seat != except && room_may_hold(seat, group) && cycle_is_open(engine, group, seat))
+            options[count++] =
+                (struct option){seat, cycle_distrusts(engine, seat), rank_seat(engine, seat)};
+    }
+    for (; count > 0; count--) {
+        size_t best = 0;
+
+        for (size_t i = 1; i < count; i++)
+            best = is_better(&options[i], &options[best]) ? i : best;
+        struct seat *seat = options[best].seat;
+        g_autoptr(GArray) shares = room_fit(seat, group, engine->cycle.now);
 
         if (shares && cycle_filter_fit(engine, group, seat, shares, NULL)) {
-            g_clear_pointer(best_shares, g_array_unref);
             *best_shares = g_steal_pointer(&shares);
-            best = seat;
-            best_score = score;
+            return seat;
         }
+        memmove(&options[best], &options[best + 1], (count - best - 1) * sizeof *options);
     }
-    return best;
+    return NULL;
 }
 
 void cycle_make_room(struct engine *engine)
@@ -252,13 +246,14 @@ void cycle_make_room(struct engine *engine)
 static void place_first(struct engine *engine)
 {
     GArray *shares = NULL;
-
-    cycle_open(engine);
     struct seat *best = engine->licensed ? cycle_choose(engine, NULL, &shares) : NULL;
 
-    if (best)
+    if (best) {
         cycle_start(engine, best, shares, engine->cycle.now);
-    else if (engine->licensed || lending_keeps_promise(engine))
+        return;
+    }
+    cycle_open(engine);
+    if (engine->licensed || lending_keeps_promise(engine))
         cycle_make_room(engine);
     if (!engine->placed && engine->held_from)
         lending_hold(engine, engine->held_from);
@@ -266,26 +261,63 @@ static void place_first(struct engine *engine)
         lending_queue(engine);
 }
 
-static bool place_group(struct group *group, void *context)
+/* Says whether the group's first job was placed, and so leaves. */
+static bool visit(struct engine *engine, struct group *group)
 {
-    struct engine *engine = context;
-
     engine->group = group;
     engine->placed = false;
     engine->licensed = lending_admits(engine, group, NULL);
     engine->held_from = 0;
-    group->draining = false;
+    engine->draining = false;
     engine->effort++;
     locality_begin_visit(engine);
-    if (engine->observe)
-        engine->observe(engine, group, engine->observer);
+    if (group == engine->observed)
+        engine->observe(engine, engine->observer);
     parking_note_turn(engine);
     if (group->facts.parked_at)
         parking_visit(engine);
     else
         place_first(engine);
     locality_end_visit(engine);
+    group_set_draining(group, engine->draining);
     return engine->placed && !group->facts.parked_at;
+}
+
+static void take_first(struct engine *engine, struct group *group)
+{
+    const bool more = group_has_more(group);
+
+    if (!more)
+        turns_pass(engine->turns);
+    queue_take_first(engine->queue, group, engine->cycle.now);
+    if (more)
+        turns_replay(engine->turns);
+}
+
+/* Until `limit` jobs or a fence are placed, or no group is left. */
+static void serve(struct engine *engine, size_t limit)
+{
+    size_t placed = 0, blocked = 0, sift_after = 1;
+    bool sifted = false;
+    struct group *group;
+
+    turns_begin(engine->turns, queue_line_up(engine->queue, engine->cycle.now));
+    while (placed < limit && (group = turns_first(engine->turns))) {
+        if (sifted && sieve_is_idle(group, engine)) {
+            engine->effort++;
+        } else if (visit(engine, group)) {
+            placed = group->facts.fence ? limit : placed + 1;
+            take_first(engine, group);
+            continue;
+        }
+        turns_pass(engine->turns);
+        if (++blocked < sift_after)
+            continue;
+        sieve_sift(engine);
+        sift_after = MIN(blocked * SIFT_GROWTH, 1 + turns_left(engine->turns) / SIFTED_PER_TURN);
+        sifted = true;
+        blocked = 0;
+    }
 }
 
 /* Adds the run's CPUs to `room`, a figure for each node. Says whether none of its nodes is short.
@@ -345,12 +377,13 @@ GArray *engine_cycle(struct engine *engine, size_t limit)
         if (!seat->site)
             continue;
         timeline_drop_holds(seat->site);
+        g_array_set_size(seat->misfits, 0);
         parking_prepare(seat);
         if (seat->suspended && seat->site->state <= SITE_QUARANTINED)
             resume_suspended(engine, seat);
     }
     lending_begin_cycle(engine);
-    queue_serve(engine->queue, engine->cycle.now, order_jobs, place_group, engine, limit);
+    serve(engine, limit);
     engine->group = NULL;
     locality_end_cycle(engine);
     return g_steal_pointer(&engine->decisions);

@@ -1,5 +1,7 @@
 /* What the engine knows between cycles. Every run is staked in the share tree while it is here. */
 #include "info-service/ledger.h"
+#include "info-service/prospects.h"
+#include "info-service/timeline.h"
 #include "metasched/engine/internal.h"
 
 enum { BORROWERS_TIER = INT_MIN / 2 };
@@ -15,6 +17,7 @@ static void seat_free(void *data)
 
     g_ptr_array_unref(seat->tenants);
     g_ptr_array_unref(seat->parked);
+    g_array_unref(seat->misfits);
     if (!seat->view.reservation)
         site_free(seat->site);
     g_free(seat);
@@ -37,7 +40,8 @@ struct engine *engine_new(const struct charter *charter, const struct gs_policy 
                               .lending = lending_new(charter),
                               .locality = locality_new(),
                               .seats = g_ptr_array_new_with_free_func(seat_free),
-                              .changes = 1,
+                              .turns = turns_new(cycle_order, engine),
+                              .sieve = {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()},
                               .open_seats = g_ptr_array_new()};
     engine->queue = queue_new(engine->shares);
     verbs_install(&engine->cycle);
@@ -52,6 +56,10 @@ void engine_free(struct engine *engine)
     queue_free(engine->queue);
     g_ptr_array_unref(engine->seats);
     g_ptr_array_unref(engine->open_seats);
+    g_ptr_array_unref(engine->sieve.roomy);
+    g_ptr_array_unref(engine->sieve.held);
+    g_ptr_array_unref(engine->sieve.parked);
+    turns_free(engine->turns);
     lending_free(engine->lending);
     locality_free(engine->locality);
     shares_free(engine->shares);
@@ -73,17 +81,44 @@ void seat_refresh(struct seat *seat)
     seat->view.free = to_view(site_room(seat->site));
     seat->view.runs = (const struct gs_run *const *)seat->tenants->pdata;
     seat->view.run_count = seat->tenants->len;
+    seat->view.parked = (const struct gs_run *const *)seat->parked->pdata;
+    seat->view.parked_count = seat->parked->len;
+    seat->widest = site_widest_room(seat->site);
+}
+
+/* `sign` is 1 or -1. */
+static void count_tenant(struct seat *seat, const struct tenant *tenant, int sign)
+{
+    seat->suspended += sign * tenant->view.suspended;
+    seat->yielding += sign * (tenant->run->state > RUN_RUNNING || tenant->run->needs_victims);
+}
+
+static void show_state(struct seat *seat, struct tenant *tenant)
+{
+    const struct run *run = tenant->run;
+
+    tenant->view.until = run->until;
+    tenant->view.running = run->state == RUN_RUNNING;
+    tenant->view.suspended = run->state == RUN_SUSPENDED;
+    tenant->view.parked = run->state == RUN_PARKED;
+    seat->first_end = MIN(seat->first_end, run->until);
+    count_tenant(seat, tenant, 1);
 }
 
 void tenant_set_state(struct seat *seat, struct tenant *tenant, enum run_state state, int64_t until)
 {
-    seat->suspended -= tenant->view.suspended;
+    count_tenant(seat, tenant, -1);
     tenant->run->state = state;
-    tenant->run->until = tenant->view.until = until;
-    tenant->view.running = state == RUN_RUNNING;
-    tenant->view.suspended = state == RUN_SUSPENDED;
-    tenant->view.parked = state == RUN_PARKED;
-    seat->suspended += tenant->view.suspended;
+    tenant->run->until = until;
+    show_state(seat, tenant);
+    /* An earlier end makes room. */
+    g_array_set_size(seat->misfits, 0);
+}
+
+void seat_hold(struct seat *seat, const struct group *group, const GArray *shares, int64_t start)
+{
+    timeline_hold(seat->site, group->facts.id, &group->request, shares, start);
+    seat->first_end = MIN(seat->first_end, start + group->first.time_ms);
 }
 
 void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
@@ -108,7 +143,7 @@ void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
              ? 0
              : shares_pledge(engine->shares, &standing, size, MAX(limit_ms, 0)),
          .exempt = run->job.reservation != 0}};
-    tenant_set_state(seat, tenant, run->state, run->until);
+    show_state(seat, tenant);
     shares_stake(engine->shares, &standing, &tenant->stake, 1, now);
     g_ptr_array_add(seat->tenants, tenant);
     seat->view.lowest_tier = MIN(seat->view.lowest_tier, tenant->view.tier);
@@ -125,7 +160,7 @@ static void dismiss(struct engine *engine, struct seat *seat, size_t index)
 
     if (queued && queued->parked_at == seat->id)
         queue_remove(engine->queue, queued->id, engine->cycle.now);
-    seat->suspended -= tenant->view.suspended;
+    count_tenant(seat, tenant, -1);
     shares_stake(engine->shares, &tenant->standing, &tenant->stake, -1, engine->cycle.now);
     g_ptr_array_remove_index_fast(seat->tenants, (guint)index);
 }
@@ -157,7 +192,6 @@ void engine_remove_site(struct engine *engine, int64_t id)
 {
     struct seat *own = seat_find(engine, id);
 
-    engine->changes++;
     for (guint i = engine->seats->len; i-- > 0;) {
         struct seat *seat = engine->seats->pdata[i];
 
@@ -174,8 +208,10 @@ static struct seat *add_seat(struct engine *engine, int64_t id)
 {
     struct seat *seat = g_new(struct seat, 1);
 
-    *seat = (struct seat){
-        .id = id, .tenants = g_ptr_array_new_with_free_func(g_free), .parked = g_ptr_array_new()};
+    *seat = (struct seat){.id = id,
+                          .tenants = g_ptr_array_new_with_free_func(g_free),
+                          .parked = g_ptr_array_new(),
+                          .misfits = g_array_new(FALSE, FALSE, sizeof(struct request))};
     g_ptr_array_add(engine->seats, seat);
     return seat;
 }
@@ -186,6 +222,9 @@ static void occupy_seat(struct engine *engine, struct seat *seat, struct site *s
 
     seat->site = site;
     seat->surveyed = false;
+    seat->first_end = TIME_UNKNOWN;
+    for (size_t i = 0; i < site->uses->len; i++)
+        seat->first_end = MIN(seat->first_end, g_array_index(site->uses, struct use, i).until);
     seat->view = (struct gs_site){.name = site->name,
                                   .total = to_view(site_total(site)),
                                   .can_suspend = site->status.can_suspend,
@@ -207,8 +246,14 @@ void engine_put_site(struct engine *engine, struct site *site)
 {
     struct seat *seat = seat_find(engine, site->id);
 
+    if (!seat) {
+        seat = add_seat(engine, site->id);
+        seat->number = engine->site_count++;
+    }
+    if (!seat->site || !site_same_terms(seat->site, site))
+        seat->terms_as_of = ++engine->changes;
     engine_remove_site(engine, site->id);
-    occupy_seat(engine, seat ? seat : add_seat(engine, site->id), site);
+    occupy_seat(engine, seat, site);
     for (size_t i = 0; i < site->enclaves->len; i++)
         occupy_seat(engine, add_seat(engine, site->id), site->enclaves->pdata[i]);
 }
@@ -243,6 +288,17 @@ void engine_put_job(struct engine *engine, const struct job_facts *job,
 
     shape.inputs_key = locality_group_key(engine, job);
     queue_put(engine->queue, job, &shape, engine->cycle.now);
+}
+
+static void copy_job(const struct job_facts *job, const struct request *request, void *to)
+{
+    if (!job->parked_at)
+        engine_put_job(to, job, request);
+}
+
+void engine_copy_jobs(struct engine *to, const struct engine *from)
+{
+    queue_read(from->queue, copy_job, to);
 }
 
 void engine_remove_job(struct engine *engine, struct job_id id)

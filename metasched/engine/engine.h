@@ -31,6 +31,9 @@ void engine_put_job(struct engine *engine, const struct job_facts *job,
                     const struct request *request);
 void engine_remove_job(struct engine *engine, struct job_id id);
 
+/* Puts all waiting jobs of `from` that are not parked into `to`, which has its sites. */
+void engine_copy_jobs(struct engine *to, const struct engine *from);
+
 /* Charges a run that has ended, and returns what to restore after a restart. */
 struct past_usage engine_charge(struct engine *engine, const struct job_facts *job,
                                 struct resources size, int64_t start, int64_t end);

@@ -5,10 +5,9 @@
 #include "info-service/timeline.h"
 #include "metasched/engine/internal.h"
 
-enum { JOBS_COPIED_PER_GROUP = 2000, MOST_EFFORT = 100000 };
+enum { MOST_AHEAD = 2000, MOST_EFFORT = 100000 };
 
 struct inquiry {
-    const struct group *group; /* in the copy */
     struct forecast *forecast;
     struct job_id id;
 };
@@ -53,25 +52,24 @@ static struct engine *copy_engine(const struct engine *engine, struct job_id ask
         engine_put_site(copy, copy_unparked(seat->site, asked));
         ((struct seat *)copy->seats->pdata[place])->last_turn = seat->last_turn;
     }
-    copy->turns = engine->turns;
+    copy->starts = engine->starts;
     lending_copy_promises(copy->lending, engine->lending);
     locality_copy_clocks(copy->locality, engine->locality);
-    queue_copy(copy->queue, engine->queue, JOBS_COPIED_PER_GROUP, now);
+    queue_shadow(copy->queue, engine->queue, asked, now);
     return copy;
 }
 
 /* The last look at the group stands: when it is blocked, or when the job itself is placed. */
-static void observe(struct engine *engine, const struct group *group, void *context)
+static void observe(struct engine *engine, void *context)
 {
+    const struct group *group = engine->group;
     struct inquiry *inquiry = context;
 
-    if (group != inquiry->group)
-        return;
     forecast_clear(inquiry->forecast);
     inquiry->forecast->sites = explain_sites(engine, group);
     inquiry->forecast->policies = explain_policies(engine, group);
     if (job_id_compare(group->facts.id, inquiry->id) == 0)
-        inquiry->group = NULL;
+        engine->observed = NULL;
 }
 
 static void consider(int64_t *next, int64_t moment, int64_t now)
@@ -167,30 +165,29 @@ static bool read_decisions(const GArray *decisions, struct job_id id, struct for
 }
 
 static void run_forward(struct engine *copy, const struct job_facts *job,
-                        const struct request *request, size_t left_behind,
-                        struct forecast *forecast)
+                        const struct request *request, struct forecast *forecast)
 {
     struct inquiry inquiry = {.forecast = forecast, .id = job->id};
     size_t ahead;
 
     if (!queue_find(copy->queue, job->id, &ahead))
         engine_put_job(copy, job, request);
-    inquiry.group = queue_find(copy->queue, job->id, &ahead);
-    const int tier = inquiry.group->standing.queue->tier;
-    const bool within_reach = MAX(ahead, left_behind) < JOBS_COPIED_PER_GROUP;
+    copy->observed = queue_find(copy->queue, job->id, &ahead);
+    const int tier = copy->observed->standing.queue->tier;
+    const bool within_reach = ahead < MOST_AHEAD;
 
     copy->observe = observe;
     copy->observer = &inquiry;
     g_autoptr(GArray) decisions = engine_cycle(copy, SIZE_MAX);
 
-    copy->observe = NULL;
+    copy->observed = NULL;
     copy->observer = NULL;
     while (within_reach && !read_decisions(decisions, job->id, forecast) && advance(copy, tier)) {
         g_array_unref(decisions);
         decisions = engine_cycle(copy, SIZE_MAX);
     }
     if (!forecast->start)
-        forecast->ahead = MAX(forecast->ahead, (int64_t)MAX(ahead, left_behind));
+        forecast->ahead = MAX(forecast->ahead, (int64_t)ahead);
 }
 
 bool forecast_waiting(const struct engine *engine, struct job_id id, struct forecast *forecast)
@@ -203,7 +200,7 @@ bool forecast_waiting(const struct engine *engine, struct job_id id, struct fore
         return false;
     owned(engine) copy = copy_engine(engine, id);
 
-    run_forward(copy, queue_facts(engine->queue, id), &group->request, ahead, forecast);
+    run_forward(copy, queue_facts(engine->queue, id), &group->request, forecast);
     return true;
 }
 
@@ -213,5 +210,5 @@ void forecast_new(const struct engine *engine, const struct job_facts *job,
     owned(engine) copy = copy_engine(engine, job->id);
 
     *forecast = (struct forecast){0};
-    run_forward(copy, job, request, 0, forecast);
+    run_forward(copy, job, request, forecast);
 }

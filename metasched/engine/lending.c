@@ -297,7 +297,7 @@ void lending_charge(struct engine *engine, int64_t until)
 
 static void keep(struct engine *engine, int64_t start)
 {
-    struct group *group = engine->group;
+    const struct group *group = engine->group;
 
     for (size_t i = 0; i < needs_count(group->request.licences); i++) {
         const struct counter_need *need = needs_at(group->request.licences, i);
@@ -306,7 +306,7 @@ static void keep(struct engine *engine, int64_t start)
                                   group->facts.id};
 
         g_array_append_val(pool->holds, hold);
-        group->draining |= group->first.draining || pool->lent < pool->licence->total;
+        engine->draining |= group->first.draining || pool->lent < pool->licence->total;
     }
 }
 

@@ -82,14 +82,14 @@ uint32_t locality_group_key(const struct engine *engine, const struct job_facts 
     return key;
 }
 
-static int64_t find_start(const struct engine *engine, const struct seat *seat)
+static int64_t find_start(const struct engine *engine, struct seat *seat)
 {
     const struct group *group = engine->group;
     const int64_t now = engine->cycle.now;
 
     if (cycle_distrusts(engine, seat))
         return 0;
-    g_autoptr(GArray) shares = timeline_fit(seat->site, &group->request, now, now);
+    g_autoptr(GArray) shares = room_fit(seat, group, now);
 
     /* Where it is parked, only the site's manager can say that it starts now. */
     if (shares)
@@ -104,7 +104,7 @@ static void find_copies(struct engine *engine, int64_t input_mib)
     const struct job_facts *job = &engine->group->facts;
 
     for (size_t s = 0; s < engine->open_seats->len; s++) {
-        const struct seat *seat = engine->open_seats->pdata[s];
+        struct seat *seat = engine->open_seats->pdata[s];
         struct gs_copy copy = {&seat->view};
 
         for (size_t i = 0; i < INPUTS_PER_JOB && job->inputs[i]; i++)
@@ -119,12 +119,19 @@ static void find_copies(struct engine *engine, int64_t input_mib)
     }
 }
 
-static const int64_t *find_clock(const struct locality *locality)
+static const int64_t *find_clock(const struct locality *locality, uint32_t key)
 {
-    const int64_t *since = g_hash_table_lookup(locality->clocks, GUINT_TO_POINTER(locality->clock));
+    const int64_t *since = g_hash_table_lookup(locality->clocks, GUINT_TO_POINTER(key));
 
-    return since ? since
-                 : g_hash_table_lookup(locality->earlier, GUINT_TO_POINTER(locality->clock));
+    return since ? since : g_hash_table_lookup(locality->earlier, GUINT_TO_POINTER(key));
+}
+
+bool locality_has_clock(const struct engine *engine, const struct job_facts *job)
+{
+    uint32_t key;
+
+    return job->inputs[0] && g_hash_table_size(engine->locality->earlier) > 0 &&
+           weigh(engine, job, 1, &key) > 0 && find_clock(engine->locality, key);
 }
 
 void locality_begin_visit(struct engine *engine)
@@ -141,7 +148,7 @@ void locality_begin_visit(struct engine *engine)
     cycle_open(engine);
     find_copies(engine, input_mib);
     const bool has_choice = locality->copies->len > 0 && cycle_choose(engine, NULL, &shares);
-    const int64_t *since = find_clock(locality);
+    const int64_t *since = find_clock(locality, locality->clock);
 
     group->first.input_mib = input_mib;
     group->first.copies = (const struct gs_copy *)(const void *)locality->copies->data;
@@ -155,7 +162,7 @@ void locality_end_visit(struct engine *engine)
     struct group *group = engine->group;
     const bool passed_over = group->first.could_start_since && !engine->placed;
     const int64_t *since = passed_over       ? &group->first.could_start_since
-                           : locality->clock ? find_clock(locality)
+                           : locality->clock ? find_clock(locality, locality->clock)
                                              : NULL;
 
     if (since)
@@ -163,6 +170,7 @@ void locality_end_visit(struct engine *engine)
     if (passed_over && !group->facts.parked_at &&
         locality_group_key(engine, &group->facts) != group->request.inputs_key)
         g_array_append_val(locality->misplaced, group->facts.id);
+    group->first.input_mib = group->first.could_start_since = 0;
     group->first.copies = NULL;
     group->first.copy_count = 0;
 }

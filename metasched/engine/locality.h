@@ -16,6 +16,9 @@ void locality_copy_clocks(struct locality *to, const struct locality *from);
  * so that they stay in one group. */
 uint32_t locality_group_key(const struct engine *engine, const struct job_facts *job);
 
+/* Whether a clock from the last cycle runs for the job. Its visit keeps that going. */
+bool locality_has_clock(const struct engine *engine, const struct job_facts *job);
+
 /* Around the visit of a group. */
 void locality_begin_visit(struct engine *engine);
 void locality_end_visit(struct engine *engine);

@@ -112,16 +112,16 @@ void parking_visit(struct engine *engine)
 
     /* It must not count against its own queue's limits. */
     shares_stake(engine->shares, &tenant->standing, &tenant->stake, -1, now);
-    cycle_open(engine);
     struct seat *other = cycle_choose(engine, home, &shares);
 
     if (other && engine->licensed && !cycle_distrusts(engine, other)) {
-        timeline_hold(other->site, group->facts.id, &group->request, shares, now);
+        seat_hold(other, group, shares, now);
         parking_recall(engine, home, tenant, RECALL_FOR_ROOM);
     } else if (!engine->licensed || !is_welcome(home->site, &group->request, now) ||
                !cycle_filter(engine, group, home, NULL)) {
         parking_recall(engine, home, tenant, RECALL_UNWELCOME);
     } else if (tenant->run->shares->len == 0) {
+        cycle_open(engine);
         cycle_make_room(engine);
     }
     shares_stake(engine->shares, &tenant->standing, &tenant->stake, 1, now);
@@ -131,17 +131,15 @@ void parking_visit(struct engine *engine)
 static bool is_contested(const struct seat *seat)
 {
     const struct local_queue *own = &seat->site->status.queue;
-    int64_t cpus = 0;
 
-    for (size_t i = 0; i < seat->tenants->len; i++) {
-        const struct run *run = ((struct tenant *)seat->tenants->pdata[i])->run;
+    return own->waiting_jobs || own->running_jobs || seat->tenants->len == seat->parked->len;
+}
 
-        /* Room that is being made is meant for another. */
-        if (run->state > RUN_RUNNING || run->needs_victims)
-            return false;
-        cpus += run_waits(run) ? 0 : run->size.cpus;
-    }
-    return own->waiting_jobs || own->running_jobs || cpus == 0;
+/* Room that is being made or awaited is meant for another. */
+bool parking_is_open(const struct engine *engine, const struct seat *seat)
+{
+    return engine->clock == CLOCK_REAL && !seat->view.reservation && !seat->awaited &&
+           !seat->yielding && is_contested(seat);
 }
 
 static bool caps_admit_without(const struct site *site, const struct request *request, int64_t now,
@@ -176,8 +174,8 @@ static bool may_park(struct gs_cycle *cycle, const struct gs_site *site,
     const struct seat *seat = (const struct seat *)site;
     const struct group *group = engine->group;
 
-    if (engine->clock == CLOCK_VIRTUAL || engine->placed || !engine->licensed ||
-        group->facts.parked_at || site->reservation || seat->awaited || !is_contested(seat) ||
+    if (engine->placed || !engine->licensed || group->facts.parked_at ||
+        !parking_is_open(engine, seat) ||
         !is_welcome(seat->site, &group->request, cycle->now + RECALL_MS) ||
         !is_merely_early(seat->site, &group->request, cycle->now,
                          (const struct tenant *)instead_of))

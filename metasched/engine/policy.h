@@ -136,6 +136,8 @@ struct gs_site {
     int64_t parking_places;                   /* how many more jobs may wait in its own queue */
     bool recalling;                           /* a job is on its way back from there */
     bool unsettled;                           /* one came back within the hour */
+    const struct gs_run *const *parked;       /* those of its runs that were sent to wait there */
+    size_t parked_count;
 };
 
 /* Sentences for `grid why`, in lower case and without a full stop. */
@@ -172,13 +174,23 @@ struct gs_cycle {
     bool (*recall)(struct gs_cycle *cycle, const struct gs_site *site, const struct gs_run *parked);
 
     int64_t transfer_mib_per_s; /* a live setting, above 0 */
+
+    /* Like earliest(), and much cheaper: 0 unless that start is before `limit`. */
+    int64_t (*earliest_before)(struct gs_cycle *cycle, const struct gs_site *site, int64_t limit);
+
+    /* For ignores(), over all sites that are up. */
+    int lowest_tier;
+    int64_t parking_places; /* this and the next, only where may_park() could be true */
+    const struct gs_run *const *parked;
+    size_t parked_count;
 };
 
 struct gs_policy {
     int version; /* GRIDSPAN_POLICY_VERSION */
     const char *name;
 
-    /* Negative if `a` goes first, positive if `b` does, 0 to ask the next policy. */
+    /* Negative if `a` goes first, positive if `b` does, 0 to ask the next policy. A start is taken
+     * to move only the jobs under its user and under each account above that, each as a whole. */
     int (*order)(const struct gs_cycle *cycle, const struct gs_job *a, const struct gs_job *b);
 
     /* Whether the job may run at the site. Asked again if it would take more there than it needs,
@@ -196,6 +208,11 @@ struct gs_policy {
 
     /* Says, if it is worth saying, how this policy treats a job that someone has asked about. */
     void (*explain)(const struct gs_cycle *cycle, const struct gs_job *job, struct gs_reason *why);
+
+    /* Whether make_room() would do nothing for the job in the rest of this cycle. `holds` are those
+     * at the sites that it could use. If all policies say so, a blocked job gets no turn. A
+     * make_room() without this has every cycle show all blocked jobs to all filters. */
+    bool (*ignores)(const struct gs_cycle *cycle, const struct gs_job *job, int holds);
 };
 
 /* What a shared library defines. */

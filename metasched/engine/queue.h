@@ -10,11 +10,17 @@ struct group {
     struct job_facts facts; /* of that job */
     struct request request;
     struct standing standing;
-    bool draining; /* set by the visitor, for the next cycle's `first` */
+    struct resources least; /* that one of its nodes must hold, at any site */
 
-    /* For the engine: the sites that could take the group, as of which change to the sites. */
-    GPtrArray *able_seats;
+    /* For room.c: which sites could take the group, as of which change to the sites' terms. */
+    GArray *abilities;
     uint64_t able_as_of;
+};
+
+/* The groups of one user, account and queue. Never empty. */
+struct lane {
+    struct standing standing;
+    GPtrArray *groups;
 };
 
 struct queue;
@@ -33,17 +39,25 @@ const struct group *queue_find(const struct queue *queue, struct job_id id, size
 /* NULL if the job does not wait. */
 const struct job_facts *queue_facts(const struct queue *queue, struct job_id id);
 
-/* Copies the first `most` jobs of each group, with the parked ones as if they were not. */
-void queue_copy(struct queue *to, const struct queue *from, size_t most, int64_t now);
+/* Fills the empty `to` with the jobs of `from`, the parked ones as if they were not. But for the
+ * `wanted` one, a job is copied only when it is about to matter, so `from` must stay as it is. */
+void queue_shadow(struct queue *to, const struct queue *from, struct job_id wanted, int64_t now);
 
-/* Says whether the group's first job was placed, and so leaves. If not, the group is passed over.
- */
-typedef bool (*queue_visitor)(struct group *group, void *context);
+/* Has each group show its first job, for a cycle. Returns the lanes. */
+const GPtrArray *queue_line_up(struct queue *queue, int64_t now);
 
-/* Visits groups until `limit` jobs or a fence are placed, or none is left. `order` compares two
- * struct gs_job; within one user, account, queue and reservation, priority comes before it. */
-void queue_serve(struct queue *queue, int64_t now, GCompareDataFunc order, queue_visitor visit,
-                 void *context, size_t limit);
+bool group_has_more(const struct group *group);
+
+/* Removes the group's first job. The group then shows its next, or is freed if it has no more. */
+void queue_take_first(struct queue *queue, struct group *group, int64_t now);
+
+/* What the group's first job shows as `draining` from the next cycle on. */
+void group_set_draining(struct group *group, bool draining);
+
+/* Is shown every job, the older first within each user's. */
+typedef void (*queue_reader)(const struct job_facts *job, const struct request *request,
+                             void *context);
+void queue_read(const struct queue *queue, queue_reader read, void *context);
 
 /* Is shown each group's first job, and how many the group has. */
 typedef void (*queue_surveyor)(const struct job_facts *first, size_t jobs, void *context);

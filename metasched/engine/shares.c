@@ -17,7 +17,9 @@ struct branch {
     double rate;
     int64_t at;
     int64_t runs;
-    struct past_usage past; /* `user` is 0 in an account */
+    struct past_usage past;   /* `user` is 0 in an account */
+    struct standing standing; /* the last one asked for, which is in this queue: */
+    int64_t standing_queue;
 };
 
 struct pair {
@@ -210,16 +212,21 @@ static struct gs_load *find_load(GHashTable *loads, struct pair key)
 struct standing shares_standing(struct shares *shares, const struct job_facts *job)
 {
     const GArray *queues = shares->charter->queues;
+    struct branch *branch = find_user(shares, job->user, job->account);
     size_t queue = queues->len - 1;
 
+    if (branch->standing.user && branch->standing_queue == job->queue)
+        return branch->standing;
     while (queue > 0 && g_array_index(queues, struct queue_rules, queue).id != job->queue)
         queue--;
+    branch->standing_queue = job->queue;
     /* A user without an account is limited as an account of their own. */
-    return (struct standing){
-        &find_user(shares, job->user, job->account)->view, &shares->queues[queue],
+    branch->standing = (struct standing){
+        &branch->view, &shares->queues[queue],
         find_load(shares->user_loads, (struct pair){job->user, job->queue}),
         find_load(shares->account_loads,
                   (struct pair){job->account ? job->account : -job->user, job->queue})};
+    return branch->standing;
 }
 
 /* What is left of usage after `ms`. */

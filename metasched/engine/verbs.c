@@ -3,19 +3,29 @@
 #include "info-service/timeline.h"
 #include "metasched/engine/internal.h"
 
-static int64_t earliest(struct gs_cycle *cycle, const struct gs_site *site)
+static int64_t earliest_before(struct gs_cycle *cycle, const struct gs_site *site, int64_t limit)
 {
     const struct engine *engine = (struct engine *)cycle;
+    const struct seat *seat = (const struct seat *)site;
 
-    return lending_earliest(
+    if (seat->first_end >= limit)
+        return 0;
+    const int64_t start = lending_earliest(
         engine, engine->group,
-        timeline_earliest(((const struct seat *)site)->site, &engine->group->request, cycle->now));
+        timeline_earliest_before(seat->site, &engine->group->request, cycle->now, limit));
+
+    return start < limit ? start : 0;
+}
+
+static int64_t earliest(struct gs_cycle *cycle, const struct gs_site *site)
+{
+    return earliest_before(cycle, site, INT64_MAX);
 }
 
 static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t start)
 {
     struct engine *engine = (struct engine *)cycle;
-    struct group *group = engine->group;
+    const struct group *group = engine->group;
     struct seat *seat = (struct seat *)site;
     g_autoptr(GArray) shares =
         start >= cycle->now ? timeline_fit(seat->site, &group->request, cycle->now, start) : NULL;
@@ -24,10 +34,10 @@ static bool hold(struct gs_cycle *cycle, const struct gs_site *site, int64_t sta
         lending_earliest(engine, group, start) != start)
         return false;
     engine->held_from = start;
-    timeline_hold(seat->site, group->facts.id, &group->request, shares, start);
+    seat_hold(seat, group, shares, start);
     seat->view.holds++;
     seat->awaited |= !group->facts.parked_at;
-    group->draining = group->first.draining || site->free.cpus > 0;
+    engine->draining = group->first.draining || site->free.cpus > 0;
     return true;
 }
 
@@ -127,6 +137,7 @@ static bool preempt(struct gs_cycle *cycle, const struct gs_site *site,
 void verbs_install(struct gs_cycle *cycle)
 {
     cycle->earliest = earliest;
+    cycle->earliest_before = earliest_before;
     cycle->hold = hold;
     cycle->fits_without = fits_without;
     cycle->preempt = preempt;

@@ -4,6 +4,7 @@ add_library(policies STATIC
 target_link_libraries(policies PUBLIC common PRIVATE ${CMAKE_DL_LIBS})
 unit_test(engine engine policies)
 unit_test(properties engine policies)
+unit_test(short_cuts engine policies)
 unit_test(booked_room engine policies)
 unit_test(data_policy engine policies)
 unit_test(licences engine policies)

@@ -37,9 +37,10 @@ bool hold_earliest(struct gs_cycle *cycle, const struct gs_job *job,
             return false;
     }
     for (size_t i = 0; i < count; i++) {
-        const int64_t start = is_own(job, sites[i]) ? cycle->earliest(cycle, sites[i]) : 0;
+        const int64_t start =
+            is_own(job, sites[i]) ? cycle->earliest_before(cycle, sites[i], best_start) : 0;
 
-        if (start && start < best_start) {
+        if (start) {
             best = sites[i];
             best_start = start;
         }
@@ -53,6 +54,12 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
     return hold_earliest(cycle, job, sites, count, 1);
 }
 
+static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle,
+                    G_GNUC_UNUSED const struct gs_job *job, int holds)
+{
+    return holds > 0;
+}
+
 const struct gs_policy backfill_policy = {GRIDSPAN_POLICY_VERSION, "backfill",
-                                          .make_room = make_room};
+                                          .make_room = make_room, .ignores = ignores};
 const struct gs_policy draining_policy = {GRIDSPAN_POLICY_VERSION, "draining", .order = order};

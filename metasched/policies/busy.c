@@ -6,20 +6,26 @@ static int count_parked(const struct gs_site *site, const struct gs_share *user)
 {
     int count = 0;
 
-    for (size_t i = 0; i < site->run_count; i++)
-        count += site->runs[i]->parked && site->runs[i]->user == user;
+    for (size_t i = 0; i < site->parked_count; i++)
+        count += site->parked[i]->parked && site->parked[i]->user == user;
     return count;
 }
 
-static bool outranks(const struct gs_job *job, const struct gs_site *site, const struct gs_run *run)
+static bool may_outrank(const struct gs_job *job, const struct gs_run *run)
 {
     if (run->tier != job->queue->tier)
         return run->tier < job->queue->tier;
     if (run->user == job->user)
         return run->queue == job->queue && run->priority < job->priority;
-    /* Standings cross all the time, so a mere exchange of places waits for a settled site. */
-    return run->outranked && count_parked(site, run->user) - count_parked(site, job->user) >
-                                 (site->unsettled ? 1 : 0);
+    return run->outranked;
+}
+
+/* Standings cross all the time, so a mere exchange of places waits for a settled site. */
+static bool outranks(const struct gs_job *job, const struct gs_site *site, const struct gs_run *run)
+{
+    return may_outrank(job, run) && (run->tier != job->queue->tier || run->user == job->user ||
+                                     count_parked(site, run->user) - count_parked(site, job->user) >
+                                         (site->unsettled ? 1 : 0));
 }
 
 /* The lowest tier, then the lowest priority, then the latest. */
@@ -35,8 +41,8 @@ static bool displace(struct gs_cycle *cycle, const struct gs_job *job, const str
 {
     const struct gs_run *weakest = NULL;
 
-    for (size_t i = 0; i < site->run_count; i++) {
-        const struct gs_run *run = site->runs[i];
+    for (size_t i = 0; i < site->parked_count; i++) {
+        const struct gs_run *run = site->parked[i];
 
         if (run->parked && (!weakest || is_weaker(run, weakest)) && outranks(job, site, run) &&
             cycle->may_park(cycle, site, run))
@@ -67,4 +73,15 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
     return best && cycle->park(cycle, best);
 }
 
-const struct gs_policy busy_policy = {GRIDSPAN_POLICY_VERSION, "busy", .make_room = make_room};
+/* A job's turn also ends its own user's being outranked, so all have theirs while anyone is. */
+static bool ignores(const struct gs_cycle *cycle, const struct gs_job *job, G_GNUC_UNUSED int holds)
+{
+    for (size_t i = 0; i < cycle->parked_count; i++)
+        if (cycle->parked[i]->outranked ||
+            (cycle->parked[i]->parked && may_outrank(job, cycle->parked[i])))
+            return false;
+    return cycle->parking_places == 0;
+}
+
+const struct gs_policy busy_policy = {GRIDSPAN_POLICY_VERSION, "busy", .make_room = make_room,
+                                      .ignores = ignores};

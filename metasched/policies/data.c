@@ -85,6 +85,13 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
     return best != NULL;
 }
 
+/* It acts only for a job that has room somewhere. */
+static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle,
+                    G_GNUC_UNUSED const struct gs_job *job, G_GNUC_UNUSED int holds)
+{
+    return true;
+}
+
 static void explain(const struct gs_cycle *cycle, const struct gs_job *job, struct gs_reason *why)
 {
     const struct gs_copy *most = job->copies;
@@ -103,4 +110,5 @@ static void explain(const struct gs_cycle *cycle, const struct gs_job *job, stru
 
 const struct gs_policy data_policy = {GRIDSPAN_POLICY_VERSION, "data",
                                       .filter = filter,        .rank = rank,
-                                      .make_room = make_room,  .explain = explain};
+                                      .make_room = make_room,  .explain = explain,
+                                      .ignores = ignores};

@@ -193,5 +193,10 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
                                        (const struct gs_run *const *)victims->pdata, victims->len);
 }
 
-const struct gs_policy preempt_policy = {GRIDSPAN_POLICY_VERSION, "preempt",
-                                         .make_room = make_room};
+static bool ignores(const struct gs_cycle *cycle, const struct gs_job *job, G_GNUC_UNUSED int holds)
+{
+    return job->queue->tier <= cycle->lowest_tier;
+}
+
+const struct gs_policy preempt_policy = {GRIDSPAN_POLICY_VERSION, "preempt", .make_room = make_room,
+                                         .ignores = ignores};

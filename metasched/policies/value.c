@@ -40,6 +40,11 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
            hold_earliest(cycle, job, sites, count, HOLDING_DEPTH);
 }
 
+static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job, int holds)
+{
+    return job->user->favour < HOLDING_FAVOUR || holds >= HOLDING_DEPTH;
+}
+
 static void explain_shares(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job,
                            struct gs_reason *why)
 {
@@ -82,4 +87,4 @@ const struct gs_policy priority_value_policy = {GRIDSPAN_POLICY_VERSION, "value"
 const struct gs_policy shortest_value_policy = {GRIDSPAN_POLICY_VERSION, "value",
                                                 .order = by_favoured_time, .explain = explain_time};
 const struct gs_policy value_backfill_policy = {GRIDSPAN_POLICY_VERSION, "value",
-                                                .make_room = make_room};
+                                                .make_room = make_room, .ignores = ignores};

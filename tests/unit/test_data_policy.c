@@ -169,7 +169,7 @@ TEST(inputs_that_are_small_or_that_no_site_has_make_no_groups)
     for (uint32_t id = 1; id <= 1000; id++)
         put(world, id, 60, id);
     assert_text(cycle(world), "");
-    assert_in_range(filtered, 1, 2);
+    assert_in_range(filtered, 1, 2 * 3); /* at most two groups, each asked about thrice */
 }
 
 int main(void)
