@@ -93,7 +93,7 @@ static bool feed_job(struct cells *cells, void *context, GError **error)
 static bool feed_all_jobs(struct feeder *feeder, GError **error)
 {
     return sql_stream(feeder->store, error, feed_job, feeder,
-                      JOBS_WITH_REQUESTS IS_SHOWN " AND finished_at IS NULL ORDER BY 1, 2", "");
+                      JOBS_WITH_REQUESTS IS_SHOWN " AND finished_at IS NULL", "");
 }
 
 static bool feed_changed_jobs(struct feeder *feeder, const json_t *taken, GError **error)
