@@ -86,7 +86,8 @@ static void restarted(bool jobs_stand, void *context)
 {
     struct mind *mind = context;
 
-    g_assert(!jobs_stand);
+    if (jobs_stand)
+        engine_copy_jobs(engine_now(mind), mind->before.engine);
     regime_clear(&mind->before);
 }
 

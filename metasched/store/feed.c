@@ -302,8 +302,7 @@ bool feed_read(struct feeder *feeder, enum feed_extent extent, struct feed_news 
     owned(transaction) transaction = transaction_begin_snapshot(store, error);
     g_autoptr(json_t) taken =
         transaction ? take_inbox(store, extent == FEED_EVERYTHING, error) : NULL;
-    const bool everything = extent == FEED_EVERYTHING || json_get_bool(taken, "everything") ||
-                            json_get_bool(taken, "charter");
+    const bool everything = extent == FEED_EVERYTHING || json_get_bool(taken, "everything");
     const char *ended = json_get_text(taken, "ended");
 
     *news = (struct feed_news){everything || json_get_bool(taken, "changes"),
