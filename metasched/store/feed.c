@@ -277,9 +277,9 @@ static json_t *take_inbox(struct store *store, bool everything, GError **error)
         " json_agg(DISTINCT id) FILTER (WHERE kind = 'site') AS sites,"
         " json_agg(DISTINCT id) FILTER (WHERE kind = 'reservation') AS reservations,"
         " json_agg(json_build_array(kind = 'nodes', id, keys))"
-        "  FILTER (WHERE NOT $1 AND kind IN ('nodes', 'attempts')) AS notes,"
-        " array_agg(id) FILTER (WHERE NOT $1 AND kind = 'job') AS jobs,"
-        " array_agg(element) FILTER (WHERE NOT $1 AND kind = 'job') AS elements,"
+        "  FILTER (WHERE (SELECT NOT $1) AND kind IN ('nodes', 'attempts')) AS notes,"
+        " array_agg(id) FILTER (WHERE (SELECT NOT $1) AND kind = 'job') AS jobs,"
+        " array_agg(element) FILTER (WHERE (SELECT NOT $1) AND kind = 'job') AS elements,"
         " (SELECT array_agg(token) FROM taken, unnest(keys) AS token WHERE kind = 'ended') AS ended"
         " FROM taken",
         "b", everything);

@@ -68,35 +68,37 @@ static struct site *site_from_row(const json_t *row, enum fleet_detail detail, G
     return g_steal_pointer(&site);
 }
 
+/* `room` is no parameter, or the statement would be planned anew each time. */
+#define SITES(room)                                                                                \
+    "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"         \
+    " report_number, reported_at, to_ms(evict_from) AS evict_from,"                                \
+    " doubted_until IS NOT NULL AS doubted,"                                                       \
+    " (SELECT to_ms(max(recalled_at)) FROM attempts WHERE " room " AND site_id = s.id"             \
+    "  AND recalled_at IS NOT NULL) AS recalled_at,"                                               \
+    " (SELECT json_agg(recent) FROM (SELECT user_id, jobs, to_ms(until) AS until"                  \
+    "  FROM deferrals WHERE site_id = s.id AND until > now() - interval '1d') recent)"             \
+    "  AS deferrals,"                                                                              \
+    " silent OR ($2 > 0 AND heard_at < now() - $2 * interval '1s') AS silent,"                     \
+    " parts, (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ", partitions,"       \
+    "   count(*), json_agg(nodes.name ORDER BY nodes.name) FILTER (WHERE parts IS NOT NULL)"       \
+    "   AS names FROM nodes WHERE NOT " room " AND site_id = s.id"                                 \
+    "   GROUP BY 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY min(nodes.name)) alike) AS nodes"                 \
+    " FROM sites s JOIN members USING (id), LATERAL (SELECT json_agg(part) AS parts FROM ("        \
+    "  SELECT " PART_COLUMNS " FROM parts p WHERE site_id = s.id AND NOT released AND is_open"     \
+    "  AND (" room " OR NOT EXISTS (SELECT FROM parts o WHERE o.reservation_id = p.reservation_id" \
+    "   AND o.start < p.start AND o.site_id = s.id AND o.is_open AND o.trouble IS NULL"            \
+    "   AND (o.ordered->'until')::bigint > to_ms(now())))"                                         \
+    "  ORDER BY start, reservation_id) part) booked"                                               \
+    " WHERE removed_at IS NULL AND ($1::jsonb IS NULL OR $1 @> to_jsonb(s.id))"                    \
+    " ORDER BY name COLLATE \"C\""
+
 /* For FLEET_ROOM, without nodes and runs. */
 static GPtrArray *read_sites(struct store *store, const json_t *ids, enum fleet_detail detail,
                              int64_t timeout_s, GError **error)
 {
     g_autoptr(GPtrArray) sites = g_ptr_array_new_with_free_func((GDestroyNotify)site_free);
     g_autoptr(json_t) rows = sql_rows(
-        store, error,
-        "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"
-        " report_number, reported_at, to_ms(evict_from) AS evict_from,"
-        " doubted_until IS NOT NULL AS doubted,"
-        " (SELECT to_ms(max(recalled_at)) FROM attempts WHERE $2 AND site_id = s.id"
-        "  AND recalled_at IS NOT NULL) AS recalled_at,"
-        " (SELECT json_agg(recent) FROM (SELECT user_id, jobs, to_ms(until) AS until"
-        "  FROM deferrals WHERE site_id = s.id AND until > now() - interval '1d') recent)"
-        "  AS deferrals,"
-        " silent OR ($3 > 0 AND heard_at < now() - $3 * interval '1s') AS silent,"
-        " parts, (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ", partitions,"
-        "   count(*), json_agg(nodes.name ORDER BY nodes.name) FILTER (WHERE parts IS NOT NULL)"
-        "   AS names FROM nodes WHERE NOT $2 AND site_id = s.id"
-        "   GROUP BY 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY min(nodes.name)) alike) AS nodes"
-        " FROM sites s JOIN members USING (id), LATERAL (SELECT json_agg(part) AS parts FROM ("
-        "  SELECT " PART_COLUMNS " FROM parts p WHERE site_id = s.id AND NOT released AND is_open"
-        "  AND ($2 OR NOT EXISTS (SELECT FROM parts o WHERE o.reservation_id = p.reservation_id"
-        "   AND o.start < p.start AND o.site_id = s.id AND o.is_open AND o.trouble IS NULL"
-        "   AND (o.ordered->'until')::bigint > to_ms(now())))"
-        "  ORDER BY start, reservation_id) part) booked"
-        " WHERE removed_at IS NULL AND ($1::jsonb IS NULL OR $1 @> to_jsonb(s.id))"
-        " ORDER BY name COLLATE \"C\"",
-        "jbi", ids, detail == FLEET_ROOM, timeout_s);
+        store, error, detail == FLEET_ROOM ? SITES("true") : SITES("false"), "ji", ids, timeout_s);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         struct site *site = site_from_row(json_array_get(rows, i), detail, error);

@@ -3,54 +3,100 @@
 
 #include "common/notify.h"
 #include "metasched/store/arrays.h"
+#include "metasched/store/facts.h"
 #include "metasched/store/inbox.h"
 #include "metasched/store/notices.h"
 #include "metasched/store/sql.h"
 #include "metasched/store/wake.h"
 
-static struct record *record_from_row(const json_t *row, GError **error)
-{
-    owned(record) record = record_new(row_job_id(row), row_enum(row, "state", job_state_names));
+#define RECORD_COLUMNS                                                                             \
+    " e.job_id, e.element, state,"                                                                 \
+    " user_id, may_requeue, retries, has_parents, takes_files, is_array, checkpoint_grace_s,"      \
+    " notify->'on',"                                                                               \
+    " CASE e.element WHEN -2 THEN (SELECT rowless FROM arrays WHERE job_id = j.id) ELSE 1 END,"    \
+    " revision, wish, reason, attempts, restarts, retried, preemptions, withdrawals, gate,"        \
+    " cause_job, e.handed," REFUSALS_COLUMN ", nullif(course, '{}'),"                              \
+    " checkpoint, checkpoint_number, checkpoint_attempt,"                                          \
+    " token, site_id, sent, phase, want, suspend,"                                                 \
+    " CASE WHEN sent_request IS NOT NULL THEN sent_request WHEN own_request IS NULL THEN request"  \
+    "  ELSE element_request(request, own_request) END"
 
-    record->user = json_get_int(row, "user_id");
-    record->may_requeue = json_get_bool(row, "may_requeue");
-    record->retries = (int)json_get_int(row, "retries");
-    record->retried = (int)json_get_int(row, "retried");
-    record->occasions = occasions_from_json(json_object_get(row, "occasions"));
-    record->has_parents = json_get_bool(row, "has_parents");
-    record->takes_files = json_get_bool(row, "takes_files");
-    record->is_summary = json_get_bool(row, "is_array") && record->id.element == NO_ELEMENT;
-    record->weight = json_get_int(row, "weight");
-    record->stored_gate = record->gate = row_enum(row, "gate", gate_names);
-    record->cause = json_get_int(row, "cause_job");
-    record->inputs = g_strdup(json_get_text(row, "handed"));
-    record->revision = json_get_int(row, "revision");
-    record->wish = row_enum(row, "wish", wish_names);
-    record->reason = g_strdup(json_get_text(row, "reason"));
-    record->attempts = (int)json_get_int(row, "attempts");
-    record->restarts = (int)json_get_int(row, "restarts");
-    record->withdrawals = (int)json_get_int(row, "withdrawals");
-    json_array_extend(record->refused_by, json_object_get(row, "refused_by"));
-    json_object_update(record->course, json_object_get(row, "course"));
-    record->makes_checkpoints = json_get_int(row, "checkpoint_grace_s") > 0;
-    if (json_get_text(row, "checkpoint")) {
-        g_strlcpy(record->checkpoint.files, json_get_text(row, "checkpoint"),
-                  sizeof record->checkpoint.files);
-        record->checkpoint.number = (int)json_get_int(row, "checkpoint_number");
-        record->checkpoint_attempt = (int)json_get_int(row, "checkpoint_attempt");
-    }
-    if (json_get_text(row, "token"))
-        g_strlcpy(record->token, json_get_text(row, "token"), sizeof record->token);
-    record->site = json_get_int(row, "site_id");
-    record->sent = json_get_bool(row, "sent");
-    record->phase = row_enum(row, "phase", phase_names);
-    record->suspend = json_get_bool(row, "suspend");
-    record->preemptions = (int)json_get_int(row, "preemptions");
-    record->want = row_enum(row, "want", order_want_names);
-    if (!request_from_json(json_object_get(row, "request"), UNKNOWN_IGNORED, &record->request,
-                           error))
-        return NULL;
-    return g_steal_pointer(&record);
+static void read_job(struct cells *cells, struct record *record)
+{
+    record->user = cells_int(cells);
+    record->may_requeue = cells_bool(cells);
+    record->retries = (int)cells_int(cells);
+    record->has_parents = cells_bool(cells);
+    record->takes_files = cells_bool(cells);
+    record->is_summary = cells_bool(cells) && record->id.element == NO_ELEMENT;
+    record->makes_checkpoints = cells_int(cells) > 0;
+    g_autoptr(json_t) occasions = cells_json(cells);
+
+    record->occasions = occasions_from_json(occasions);
+}
+
+static void read_element(struct cells *cells, struct record *record)
+{
+    record->weight = cells_int(cells);
+    record->revision = cells_int(cells);
+    record->wish = cells_enum(cells, wish_names);
+    record->reason = g_strdup(cells_text(cells));
+    record->attempts = (int)cells_int(cells);
+    record->restarts = (int)cells_int(cells);
+    record->retried = (int)cells_int(cells);
+    record->preemptions = (int)cells_int(cells);
+    record->withdrawals = (int)cells_int(cells);
+    record->stored_gate = record->gate = cells_enum(cells, gate_names);
+    record->cause = cells_int(cells);
+    record->inputs = g_strdup(cells_text(cells));
+    g_autoptr(json_t) refused_by = cells_json(cells);
+    g_autoptr(json_t) course = cells_json(cells);
+
+    json_array_extend(record->refused_by, refused_by);
+    json_object_update(record->course, course);
+}
+
+static void read_checkpoint(struct cells *cells, struct record *record)
+{
+    const char *files = cells_text(cells);
+    const int number = (int)cells_int(cells);
+    const int attempt = (int)cells_int(cells);
+
+    if (!files)
+        return;
+    g_strlcpy(record->checkpoint.files, files, sizeof record->checkpoint.files);
+    record->checkpoint.number = number;
+    record->checkpoint_attempt = attempt;
+}
+
+static void read_attempt(struct cells *cells, struct record *record)
+{
+    const char *token = cells_text(cells);
+
+    g_strlcpy(record->token, token ? token : "", sizeof record->token);
+    record->site = cells_int(cells);
+    record->sent = cells_bool(cells);
+    record->phase = cells_enum(cells, phase_names);
+    record->want = cells_enum(cells, order_want_names);
+    record->suspend = cells_bool(cells);
+}
+
+static bool add_record(struct cells *cells, void *records, GError **error)
+{
+    struct job_id id;
+
+    id.number = cells_int(cells);
+    id.element = (int32_t)cells_int(cells);
+    struct record *record = record_new(id, cells_enum(cells, job_state_names));
+
+    g_ptr_array_add(records, record);
+    read_job(cells, record);
+    read_element(cells, record);
+    read_checkpoint(cells, record);
+    read_attempt(cells, record);
+    g_autoptr(json_t) request = cells_json(cells);
+
+    return request_from_json(request, UNKNOWN_IGNORED, &record->request, error);
 }
 
 bool jobs_lock(struct store *store, const json_t *numbers, GError **error)
@@ -68,29 +114,15 @@ bool jobs_lock_rows(struct store *store, const json_t *rows, GError **error)
 GPtrArray *records_read(struct store *store, const json_t *rows, GError **error)
 {
     g_autoptr(GPtrArray) records = g_ptr_array_new_with_free_func((GDestroyNotify)record_free);
-    g_autoptr(json_t) found = sql_rows(
-        store, error,
-        FOR_EACH_GIVEN
-        "SELECT e.job_id, e.element, user_id, may_requeue, revision, state, wish, reason,"
-        " coalesce(sent_request, element_request(j.request, own_request)) AS request,"
-        " attempts, restarts, withdrawals, preemptions, refused_by, token, site_id, phase, want,"
-        " suspend, sent, retries, retried, has_parents, takes_files, is_array, gate, cause_job,"
-        " course, checkpoint_grace_s, checkpoint, checkpoint_attempt, checkpoint_number,"
-        " notify->'on' AS occasions,"
-        " e.handed, CASE e.element WHEN -2 THEN (SELECT rowless FROM arrays WHERE job_id = j.id)"
-        "  ELSE 1 END AS weight"
-        " FROM elements e JOIN jobs j ON id = e.job_id LEFT JOIN attempts a USING (token)"
-        " WHERE " IS_GIVEN END_EACH,
-        "j", rows);
 
-    for (size_t i = 0; i < json_array_size(found); i++) {
-        struct record *record = record_from_row(json_array_get(found, i), error);
-
-        if (!record)
-            return NULL;
-        g_ptr_array_add(records, record);
-    }
-    return found ? g_steal_pointer(&records) : NULL;
+    return sql_stream(store, error, add_record, records,
+                      FOR_EACH_GIVEN
+                      "SELECT" RECORD_COLUMNS " FROM elements e"
+                      " JOIN jobs j ON id = e.job_id LEFT JOIN attempts a USING (token)"
+                      " WHERE " IS_GIVEN END_EACH,
+                      "j", rows)
+               ? g_steal_pointer(&records)
+               : NULL;
 }
 
 GPtrArray *records_lock(struct store *store, const GArray *ids, GError **error)

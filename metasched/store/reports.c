@@ -204,8 +204,9 @@ static GPtrArray *lock_live(struct store *store, int64_t site, const GArray *sta
                 "WITH live AS (SELECT job_id, element, false AS yields"
                 "  FROM jsonb_array_elements_text($2) AS given(token),"
                 "  LATERAL (SELECT * FROM attempts a WHERE a.token = given.token OFFSET 0) a"
-                "  WHERE site_id = $1 AND outcome IS NULL UNION ALL SELECT job_id, element, true"
-                "  FROM attempts WHERE yields_to IS NOT NULL AND site_id + 0 = $1)"
+                "  WHERE site_id = (SELECT $1::bigint) AND outcome IS NULL UNION ALL SELECT "
+                "job_id, element, true"
+                "  FROM attempts WHERE yields_to IS NOT NULL AND site_id + 0 = (SELECT $1))"
                 " SELECT coalesce(json_agg(live), '[]') AS ids, bool_or(yields) AS has_victims,"
                 " (SELECT count(*) FROM (" LOCK_EACH_OF("job_id FROM live") ") each) FROM live",
                 "ij", site, tokens);
