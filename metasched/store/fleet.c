@@ -7,8 +7,6 @@
 #include "metasched/store/parts.h"
 #include "metasched/store/sql.h"
 
-#define NODE_COLUMNS "state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free"
-
 static bool add_nodes(struct site *site, const json_t *alike, GError **error)
 {
     const json_t *names = json_object_get(alike, "names");
@@ -63,13 +61,16 @@ static struct site *site_from_row(const json_t *row, enum fleet_detail detail, G
         return NULL;
     site_judge(site, &facts);
     parts_from_rows(json_object_get(row, "parts"), site->parts);
-    if (detail == FLEET_CAPACITY)
+    if (detail != FLEET_ROOM)
         enclaves_settle(site, time_now());
     return g_steal_pointer(&site);
 }
 
+#define FREE_AS_REPORTED "cpus_free, memory_mib_free, gpus_free"
+#define NONE_FREE "0 AS cpus_free, 0 AS memory_mib_free, 0 AS gpus_free"
+
 /* `room` is no parameter, or the statement would be planned anew each time. */
-#define SITES(room)                                                                                \
+#define SITES(room, free)                                                                          \
     "SELECT s.id, name, description, adapter, paused, revoked, stopping, drained, status,"         \
     " report_number, reported_at, to_ms(evict_from) AS evict_from,"                                \
     " doubted_until IS NOT NULL AS doubted,"                                                       \
@@ -79,7 +80,8 @@ static struct site *site_from_row(const json_t *row, enum fleet_detail detail, G
     "  FROM deferrals WHERE site_id = s.id AND until > now() - interval '1d') recent)"             \
     "  AS deferrals,"                                                                              \
     " silent OR ($2 > 0 AND heard_at < now() - $2 * interval '1s') AS silent,"                     \
-    " parts, (SELECT json_agg(alike) FROM (SELECT '' AS name, " NODE_COLUMNS ", partitions,"       \
+    " parts, (SELECT json_agg(alike) FROM (SELECT '' AS name, state, cpus, memory_mib, gpus,"      \
+    "   " free ", partitions,"                                                                     \
     "   count(*), json_agg(nodes.name ORDER BY nodes.name) FILTER (WHERE parts IS NOT NULL)"       \
     "   AS names FROM nodes WHERE NOT " room " AND site_id = s.id"                                 \
     "   GROUP BY 2, 3, 4, 5, 6, 7, 8, 9 ORDER BY min(nodes.name)) alike) AS nodes"                 \
@@ -96,9 +98,11 @@ static struct site *site_from_row(const json_t *row, enum fleet_detail detail, G
 static GPtrArray *read_sites(struct store *store, const json_t *ids, enum fleet_detail detail,
                              int64_t timeout_s, GError **error)
 {
+    static const char *const statements[] = {[FLEET_CAPACITY] = SITES("false", FREE_AS_REPORTED),
+                                             [FLEET_SIZES] = SITES("false", NONE_FREE),
+                                             [FLEET_ROOM] = SITES("true", NONE_FREE)};
     g_autoptr(GPtrArray) sites = g_ptr_array_new_with_free_func((GDestroyNotify)site_free);
-    g_autoptr(json_t) rows = sql_rows(
-        store, error, detail == FLEET_ROOM ? SITES("true") : SITES("false"), "ji", ids, timeout_s);
+    g_autoptr(json_t) rows = sql_rows(store, error, statements[detail], "ji", ids, timeout_s);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         struct site *site = site_from_row(json_array_get(rows, i), detail, error);
@@ -113,7 +117,7 @@ static GPtrArray *read_sites(struct store *store, const json_t *ids, enum fleet_
 GPtrArray *fleet_load(struct store *store, const json_t *ids, enum fleet_detail detail,
                       int64_t timeout_s, GError **error)
 {
-    if (detail == FLEET_CAPACITY)
+    if (detail != FLEET_ROOM)
         return read_sites(store, ids, detail, timeout_s, error);
     owned(transaction) snapshot = transaction_begin_snapshot(store, error);
     owned(mirror) mirror = mirror_new();
@@ -132,8 +136,9 @@ GPtrArray *fleet_follow(struct store *store, struct mirror *mirror, const json_t
 
 json_t *fleet_nodes(struct store *store, int64_t site, GError **error)
 {
-    return sql_rows(store, error,
-                    "SELECT name, " NODE_COLUMNS " FROM nodes WHERE site_id = $1"
-                    " ORDER BY name COLLATE \"C\"",
-                    "i", site);
+    return sql_rows(
+        store, error,
+        "SELECT name, state, cpus, cpus_free, memory_mib, memory_mib_free, gpus, gpus_free"
+        " FROM nodes WHERE site_id = $1 ORDER BY name COLLATE \"C\"",
+        "i", site);
 }

@@ -6,6 +6,7 @@
 
 enum fleet_detail {
     FLEET_CAPACITY, /* with the free room as reported, and only each reservation's next part */
+    FLEET_SIZES,    /* the same, but with no room free, which is far less to read */
     FLEET_ROOM,     /* with the ledger charged. Not inside a transaction */
 };
 

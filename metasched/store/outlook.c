@@ -114,7 +114,7 @@ static struct memory *refresh(struct store *store, struct memory *old, enum outl
     g_autoptr(json_t) ids = keep_sites(memory, old, rows, need);
 
     if (json_array_size(ids) > 0) {
-        GPtrArray *read = fleet_load(store, ids, FLEET_CAPACITY, settings->site_timeout_s, error);
+        GPtrArray *read = fleet_load(store, ids, FLEET_SIZES, settings->site_timeout_s, error);
 
         if (!read)
             return NULL;

@@ -9,8 +9,8 @@
 
 struct outlook {
     struct tunables settings;
-    /* Of struct site, by name, as FLEET_CAPACITY gives them. Their state, terms and nodes' sizes
-     * and states are current. Free room, local queues and cached inputs are not. */
+    /* Of struct site, by name, as FLEET_SIZES gives them. Their state, terms and nodes' sizes
+     * and states are current. Local queues, cached inputs and counters' free amounts are not. */
     GPtrArray *sites;
 };
 
