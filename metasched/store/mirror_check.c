@@ -3,7 +3,7 @@
 
 #include "metasched/store/image.h"
 
-#define CHECK_SAME(field) g_assert_cmpint(a->field, ==, b->field)
+#define CHECK_SAME(field) g_assert_true(a->field == b->field)
 
 bool mirror_is_checked(void)
 {
@@ -30,7 +30,7 @@ static gboolean check_attempt(void *kept, G_GNUC_UNUSED void *value, void *fresh
     const struct kept_attempt *a = kept, *b = g_hash_table_lookup(fresh, a->token);
 
     g_assert(b != NULL);
-    g_assert_cmpstr(a->part, ==, b->part);
+    g_assert_true(g_strcmp0(a->part, b->part) == 0);
     CHECK_SAME(dispatched_at);
     CHECK_SAME(suspended_at);
     CHECK_SAME(exited);
@@ -65,7 +65,7 @@ void mirror_check(const GPtrArray *followed, const GPtrArray *fresh)
         g_autoptr(json_t) b_nodes = describe_nodes(b);
 
         g_assert_true(json_equal(a_nodes, b_nodes));
-        g_assert_cmpint(g_tree_nnodes(a->attempts), ==, g_tree_nnodes(b->attempts));
+        g_assert_true(g_tree_nnodes(a->attempts) == g_tree_nnodes(b->attempts));
         g_tree_foreach(a->attempts, check_attempt, b->by_token);
     }
 }
