@@ -4,6 +4,8 @@
 #include "cli/commands.h"
 #include "cli/up/up.h"
 
+#include <openssl/crypto.h>
+
 static const struct command commands[] = {
     {"submit", "SCRIPT [ARG]... | -- COMMAND [ARG]... | --batch FILE | --graph FILE",
      N_("Submit a script, a command, a batch of jobs or a task graph"),
@@ -137,6 +139,7 @@ int main(int argc, char **argv)
         .children = commands,
     };
 
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL); /* the exit frees its memory sooner */
     move_json(&program, argv + MIN(argc, 1));
     return command_main(&program, argc, argv);
 }

@@ -47,7 +47,9 @@ json_t *services_fence(struct store *store, GError **error)
         "WITH forgotten AS (DELETE FROM services WHERE beat_at < now() - interval '1d'),"
         " silent AS MATERIALIZED (SELECT name, a.pid FROM services"
         "  JOIN pg_stat_activity a ON application_name = process"
-        "  WHERE " IS_SILENT " AND process <> " THIS_PROCESS ")"
+        "  WHERE " IS_SILENT " AND process <> " THIS_PROCESS
+        /* Spares a healthy centre the reading of all connections. */
+        "  AND EXISTS (SELECT FROM services WHERE " IS_SILENT "))"
         " SELECT DISTINCT name FROM silent WHERE pg_terminate_backend(pid)",
         "n", SERVICE_SILENT_AFTER_S);
 }
