@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import ROOT, program, run
+from harness import ROOT, isolation, program, run
 from harness.processes import inside
 
 
