@@ -28,6 +28,8 @@ int cycle_order(const void *left, const void *right, void *context)
 static const struct deferral *find_deferral(const struct engine *engine, int64_t user,
                                             const struct seat *seat)
 {
+    if (!seat->defers)
+        return NULL;
     const struct site *site = seat->site;
     const GArray *deferrals = (site->whole ? site->whole : site)->deferrals;
 

@@ -40,8 +40,10 @@ struct engine *engine_new(const struct charter *charter, const struct gs_policy 
                               .lending = lending_new(charter),
                               .locality = locality_new(),
                               .seats = g_ptr_array_new_with_free_func(seat_free),
+                              .spare_tenants = g_ptr_array_new_with_free_func(g_free),
                               .turns = turns_new(cycle_order, engine),
-                              .sieve = {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new()},
+                              .sieve = {g_ptr_array_new(), g_ptr_array_new(), g_ptr_array_new(),
+                                        g_hash_table_new(NULL, NULL)},
                               .open_seats = g_ptr_array_new()};
     engine->queue = queue_new(engine->shares);
     verbs_install(&engine->cycle);
@@ -57,8 +59,10 @@ void engine_free(struct engine *engine)
     g_ptr_array_unref(engine->seats);
     g_ptr_array_unref(engine->open_seats);
     g_ptr_array_unref(engine->sieve.roomy);
-    g_ptr_array_unref(engine->sieve.held);
+    g_ptr_array_unref(engine->sieve.marked);
     g_ptr_array_unref(engine->sieve.parked);
+    g_hash_table_unref(engine->sieve.outranked);
+    g_ptr_array_unref(engine->spare_tenants);
     turns_free(engine->turns);
     lending_free(engine->lending);
     locality_free(engine->locality);
@@ -90,7 +94,7 @@ void seat_refresh(struct seat *seat)
 static void count_tenant(struct seat *seat, const struct tenant *tenant, int sign)
 {
     seat->suspended += sign * tenant->view.suspended;
-    seat->yielding += sign * (tenant->run->state > RUN_RUNNING || tenant->run->needs_victims);
+    seat->yielding += sign * tenant->yielding;
 }
 
 static void show_state(struct seat *seat, struct tenant *tenant)
@@ -101,6 +105,7 @@ static void show_state(struct seat *seat, struct tenant *tenant)
     tenant->view.running = run->state == RUN_RUNNING;
     tenant->view.suspended = run->state == RUN_SUSPENDED;
     tenant->view.parked = run->state == RUN_PARKED;
+    tenant->yielding = run->state > RUN_RUNNING || run->needs_victims;
     seat->first_end = MIN(seat->first_end, run->until);
     count_tenant(seat, tenant, 1);
 }
@@ -129,7 +134,9 @@ void seat_admit(struct engine *engine, struct seat *seat, struct run *run)
     const int64_t limit_ms = run->until - (run->started_at ? run->started_at : now);
     const bool uses = run->started_at && run->state != RUN_SUSPENDED && !run->prepaid;
     const bool borrowed = run->prepaid && !run->job.reservation;
-    struct tenant *tenant = g_new(struct tenant, 1);
+    GPtrArray *spare = engine->spare_tenants;
+    struct tenant *tenant =
+        spare->len ? g_ptr_array_steal_index(spare, spare->len - 1) : g_new(struct tenant, 1);
 
     *tenant = (struct tenant){
         {run->job.id.number, run->job.id.element, run->job.preemptions, standing.user,
@@ -162,7 +169,8 @@ static void dismiss(struct engine *engine, struct seat *seat, size_t index)
         queue_remove(engine->queue, queued->id, engine->cycle.now);
     count_tenant(seat, tenant, -1);
     shares_stake(engine->shares, &tenant->standing, &tenant->stake, -1, engine->cycle.now);
-    g_ptr_array_remove_index_fast(seat->tenants, (guint)index);
+    g_ptr_array_add(engine->spare_tenants,
+                    g_ptr_array_steal_index_fast(seat->tenants, (guint)index));
 }
 
 void seat_end_run(struct engine *engine, struct seat *seat, size_t index)
@@ -222,6 +230,7 @@ static void occupy_seat(struct engine *engine, struct seat *seat, struct site *s
 
     seat->site = site;
     seat->surveyed = false;
+    seat->defers = (site->whole ? site->whole : site)->deferrals->len > 0;
     seat->first_end = TIME_UNKNOWN;
     for (size_t i = 0; i < site->uses->len; i++)
         seat->first_end = MIN(seat->first_end, g_array_index(site->uses, struct use, i).until);

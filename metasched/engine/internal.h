@@ -15,7 +15,8 @@ struct tenant {
     struct run *run;
     struct standing standing;
     struct stake stake;
-    bool fresh; /* it was parked in this cycle */
+    bool fresh;    /* it was parked in this cycle */
+    bool yielding; /* it gives way, or waits for others to */
 };
 
 /* A site or an enclave, as policies see it. A site's seat outlives its counters, which each report
@@ -26,11 +27,12 @@ struct seat {
     struct site *site; /* NULL once removed */
     GPtrArray *tenants;
     int suspended;
-    int yielding; /* tenants that give way, or wait for others to */
+    int yielding;
     uint64_t last_turn;
     struct gs_reservation reservation; /* of an enclave */
     bool surveyed;                     /* its parts have been checked for trouble */
     GPtrArray *parked;                 /* those of its tenants that wait in its queue */
+    bool defers;                       /* its site has put off some user */
     bool awaited;      /* in this cycle, a job that is not parked holds a start here */
     int64_t first_end; /* nothing on its timeline ends before this */
 
@@ -44,8 +46,9 @@ struct seat {
 /* The seats that matter to the groups that are left in a cycle. */
 struct sieve {
     GPtrArray *roomy;
-    GPtrArray *held;
+    GPtrArray *marked;       /* with holds or a recall */
     GPtrArray *parked;       /* of struct tenant */
+    GHashTable *outranked;   /* the users of those that are, until they have had a turn */
     struct resources widest; /* over all seats */
 };
 
@@ -59,6 +62,7 @@ struct engine {
     struct lending *lending;
     struct locality *locality;
     GPtrArray *seats;
+    GPtrArray *spare_tenants; /* each report replaces all of a site's, so their memory is kept */
     guint site_count;
     uint64_t changes; /* to the sites' terms */
     uint64_t starts;

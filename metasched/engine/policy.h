@@ -209,10 +209,16 @@ struct gs_policy {
     /* Says, if it is worth saying, how this policy treats a job that someone has asked about. */
     void (*explain)(const struct gs_cycle *cycle, const struct gs_job *job, struct gs_reason *why);
 
-    /* Whether make_room() would do nothing for the job in the rest of this cycle. `holds` are those
-     * at the sites that it could use. If all policies say so, a blocked job gets no turn. A
-     * make_room() without this has every cycle show all blocked jobs to all filters. */
-    bool (*ignores)(const struct gs_cycle *cycle, const struct gs_job *job, int holds);
+    /* Whether make_room() would do nothing for the job in the rest of this cycle. Of the sites that
+     * it could use, it is shown only those with holds or a recall. If all policies say so, a
+     * blocked job gets no turn. A make_room() without this has all blocked jobs shown to all
+     * filters. */
+    bool (*ignores)(const struct gs_cycle *cycle, const struct gs_job *job,
+                    const struct gs_site *const *sites, size_t count);
+
+    /* True only if filter() would refuse the job at every site, for the rest of this cycle. It
+     * saves asking about each. */
+    bool (*bars)(const struct gs_cycle *cycle, const struct gs_job *job);
 };
 
 /* What a shared library defines. */

@@ -13,13 +13,19 @@ static void survey_seat(struct engine *engine, struct seat *seat)
     sieve->widest = resources_most(sieve->widest, seat->widest);
     if (seat->view.reservation)
         return;
-    if (seat->view.holds > 0)
-        g_ptr_array_add(sieve->held, seat);
+    if (seat->view.holds > 0 || seat->view.recalling)
+        g_ptr_array_add(sieve->marked, seat);
     cycle->lowest_tier = MIN(cycle->lowest_tier, seat->view.lowest_tier);
     if (!parking_is_open(engine, seat))
         return;
     cycle->parking_places += MAX(seat->view.parking_places, 0);
     g_ptr_array_extend(sieve->parked, seat->parked, NULL, NULL);
+    for (size_t i = 0; i < seat->parked->len; i++) {
+        const struct gs_run *run = seat->parked->pdata[i];
+
+        if (run->outranked)
+            g_hash_table_add(sieve->outranked, (void *)run->user);
+    }
 }
 
 static void survey(struct engine *engine)
@@ -27,8 +33,9 @@ static void survey(struct engine *engine)
     struct sieve *sieve = &engine->sieve;
 
     g_ptr_array_set_size(sieve->roomy, 0);
-    g_ptr_array_set_size(sieve->held, 0);
+    g_ptr_array_set_size(sieve->marked, 0);
     g_ptr_array_set_size(sieve->parked, 0);
+    g_hash_table_remove_all(sieve->outranked);
     sieve->widest = (struct resources){0};
     engine->cycle.lowest_tier = INT_MAX;
     engine->cycle.parking_places = 0;
@@ -47,25 +54,38 @@ static bool has_business(const struct engine *engine, const struct group *group)
 {
     return group->first.draining || group->first.parked || group->first.reservation ||
            group == engine->observed || needs_count(group->request.licences) > 0 ||
-           locality_has_clock(engine, &group->facts);
+           locality_has_clock(engine, &group->facts) ||
+           g_hash_table_contains(engine->sieve.outranked, group->first.user);
+}
+
+static bool is_barred(const struct engine *engine, const struct group *group)
+{
+    FOR_EACH_POLICY (engine) {
+        if ((*policy)->bars && (*policy)->bars(&engine->cycle, &group->first))
+            return true;
+    }
+    return false;
 }
 
 bool sieve_is_idle(struct group *group, void *context)
 {
     const struct engine *engine = context;
     const struct sieve *sieve = &engine->sieve;
-    int holds = 0;
+    GPtrArray *open = engine->open_seats;
 
     if (has_business(engine, group))
         return false;
-    for (size_t i = 0; i < sieve->held->len; i++) {
-        const struct seat *seat = sieve->held->pdata[i];
-
-        holds += cycle_is_open(engine, group, seat) ? seat->view.holds : 0;
-    }
+    if (is_barred(engine, group))
+        return true;
+    g_ptr_array_set_size(open, 0);
+    for (size_t i = 0; i < sieve->marked->len; i++)
+        if (cycle_is_open(engine, group, sieve->marked->pdata[i]))
+            g_ptr_array_add(open, sieve->marked->pdata[i]);
     FOR_EACH_POLICY (engine) {
         if ((*policy)->make_room &&
-            !((*policy)->ignores && (*policy)->ignores(&engine->cycle, &group->first, holds)))
+            !((*policy)->ignores &&
+              (*policy)->ignores(&engine->cycle, &group->first,
+                                 (const struct gs_site *const *)open->pdata, open->len)))
             return false;
     }
     for (size_t i = 0; resources_hold(sieve->widest, group->least) && i < sieve->roomy->len; i++)

@@ -25,17 +25,23 @@ static bool is_own(const struct gs_job *job, const struct gs_site *site)
     return job->reservation || !site->reservation;
 }
 
+int count_holds(const struct gs_job *job, const struct gs_site *const *sites, size_t count)
+{
+    int holds = 0;
+
+    for (size_t i = 0; i < count; i++)
+        holds += is_own(job, sites[i]) ? sites[i]->holds : 0;
+    return holds;
+}
+
 bool hold_earliest(struct gs_cycle *cycle, const struct gs_job *job,
                    const struct gs_site *const *sites, size_t count, int depth)
 {
     const struct gs_site *best = NULL;
     int64_t best_start = INT64_MAX;
 
-    for (size_t i = 0; i < count; i++) {
-        depth -= is_own(job, sites[i]) ? sites[i]->holds : 0;
-        if (depth <= 0)
-            return false;
-    }
+    if (count_holds(job, sites, count) >= depth)
+        return false;
     for (size_t i = 0; i < count; i++) {
         const int64_t start =
             is_own(job, sites[i]) ? cycle->earliest_before(cycle, sites[i], best_start) : 0;
@@ -54,10 +60,10 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
     return hold_earliest(cycle, job, sites, count, 1);
 }
 
-static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle,
-                    G_GNUC_UNUSED const struct gs_job *job, int holds)
+static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job,
+                    const struct gs_site *const *sites, size_t count)
 {
-    return holds > 0;
+    return count_holds(job, sites, count) > 0;
 }
 
 const struct gs_policy backfill_policy = {GRIDSPAN_POLICY_VERSION, "backfill",

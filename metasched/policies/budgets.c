@@ -12,4 +12,10 @@ static bool filter(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_j
     return !job->user->exhausted;
 }
 
-const struct gs_policy budgets_policy = {GRIDSPAN_POLICY_VERSION, "budgets", .filter = filter};
+static bool bars(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job)
+{
+    return job->user->exhausted != NULL;
+}
+
+const struct gs_policy budgets_policy = {GRIDSPAN_POLICY_VERSION, "budgets", .filter = filter,
+                                         .bars = bars};

@@ -73,14 +73,18 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
     return best && cycle->park(cycle, best);
 }
 
-/* A job's turn also ends its own user's being outranked, so all have theirs while anyone is. */
-static bool ignores(const struct gs_cycle *cycle, const struct gs_job *job, G_GNUC_UNUSED int holds)
+static bool ignores(const struct gs_cycle *cycle, const struct gs_job *job,
+                    const struct gs_site *const *sites, size_t count)
 {
+    if (cycle->parking_places > 0)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (sites[i]->recalling)
+            return true;
     for (size_t i = 0; i < cycle->parked_count; i++)
-        if (cycle->parked[i]->outranked ||
-            (cycle->parked[i]->parked && may_outrank(job, cycle->parked[i])))
+        if (cycle->parked[i]->parked && may_outrank(job, cycle->parked[i]))
             return false;
-    return cycle->parking_places == 0;
+    return true;
 }
 
 const struct gs_policy busy_policy = {GRIDSPAN_POLICY_VERSION, "busy", .make_room = make_room,

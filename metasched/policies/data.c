@@ -87,7 +87,8 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
 
 /* It acts only for a job that has room somewhere. */
 static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle,
-                    G_GNUC_UNUSED const struct gs_job *job, G_GNUC_UNUSED int holds)
+                    G_GNUC_UNUSED const struct gs_job *job,
+                    G_GNUC_UNUSED const struct gs_site *const *sites, G_GNUC_UNUSED size_t count)
 {
     return true;
 }

@@ -30,6 +30,9 @@ extern const struct gs_policy priority_value_policy;
 extern const struct gs_policy shortest_value_policy;
 extern const struct gs_policy value_backfill_policy;
 
+/* At those of the sites where the job would not merely borrow. */
+int count_holds(const struct gs_job *job, const struct gs_site *const *sites, size_t count);
+
 /* Backfill's make_room(): holds the job's earliest start, if its sites have under `depth` holds. */
 bool hold_earliest(struct gs_cycle *cycle, const struct gs_job *job,
                    const struct gs_site *const *sites, size_t count, int depth);

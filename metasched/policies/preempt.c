@@ -185,7 +185,8 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
             return cycle->hold(cycle, sites[i], cycle->earliest(cycle, sites[i]));
     for (; !plan.site && tier < job->queue->tier; tier = next_tier(sites, count, tier + 1))
         for (size_t i = 0; i < count; i++)
-            search_site(cycle, sites[i], tier + 1, &plan);
+            if (sites[i]->lowest_tier <= tier)
+                search_site(cycle, sites[i], tier + 1, &plan);
 
     g_autoptr(GPtrArray) victims = plan.victims;
 
@@ -193,7 +194,8 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
                                        (const struct gs_run *const *)victims->pdata, victims->len);
 }
 
-static bool ignores(const struct gs_cycle *cycle, const struct gs_job *job, G_GNUC_UNUSED int holds)
+static bool ignores(const struct gs_cycle *cycle, const struct gs_job *job,
+                    G_GNUC_UNUSED const struct gs_site *const *sites, G_GNUC_UNUSED size_t count)
 {
     return job->queue->tier <= cycle->lowest_tier;
 }

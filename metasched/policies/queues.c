@@ -22,6 +22,8 @@ static bool within(const struct gs_job *job, const struct gs_load *load,
          N_("\"%s\" uses %ld GPUs in queue \"%s\", whose limit is %ld")},
     };
 
+    if (!limit->jobs && !limit->cpus && !limit->gpus)
+        return true;
     for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
         if (!limits[i].most || !limits[i].needs ||
             limits[i].has + limits[i].needs <= limits[i].most)
@@ -68,11 +70,20 @@ static bool is_small_enough(const struct gs_job *job, struct gs_reason *why)
     return true;
 }
 
+static bool keeps_to_limits(const struct gs_job *job, struct gs_reason *why)
+{
+    const struct gs_queue *queue = job->queue;
+    const struct gs_share *account = job->user->depth > 1 ? job->user->parent : job->user;
+
+    return is_small_enough(job, why) &&
+           within(job, job->user_load, &queue->user_limit, job->user->name, why) &&
+           within(job, job->account_load, &queue->account_limit, account->name, why);
+}
+
 static bool filter(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job,
                    const struct gs_site *site, struct gs_reason *why)
 {
     const struct gs_queue *queue = job->queue;
-    const struct gs_share *account = job->user->depth > 1 ? job->user->parent : job->user;
 
     if (job->reservation) /* which is its limit */
         return true;
@@ -81,10 +92,13 @@ static bool filter(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_j
             SAY(why->text, _("queue \"%s\" does not use site \"%s\""), queue->name, site->name);
         return false;
     }
-    return is_small_enough(job, why) &&
-           within(job, job->user_load, &queue->user_limit, job->user->name, why) &&
-           within(job, job->account_load, &queue->account_limit, account->name, why);
+    return keeps_to_limits(job, why);
+}
+
+static bool bars(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job)
+{
+    return !job->reservation && !keeps_to_limits(job, NULL);
 }
 
 const struct gs_policy queues_policy = {GRIDSPAN_POLICY_VERSION, "queues", .order = order,
-                                        .filter = filter};
+                                        .filter = filter, .bars = bars};

@@ -40,9 +40,10 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
            hold_earliest(cycle, job, sites, count, HOLDING_DEPTH);
 }
 
-static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job, int holds)
+static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job,
+                    const struct gs_site *const *sites, size_t count)
 {
-    return job->user->favour < HOLDING_FAVOUR || holds >= HOLDING_DEPTH;
+    return job->user->favour < HOLDING_FAVOUR || count_holds(job, sites, count) >= HOLDING_DEPTH;
 }
 
 static void explain_shares(G_GNUC_UNUSED const struct gs_cycle *cycle, const struct gs_job *job,

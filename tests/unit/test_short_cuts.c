@@ -17,7 +17,8 @@ static bool count_turn(G_GNUC_UNUSED struct gs_cycle *cycle, G_GNUC_UNUSED const
 }
 
 static bool always(G_GNUC_UNUSED const struct gs_cycle *cycle,
-                   G_GNUC_UNUSED const struct gs_job *job, G_GNUC_UNUSED int holds)
+                   G_GNUC_UNUSED const struct gs_job *job,
+                   G_GNUC_UNUSED const struct gs_site *const *sites, G_GNUC_UNUSED size_t count)
 {
     return true;
 }
@@ -33,6 +34,7 @@ struct trial {
     struct job_facts facts[JOBS + 1];
     struct request requests[JOBS + 1];
     bool waits[JOBS + 1];
+    bool limited; /* so a job may wait though it fits */
     GString *log;
 };
 
@@ -127,7 +129,7 @@ static void log_cycle(struct trial *trial)
             g_string_append_printf(trial->log, "hold %d@%d, ",
                                    (int)g_array_index(site->uses, struct use, i).job.number,
                                    (int)id);
-        if (only_starts)
+        if (only_starts && !trial->limited)
             assert_none_fits(trial, site);
     }
 }
@@ -135,13 +137,21 @@ static void log_cycle(struct trial *trial)
 static char *run_trial(guint32 seed, const struct gs_policy *counter)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-    g_autoptr(GPtrArray) policies = g_ptr_array_new();
+    g_autoptr(GPtrArray) policies = g_ptr_array_new_with_free_func(g_free);
     owned(world) world = world_new(seed & 4 ? "scheduler.order=shortest" : "scheduler.ageing=1h");
     struct trial trial = {world, .log = g_string_new(NULL)};
 
-    g_ptr_array_add(policies, (void *)counter);
-    for (const struct gs_policy *const *policy = lineup_policies(world->lineup); *policy; policy++)
-        g_ptr_array_add(policies, (void *)*policy);
+    g_array_index(world->charter->queues, struct queue_rules, NORMAL).user_limit.jobs =
+        seed & 8 ? 2 : 0;
+    trial.limited = seed & 8;
+    g_ptr_array_add(policies, g_memdup2(counter, sizeof *counter));
+    for (const struct gs_policy *const *policy = lineup_policies(world->lineup); *policy;
+         policy++) {
+        struct gs_policy *copy = g_memdup2(*policy, sizeof **policy);
+
+        copy->bars = counter->ignores ? copy->bars : NULL;
+        g_ptr_array_add(policies, copy);
+    }
     g_ptr_array_add(policies, NULL);
     engine_free(world->engine);
     world->engine = engine_new(world->charter, (void *)policies->pdata, CLOCK_REAL, world->now);
