@@ -11,8 +11,8 @@ class Goal:
     at_most: float = math.inf
 
     def __str__(self) -> str:
-        return (f"at least {self.at_least:.3g}" if self.at_most == math.inf
-                else f"at most {self.at_most:g}").replace("1e+03", "1000")
+        return (f"at least {number(self.at_least)}" if self.at_most == math.inf
+                else f"at most {number(self.at_most)}")
 
 
 def summarise(samples: list[float]) -> dict[str, float]:
@@ -20,6 +20,10 @@ def summarise(samples: list[float]) -> dict[str, float]:
                                    method="inclusive")
     return {"median": statistics.median(samples), "p10": deciles[0], "p90": deciles[-1],
             "max": max(samples)}
+
+
+def describe(samples: list[float]) -> dict[str, object]:
+    return dict(summarise(samples).items(), samples=samples)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -49,8 +53,7 @@ class Row:
 
     def to_json(self) -> dict[str, object]:
         return {"name": self.name, "title": self.title, "unit": self.unit,
-                "gridspan": {**summarise(self.samples), "samples": self.samples},
-                "slurm": self.slurm and {**summarise(self.slurm), "samples": self.slurm},
+                "gridspan": describe(self.samples), "slurm": self.slurm and describe(self.slurm),
                 "advantage": self.advantage, "goal": self.goal and str(self.goal), "met": self.met}
 
 

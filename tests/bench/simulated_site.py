@@ -41,7 +41,8 @@ class Cluster:
     def __init__(self, nodes: int) -> None:
         self.uses: list[dict[str, Json]] = [{} for _ in range(nodes)]
         self.free = [NODE_CPUS] * nodes
-        self.by_free: list[set[int]] = [set() for _ in range(NODE_CPUS)] + [set(range(nodes))]
+        self.by_free: list[set[int]] = [set() for _ in range(NODE_CPUS + 1)]
+        self.by_free[NODE_CPUS].update(range(nodes))
         self.waiting: dict[str, Json] = {}
         self.running: dict[str, tuple[int, str]] = {}  # its node and its start
         self.ends: list[tuple[float, str]] = []
