@@ -46,7 +46,8 @@ function actions({ id, state, expired_at: expired }, reload) {
  * @param {string} argument
  */
 function quoted(argument) {
-    return /^[\w@%+=:,./-]+$/.test(argument) ? argument : `'${argument.replaceAll("'", "'\\''")}'`;
+    const escaped = argument.replaceAll("'", "'\\''");
+    return argument.match(/^[\w@%+=:,.\x2f-]+$/) ? argument : `'${escaped}'`;
 }
 
 /** @param {JobDetails} job */

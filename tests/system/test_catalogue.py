@@ -1,4 +1,5 @@
 """The Chinese catalogue against the sources. `common/locale/update` lists what it lacks."""
+import json
 import re
 
 import yaml
@@ -33,12 +34,15 @@ IN_ENGLISH = {
 }
 NOT_MESSAGES = ("scheduler leads", "standing by", "Gridspan's own", "Gridspan backup", "--", "<",
                 "echo ", "grid_note=", "^", "user name", "account name", "openid ", "Accept: ")
-NOT_WORDS = {"Gridspan", "English", "Escape", "Enter", "Home", "End"}  # the last four are keys
+NOT_WORDS = {"Gridspan", "Slurm", "Grid Engine", "English",
+             "Escape", "Enter", "Home", "End"}  # keys
 
 
 def sources(*patterns):
-    names = run("git", "ls-files", "--", *patterns, ":!tests", ":!docs", cwd=ROOT).stdout.split()
-    return {name: (ROOT / name).read_text() for name in names}
+    names = run("git", "ls-files", "--", *patterns, cwd=ROOT).stdout.split()
+    assert names
+    return {name: (ROOT / name).read_text() for name in names
+            if not name.startswith(("tests/", "docs/"))}
 
 
 def literals(source):
@@ -126,6 +130,14 @@ def test_what_is_marked_can_be_extracted_and_is_translated_when_shown():
         assert not re.search(r'\b(N?_|ngettext)\(("(\\.|[^"\\])*"\s*)+[A-Z]', source), \
             f"{name} has a macro in a message"
         assert name.startswith("cli/compat/") or list(untranslated_in_c(source)) == [], name
+
+
+def test_xgettext_loses_no_message():
+    """It silently skips the text after a regular expression or a template that it misreads."""
+    found = {entry.get("ctxt") or entry["id"] for entry in marked()}
+    for name, source in sources("portal/*.js").items():
+        written = re.findall(r'\b(?:_|[np]gettext)\(\s*("(?:\\.|[^"\\])*")\s*[,)]', source)
+        assert set(map(json.loads, written)) - found == set(), name
 
 
 def test_the_checks_find_what_they_are_for():

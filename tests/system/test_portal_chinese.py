@@ -41,7 +41,7 @@ def test_every_page_is_chinese(browser, service):
     for page in [*pages, "new", "new/calculix", "script", f"jobs/{service.waiting}"]:
         browser.go(page)
         assert HAN.search(browser.text("main")) and not browser.has("[role=alert]"), page
-        assert english & set(re.split("[\t\n]", browser.text())) <= {NAME, "UTC"}, page
+        assert english & set(re.split("[\t\n]", browser.text())) - {NAME} == set(), page
 
 
 def test_reasons_and_errors_are_chinese_and_names_are_not(browser, service):
