@@ -7,7 +7,6 @@ import time
 import pytest
 
 from harness import openapi, program, run, size, until
-from harness.basics import FULL
 from harness.centre import Api
 from harness.played import PlayedSite, node, submit
 from receivers import LOGIN, STALL, Hooks, MailServer, documented_verify, other_secret
@@ -412,7 +411,6 @@ def test_old_notifications_are_removed(world):
     until(lambda: sorted(each["to"] for each in log(user)) == ["29@example.org", "6@example.org"])
 
 
-@pytest.mark.skipif(not FULL, reason="runs only at full size")
 def test_a_restored_centre_sends_what_was_pending_with_the_same_id_and_secret(lab):
     world = World(lab)
     user, centre = world.user("phoenix", "/phoenix"), world.centre

@@ -78,7 +78,7 @@ def test_use_and_reliability_come_from_accounting_and_reach_the_scheduler(grid):
     def value():
         return [row["value"] for row in centre.admin.get("/v1/shares")["shares"]
                 if row["name"] == "cy"]
-    until(lambda: value() == [pytest.approx(0.75)])
+    until(lambda: centre.sql("SELECT FROM unposted") == [] and value() == [pytest.approx(0.75)])
     assert appraisal(otto)["cy"]["measures"] == pytest.approx({"use": 9 / 3600,
                                                                "reliability": (0.75 + 0) / 2})
 
