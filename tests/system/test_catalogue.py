@@ -18,8 +18,8 @@ TOKEN = re.compile(r"""/\*.*?\*/|//[^\n]*|'(?:\\.|[^'\\\n])'"""
 MARKS = {"_", "N_", "MESSAGE", "ngettext", "pgettext"}
 PROSE = re.compile(r"(?<![\w%\\/.$-])[A-Za-z]{2,}[,:]? [a-z]{2,}\b")
 SQL = re.compile(r"\b(SELECT|UPDATE|INSERT|DELETE|FROM|WHERE|AND|SET|AS|JOIN|CASE|ELSE|ORDER BY|"
-                 r"GROUP BY|COPY|OFFSET|LOCK|CREATE|RETURNING)\b"
-                 r"|^[\w, ]+_[\w, ]+$|coalesce\(|to_ms\(")
+                 r"GROUP BY|COPY|OFFSET|LOCK|CREATE|RETURNING|THEN|OVER|NULL)\b"
+                 r"|^[\w, ]+_[\w, ]+$|^( \w+,)+$|coalesce\(|to_ms\(")
 
 # Calls whose texts are read by programs, or go to a log.
 NOT_FOR_PEOPLE = re.compile(r"log_\w+|g_error|json_pack|WORDS|strstr|g_str_has_\w+|g_regex_\w+|"

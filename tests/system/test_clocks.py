@@ -1,4 +1,5 @@
 """The centre has one clock, the database's."""
+import re
 import time
 
 import pytest
@@ -39,7 +40,9 @@ def test_bookings_go_on_when_the_databases_clock_has_gone_back(lab):
     until(lambda: is_ahead(centre))
     obliging(centre, "north")  # whose certificate is dated tomorrow
     assert book(centre) == pytest.approx(86400, abs=120)
-    clock.set(0)
-    until(lambda: "clock has gone back" in centre.scheduler.output())
+    known = len(centre.scheduler.output())
+    clock.set(0)  # a jump in mid-statement can make the scheduler look silent, and end its term
+    until(lambda: re.search("clock has gone back|scheduler leads",
+                            centre.scheduler.output()[known:]))
     until(lambda: not is_ahead(centre))
     assert book(centre) == pytest.approx(0, abs=120)
