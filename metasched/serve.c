@@ -55,7 +55,7 @@ static void serve_api(struct store *store, const struct setup *setup, const stru
     owned(pulse) pulse =
         listener >= 0 ? pulse_start(setup->database, SERVICE_API, setup->name, first->revision)
                       : NULL;
-    owned(courier) courier =
+    G_GNUC_UNUSED owned(courier) courier =
         pulse ? courier_start(setup->database, &setup->outlets, first->urls[0]) : NULL;
     owned(centre) later = NULL;
     const struct public_files files = {setup->portal_certificate, setup->portal_key};

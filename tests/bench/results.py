@@ -16,8 +16,8 @@ class Goal:
 
 
 def summarise(samples: list[float]) -> dict[str, float]:
-    deciles = statistics.quantiles(samples * 2 if len(samples) == 1 else samples, n=10,
-                                   method="inclusive")
+    deciles = (samples if len(samples) == 1
+               else statistics.quantiles(samples, n=10, method="inclusive"))
     return {"median": statistics.median(samples), "p10": deciles[0], "p90": deciles[-1],
             "max": max(samples)}
 

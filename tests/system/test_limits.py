@@ -36,11 +36,14 @@ def limited(centre, *options):
 
 
 def begin_upload(lab, client, path, length):
-    """A connection that has sent a request's headers and the first byte of its body."""
+    """A connection whose request was admitted, and that has sent the first byte of its body."""
     connection = lab.enter_context(contextlib.closing(client.connect()))
     connection.putrequest("POST", path)
     connection.putheader("Content-Length", length)
-    connection.endheaders(b"{")
+    connection.putheader("Expect", "100-continue")
+    connection.endheaders()
+    assert connection.sock.recv(100).startswith(b"HTTP/1.1 100 ")
+    connection.send(b"{")
     return connection
 
 

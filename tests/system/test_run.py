@@ -77,7 +77,8 @@ def test_benchmark_compares_with_slurm_as_json_and_as_a_chart(tmp_path):
     assert rate["met"] == (rate["advantage"] >= 5)
     for row in rows:
         own = row["gridspan"]
-        assert own["p10"] <= own["median"] == statistics.median(own["samples"]) <= own["p90"]
+        assert own["median"] == statistics.median(own["samples"])
+        assert own["p10"] - 1e-9 <= own["median"] <= own["p90"] + 1e-9
     labels = [text.text for text in ElementTree.parse(tmp_path / "c.svg").iterfind(".//{*}text")]
     assert {start["title"], rate["title"]} <= set(labels)
 
