@@ -48,8 +48,9 @@ static int print_caller(bool json, GError **error)
     if (g_strcmp0(json_get_text(caller, "credential"), "token") == 0) {
         view_field(fields, _("Token's scope"), json_get_text(caller, "scope"));
         view_field_take(fields, _("Token expires"), view_time(caller, "expires_at"));
+    } else {
+        view_field_take(fields, _("Certificate expires"), view_time(caller, "expires_at"));
     }
-    view_field_take(fields, _("Certificate expires"), view_time(caller, "certificate_expires_at"));
     table_print(fields);
     return EXIT_DONE;
 }

@@ -98,8 +98,8 @@ static int test_run(const struct command *command, int argc, char **argv, GError
         print_json(test);
     else if (sent)
         print_note(_("sent a test to %s"), json_get_text(test, "to"));
-    else if (json_get_text(test, "error"))
-        print_note(_("the test has failed: %s"), json_get_text(test, "error"));
+    else if (json_get_text(test, "failure"))
+        print_note(_("the test has failed: %s"), json_get_text(test, "failure"));
     else
         print_note(_("the test still waits for its turn; `grid notify log` will say how it went"));
     return sent ? EXIT_DONE : EXIT_REFUSED;
@@ -119,7 +119,7 @@ static void print_log(const json_t *notifications)
         view_state(table, json_get_text(notification, "state"));
         view_cell(table, notification, "tries");
         view_message(table, notification, "summary");
-        view_message(table, notification, "error");
+        view_message(table, notification, "failure");
     }
     if (json_array_size(notifications) > 0)
         table_print(table);

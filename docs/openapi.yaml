@@ -59,14 +59,13 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, role, url, credential, scope, expires_at, certificate_expires_at]
+                required: [name, role, url, credential, scope, expires_at]
                 properties:
                   name: {type: string}
                   role: {type: string, enum: [user, operator, site]}
                   account: {type: string, nullable: true, description: A user's own}
                   accounts: {type: array, items: {type: string}, description: "Granted, besides their own"}
                   url: {type: string}
-                  certificate_expires_at: &time {type: string, format: date-time, nullable: true}
                   credential: {type: string, enum: [certificate, outside_certificate, session, token]}
                   scope: &scope {type: string, enum: [read, submit, monitor, admin]}
                   expires_at: {type: string, format: date-time, description: Of that credential}
@@ -104,7 +103,7 @@ paths:
       responses:
         "200":
           description: The URL is PORTAL/#/sign-in/SECRET
-          content: {application/json: {schema: {type: object, required: [url, expires_at], properties: {url: {type: string}, expires_at: *time}}}}
+          content: {application/json: {schema: {type: object, required: [url, expires_at], properties: {url: {type: string}, expires_at: &time {type: string, format: date-time, nullable: true}}}}}
         default: *error
   /v1/session:
     post:
@@ -606,7 +605,7 @@ paths:
       summary: What each site's CPUs are expected to do, if every job takes its whole time limit
       x-roles: [user, operator]
       parameters:
-        - {name: start, in: query, schema: {type: string, format: date-time}}
+        - {name: from, in: query, description: By default now, schema: {type: string, format: date-time}}
         - {name: step_s, in: query, schema: {type: integer, default: 3600}}
         - {name: steps, in: query, schema: {type: integer, default: 24, maximum: 500}}
       responses:
@@ -1384,7 +1383,7 @@ paths:
         - {name: search, in: query, schema: {type: string}, description: "Part of the action, request, owners or cause, in any case"}
         - {name: from, in: query, schema: *time}
         - {name: to, in: query, schema: *time}
-        - {name: before, in: query, schema: {type: string}, description: The `next` of the page before}
+        - {name: after, in: query, schema: {type: string}, description: The `next` of the page before}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
       responses:
         "200":
@@ -1546,7 +1545,7 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [token, job, attempt, user, site, outcome, ended_at, verdict]
+                      required: [token, job, attempt, user, site, outcome, finished_at, verdict]
                       properties:
                         token: {type: string}
                         job: {type: string}
@@ -1554,7 +1553,7 @@ paths:
                         user: {type: string, nullable: true}
                         site: {type: string}
                         outcome: {type: string, nullable: true, description: Null if it was live}
-                        ended_at: {type: string, format: date-time, nullable: true}
+                        finished_at: {type: string, format: date-time, nullable: true}
                         verdict: {type: string, nullable: true, enum: [kept, held, unknown_job, superseded, null]}
                   next: {type: string, nullable: true}
         default: *error
@@ -1901,13 +1900,13 @@ components:
         application: {type: string, description: "NAME/VERSION, which the site must have. A template sets it"}
     ApplicationVersion:
       type: object
-      required: [name, version, title, default, added_at, sites]
+      required: [name, version, title, default, created_at, sites]
       properties:
         name: {type: string}
         version: {type: string}
         title: {type: string, nullable: true}
         default: {type: boolean}
-        added_at: {type: string, format: date-time}
+        created_at: {type: string, format: date-time}
         sites: {type: array, items: {type: string}, description: Where it is installed}
     Application:
       allOf:
@@ -1974,18 +1973,18 @@ components:
         to: {type: array, maxItems: 10, items: {type: string}, description: "Mail addresses, in place of the user's own. One that is not allowed is dropped, with a note"}
     Destination:
       type: object
-      required: [name, kind, to, about, added_at, failure]
+      required: [name, kind, to, about, created_at, failure]
       properties:
         name: {type: string}
         kind: {type: string, enum: [mail, webhook]}
         to: {type: string}
         about: *about
-        added_at: *time
+        created_at: *time
         failure: {type: string, nullable: true, description: "Why the latest try has failed, if it has"}
         secret: {type: string, nullable: true, description: Only in the reply that adds it}
     Notification:
       type: object
-      required: [id, user, kind, to, state, summary, tries, error, created_at, next_try_at, finished_at]
+      required: [id, user, kind, to, state, summary, tries, failure, created_at, next_try_at, finished_at]
       properties:
         id: {type: string, description: "A webhook's `webhook-id`, or the start of a mail's Message-ID"}
         user: {type: string}
@@ -1994,7 +1993,7 @@ components:
         state: {type: string, enum: [pending, sent, failed]}
         summary: {type: string}
         tries: {type: integer}
-        error: {type: string, nullable: true, description: Of the last try}
+        failure: {type: string, nullable: true, description: "Why the latest try has failed, if it has"}
         created_at: *time
         next_try_at: *time
         finished_at: *time

@@ -165,7 +165,7 @@ static int print_authorities(struct store *store, bool json, GError **error)
         g_autofree char *holders = i + 1 < json_array_size(list) ? join_holders(authority) : NULL;
 
         table_add_printf(table, "%d", (int)json_get_int(authority, "number"));
-        table_add_printf(table, "%.10s", json_get_text(authority, "made_at"));
+        table_add_printf(table, "%.10s", json_get_text(authority, "created_at"));
         table_add_message(table, json_get_text(authority, "state"));
         table_add_printf(table, "%zu", json_array_size(json_object_get(authority, "holders")));
         table_add(table, holders);

@@ -84,7 +84,7 @@ static json_t *fetch_records(struct choice *choice, GError **error)
     if (!client)
         return NULL;
     do {
-        add_parameter(g_string_truncate(path, shared), "before", choice->before);
+        add_parameter(g_string_truncate(path, shared), "after", choice->before);
         g_string_append_printf(path, "limit=%zu",
                                MIN(wanted - json_array_size(records), PAGE_MAX_RECORDS));
         g_autoptr(json_t) page = client_get(client, path->str, error);

@@ -69,7 +69,7 @@ static void print_runs(const json_t *runs)
         view_cell(table, run, "user");
         view_cell(table, run, "site");
         view_message(table, run, "outcome");
-        view_take(table, view_time(run, "ended_at"));
+        view_take(table, view_time(run, "finished_at"));
         table_add_message(table, explain(json_get_text(run, "verdict")));
     }
     if (json_array_size(runs) == 0)

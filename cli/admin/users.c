@@ -37,7 +37,7 @@ static int user_run(const struct command *command, int argc, char **argv, GError
         {"reserve", "reserve", FIELD_TEXT, "yes|no|default",
          N_("Whether they may book; by default as reservation.who says")},
         {"max-reserved-cpu-hours", "max_reserved_cpu_hours", FIELD_COUNT, "N",
-         N_("In place of reservation.max_cpu_hours, or none")},
+         N_("In place of user.max_reserved_cpu_hours, or none")},
         {"max-waiting-jobs", "max_waiting_jobs", FIELD_COUNT, "N",
          N_("In place of user.max_waiting_jobs, or none")},
         {"max-storage", "max_storage_mib", FIELD_SIZE, "SIZE",

@@ -97,7 +97,7 @@ bool timeline_show(struct client *client, const char *start, const char *span, b
     const int64_t step_s = choose_step(span_s), steps = MAX((span_s + step_s - 1) / step_s, 1);
     /* Whole minutes and hours make the axis readable. */
     g_autofree char *first = format_time(from - from % (MIN(step_s, 3600) * 1000));
-    g_autofree char *path = g_strdup_printf("/v1/timeline?start=%s&step_s=%ld&steps=%ld", first,
+    g_autofree char *path = g_strdup_printf("/v1/timeline?from=%s&step_s=%ld&steps=%ld", first,
                                             (long)step_s, (long)steps);
     g_autoptr(json_t) timeline = client_get(client, path, error);
     const json_t *sites = json_object_get(timeline, "sites");

@@ -31,7 +31,7 @@ bool list_audit(struct call *call, GError **error)
         !read_choice(call, "outcome", audit_outcome_names, &filter.outcome, error) ||
         !read_time(call, "from", &filter.from, error) ||
         !read_time(call, "to", &filter.to, error) ||
-        !query_int(call, "before", 1, INT64_MAX, &filter.before, error) ||
+        !query_int(call, "after", 1, INT64_MAX, &filter.before, error) ||
         !query_int(call, "limit", 1, PAGE_MAX_RECORDS, &limit, error))
         return false;
     filter.limit = (int)limit;

@@ -25,8 +25,8 @@ static const char *const output_query[] = {"attempt", "stdout", "stderr", "follo
 static const char *const results_query[] = {"state", "from", "to", NULL};
 static const char *const page_query[] = {"all", "after", "limit", NULL};
 static const char *const recovery_query[] = {"after", "limit", NULL};
-static const char *const audit_query[] = {"kind", "outcome", "actor",  "address", "search",
-                                          "from", "to",      "before", "limit",   NULL};
+static const char *const audit_query[] = {"kind", "outcome", "actor", "address", "search",
+                                          "from", "to",      "after", "limit",   NULL};
 static const char *const version_query[] = {"version", NULL};
 static const char *const callback_query[] = {"code", "state", "error", NULL};
 static const char *const user_query[] = {"user", NULL};
@@ -34,7 +34,7 @@ static const char *const usage_query[] = {"by",   "from",    "to",   "zone",
                                           "user", "account", "site", NULL};
 static const char *const price_query[] = {"account", "site", NULL};
 static const char *const wait_query[] = {"wait_s", NULL};
-static const char *const timeline_query[] = {"start", "step_s", "steps", NULL};
+static const char *const timeline_query[] = {"from", "step_s", "steps", NULL};
 
 /* A fixed path stands before a pattern that would match it too. */
 static const struct route routes[] = {

@@ -218,7 +218,7 @@ bool throttle_stranger(struct throttle *throttle, const char *network, GError **
         return true;
     error_set(error, ERR_RATE_LIMITED,
               _("your address has made too many requests without signing in"));
-    error_hint(error, _("Pause. An operator can raise security.anonymous_rate."));
+    error_hint(error, _("Pause. An operator can raise anonymous.max_request_rate."));
     return false;
 }
 

@@ -111,13 +111,12 @@ bool whoami(struct call *call, GError **error)
     const struct credential *credential = &call->credential;
 
     return users &&
-           reply(call, json_pack("{s:O*, s:O*, s:s, s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "account",
+           reply(call, json_pack("{s:O*, s:O*, s:s, s:s, s:s, s:s, s:s, s:o, s:o}", "account",
                                  json_object_get(user, "account"), "accounts",
                                  json_object_get(user, "accounts"), "name", call->caller.name,
                                  "role", role_name(role_of(&call->caller)), "url",
                                  call->centre->urls[0], "credential", credential_name(credential),
                                  "scope", scope_names[credential->scope], "expires_at",
-                                 json_from_time(credential->expires_at), "certificate_expires_at",
-                                 json_from_time(call->certificate ? credential->expires_at : 0),
-                                 "time", json_from_time(time_now())));
+                                 json_from_time(credential->expires_at), "time",
+                                 json_from_time(time_now())));
 }

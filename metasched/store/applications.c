@@ -19,7 +19,7 @@ static bool choose_default(struct store *store, const char *name, const char *ve
 {
     return sql_run(store, error,
                    "UPDATE applications SET is_default = version = coalesce($2, (SELECT version"
-                   "  FROM applications WHERE name = $1 ORDER BY is_default DESC, added_at DESC"
+                   "  FROM applications WHERE name = $1 ORDER BY is_default DESC, created_at DESC"
                    "  LIMIT 1)) WHERE name = $1",
                    "ss", name, version);
 }
@@ -55,7 +55,7 @@ json_t *application_load(struct store *store, const char *name, const char *vers
 {
     g_autoptr(json_t) row = sql_row(
         store, error,
-        "SELECT template, is_default AS default, added_at, xml FROM applications"
+        "SELECT template, is_default AS default, created_at, xml FROM applications"
         " WHERE name = $1 AND CASE WHEN $2::text IS NULL THEN is_default ELSE version = $2 END",
         "ss", name, version);
 
@@ -129,6 +129,6 @@ json_t *applications_list(struct store *store, GError **error)
 {
     return sql_rows(store, error,
                     "SELECT name, version, template->>'title' AS title, is_default AS default,"
-                    " added_at FROM applications ORDER BY name COLLATE \"C\", added_at",
+                    " created_at FROM applications ORDER BY name COLLATE \"C\", created_at",
                     "");
 }

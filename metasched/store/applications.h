@@ -15,9 +15,9 @@ bool application_set_default(struct store *store, const char *name, const char *
 /* NULL stands for all versions. The newest that is left takes over as the default. */
 bool application_remove(struct store *store, const char *name, const char *version, GError **error);
 
-/* For each version, by name and age: name, version, title, default, added_at. */
+/* For each version, by name and age: name, version, title, default, created_at. */
 json_t *applications_list(struct store *store, GError **error);
 
-/* The template, with default, added_at and xml. NULL stands for the default version. */
+/* The template, with default, created_at and xml. NULL stands for the default version. */
 json_t *application_load(struct store *store, const char *name, const char *version,
                          GError **error);

@@ -155,17 +155,18 @@ bool certificate_recover(struct store *store, const struct presented *presented,
     /* A member that was made in this transaction is the revived site. One that was revoked before
      * this certificate was issued has been invited again. */
     return (subject->kind == MEMBER_USER || revive_site(store, presented, error)) &&
-           sql_run(store, error,
-                   "WITH holder AS (UPDATE members SET revoked = false"
-                   "  WHERE (id = $1 OR created_at = now()) AND kind = $2 AND name = $3"
-                   "  AND removed_at IS NULL AND certified_from < from_ms($5::bigint + 1000) "
-                   "RETURNING id)"
-                   " INSERT INTO certificates (member_id, fingerprint, issued_at, expires_at,"
-                   "  authority) SELECT id, $4, from_ms($5), from_ms($6),"
-                   "  (SELECT max(number) FROM authorities WHERE made_at < from_ms($5 + 1000))"
-                   " FROM holder ON CONFLICT DO NOTHING",
-                   "isssii", subject->id, member_kind_names[subject->kind], subject->name,
-                   presented->fingerprint, presented->issued_at, presented->expires_at) &&
+           sql_run(
+               store, error,
+               "WITH holder AS (UPDATE members SET revoked = false"
+               "  WHERE (id = $1 OR created_at = now()) AND kind = $2 AND name = $3"
+               "  AND removed_at IS NULL AND certified_from < from_ms($5::bigint + 1000) "
+               "RETURNING id)"
+               " INSERT INTO certificates (member_id, fingerprint, issued_at, expires_at,"
+               "  authority) SELECT id, $4, from_ms($5), from_ms($6),"
+               "  (SELECT max(number) FROM authorities a WHERE a.created_at < from_ms($5 + 1000))"
+               " FROM holder ON CONFLICT DO NOTHING",
+               "isssii", subject->id, member_kind_names[subject->kind], subject->name,
+               presented->fingerprint, presented->issued_at, presented->expires_at) &&
            transaction_commit(transaction, error);
 }
 

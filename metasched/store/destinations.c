@@ -7,9 +7,9 @@ const char *const channel_names[] = {"mail", "webhook", NULL};
 const char *const subjects_names[] = {"all", "jobs", "reservations", NULL};
 
 #define SHOWN                                                                                      \
-    "SELECT name, kind, target AS to, about, added_at, (SELECT error FROM notifications n"         \
-    " WHERE (n.user_id, n.target) = (d.user_id, d.target) AND created_at >= added_at"              \
-    " AND (error IS NOT NULL OR state = 'sent') ORDER BY created_at DESC LIMIT 1) AS failure"      \
+    "SELECT name, kind, target AS to, about, created_at, (SELECT error FROM notifications n"       \
+    " WHERE (n.user_id, n.target) = (d.user_id, d.target) AND n.created_at >= d.created_at"        \
+    " AND (error IS NOT NULL OR state = 'sent') ORDER BY n.created_at DESC LIMIT 1) AS failure"    \
     " FROM destinations d WHERE user_id = $1"
 
 json_t *destinations_list(struct store *store, const struct member *user, GError **error)
@@ -66,7 +66,7 @@ json_t *destination_add(struct store *store, const struct member *user,
                 "   concat_ws('-', $3::text, nullif(n, 1)) free WHERE free NOT IN"
                 "   (SELECT name FROM destinations WHERE user_id = $1) ORDER BY n LIMIT 1)),"
                 "  $3, $4, $5, $6)"
-                " RETURNING name, kind, target AS to, about, added_at, NULL AS failure, secret",
+                " RETURNING name, kind, target AS to, about, created_at, NULL AS failure, secret",
                 "isssssn", user->id, destination->name, channel_names[destination->channel],
                 destination->target, subjects_names[destination->about], destination->secret,
                 DESTINATIONS_PER_USER);

@@ -87,7 +87,7 @@ json_t *authorities_list(struct store *store, GError **error)
 {
     return sql_rows(
         store, error,
-        "SELECT number, made_at, CASE WHEN key IS NOT NULL THEN 'current'"
+        "SELECT number, created_at, CASE WHEN key IS NOT NULL THEN 'current'"
         "  WHEN retired_at IS NULL THEN 'replaced' ELSE 'retired' END AS state,"
         " (SELECT coalesce(json_agg(DISTINCT kind || ' ' || name), '[]')"
         "  FROM certificates JOIN members m ON m.id = member_id WHERE authority = number"

@@ -25,7 +25,7 @@ bool federation_set_urls(struct store *store, char *const *urls, GError **error)
 bool authority_replace(struct store *store, int64_t last, const struct new_authority *authority,
                        GError **error);
 
-/* Each with `number`, `made_at`, `state`, and the `holders` who have no later certificate from
+/* Each with `number`, `created_at`, `state`, and the `holders` who have no later certificate from
  * it, as "user NAME" or "site NAME". */
 json_t *authorities_list(struct store *store, GError **error);
 

@@ -202,7 +202,7 @@ bool notification_add_test(struct store *store, const struct member *user,
 
 #define LISTED(whose)                                                                              \
     "SELECT number, id, user_id, (SELECT name FROM members WHERE id = user_id) AS user, kind,"     \
-    " target AS to, state, tries, error, created_at, finished_at,"                                 \
+    " target AS to, state, tries, error AS failure, created_at, finished_at,"                      \
     " CASE WHEN state = 'pending' THEN next_at END AS next_try_at,"                                \
     " jsonb_build_array(events->0) AS events, counts FROM notifications WHERE " whose              \
     " AND ($2::text IS NULL OR state = $2) AND number < $3 ORDER BY number DESC LIMIT $4"

@@ -28,8 +28,8 @@ static bool begin_epoch(struct store *store, int64_t since, GError **error)
         "  lineage = " LINEAGE ", synchronous = " COMMITS_ARE_REPLICATED " RETURNING epoch),"
         " known AS (SELECT coalesce(from_ms($1), greatest((SELECT max(heard_at) FROM sites),"
         "  (SELECT submitted_at FROM jobs ORDER BY id DESC LIMIT 1),"
-        "  (SELECT max(made_at) FROM authorities))) AS since),"
-        " age AS (SELECT ceil(extract(epoch FROM clock_timestamp() - min(made_at)))::bigint + $4"
+        "  (SELECT max(created_at) FROM authorities))) AS since),"
+        " age AS (SELECT ceil(extract(epoch FROM clock_timestamp() - min(created_at)))::bigint + $4"
         "  AS seconds FROM authorities),"
         " unfinished AS (SELECT since FROM recoveries"
         "  WHERE EXISTS (SELECT FROM sites JOIN members USING (id) WHERE comparison IS NOT NULL"
@@ -124,7 +124,8 @@ json_t *recovery_runs(struct store *store, const char *after, int limit, GError 
     return sql_rows(
         store, error,
         "SELECT token, job_id_text(job_id, element) AS job, number AS attempt, user_name AS user,"
-        " (SELECT name FROM members WHERE id = site_id) AS site, outcome, ended_at, verdict"
+        " (SELECT name FROM members WHERE id = site_id) AS site, outcome,"
+        " ended_at AS finished_at, verdict"
         " FROM recovered_runs, (SELECT coalesce(max(job_id), 0) AS job, coalesce(max(element), 0)"
         "  AS index FROM recovered_runs WHERE token = $1) last"
         " WHERE (job_id, element, token) > (job, index, coalesce($1, ''))"

@@ -52,9 +52,9 @@ function render(entries) {
 /** @param {Visit} visit */
 export function auditPage(visit) {
     const { query } = visit;
-    const list = paged(visit, async (before, signal) => {
+    const list = paged(visit, async (after, signal) => {
         const { records, next } = await get("/v1/audit",
-            { kind: query.get("kind"), search: query.get("search"), before, limit: PAGE_SIZE }, signal);
+            { kind: query.get("kind"), search: query.get("search"), after, limit: PAGE_SIZE }, signal);
         return { rows: records, next };
     }, render);
     return [

@@ -144,7 +144,7 @@ function planner({ me, signal }, sites) {
 
     /** @type {(ended: AbortSignal) => Promise<[Timeline, { reservations: Reservation[] }]>} */
     const load = (ended) => Promise.all([
-        get("/v1/timeline", { step_s: 3600, steps: DAYS * 24 + 1, start: new Date(Math.max(
+        get("/v1/timeline", { step_s: 3600, steps: DAYS * 24 + 1, from: new Date(Math.max(
             midnight(offset).getTime(), new Date().setMinutes(0, 0, 0))).toISOString() }, ended),
         getReservations(ended)]);
 

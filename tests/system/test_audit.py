@@ -167,7 +167,7 @@ def test_a_flood_is_counted_in_few_rows(centre):
             return sum(exchange(connection, "GET", "/v1/jobs", None,
                                 {"Authorization": f"Bearer {number}-{n}"}).status == 401
                        for n in range(35))
-    centre.set("security.anonymous_rate", "100000")
+    centre.set("anonymous.max_request_rate", "100000")
     assert flood(1) == 35
     alone = refusals(centre, 35)
     with concurrent.futures.ThreadPoolExecutor(2) as pool:

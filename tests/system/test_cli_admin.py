@@ -60,8 +60,8 @@ def test_the_certificate_renews_itself(operator):
         user = operator.add_user("dan")
     finally:
         admin(operator, "set", "security.certificate_lifetime", lifetime)
-    first = user.json("whoami")["certificate_expires_at"]
-    until(lambda: user.json("whoami")["certificate_expires_at"] > first)
+    first = user.json("whoami")["expires_at"]
+    until(lambda: user.json("whoami")["expires_at"] > first)
 
 
 def test_settings_read_alike_however_they_are_saved_and_unknown_ones_are_named(operator):

@@ -20,7 +20,7 @@ def book(centre):
 def is_ahead(centre):
     """The API refuses a timeline that begins in its past."""
     present = iso(time.time()).replace("+00:00", "Z")
-    reply = centre.admin.request("GET", f"/v1/timeline?step_s=120&start={present}")
+    reply = centre.admin.request("GET", f"/v1/timeline?step_s=120&from={present}")
     return reply.code == "invalid_input"
 
 

@@ -201,7 +201,7 @@ def test_a_user_cannot_have_more_than_a_hundred_mails_sent_in_an_hour(world):
         WHERE name = 'eager'""")
     cancelled(user, notify={"on": ["end"], "to": ["one@example.org", "two@example.org"]})
     failed, = given_up(user)
-    assert failed["to"] == "two@example.org" and "at most 100 mails" in failed["error"]
+    assert failed["to"] == "two@example.org" and "at most 100 mails" in failed["failure"]
     assert user.request("POST", "/v1/destinations/mail/test").code == "over_limit"
     assert world.smtp.wait("one@example.org") and not world.smtp.mails("eager@example.org")
 
@@ -228,7 +228,7 @@ def test_failures_are_retried_with_growing_pauses_across_a_crash(world):
     world.hooks.answers["/flaky"] = [503, 404]
     world.smtp.answers["patient@example.org"] = ["451 Try later"]
     cancelled(user)
-    until(lambda: sum(bool(each["error"]) for each in log(user)) == 2)
+    until(lambda: sum(bool(each["failure"]) for each in log(user)) == 2)
     world.centre.api.kill()
     world.centre.api.start()
     first, second, third = world.hooks.wait("/flaky", 3)
@@ -250,7 +250,7 @@ def test_slow_receivers_hold_up_nobody_and_a_try_that_is_cut_off_is_made_again(w
         world.hooks.wait(path)
     cancelled(quick)
     until(lambda: len(log(quick, "state=sent")) == 2)
-    assert {(each["state"], each["error"]) for each in log(slow)} == {("pending", None)}
+    assert {(each["state"], each["failure"]) for each in log(slow)} == {("pending", None)}
 
     # A process that is stopped gives its tries back. Those of a killed one wait for their lease.
     world.restart()
@@ -292,7 +292,7 @@ def test_a_stalled_mail_server_holds_up_neither_webhooks_nor_a_stop(world):
     assert send_test(user, "webhook")["state"] == "sent"
     world.restart()
     assert world.smtp.wait("stuck@example.org")
-    assert [(each["tries"], each["error"]) for each in log(user) if each["kind"] == "mail"] == [
+    assert [(each["tries"], each["failure"]) for each in log(user) if each["kind"] == "mail"] == [
         (2, None)]
 
 
@@ -305,9 +305,9 @@ def test_what_cannot_arrive_is_given_up_visibly(world):
     failed = {each["to"].rpartition("/")[2]: each for each in given_up(user, 3)}
     world.centre.set("notify.give_up_after", "1d")
     assert {each["summary"] for each in failed.values()} == {f"Job {job} (lost) was cancelled"}
-    assert "code 550" in failed["unlucky@example.org"]["error"]
-    assert "no redirect" in failed["moved?token=private"]["error"]
-    assert failed["down"]["error"] == "the receiver answered with status 500"
+    assert "code 550" in failed["unlucky@example.org"]["failure"]
+    assert "no redirect" in failed["moved?token=private"]["failure"]
+    assert failed["down"]["failure"] == "the receiver answered with status 500"
     assert not world.hooks.calls["/elsewhere"]
     assert all(each["failure"] for each in user.get("/v1/destinations")["destinations"])
     notes = user.post("/v1/jobs", {"jobs": [{"command": ["true"], "hold": True, **END}]})["notes"]
@@ -340,7 +340,7 @@ def test_the_address_that_is_connected_to_is_judged_at_each_try(world):
     user = world.user("prober", world.hooks.url("/named", "localhost"))
     untrusted = Hooks(world.lab, make_certificate(world.lab))
     user.post("/v1/destinations", {"to": untrusted.url("/"), "name": "untrusted"})
-    assert "certificate" in send_test(user, "untrusted")["error"] and not untrusted.calls["/"]
+    assert "certificate" in send_test(user, "untrusted")["failure"] and not untrusted.calls["/"]
     assert send_test(user, "webhook")["state"] == "sent"
     for key, narrow, cause in [("networks", "", "no address that is public"),
                                ("hosts", "127.0.0.1", "calls no webhooks")]:
@@ -348,7 +348,7 @@ def test_the_address_that_is_connected_to_is_judged_at_each_try(world):
         world.centre.set(f"notify.webhook_{key}", narrow)
         test = send_test(user, "webhook")
         world.centre.set(f"notify.webhook_{key}", before)
-        assert test["state"] == "failed" and cause in test["error"]
+        assert test["state"] == "failed" and cause in test["failure"]
     assert len(world.hooks.calls["/named"]) == 1
 
 
@@ -356,10 +356,10 @@ def test_nothing_more_goes_to_a_removed_destination_or_for_a_revoked_user(world)
     user = world.user("leaver", "/removed", "/revoked")
     world.hooks.answers.update({"/removed": [500] * 9, "/revoked": [500] * 9})
     cancelled(user)
-    until(lambda: sum(bool(each["error"]) for each in log(user)) == 2)
+    until(lambda: sum(bool(each["failure"]) for each in log(user)) == 2)
     user.call("DELETE", "/v1/destinations/webhook")
     world.centre.admin.post("/v1/users/leaver/revoke")
-    until(lambda: sorted(each["error"] for each in log(world.centre.admin, "user=leaver")) == [
+    until(lambda: sorted(each["failure"] for each in log(world.centre.admin, "user=leaver")) == [
         "its destination was removed", "its user's access has been revoked"])
 
 
@@ -369,7 +369,7 @@ def test_mail_is_never_sent_less_safely_than_the_settings_say(world):
 
     def outcome(**mail):
         world.restart(**mail)
-        return send_test(user, "mail")["error"]
+        return send_test(user, "mail")["failure"]
 
     try:
         assert outcome(server=f"smtps://127.0.0.1:{tls.port}") is None and tls.logins == [LOGIN]
@@ -379,7 +379,7 @@ def test_mail_is_never_sent_less_safely_than_the_settings_say(world):
         assert "certificate" in outcome(ca_file=make_certificate(lab)[0])
         assert "Login denied" in outcome(password="wrong")
         cancelled(user)
-        until(lambda: log(user)[0]["state"] == "pending" and log(user)[0]["error"])
+        until(lambda: log(user)[0]["state"] == "pending" and log(user)[0]["failure"])
         world.centre.sql("UPDATE gridspan.notifications SET tries = 3, next_at = now() + '1s'"
                          " WHERE state = 'pending' AND target = 'careful@example.org'")
         assert "mail" in [each["kind"] for each in world.centre.admin.get("/v1/status")["problems"]]
@@ -416,7 +416,7 @@ def test_a_restored_centre_sends_what_was_pending_with_the_same_id_and_secret(la
     user, centre = world.user("phoenix", "/phoenix"), world.centre
     world.hooks.answers["/phoenix"] = [503] * 60
     cancelled(user)
-    until(lambda: log(user) and log(user)[0]["error"])
+    until(lambda: log(user) and log(user)[0]["failure"])
     centre.stop()
     backup, config = centre.config.with_name("backup"), centre.config.read_text()
     centre.metasched("backup", backup)

@@ -126,7 +126,7 @@ def test_operators_set_who_may_book_how_much_and_how_far_ahead(centre, boss):
     boss.grid("admin", "set", "reservation.who", "operators")
     assert '"ana" may not reserve' in refused(ana, "--cpus", 1)
     boss.grid("admin", "user", "set", "ana", "--reserve", "yes")
-    boss.grid("admin", "set", "reservation.max_cpu_hours", "5")
+    boss.grid("admin", "set", "user.max_reserved_cpu_hours", "5")
     boss.grid("admin", "set", "reservation.max_ahead", "2d")
     first = reserve(ana, "--cpus", 2, start="+1h", duration="2h")
     assert "more than 5 CPU-hours" in refused(ana, "--cpus", 2, start="+5h")

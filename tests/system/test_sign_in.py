@@ -285,8 +285,8 @@ def test_links_lead_to_the_portals_address(centre, lab):
 def test_strangers_have_a_rate_for_each_address_and_members_keep_theirs(centre, lab):
     known = with_token(centre, centre.admin, fresh())
     assert known.name
-    lab.callback(centre.set, "security.anonymous_rate", "100")
-    centre.set("security.anonymous_rate", "1")
+    lab.callback(centre.set, "anonymous.max_request_rate", "100")
+    centre.set("anonymous.max_request_rate", "1")
 
     def status(address, path, headers=None):
         return request_from(centre, address, "GET", path, None, headers).status
@@ -300,7 +300,7 @@ def test_strangers_have_a_rate_for_each_address_and_members_keep_theirs(centre, 
 
 def test_strangers_oldest_connections_give_way_and_members_stay(lab):
     centre = lab.centre(scheduler=False)
-    centre.set("security.anonymous_rate", "1")
+    centre.set("anonymous.max_request_rate", "1")
     centre.api.stop()
     centre.api.argv[:0] = ["prlimit", "--nofile=200"]  # 100 connections, of which 50 for strangers
     centre.api.start()

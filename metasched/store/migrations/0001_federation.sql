@@ -28,7 +28,7 @@ CREATE TABLE authorities (
     certificate text NOT NULL,
     key text,
     endorsement text, -- a certificate for its key from the one before
-    made_at timestamptz NOT NULL DEFAULT now(),
+    created_at timestamptz NOT NULL DEFAULT now(),
     retired_at timestamptz
 );
 
@@ -285,7 +285,7 @@ CREATE TABLE applications (
     is_default boolean NOT NULL DEFAULT false,
     template json NOT NULL, -- what `xml` says
     xml text NOT NULL,
-    added_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
     PRIMARY KEY (name, version)
 );
 

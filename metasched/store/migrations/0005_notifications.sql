@@ -6,7 +6,7 @@ CREATE TABLE destinations (
     target text NOT NULL,
     about text NOT NULL CHECK (about IN ('all', 'jobs', 'reservations')),
     secret text, -- that a webhook is signed with
-    added_at timestamptz NOT NULL DEFAULT now(),
+    created_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (user_id, name),
     UNIQUE (user_id, target)
 );
