@@ -9,7 +9,7 @@
 enum { OWN_GROUP_FROM_S = 5 };
 
 struct locality {
-    GArray *copies;      /* of struct gs_copy, for the visited job */
+    GPtrArray *copies;   /* of struct gs_copy, for the visited job */
     uint32_t clock;      /* its key */
     GHashTable *clocks;  /* when each began, by key: those that this cycle has come to */
     GHashTable *earlier; /* and those of the last */
@@ -28,8 +28,8 @@ static void set_clock(void *key, void *since, void *clocks)
 
 struct locality *locality_new(void)
 {
-    const struct locality locality = {g_array_new(FALSE, FALSE, sizeof(struct gs_copy)), 0,
-                                      clocks_new(), clocks_new(),
+    const struct locality locality = {g_ptr_array_new_with_free_func(g_free), 0, clocks_new(),
+                                      clocks_new(),
                                       g_array_new(FALSE, FALSE, sizeof(struct job_id))};
 
     return g_memdup2(&locality, sizeof locality);
@@ -37,7 +37,7 @@ struct locality *locality_new(void)
 
 void locality_free(struct locality *locality)
 {
-    g_array_unref(locality->copies);
+    g_ptr_array_unref(locality->copies);
     g_hash_table_unref(locality->clocks);
     g_hash_table_unref(locality->earlier);
     g_array_unref(locality->misplaced);
@@ -115,7 +115,7 @@ static void find_copies(struct engine *engine, int64_t input_mib)
         if (copy.size_mib == 0 || (seat->view.reservation && !job->reservation))
             continue;
         copy.start = find_start(engine, seat);
-        g_array_append_val(engine->locality->copies, copy);
+        g_ptr_array_add(engine->locality->copies, g_memdup2(&copy, sizeof copy));
     }
 }
 
@@ -141,7 +141,7 @@ void locality_begin_visit(struct engine *engine)
     const int64_t input_mib = weigh(engine, &group->facts, 1, &locality->clock);
     g_autoptr(GArray) shares = NULL;
 
-    g_array_set_size(locality->copies, 0);
+    g_ptr_array_set_size(locality->copies, 0);
     if (input_mib == 0 || !engine->licensed)
         return;
     /* The filters are asked as if it had no inputs. */
@@ -151,7 +151,7 @@ void locality_begin_visit(struct engine *engine)
     const int64_t *since = find_clock(locality, locality->clock);
 
     group->first.input_mib = input_mib;
-    group->first.copies = (const struct gs_copy *)(const void *)locality->copies->data;
+    group->first.copies = (const struct gs_copy *const *)locality->copies->pdata;
     group->first.copy_count = locality->copies->len;
     group->first.could_start_since = !has_choice ? 0 : since ? *since : engine->cycle.now;
 }

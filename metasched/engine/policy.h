@@ -4,7 +4,11 @@
  * do no I/O, read no clock and remember nothing, because they also run in forecasts and in the
  * simulator. What they are given is good until they return. Times are milliseconds since 1970.
  *
- * Within a version, fields are only added, at the ends of the structs that Gridspan fills. */
+ * A plugin that is built against this header also works in later releases. They only add fields and
+ * hooks, at the ends of the structs, and then raise the version. A scheduler refuses a version
+ * after its own, and reads no more of a policy than its version had. So use Gridspan's structs only
+ * through the pointers that it gives. gs_resources and gs_load lie within others, and never grow.
+ */
 #ifndef GRIDSPAN_POLICY_H
 #define GRIDSPAN_POLICY_H
 
@@ -13,6 +17,8 @@
 #include <stdint.h>
 
 #define GRIDSPAN_POLICY_VERSION 1
+
+struct gs_site;
 
 struct gs_resources {
     int64_t cpus;
@@ -85,7 +91,7 @@ struct gs_job {
 
     /* These are 0 in order(), and while the filters are asked which sites it could use. */
     int64_t input_mib; /* of the inputs that any site has */
-    const struct gs_copy *copies;
+    const struct gs_copy *const *copies;
     size_t copy_count;
     /* Since when it, or jobs with the same inputs, have passed over a site with room. It is now at
      * the first chance, and 0 if no site has room or a copy. */
@@ -148,14 +154,17 @@ struct gs_reason {
 
 struct gs_cycle {
     int64_t now;
-    int64_t ageing_ms; /* these five are live settings */
+    int64_t ageing_ms; /* these six are live settings */
     int64_t grace_ms;
     int64_t min_runtime_ms;
     int64_t max_preemptions;
     double size_bias;
+    int64_t transfer_mib_per_s; /* above 0 */
 
     /* For make_room(), about its job. A start of 0 means that there is none. */
     int64_t (*earliest)(struct gs_cycle *cycle, const struct gs_site *site);
+    /* Like earliest(), and much cheaper: 0 unless that start is before `limit`. */
+    int64_t (*earliest_before)(struct gs_cycle *cycle, const struct gs_site *site, int64_t limit);
     /* Keeps later jobs of this cycle from delaying that start. */
     bool (*hold)(struct gs_cycle *cycle, const struct gs_site *site, int64_t start);
     /* Whether it could start after the grace, if these runs of the site gave way. */
@@ -172,11 +181,6 @@ struct gs_cycle {
     bool (*park)(struct gs_cycle *cycle, const struct gs_site *site);
     /* Takes a parked job back, which frees its place for a later cycle. */
     bool (*recall)(struct gs_cycle *cycle, const struct gs_site *site, const struct gs_run *parked);
-
-    int64_t transfer_mib_per_s; /* a live setting, above 0 */
-
-    /* Like earliest(), and much cheaper: 0 unless that start is before `limit`. */
-    int64_t (*earliest_before)(struct gs_cycle *cycle, const struct gs_site *site, int64_t limit);
 
     /* For ignores(), over all sites that are up. */
     int lowest_tier;
@@ -221,7 +225,15 @@ struct gs_policy {
     bool (*bars)(const struct gs_cycle *cycle, const struct gs_job *job);
 };
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* What a shared library defines. */
-extern const struct gs_policy gridspan_policy;
+extern const struct gs_policy gridspan_policy __attribute__((visibility("default")));
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

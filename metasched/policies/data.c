@@ -16,8 +16,8 @@ static int64_t move_ms(const struct gs_cycle *cycle, int64_t size_mib)
 static int64_t size_at(const struct gs_job *job, const struct gs_site *site)
 {
     for (size_t i = 0; i < job->copy_count; i++)
-        if (g_str_equal(job->copies[i].site->name, site->name))
-            return job->copies[i].size_mib;
+        if (g_str_equal(job->copies[i]->site->name, site->name))
+            return job->copies[i]->size_mib;
     return 0;
 }
 
@@ -48,7 +48,7 @@ static bool filter(const struct gs_cycle *cycle, const struct gs_job *job,
     const int64_t here_mib = size_at(job, site);
 
     for (size_t i = 0; job->could_start_since && i < job->copy_count; i++) {
-        const struct gs_copy *copy = &job->copies[i];
+        const struct gs_copy *copy = job->copies[i];
         const int64_t saved_ms = move_ms(cycle, copy->size_mib - here_mib);
 
         if (!copy->start || saved_ms < WORTH_WAITING_MS ||
@@ -74,7 +74,7 @@ static bool make_room(struct gs_cycle *cycle, const struct gs_job *job,
     const struct gs_copy *best = NULL;
 
     for (size_t i = 0; job->could_start_since && i < job->copy_count; i++) {
-        const struct gs_copy *copy = &job->copies[i];
+        const struct gs_copy *copy = job->copies[i];
 
         if (copy->start && (!best || copy->start < best->start) &&
             filter(cycle, job, copy->site, NULL))
@@ -95,13 +95,13 @@ static bool ignores(G_GNUC_UNUSED const struct gs_cycle *cycle,
 
 static void explain(const struct gs_cycle *cycle, const struct gs_job *job, struct gs_reason *why)
 {
-    const struct gs_copy *most = job->copies;
-
     if (job->copy_count == 0)
         return;
+    const struct gs_copy *most = job->copies[0];
+
     for (size_t i = 1; i < job->copy_count; i++)
-        if (job->copies[i].size_mib > most->size_mib)
-            most = &job->copies[i];
+        if (job->copies[i]->size_mib > most->size_mib)
+            most = job->copies[i];
     g_autofree char *size = format_bytes(most->size_mib << 20);
     g_autofree char *move = format_ms(move_ms(cycle, most->size_mib));
 

@@ -66,7 +66,7 @@ static bool load(struct lineup *lineup, const char *folder, const char *name, GE
     if (!policy)
         return fail(error, ERR_INVALID_INPUT, _("the plugin \"%s\" lacks the symbol \"%s\""), name,
                     SYMBOL);
-    if (policy->version != GRIDSPAN_POLICY_VERSION)
+    if (policy->version < 1 || policy->version > GRIDSPAN_POLICY_VERSION)
         return fail(
             error, ERR_WRONG_VERSION,
             _("the plugin \"%s\" is for version %d of the interface, and this is version %d"), name,
@@ -74,6 +74,7 @@ static bool load(struct lineup *lineup, const char *folder, const char *name, GE
     if (!policy->name)
         return fail(error, ERR_INVALID_INPUT, _("the plugin \"%s\" gives its policy no name"),
                     name);
+    G_STATIC_ASSERT(GRIDSPAN_POLICY_VERSION == 1); /* an earlier, shorter policy needs a copy */
     add(lineup, policy);
     return true;
 }

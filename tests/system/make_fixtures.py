@@ -110,6 +110,7 @@ def test_make(lab):
     pack(target / "user.tar.gz", user.config.parent)
     pack(target / "operator.tar.gz", operator.config.parent)
     pack(target / "site.tar.gz", site.gateway.dir, ("./spool/runner-", "./lease"))
+    shutil.copy(ROOT / "metasched/engine/policy.h", target / "policy.h.txt")
     (target / "expected.json").write_text(
         json.dumps({"jobs": jobs, "views": views}, indent=1) + "\n")
 

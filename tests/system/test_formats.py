@@ -133,3 +133,21 @@ def test_a_later_format_is_refused_and_left_alone(lab, name, before, after, word
     gateway.start()
     until(lambda: words in gateway.output())
     assert path.read_text() == text
+
+
+def plugin_interface(header):
+    """Its version, and each struct's declarations in order."""
+    text = re.sub(r"(?s)/\*.*?\*/", "", header.read_text())
+    structs = {name: ["".join(field.split()) for field in body.split(";")[:-1]]
+               for name, body in re.findall(r"(?s)struct (\w+) \{(.*?)\};", text)}
+    return int(re.search(r"GRIDSPAN_POLICY_VERSION (\d+)", text)[1]), structs
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_the_plugin_header_only_grows_at_the_ends_and_with_its_version(release):
+    old_version, then = plugin_interface(release / "policy.h.txt")
+    version, now = plugin_interface(ROOT / "metasched/engine/policy.h")
+    assert then["gs_policy"][0] == "intversion"
+    assert {name: now[name][:len(fields)] for name, fields in then.items()} == then
+    assert all(now[name] == then[name] for name in ("gs_resources", "gs_load"))
+    assert now == then or version > old_version

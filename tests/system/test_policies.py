@@ -271,8 +271,8 @@ def test_the_example_plugin_builds_against_the_installed_header_and_bad_ones_are
     for name, text in [("spare_gpus", source),
                        ("future", source.replace("GRIDSPAN_POLICY_VERSION", "99")),
                        ("nameless", source.replace("gridspan_policy =", "other ="))]:
-        run("cc", "-shared", "-fPIC", "-Wall", "-Werror", "-I", prefix / "include", "-x", "c", "-",
-            "-o", plugins / f"{name}.so", input=text)
+        run("cc", "-shared", "-fPIC", "-fvisibility=hidden", "-Wall", "-Werror",
+            "-I", prefix / "include", "-x", "c", "-", "-o", plugins / f"{name}.so", input=text)
     centre.set("scheduler.plugins", "spare_gpus")
     for name, words in [("future", '"future" is for version 99'),
                         ("nameless", '"nameless" lacks the symbol "gridspan_policy"')]:
