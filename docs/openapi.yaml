@@ -10,7 +10,9 @@ info:
     except from gateways. Error codes and limits are in errors.md, and the order of the gateway's
     calls in protocol.md. Every reply has the header `Gridspan-Stamp`, with the `stamp` of
     /v1/authority. A user's request may be refused with status 429 and `Retry-After`; it has then
-    done nothing, and can be sent again (limits.md).
+    done nothing, and can be sent again (limits.md). A route that takes GET also takes HEAD. A list
+    that comes in pages gives `next`, which the following request passes as `after`. Later releases
+    add fields to replies, and values to their enums, so ignore those that you do not know.
 paths:
   /v1/authority:
     get:

@@ -196,8 +196,23 @@ static bool matches(const char *pattern, const char *path, char **parameter)
     return true;
 }
 
+static bool refuse_method(struct call *call, const char *method, const char *pattern,
+                          GError **error)
+{
+    g_autoptr(GString) allowed = g_string_new(NULL);
+
+    for (const struct route *route = routes; route < routes + G_N_ELEMENTS(routes); route++)
+        if (g_str_equal(route->path, pattern))
+            g_string_append_printf(allowed, "%s%s", allowed->len ? ", " : "",
+                                   g_str_equal(route->method, "GET") ? "GET, HEAD" : route->method);
+    reply_header(call, "Allow", allowed->str);
+    return fail(error, ERR_WRONG_METHOD, _("%s does not take %.20s"), pattern, method);
+}
+
 bool route_match(struct call *call, const char *method, const char *path, GError **error)
 {
+    /* The server leaves the body out of its reply to a HEAD. */
+    const char *wanted = g_str_equal(method, "HEAD") ? "GET" : method;
     const char *known = NULL;
 
     for (const struct route *route = routes; route < routes + G_N_ELEMENTS(routes); route++) {
@@ -206,7 +221,7 @@ bool route_match(struct call *call, const char *method, const char *path, GError
         if ((known && !g_str_equal(known, route->path)) || !matches(route->path, path, &parameter))
             continue;
         known = route->path;
-        if (!g_str_equal(route->method, method))
+        if (!g_str_equal(route->method, wanted))
             continue;
         call->route = route;
         call->parameter = g_uri_unescape_string(parameter, NULL);
@@ -214,7 +229,7 @@ bool route_match(struct call *call, const char *method, const char *path, GError
                fail(error, ERR_INVALID_INPUT, _("the path is not escaped UTF-8"));
     }
     if (known)
-        return fail(error, ERR_WRONG_METHOD, _("%s does not take %.20s"), known, method);
+        return refuse_method(call, method, known, error);
     return fail(error, ERR_NOT_FOUND, _("there is no route \"%.200s\""), path);
 }
 

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from harness import size, until
+from harness.client import exchange
 from harness.played import PlayedSite, bundle, entry, file_set, node, submit
 
 HOSTILE = "'); DROP TABLE jobs; -- \"$(x)\" %j \\ \n 数据"
@@ -160,6 +161,23 @@ def test_a_bad_batch_is_refused_whole_and_names_the_job_at_fault(user):
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_bad_input_gets_its_code(centre, method, path, body, code):
     assert centre.admin.request(method, path, body).code == code
+
+
+def test_head_gets_the_headers_of_get_and_leaves_the_connection_usable(centre, user):
+    for client, path, status in [(centre.nobody, "/v1/health", 200), (centre.nobody, "/", 200),
+                                 (centre.nobody, "/v1/ready", 200), (user, "/v1/jobs", 200),
+                                 (centre.nobody, "/v1/jobs", 401), (user, "/v1/users", 403)]:
+        with contextlib.closing(client.connect()) as connection:
+            head, get = (exchange(connection, method, path) for method in ("HEAD", "GET"))
+        assert head.status == get.status == status
+        assert int(head.headers["Content-Length"]) == len(get.body) > 0
+
+
+def test_a_wrong_method_is_told_the_right_ones(user):
+    for method, path, allowed in [("HEAD", "/v1/jobs/cancel", "POST"),
+                                  ("PUT", "/v1/sites/full", "GET, HEAD, PATCH, DELETE")]:
+        reply = user.request(method, path)
+        assert (reply.status, reply.headers["Allow"]) == (405, allowed)
 
 
 def test_downloads_come_one_bundle_at_a_time(user):
