@@ -91,12 +91,13 @@ static bool amend(struct call *call, GError **error)
     struct amendment amendment = {call->store};
     const bool amended = amendment_read(&in, &amendment);
 
+    if (!reader_end(&in, UNKNOWN_REFUSED))
+        return false;
     /* The one is decided later, and the other could not be undone. */
     if (amended && (labels.name || labels.users || labels.accounts))
         return fail(error, ERR_INVALID_INPUT,
                     _("change its size or time, and its name or sharing, in two steps"));
-    return reader_end(&in, UNKNOWN_REFUSED) && read_id(call, error) &&
-           (!amended || scheduler_check(call->store, error)) &&
+    return read_id(call, error) && (!amended || scheduler_check(call->store, error)) &&
            reservation_change(call->store, &call->caller, call->subject, &labels,
                               amended ? amendment_apply : NULL, &amendment, error);
 }

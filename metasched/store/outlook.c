@@ -145,8 +145,9 @@ struct terms *outlook_terms(struct store *store, int64_t user, bool by_operator,
                             const char *account, GError **error)
 {
     GHashTable *kept = store->memory->terms;
-    g_autofree char *key = g_strdup_printf("%ld %d %s/%s", (long)user, by_operator,
-                                           queue ? queue : "", account ? account : "");
+    g_autofree char *key =
+        g_strdup_printf("%ld %d %d%s/%d%s", (long)user, by_operator, queue != NULL,
+                        queue ? queue : "", account != NULL, account ? account : "");
     struct terms *terms = g_hash_table_lookup(kept, key);
 
     if (!terms) {

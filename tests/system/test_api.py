@@ -180,6 +180,21 @@ def test_a_wrong_method_is_told_the_right_ones(user):
         assert (reply.status, reply.headers["Allow"]) == (405, allowed)
 
 
+def test_a_change_to_a_reservation_with_two_faults_is_refused_for_the_first(centre, user):
+    body = {"name": "n", "duration_s": 60, "except": ["2031-01-01"]}
+    error = user.request("PATCH", "/v1/reservations/1", body).json["error"]
+    assert error["message"] == '"except" cannot go with another change of the windows'
+    assert "GError set over the top" not in centre.api.output()
+
+
+def test_an_empty_queue_name_is_refused_also_after_a_submit_that_named_none(user):
+    job = {"command": ["true"], "hold": True}
+    for _ in range(3):
+        user.post("/v1/jobs", {"jobs": [job]})
+        reply = user.request("POST", "/v1/jobs", {"jobs": [{**job, "queue": ""}]})
+        assert reply.code == "not_found"
+
+
 def test_downloads_come_one_bundle_at_a_time(user):
     chunks = [bytes([i]) * (1 << 20) for i in range(9)]
     for chunk in chunks:
