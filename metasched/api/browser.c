@@ -3,7 +3,7 @@
 
 #include "metasched/api/gate.h"
 
-enum { HTTP_SEE_OTHER = 303 };
+#include <microhttpd.h>
 
 static const struct {
     const char *prefix;
@@ -75,7 +75,7 @@ bool browser_check_portal(struct call *call, GError **error)
 void browser_redirect(struct call *call, const char *url)
 {
     reply_done(call);
-    call->reply_status = HTTP_SEE_OTHER;
+    call->reply_status = MHD_HTTP_SEE_OTHER;
     reply_header(call, "Location", url);
 }
 

@@ -5,18 +5,19 @@
 #include "metasched/api/errands.h"
 
 #include <malloc.h>
+#include <microhttpd.h>
 
-enum { LARGE_JSON_BYTES = 4 << 20, HTTP_OK = 200 };
+enum { LARGE_JSON_BYTES = 4 << 20 };
 
-struct call *call_new(const struct centre *centre)
+struct call *call_new(const struct centre *centre, struct MHD_Connection *connection)
 {
     struct call *call = g_new0(struct call, 1);
 
     call->centre = centre;
+    call->connection = connection;
     call->query = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    call->headers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     call->body = g_byte_array_new();
-    call->reply_status = HTTP_OK;
+    call->reply_status = MHD_HTTP_OK;
     call->reply_headers = g_ptr_array_new_with_free_func(g_free);
     return call;
 }
@@ -30,7 +31,6 @@ void call_free(struct call *call)
     g_free(call->credential.heritage.certificate);
     g_clear_pointer(&call->errand, errand_free);
     g_hash_table_unref(call->query);
-    g_hash_table_unref(call->headers);
     g_ptr_array_unref(call->reply_headers);
     g_byte_array_unref(call->body);
     json_decref(call->json);
@@ -72,7 +72,7 @@ void reply_header(struct call *call, const char *name, const char *value)
 
 const char *request_header(const struct call *call, const char *name)
 {
-    return g_hash_table_lookup(call->headers, name);
+    return MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, name);
 }
 
 bool call_park(struct call *call, enum topic_kind kind, int64_t id, int64_t wait_ms)

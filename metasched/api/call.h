@@ -10,10 +10,10 @@ enum { CALL_MAX_IDS = 5000, DESCRIPTION_MAX_BYTES = 1000, SHARES_MAX = 100000000
 
 struct call {
     const struct centre *centre;
+    struct MHD_Connection *connection; /* suspended while a worker has the call */
     const struct route *route;
-    char *parameter;     /* the {id} or {name} of its path */
-    GHashTable *query;   /* of strings */
-    GHashTable *headers; /* likewise, with names in lower case */
+    char *parameter;   /* the {id} or {name} of its path */
+    GHashTable *query; /* of strings */
     GByteArray *body;
     const struct certificate *certificate; /* the federation's own, verified; or NULL */
     const struct chain *chain;             /* any other certificate, not verified; or NULL */
@@ -56,7 +56,7 @@ struct call {
 
 typedef bool (*handler)(struct call *call, GError **error);
 
-struct call *call_new(const struct centre *centre);
+struct call *call_new(const struct centre *centre, struct MHD_Connection *connection);
 void call_free(struct call *call);
 
 /* Takes `json`. NULL stands for a failure whose error is set, and gives false. */
@@ -67,7 +67,7 @@ bool reply_done(struct call *call);
 /* It is sent with a failure too. */
 void reply_header(struct call *call, const char *name, const char *value);
 
-/* `name` is in lower case. NULL if the request has none. */
+/* The first of that name, in any case, or NULL. */
 const char *request_header(const struct call *call, const char *name);
 
 /* Returns true if the handler should return without a reply, to be run again when the topic wakes

@@ -44,7 +44,6 @@ struct exchange {
     enum stage stage;
     int64_t declared_bytes;
     const struct service *service;
-    struct MHD_Connection *connection;
 };
 
 static void note_address(struct peer *peer, const void *address)
@@ -167,22 +166,13 @@ static enum MHD_Result add_parameter(void *context, G_GNUC_UNUSED enum MHD_Value
     return call->failure ? MHD_NO : MHD_YES;
 }
 
-static enum MHD_Result add_header(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind,
-                                  const char *name, const char *value)
-{
-    struct call *call = context;
-
-    g_hash_table_insert(call->headers, g_ascii_strdown(name, -1), g_strdup(value));
-    return MHD_YES;
-}
-
 /* INT64_MAX if the headers do not tell. */
-static int64_t declared_length(struct MHD_Connection *connection)
+static int64_t declared_length(const struct call *call)
 {
-    const char *length = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Content-Length");
+    const char *length = request_header(call, "Content-Length");
     int64_t bytes = 0;
 
-    if (MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Transfer-Encoding") ||
+    if (request_header(call, "Transfer-Encoding") ||
         (length && !parse_integer(length, 0, INT64_MAX, &bytes, NULL)))
         return INT64_MAX;
     return bytes;
@@ -222,9 +212,8 @@ static void judge_headers(const struct service *service, struct exchange *exchan
     struct peer *peer = peer_of(connection);
     struct throttle *throttle = dispatcher_throttle(service->dispatcher);
 
-    MHD_get_connection_values(connection, MHD_HEADER_KIND, add_header, call);
     call->address = peer->address;
-    exchange->declared_bytes = declared_length(connection);
+    exchange->declared_bytes = declared_length(call);
     if (route_match(call, method, path, &call->failure) &&
         (call->route->roles & ROLE_NOBODY || gate_take_secret(call) ||
          verify_peer(call, connection, &call->failure)) &&
@@ -263,11 +252,11 @@ static ssize_t stream_reply(void *context, uint64_t position, char *block, size_
     if (sent == size) {
         g_clear_pointer(&call->reply, g_bytes_unref);
         call->reply_offset = (int64_t)position;
-        hand_over(exchange->service, exchange->connection, exchange, TASK_RUN);
+        hand_over(exchange->service, call->connection, exchange, TASK_RUN);
         return 0;
     }
     if (sent == 0)
-        allow_transfer(exchange->service, exchange->connection, (int64_t)size);
+        allow_transfer(exchange->service, call->connection, (int64_t)size);
     memcpy(block, piece + sent, MIN(room, size - sent));
     return (ssize_t)MIN(room, size - sent);
 }
@@ -337,7 +326,7 @@ static enum MHD_Result begin_body(const struct service *service, struct MHD_Conn
 static bool needs_admission(const struct exchange *exchange)
 {
     const bool is_unproven = exchange->call->credential.kind != CREDENTIAL_NONE &&
-                             !peer_of(exchange->connection)->seat.member;
+                             !peer_of(exchange->call->connection)->seat.member;
 
     return exchange->declared_bytes > (is_unproven ? STRANGERS_BODY_BYTES : EAGER_BODY_BYTES);
 }
@@ -351,9 +340,8 @@ enum MHD_Result exchange_advance(void *context, struct MHD_Connection *connectio
 
     if (!exchange) {
         *slot = exchange = g_new0(struct exchange, 1);
-        exchange->call = call_new(service->centre);
+        exchange->call = call_new(service->centre, connection);
         exchange->service = service;
-        exchange->connection = connection;
         judge_headers(service, exchange, connection, method, path);
         if (!exchange->call->failure && needs_admission(exchange))
             return hand_over(service, connection, exchange, TASK_ADMIT);

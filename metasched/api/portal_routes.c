@@ -3,7 +3,7 @@
 #include "metasched/api/handlers.h"
 #include "portal/files.h"
 
-enum { HTTP_NOT_MODIFIED = 304 };
+#include <microhttpd.h>
 
 static bool reply_portal_file(struct call *call, const char *path, GError **error)
 {
@@ -16,7 +16,7 @@ static bool reply_portal_file(struct call *call, const char *path, GError **erro
         return fail(error, ERR_NOT_FOUND, _("the portal has no file \"%.200s\""), path);
     /* The server leaves the body out of a 304, and still states its true length. */
     if (known && strstr(known, file->etag))
-        call->reply_status = HTTP_NOT_MODIFIED;
+        call->reply_status = MHD_HTTP_NOT_MODIFIED;
     call->reply = g_bytes_new_static(file->text, strlen(file->text));
     call->reply_type = file->type;
     reply_header(call, "ETag", file->etag);
