@@ -15,11 +15,6 @@ static bool read_choice(const struct call *call, const char *name, const char *c
            fail(error, ERR_INVALID_INPUT, _("\"%.100s\" is not one of: %s"), *value, list);
 }
 
-static bool read_time(const struct call *call, const char *name, int64_t *time, GError **error)
-{
-    return !query_text(call, name) || parse_time(query_text(call, name), time, error);
-}
-
 bool list_audit(struct call *call, GError **error)
 {
     struct audit_filter filter = {.actor = query_text(call, "actor"),
@@ -29,8 +24,8 @@ bool list_audit(struct call *call, GError **error)
 
     if (!read_choice(call, "kind", audit_kind_names, &filter.kind, error) ||
         !read_choice(call, "outcome", audit_outcome_names, &filter.outcome, error) ||
-        !read_time(call, "from", &filter.from, error) ||
-        !read_time(call, "to", &filter.to, error) ||
+        !query_time(call, "from", &filter.from, error) ||
+        !query_time(call, "to", &filter.to, error) ||
         !query_int(call, "after", 1, INT64_MAX, &filter.before, error) ||
         !query_int(call, "limit", 1, PAGE_MAX_RECORDS, &limit, error))
         return false;

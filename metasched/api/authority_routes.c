@@ -5,7 +5,6 @@
 #include "metasched/api/handlers.h"
 #include "metasched/store/identities.h"
 #include "metasched/store/outside.h"
-#include "security/invitation.h"
 #include "security/outside_files.h"
 
 enum { CRLS_MAX = 2 * OUTSIDE_MAX_CERTIFICATES };
@@ -26,8 +25,6 @@ static bool apply(struct call *call, struct outside_change change, const json_t 
     g_autoptr(json_t) older = outside_authority_change(call->store, &change, error);
     g_autoptr(json_t) list =
         older ? outside_authorities_list(call->store, change.name, error) : NULL;
-    g_autofree char *address = invitation_format(
-        WORD_ADDRESS, call->centre->urls, authority_fingerprint(call->centre->authority), NULL);
     json_t *row;
     size_t index;
 
@@ -35,8 +32,8 @@ static bool apply(struct call *call, struct outside_change change, const json_t 
         json_object_set_new(row, "reason", json_string(_("the centre has a later one")));
         json_array_append(skipped, row);
     }
-    return list && reply(call, json_pack("{s:s, s:s, s:O?, s:O}", "name", change.name, "address",
-                                         address, "certificates",
+    return list && reply(call, json_pack("{s:s, s:o, s:O?, s:O}", "name", change.name, "address",
+                                         centre_address(call->centre), "certificates",
                                          json_object_get(json_array_get(list, 0), "certificates"),
                                          "skipped", skipped));
 }

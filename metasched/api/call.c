@@ -96,6 +96,14 @@ bool query_int(const struct call *call, const char *name, int64_t min, int64_t m
     return false;
 }
 
+bool query_time(const struct call *call, const char *name, int64_t *time, GError **error)
+{
+    if (!query_text(call, name) || parse_time(query_text(call, name), time, error))
+        return true;
+    g_prefix_error(error, "%s: ", name);
+    return false;
+}
+
 bool query_states(const struct call *call, unsigned *states, GError **error)
 {
     const char *list = query_text(call, "state");

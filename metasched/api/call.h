@@ -78,6 +78,7 @@ const char *query_text(const struct call *call, const char *name);
 bool query_int(const struct call *call, const char *name, int64_t min, int64_t max, int64_t *value,
                GError **error);
 bool query_bool(const struct call *call, const char *name, bool *value, GError **error);
+bool query_time(const struct call *call, const char *name, int64_t *time, GError **error);
 
 /* The parameter "state", a list with commas, as a bit for each enum job_state. */
 bool query_states(const struct call *call, unsigned *states, GError **error);

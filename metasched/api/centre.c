@@ -94,3 +94,11 @@ char *centre_credentials(const struct centre *centre, GError **error)
     }
     return authority_server_credentials(centre->authority, hosts, error);
 }
+
+json_t *centre_address(const struct centre *centre)
+{
+    g_autofree char *word = invitation_format(WORD_ADDRESS, centre->urls,
+                                              authority_fingerprint(centre->authority), NULL);
+
+    return json_string(word);
+}

@@ -27,3 +27,6 @@ DEFINE_OWNED(centre, centre_free)
 
 /* A fresh key, and a certificate for the hosts of all its URLs. */
 char *centre_credentials(const struct centre *centre, GError **error);
+
+/* What `grid login` takes in place of an invitation, as a string. */
+json_t *centre_address(const struct centre *centre);

@@ -2,6 +2,7 @@
 #include "metasched/api/gate.h"
 
 #include "metasched/api/browser.h"
+#include "metasched/api/minting.h"
 #include "metasched/api/outsiders.h"
 #include "metasched/api/routes.h"
 #include "metasched/store/credentials.h"
@@ -20,7 +21,7 @@ void gate_refuse(struct call *call, const char *format, ...)
 
 static bool take(struct call *call, enum credential_kind kind, const char *secret)
 {
-    g_autofree char *hash = text_sha256(secret, strlen(secret));
+    g_autofree char *hash = secret_hash(secret);
 
     call->credential.kind = kind;
     g_strlcpy(call->credential.fingerprint, hash, sizeof call->credential.fingerprint);

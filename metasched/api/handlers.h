@@ -150,12 +150,12 @@ HANDLER(set_criteria);
 HANDLER(import_scores);
 
 /* status_route.c */
+HANDLER(show_health);
+HANDLER(show_readiness);
 HANDLER(show_status);
 HANDLER(show_recovery);
 
 /* metrics_route.c */
-HANDLER(show_health);
-HANDLER(show_readiness);
 HANDLER(show_metrics);
 
 /* audit_routes.c */

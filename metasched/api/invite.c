@@ -2,14 +2,10 @@
 #include "metasched/api/invite.h"
 
 #include "common/units.h"
+#include "metasched/api/minting.h"
 #include "metasched/store/credentials.h"
 #include "metasched/store/live_settings.h"
 #include "security/invitation.h"
-
-char *invitation_secret_hash(const char *secret)
-{
-    return text_sha256(secret, strlen(secret));
-}
 
 json_t *invite(struct store *store, const struct centre *centre, const struct member *member,
                GError **error)
@@ -20,7 +16,7 @@ json_t *invite(struct store *store, const struct centre *centre, const struct me
         return NULL;
     const int64_t expires_at = time_now() + settings.invitation_lifetime_s * 1000;
     g_autofree char *secret = text_random_hex(INVITATION_SECRET_BYTES);
-    g_autofree char *hash = invitation_secret_hash(secret);
+    g_autofree char *hash = secret_hash(secret);
     g_autofree char *text = invitation_format((enum word_kind)member->kind, centre->urls,
                                               authority_fingerprint(centre->authority), secret);
 

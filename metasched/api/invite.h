@@ -6,5 +6,3 @@
 /* Returns {"name", "invitation", "expires_at"}. Only the secret's hash is stored. */
 json_t *invite(struct store *store, const struct centre *centre, const struct member *member,
                GError **error);
-
-char *invitation_secret_hash(const char *secret);

@@ -7,14 +7,6 @@
 
 enum { MINUTE_S = 60, HOUR_S = 3600, DAY_S = 24 * HOUR_S, USUAL_STEPS = 300, MAX_STEPS = 2000 };
 
-static bool query_time(const struct call *call, const char *name, int64_t *time, GError **error)
-{
-    if (!query_text(call, name) || parse_time(query_text(call, name), time, error))
-        return true;
-    g_prefix_error(error, "%s: ", name);
-    return false;
-}
-
 static bool read_period(const struct call *call, struct load_query *query, GError **error)
 {
     const int64_t now = time_now();

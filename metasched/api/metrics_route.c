@@ -1,29 +1,14 @@
-/* Health, readiness and Prometheus's metrics. Labels are names that operators give, or fixed words.
+/* Prometheus's metrics. Labels are names that operators give, or fixed words.
  * Only the metrics named api_ are of this process; every API gives the same others. */
 #include "metasched/api/handlers.h"
 #include "metasched/api/refusals.h"
 #include "metasched/api/traffic.h"
-#include "metasched/store/fleet.h"
+#include "metasched/api/waiting.h"
 #include "metasched/store/gauges.h"
-#include "metasched/store/live_settings.h"
 #include "metasched/store/notifications.h"
 #include "metasched/store/services.h"
 
 #define MIB 1048576.0
-
-bool show_health(struct call *call, G_GNUC_UNUSED GError **error)
-{
-    return reply(call, json_pack("{s:b}", "alive", true));
-}
-
-/* Jobs are accepted without a scheduler, so its absence is no reason to turn callers away. */
-bool show_readiness(struct call *call, GError **error)
-{
-    bool scheduled;
-
-    return leader_exists(call->store, &scheduled, error) &&
-           reply(call, json_pack("{s:b}", "ready", true));
-}
 
 struct field_metric {
     const char *field;
@@ -239,10 +224,7 @@ static void expose_process(struct exposition *out, const struct call *call)
 bool show_metrics(struct call *call, GError **error)
 {
     struct tunables settings;
-    g_autoptr(GPtrArray) sites =
-        live_settings_load(call->store, &settings, error)
-            ? fleet_load(call->store, NULL, FLEET_CAPACITY, settings.site_timeout_s, error)
-            : NULL;
+    g_autoptr(GPtrArray) sites = sites_now(call->store, NULL, FLEET_CAPACITY, &settings, error);
     g_autoptr(json_t) gauges = sites ? gauges_read(call->store, error) : NULL;
     g_autoptr(json_t) services = gauges ? services_list(call->store, error) : NULL;
     g_autoptr(json_t) schedulers = services ? gauges_of_schedulers(call->store, error) : NULL;

@@ -4,11 +4,16 @@
 #include "metasched/api/browser.h"
 #include "security/invitation.h"
 
+char *secret_hash(const char *secret)
+{
+    return text_sha256(secret, strlen(secret));
+}
+
 struct secret secret_new(void)
 {
     char *text = text_random_hex(TOKEN_SECRET_BYTES);
 
-    return (struct secret){text, text_sha256(text, strlen(text))};
+    return (struct secret){text, secret_hash(text)};
 }
 
 void secret_clear(struct secret *secret)
@@ -22,7 +27,7 @@ json_t *mint_token(struct call *call, struct new_pass pass, GError **error)
     g_autofree char *secret = text_random_hex(TOKEN_SECRET_BYTES);
     g_autofree char *token = invitation_format(
         WORD_TOKEN, call->centre->urls, authority_fingerprint(call->centre->authority), secret);
-    g_autofree char *hash = text_sha256(token, strlen(token));
+    g_autofree char *hash = secret_hash(token);
 
     pass.kind = PASS_TOKEN;
     pass.secret_hash = hash;

@@ -8,6 +8,9 @@ struct secret {
     char *hash;
 };
 
+/* What the store knows a pass or an invitation by. */
+char *secret_hash(const char *secret);
+
 struct secret secret_new(void);
 void secret_clear(struct secret *secret);
 #define auto_secret __attribute__((cleanup(secret_clear))) struct secret

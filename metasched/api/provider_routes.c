@@ -47,14 +47,6 @@ bool providers_locate(const struct call *call, json_t *providers, GError **error
     return true;
 }
 
-static json_t *centre_address(const struct centre *centre)
-{
-    g_autofree char *word = invitation_format(WORD_ADDRESS, centre->urls,
-                                              authority_fingerprint(centre->authority), NULL);
-
-    return json_string(word);
-}
-
 bool list_providers(struct call *call, GError **error)
 {
     g_autoptr(json_t) providers = providers_list(call->store, error);

@@ -41,7 +41,7 @@ bool begin_session(struct call *call, GError **error)
     if (!reader_end(&in, UNKNOWN_REFUSED) || !browser_check_origin(call, error) ||
         !browser_check_portal(call, error) || !live_settings_load(call->store, &settings, error))
         return false;
-    g_autofree char *link_hash = text_sha256(link, strlen(link));
+    g_autofree char *link_hash = secret_hash(link);
     auto_secret secret = secret_new();
 
     if (!link_redeem(call->store, link_hash, secret.hash, settings.session_lifetime_s, &session,

@@ -89,7 +89,7 @@ bool show_timeline(struct call *call, GError **error)
     int64_t start = time_now(), step_s = 3600, steps = 24;
     struct tunables settings;
 
-    if ((query_text(call, "from") && !parse_time(query_text(call, "from"), &start, error)) ||
+    if (!query_time(call, "from", &start, error) ||
         !query_int(call, "step_s", 1, DURATION_MAX_S, &step_s, error) ||
         !query_int(call, "steps", 1, TIMELINE_MAX_STEPS, &steps, error))
         return false;

@@ -1,12 +1,25 @@
-/* How the centre fares: who leads, what is unhealthy, and how a recovery went. */
+/* Whether the centre serves, who leads, what is unhealthy, and how a recovery went. */
 #include "metasched/api/handlers.h"
-#include "metasched/store/fleet.h"
-#include "metasched/store/live_settings.h"
+#include "metasched/api/waiting.h"
 #include "metasched/store/notifications.h"
 #include "metasched/store/recovery.h"
 #include "metasched/store/services.h"
 
 enum { PAGE_MAX_RUNS = 5000 };
+
+bool show_health(struct call *call, G_GNUC_UNUSED GError **error)
+{
+    return reply(call, json_pack("{s:b}", "alive", true));
+}
+
+/* Jobs are accepted without a scheduler, so its absence is no reason to turn callers away. */
+bool show_readiness(struct call *call, GError **error)
+{
+    bool scheduled;
+
+    return leader_exists(call->store, &scheduled, error) &&
+           reply(call, json_pack("{s:b}", "ready", true));
+}
 
 /* Takes `message`. */
 static void add_problem(json_t *problems, const char *kind, const char *name, json_t *message)
@@ -56,10 +69,7 @@ static json_t *judge_sites(const GPtrArray *sites, json_t *problems)
 bool show_status(struct call *call, GError **error)
 {
     struct tunables settings;
-    g_autoptr(GPtrArray) sites =
-        live_settings_load(call->store, &settings, error)
-            ? fleet_load(call->store, NULL, FLEET_CAPACITY, settings.site_timeout_s, error)
-            : NULL;
+    g_autoptr(GPtrArray) sites = sites_now(call->store, NULL, FLEET_CAPACITY, &settings, error);
     g_autoptr(json_t) services = sites ? services_list(call->store, error) : NULL;
     g_autoptr(json_t) database = services ? database_describe(call->store, error) : NULL;
     g_autoptr(json_t) recovery = database ? recovery_describe(call->store, error) : NULL;

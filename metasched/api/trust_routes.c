@@ -3,7 +3,7 @@
 #include "common/units.h"
 #include "metasched/api/gate.h"
 #include "metasched/api/handlers.h"
-#include "metasched/api/invite.h"
+#include "metasched/api/minting.h"
 #include "metasched/store/credentials.h"
 #include "metasched/store/live_settings.h"
 #include "metasched/store/members.h"
@@ -68,19 +68,18 @@ bool enrol(struct call *call, GError **error)
 
     if (!applicant)
         return false;
-    g_autofree char *secret_hash = invitation_secret_hash(secret);
+    g_autofree char *hash = secret_hash(secret);
     g_autofree char *key_hash = applicant_key_hash(applicant);
-    owned(certificate) certificate =
-        invitation_holder(call->store, secret_hash, &call->caller, error) &&
-                check_invited(&call->caller, name, error)
-            ? issue(call, applicant, error)
-            : NULL;
+    owned(certificate) certificate = invitation_holder(call->store, hash, &call->caller, error) &&
+                                             check_invited(&call->caller, name, error)
+                                         ? issue(call, applicant, error)
+                                         : NULL;
 
     if (!certificate)
         return false;
     const struct issued issued = as_issued(call, certificate);
     g_autofree char *pem =
-        invitation_redeem(call->store, &call->caller, secret_hash, key_hash, &issued, error);
+        invitation_redeem(call->store, &call->caller, hash, key_hash, &issued, error);
 
     return pem && reply_certificate(call, pem, "has joined");
 }

@@ -1,18 +1,14 @@
 /* Percentiles are nearest-rank. Bounded slowdown is max(1, (wait + run) / max(run, 10 s)). */
 #include "metasched/sim/metrics.h"
 
+#include "info-service/timeline.h"
+
 enum { ALL_SITES = -1, SLOWDOWN_BOUND_S = 10, HOUR_S = 3600 };
 #define HIGH_VALUE 0.5
 
 double metric(const json_t *metrics, const char *name)
 {
     return json_number_value(json_object_get(metrics, name));
-}
-
-static int rising(const void *a, const void *b)
-{
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 static json_int_t percentile(const GArray *sorted, size_t percent)
@@ -46,7 +42,7 @@ static json_t *measure_site(const struct workload *workload, const struct fate *
         cpus += site == ALL_SITES || site == i
                     ? g_array_index(workload->sites, struct trace_site, i).cpus
                     : 0;
-    g_array_sort(waits, rising);
+    g_array_sort(waits, compare_times);
     const double count = MAX(waits->len, 1);
 
     return json_pack("{s:I, s:i, s:f, s:I, s:I, s:I, s:f, s:f, s:f}", "cpus", (json_int_t)cpus,
@@ -70,7 +66,7 @@ static json_t *measure_forecasts(const struct workload *workload, const struct f
         g_array_append_val(errors, error);
         kept += fates[i].start <= fates[i].expected_start;
     }
-    g_array_sort(errors, rising);
+    g_array_sort(errors, compare_times);
     return json_pack("{s:i, s:I, s:I, s:f}", "jobs", (int)errors->len, "median_error_s",
                      percentile(errors, 50), "p90_error_s", percentile(errors, 90), "not_late",
                      kept / MAX(errors->len, 1));
@@ -92,7 +88,7 @@ static json_t *measure_class(const struct workload *workload, const struct fate 
         ran += (double)job->run;
         work += (double)job->cpus * (double)job->run;
     }
-    g_array_sort(waits, rising);
+    g_array_sort(waits, compare_times);
     const double count = MAX(waits->len, 1);
 
     return json_pack("{s:i, s:f, s:f, s:f, s:I, s:I}", "jobs", (int)waits->len, "cpu_hours",

@@ -1,6 +1,7 @@
 /* A webhook's secret is read only by whoever signs with it, in notifications.c. */
 #include "metasched/store/destinations.h"
 
+#include "metasched/store/members.h"
 #include "metasched/store/sql.h"
 
 const char *const channel_names[] = {"mail", "webhook", NULL};
@@ -51,11 +52,9 @@ json_t *destination_add(struct store *store, const struct member *user,
                         const struct destination *destination, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
-    g_autoptr(json_t) present =
-        transaction && sql_run(store, error, "SELECT FROM members WHERE id = $1 FOR NO KEY UPDATE",
-                               "i", user->id)
-            ? destinations_list(store, user, error)
-            : NULL;
+    g_autoptr(json_t) present = transaction && member_lock(store, user->id, error)
+                                    ? destinations_list(store, user, error)
+                                    : NULL;
 
     if (!present || !check_new(present, destination, error))
         return NULL;

@@ -57,7 +57,8 @@ bool schema_check_present(struct store *store, GError **error)
     return read_version(store, &version, error) && check_present(version, error);
 }
 
-bool schema_lock(struct store *store, int *version, GError **error)
+/* Keeps other migrations out, and reads the version: 0 for a database without the schema. */
+static bool schema_lock(struct store *store, int *version, GError **error)
 {
     return sql_run(store, error, "SELECT pg_advisory_xact_lock(" LOCK_MIGRATIONS ")", "") &&
            read_version(store, version, error);

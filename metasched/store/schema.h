@@ -14,9 +14,6 @@ bool schema_check_present(struct store *store, GError **error);
 /* The version that this program makes. */
 int schema_latest(void);
 
-/* Keeps other migrations out, and reads the version: 0 for a database without the schema. */
-bool schema_lock(struct store *store, int *version, GError **error);
-
 /* Makes the schema as it was at `version`, in a database that lacks it. */
 bool schema_create(struct store *store, int version, GError **error);
 
