@@ -2,8 +2,8 @@
  * and the sites see to it. The reply is the reservation as it then stands. */
 #include "common/http.h"
 #include "common/units.h"
-#include "metasched/api/application.h"
 #include "metasched/api/ask.h"
+#include "metasched/api/booking_form.h"
 #include "metasched/api/handlers.h"
 #include "metasched/api/terms.h"
 #include "metasched/store/queues.h"
@@ -43,20 +43,19 @@ static bool reply_when_settled(struct call *call, int64_t wait_ms, GError **erro
 
 static bool apply(struct call *call, GError **error)
 {
-    struct application application;
+    struct booking_form form;
     const char *account;
-    const bool read = application_read(call->store, call->json, &application, &account, error);
+    const bool read = booking_form_read(call->store, call->json, &form, &account, error);
     owned(terms) terms = read && scheduler_check(call->store, error)
                              ? terms_load(call->store, call->caller.id, call->caller.is_operator,
                                           NULL, account, error)
                              : NULL;
 
-    application.account = terms ? terms->account_id : 0;
-    const bool stored =
-        terms && terms_check_budget(terms, error) &&
-        reservation_apply(call->store, &call->caller, &application, &call->subject, error);
+    form.account = terms ? terms->account_id : 0;
+    const bool stored = terms && terms_check_budget(terms, error) &&
+                        reservation_apply(call->store, &call->caller, &form, &call->subject, error);
 
-    booking_clear(&application.booking);
+    booking_clear(&form.booking);
     return stored;
 }
 

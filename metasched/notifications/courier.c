@@ -33,7 +33,7 @@ struct courier {
 
     /* For its own thread alone. */
     GQueue under_way[CHANNELS]; /* of errands */
-    GQueue unsettled;           /* errands whose verdict the store has yet to take */
+    GQueue unsettled;           /* errands whose outcome the store has yet to take */
     struct tunables settings;
     int64_t alert_until; /* it looks more often for a while after it has had work */
     bool troubled;
@@ -71,7 +71,7 @@ static void start_errand(struct courier *courier, enum channel channel, const js
     if (errand->thread) {
         g_queue_push_tail(&courier->under_way[channel], errand);
     } else {
-        parcel_fail(&errand->parcel, VERDICT_LATER, _("the centre could not start a thread"));
+        parcel_fail(&errand->parcel, DELIVERY_LATER, _("the centre could not start a thread"));
         g_queue_push_tail(&courier->unsettled, errand);
     }
     courier->alert_until = g_get_monotonic_time() + ALERT_SPAN;
@@ -99,7 +99,7 @@ static void log_failure(const struct parcel *parcel, bool given_up)
     if (given_up)
         log_warning(NULL, NULL, "a notification of %s to %s is given up: %s", user, target,
                     parcel->cause);
-    else if (parcel->verdict == VERDICT_LATER && json_get_int(parcel->notification, "tries") == 1)
+    else if (parcel->delivery == DELIVERY_LATER && json_get_int(parcel->notification, "tries") == 1)
         log_info(NULL, NULL, "a notification of %s to %s is to be tried again: %s", user, target,
                  parcel->cause);
 }
@@ -113,7 +113,7 @@ static bool settle(struct courier *courier, GError **error)
         bool given_up = false;
 
         if (!notification_settle(courier->store, &parcel->settings, parcel->notification,
-                                 parcel->verdict, parcel->cause, &given_up, error))
+                                 parcel->delivery, parcel->cause, &given_up, error))
             return false;
         log_failure(parcel, given_up);
         errand_free(g_queue_pop_head(&courier->unsettled));

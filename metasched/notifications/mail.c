@@ -81,7 +81,7 @@ void mail_send(struct parcel *parcel, CURL *easy)
     const struct outlets *outlets = parcel->outlets;
 
     if (!outlets->mail_server) {
-        parcel_fail(parcel, VERDICT_LATER, _("the centre's settings name no mail server"));
+        parcel_fail(parcel, DELIVERY_LATER, _("the centre's settings name no mail server"));
         return;
     }
     g_autoptr(GString) message = compose(parcel);
@@ -103,7 +103,7 @@ void mail_send(struct parcel *parcel, CURL *easy)
     const CURLcode result = parcel_perform(parcel, easy, outlets->mail_ca_file, &code);
 
     if (result != CURLE_OK && is_final_refusal(result, code))
-        parcel_fail(parcel, VERDICT_NEVER, _("the mail server refused it with code %ld"), code);
+        parcel_fail(parcel, DELIVERY_NEVER, _("the mail server refused it with code %ld"), code);
     (void)fclose(stream);
     curl_slist_free_all(to);
 }

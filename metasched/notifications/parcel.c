@@ -5,7 +5,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CURL, curl_easy_cleanup)
 
-void parcel_fail(struct parcel *parcel, enum verdict verdict, const char *format, ...)
+void parcel_fail(struct parcel *parcel, enum delivery delivery, const char *format, ...)
 {
     va_list arguments;
 
@@ -14,7 +14,7 @@ void parcel_fail(struct parcel *parcel, enum verdict verdict, const char *format
     va_end(arguments);
     g_free(parcel->cause);
     parcel->cause = g_utf8_make_valid(cause, -1);
-    parcel->verdict = verdict;
+    parcel->delivery = delivery;
 }
 
 static int check_stopping(void *context, G_GNUC_UNUSED curl_off_t to_receive,
@@ -47,7 +47,7 @@ CURLcode parcel_perform(struct parcel *parcel, CURL *easy, const char *ca_file, 
     curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, code);
     if (result != CURLE_OK)
         parcel_fail(parcel,
-                    result == CURLE_ABORTED_BY_CALLBACK ? VERDICT_INTERRUPTED : VERDICT_LATER,
+                    result == CURLE_ABORTED_BY_CALLBACK ? DELIVERY_INTERRUPTED : DELIVERY_LATER,
                     parcel->channel == CHANNEL_MAIL ? _("could not hand it to the mail server: %s")
                                                     : _("could not call the webhook: %s"),
                     *words ? words : curl_easy_strerror(result));
@@ -59,12 +59,12 @@ void parcel_send(struct parcel *parcel)
     g_autoptr(CURL) easy = curl_easy_init();
     g_autoptr(GError) refusal = NULL;
 
-    parcel->verdict = VERDICT_SENT;
+    parcel->delivery = DELIVERY_SENT;
     if (json_get_bool(parcel->notification, "barred"))
-        parcel_fail(parcel, VERDICT_NEVER, _("its user's access has been revoked"));
+        parcel_fail(parcel, DELIVERY_NEVER, _("its user's access has been revoked"));
     else if (!target_check_allowed(&parcel->settings, parcel->channel,
                                    json_get_text(parcel->notification, "to"), &refusal))
-        parcel_fail(parcel, VERDICT_NEVER, "%s", refusal->message);
+        parcel_fail(parcel, DELIVERY_NEVER, "%s", refusal->message);
     else
         (parcel->channel == CHANNEL_MAIL ? mail_send : webhook_send)(parcel, easy);
 }

@@ -18,11 +18,11 @@ struct parcel {
     const struct outlets *outlets;
     const atomic_bool *stopping;
 
-    enum verdict verdict;
+    enum delivery delivery;
     char *cause; /* why it has failed, in words that its user may see; or NULL */
 };
 
-/* Sets the verdict and the cause. */
+/* Sets `delivery` and `cause`. */
 void parcel_send(struct parcel *parcel);
 
 /* The rest is for the two channels. */
@@ -30,7 +30,7 @@ void parcel_send(struct parcel *parcel);
 void mail_send(struct parcel *parcel, CURL *easy);
 void webhook_send(struct parcel *parcel, CURL *easy);
 
-void parcel_fail(struct parcel *parcel, enum verdict verdict, const char *format, ...)
+void parcel_fail(struct parcel *parcel, enum delivery delivery, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 
 /* Makes the request. If that fails, the parcel is to be tried later. `code` is the last reply's. */

@@ -64,14 +64,14 @@ static size_t decline_body(G_GNUC_UNUSED char *data, G_GNUC_UNUSED size_t one,
 static void judge_status(struct parcel *parcel, long status)
 {
     if (status / 100 == 2) {
-        parcel->verdict = VERDICT_SENT;
+        parcel->delivery = DELIVERY_SENT;
         g_clear_pointer(&parcel->cause, g_free);
     } else if (status / 100 == 3) {
-        parcel_fail(parcel, VERDICT_NEVER,
+        parcel_fail(parcel, DELIVERY_NEVER,
                     _("the receiver answered with status %ld, and no redirect is followed"),
                     status);
     } else {
-        parcel_fail(parcel, status == HTTP_GONE ? VERDICT_NEVER : VERDICT_LATER,
+        parcel_fail(parcel, status == HTTP_GONE ? DELIVERY_NEVER : DELIVERY_LATER,
                     _("the receiver answered with status %ld"), status);
     }
 }
@@ -94,7 +94,7 @@ static void post(struct parcel *parcel, CURL *easy, const char *body)
     if (status >= 200)
         judge_status(parcel, status);
     else if (guard.barred_any && !guard.allowed_any)
-        parcel_fail(parcel, VERDICT_NEVER,
+        parcel_fail(parcel, DELIVERY_NEVER,
                     _("its host has no address that is public or in notify.webhook_networks"));
     url_rules_clear(&rules);
     curl_slist_free_all(headers);
@@ -111,5 +111,5 @@ void webhook_send(struct parcel *parcel, CURL *easy)
     if (json_get_text(notification, "secret"))
         post(parcel, easy, body);
     else
-        parcel_fail(parcel, VERDICT_NEVER, _("its destination was removed"));
+        parcel_fail(parcel, DELIVERY_NEVER, _("its destination was removed"));
 }

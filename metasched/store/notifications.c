@@ -145,12 +145,12 @@ static bool give_up_overdue(struct store *store, const struct notify_settings *s
 /* A failure counts only if no other process has taken over meanwhile. The last try is made when
  * the time is up. */
 bool notification_settle(struct store *store, const struct notify_settings *settings,
-                         const json_t *claimed, enum verdict verdict, const char *cause,
+                         const json_t *claimed, enum delivery delivery, const char *cause,
                          bool *given_up, GError **error)
 {
     const int64_t number = json_get_int(claimed, "number"), tries = json_get_int(claimed, "tries");
 
-    if (verdict == VERDICT_INTERRUPTED)
+    if (delivery == DELIVERY_INTERRUPTED)
         return sql_run(store, error,
                        "UPDATE notifications SET next_at = now() WHERE (number, tries) = ($1, $2)",
                        "ii", number, tries);
@@ -166,13 +166,13 @@ bool notification_settle(struct store *store, const struct notify_settings *sett
                 "  * least($6::bigint * 2 ^ least(tries - 1, 20), greatest($6, 3600)))"
                 " WHERE number = $1 AND ($3 OR tries = $2 AND state = 'pending')"
                 " RETURNING state = 'failed' AS given_up, is_test",
-                "iibbsii", number, tries, verdict == VERDICT_SENT, verdict != VERDICT_LATER, cause,
-                settings->retry_pause_s, settings->give_up_after_s);
+                "iibbsii", number, tries, delivery == DELIVERY_SENT, delivery != DELIVERY_LATER,
+                cause, settings->retry_pause_s, settings->give_up_after_s);
 
     if (json_get_bool(row, "is_test"))
         wake_note(store, TOPIC_NOTIFICATION, number);
     *given_up = json_get_bool(row, "given_up");
-    if (*given_up && verdict == VERDICT_LATER && !json_get_bool(row, "is_test"))
+    if (*given_up && delivery == DELIVERY_LATER && !json_get_bool(row, "is_test"))
         return give_up_overdue(store, settings, number, error);
     return row != NULL;
 }

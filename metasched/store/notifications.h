@@ -24,16 +24,16 @@ bool notifications_gather(struct store *store, const struct notify_settings *set
 json_t *notifications_claim(struct store *store, enum channel channel, int most,
                             const json_t *sated, GError **error);
 
-enum verdict {
-    VERDICT_SENT,
-    VERDICT_LATER,
-    VERDICT_NEVER,
-    VERDICT_INTERRUPTED, /* by this process, which is stopping */
+enum delivery {
+    DELIVERY_SENT,
+    DELIVERY_LATER,
+    DELIVERY_NEVER,
+    DELIVERY_INTERRUPTED, /* by this process, which is stopping */
 };
 
 /* Ends the try. `cause` is NULL unless it has failed. Says whether it has now been given up. */
 bool notification_settle(struct store *store, const struct notify_settings *settings,
-                         const json_t *claimed, enum verdict verdict, const char *cause,
+                         const json_t *claimed, enum delivery delivery, const char *cause,
                          bool *given_up, GError **error);
 
 /* Adds a test, which is tried once, for a destination as destination_find() gives it. If one is

@@ -88,24 +88,24 @@ static bool check_may_book(struct store *store, const struct member *user, GErro
 }
 
 bool reservation_apply(struct store *store, const struct member *user,
-                       const struct application *application, int64_t *id, GError **error)
+                       const struct booking_form *form, int64_t *id, GError **error)
 {
     owned(transaction) transaction = transaction_begin(store, error);
-    g_autoptr(json_t) booking = booking_to_json(&application->booking);
+    g_autoptr(json_t) booking = booking_to_json(&form->booking);
     g_autoptr(json_t) row =
         transaction && check_may_book(store, user, error)
             ? sql_row(store, error,
                       "INSERT INTO reservations (user_id, account_id, key, zone, repeat, booking)"
                       " VALUES ($1, nullif($2::bigint, 0), $3, $4, $5, $6)"
                       " ON CONFLICT (user_id, key) DO NOTHING RETURNING id",
-                      "iisssj", user->id, application->account, application->key, application->zone,
-                      application->repeat, booking)
+                      "iisssj", user->id, form->account, form->key, form->zone, form->repeat,
+                      booking)
             : NULL;
 
     if (json_is_null(row))
-        return reservation_by_key(store, user, application->key, id, error);
+        return reservation_by_key(store, user, form->key, id, error);
     *id = json_get_int(row, "id");
-    return row && save_labels(store, *id, &application->labels, error) &&
+    return row && save_labels(store, *id, &form->labels, error) &&
            note_wish(store, *id, "asked", user, error) && transaction_commit(transaction, error);
 }
 

@@ -13,7 +13,7 @@ struct reservation_labels {
     const json_t *accounts;
 };
 
-struct application {
+struct booking_form {
     const char *key; /* or NULL, like `repeat` */
     const char *zone;
     const char *repeat;
@@ -28,7 +28,7 @@ bool reservation_by_key(struct store *store, const struct member *user, const ch
 
 /* Refuses a user who may not book. A repeated key gives the same id. */
 bool reservation_apply(struct store *store, const struct member *user,
-                       const struct application *application, int64_t *id, GError **error);
+                       const struct booking_form *form, int64_t *id, GError **error);
 
 /* Edits a copy of the booking, whose times are in `zone`. */
 typedef bool (*booking_edit)(struct booking *booking, const char *zone, void *context,

@@ -1,5 +1,5 @@
 /* Amounts are over all nodes of a part. Times without an offset are in the reservation's zone. */
-#include "metasched/api/application.h"
+#include "metasched/api/booking_form.h"
 
 #include "common/calendar.h"
 #include "common/units.h"
@@ -184,14 +184,14 @@ static bool read_starts(const struct schedule *schedule, GTimeZone *zone, struct
     return starts && g_array_append_vals(booking->starts, starts->data, starts->len);
 }
 
-bool application_read(struct store *store, const json_t *body, struct application *application,
-                      const char **account, GError **error)
+bool booking_form_read(struct store *store, const json_t *body, struct booking_form *form,
+                       const char **account, GError **error)
 {
     struct reader in = reader_begin(body, error);
-    struct booking *booking = &application->booking;
+    struct booking *booking = &form->booking;
     struct schedule schedule;
 
-    *application = (struct application){.booking = booking_new()};
+    *form = (struct booking_form){.booking = booking_new()};
     reader_require(&in, "parts");
     reader_require(&in, "start");
     reader_require(&in, "duration_s");
@@ -199,18 +199,18 @@ bool application_read(struct store *store, const json_t *body, struct applicatio
     const char *zone_name = reader_text(&in, "zone", NAME_MAX_LENGTH);
 
     *account = reader_text(&in, "account", NAME_MAX_LENGTH);
-    application->key = reader_text(&in, "key", SPEC_MAX_KEY_BYTES);
-    application->labels = read_labels(&in);
-    application->zone = zone_name ? zone_name : "UTC";
+    form->key = reader_text(&in, "key", SPEC_MAX_KEY_BYTES);
+    form->labels = read_labels(&in);
+    form->zone = zone_name ? zone_name : "UTC";
     booking->duration_s = read_duration(&in);
     booking->insist = reader_bool(&in, "insist", false);
     schedule.start = reader_text(&in, "start", TIME_MAX_BYTES);
     schedule.repeat = reader_enum(&in, "repeat", repeat_names, -1);
     schedule.until = reader_text(&in, "until", TIME_MAX_BYTES);
     schedule.except = read_texts(&in, "except", REPEAT_MAX_WINDOWS);
-    application->repeat = schedule.repeat < 0 ? NULL : repeat_names[schedule.repeat];
+    form->repeat = schedule.repeat < 0 ? NULL : repeat_names[schedule.repeat];
     g_autoptr(GTimeZone) zone =
-        reader_end(&in, UNKNOWN_REFUSED) ? zone_find(application->zone, error) : NULL;
+        reader_end(&in, UNKNOWN_REFUSED) ? zone_find(form->zone, error) : NULL;
 
     return zone && read_wants(store, parts, booking, error) &&
            read_starts(&schedule, zone, booking, error) && check_windows(booking, error);

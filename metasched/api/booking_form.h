@@ -7,8 +7,8 @@ struct reservation_labels read_labels(struct reader *in);
 
 /* The whole body of a new one but its account, whose name is left in `account`. Clear the booking
  * afterwards, also on failure. */
-bool application_read(struct store *store, const json_t *body, struct application *application,
-                      const char **account, GError **error);
+bool booking_form_read(struct store *store, const json_t *body, struct booking_form *form,
+                       const char **account, GError **error);
 
 /* What is NULL or 0 stays as it is. */
 struct amendment {
