@@ -80,13 +80,13 @@ static bool check_unused(struct store *store, int64_t id, const char *name, GErr
 {
     g_autoptr(json_t) row = sql_row(
         store, error,
-        "SELECT (SELECT count(*) FROM accounts WHERE parent_id = $1 AND removed_at IS NULL) AS "
-        "accounts,"
+        "SELECT (SELECT count(*) FROM accounts WHERE parent_id = $1 AND removed_at IS NULL)"
+        "  AS accounts,"
         " (SELECT count(*) FROM members WHERE account_id = $1 AND removed_at IS NULL) AS users,"
         " (SELECT count(*) FROM elements JOIN jobs ON id = job_id"
         "  WHERE account_id = $1 AND finished_at IS NULL AND element = -1) AS jobs,"
-        " (SELECT count(*) FROM reservations WHERE account_id = $1 AND NOT is_over) AS "
-        "reservations",
+        " (SELECT count(*) FROM reservations WHERE account_id = $1 AND NOT is_over)"
+        "  AS reservations",
         "i", id);
     const long accounts = json_get_int(row, "accounts"), users = json_get_int(row, "users"),
                jobs = json_get_int(row, "jobs"), reservations = json_get_int(row, "reservations");
@@ -155,8 +155,8 @@ bool user_affiliate(struct store *store, int64_t user, const struct affiliation 
            sql_run(store, error,
                    "UPDATE members SET shares = coalesce(nullif($3::bigint, 0), shares),"
                    " account_id = CASE WHEN $2::bigint < 0 THEN account_id ELSE nullif($2, 0) END,"
-                   " may_reserve = CASE $4::int WHEN 0 THEN may_reserve WHEN 1 THEN NULL ELSE $4 = "
-                   "2 END,"
+                   " may_reserve = CASE $4::int WHEN 0 THEN may_reserve WHEN 1 THEN NULL"
+                   "  ELSE $4 = 2 END,"
                    " max_reserved_cpu_hours = CASE WHEN $5::bigint < 0 THEN max_reserved_cpu_hours"
                    "  ELSE nullif($5, 0) END,"
                    " home_site_id = CASE WHEN $6::bigint < 0 THEN home_site_id"

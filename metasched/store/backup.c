@@ -160,8 +160,8 @@ static json_t *plan_loading(struct store *store, GError **error)
     return sql_row(
         store, error,
         "SELECT 'SET LOCAL enable_seqscan = on; SET LOCAL idle_in_transaction_session_timeout = 0;'"
-        "  || string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I;', conrelid::regclass, "
-        "conname), '')"
+        "  || string_agg(format('ALTER TABLE %s DROP CONSTRAINT %I;',"
+        "   conrelid::regclass, conname), '')"
         "  || (SELECT 'TRUNCATE ' || string_agg(quote_ident(relname), ',') FROM " TABLES
         ") AS before,"
         " string_agg(format('ALTER TABLE %s ADD CONSTRAINT %I %s;', conrelid::regclass, conname,"

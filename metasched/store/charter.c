@@ -87,8 +87,8 @@ struct charter *charter_load(struct store *store, GError **error)
             sql_rows(
                 store, error,
                 "WITH RECURSIVE tree AS (SELECT *, 0 AS depth FROM accounts WHERE parent_id IS NULL"
-                "  UNION ALL SELECT a.*, depth + 1 FROM accounts a JOIN tree ON a.parent_id = "
-                "tree.id)"
+                "  UNION ALL SELECT a.*, depth + 1 FROM accounts a"
+                "  JOIN tree ON a.parent_id = tree.id)"
                 " SELECT id, parent_id AS account_id, shares, name, exhausted FROM tree"
                 " WHERE removed_at IS NULL ORDER BY depth, name COLLATE \"C\"",
                 "")) &&

@@ -159,8 +159,8 @@ bool certificate_recover(struct store *store, const struct presented *presented,
                store, error,
                "WITH holder AS (UPDATE members SET revoked = false"
                "  WHERE (id = $1 OR created_at = now()) AND kind = $2 AND name = $3"
-               "  AND removed_at IS NULL AND certified_from < from_ms($5::bigint + 1000) "
-               "RETURNING id)"
+               "  AND removed_at IS NULL"
+               "  AND certified_from < from_ms($5::bigint + 1000) RETURNING id)"
                " INSERT INTO certificates (member_id, fingerprint, issued_at, expires_at,"
                "  authority) SELECT id, $4, from_ms($5), from_ms($6),"
                "  (SELECT max(number) FROM authorities a WHERE a.created_at < from_ms($5 + 1000))"

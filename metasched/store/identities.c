@@ -7,8 +7,8 @@
 const char *const issuer_kind_names[] = {"provider", "authority", NULL};
 
 #define SHOWN(rules)                                                                               \
-    "SELECT r.id::text, m.name AS user, CASE WHEN i.kind = 'provider' THEN i.name END AS "         \
-    "provider,"                                                                                    \
+    "SELECT r.id::text, m.name AS user,"                                                           \
+    " CASE WHEN i.kind = 'provider' THEN i.name END AS provider,"                                  \
     " CASE WHEN i.kind = 'authority' THEN i.name END AS authority, claim, value, r.created_at"     \
     " FROM " rules " r JOIN issuers i ON i.id = issuer_id JOIN members m ON m.id = user_id"
 

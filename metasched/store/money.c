@@ -79,27 +79,26 @@ json_t *budgets_list(struct store *store, const struct member *viewer, GError **
 
     if (!transaction || !sql_script(store, PLAN_FOR_SUMS, error))
         return NULL;
+    /* clang-format off */
     return sql_rows(
         store, error,
         "WITH budgets AS MATERIALIZED (SELECT *,"
         "  array_position('{total,year,month}', budget_period) AS first FROM accounts"
         "  WHERE budget IS NOT NULL AND removed_at IS NULL AND ($2 OR id IN " OPEN_TO_USER ")),"
         " given AS MATERIALIZED (SELECT edges, edges[earliest:] AS needed, earliest"
-        "  FROM (SELECT " EDGES_OF(
-            "$3") " AS edges, min(first) AS earliest FROM budgets) e"
-                  "  WHERE earliest IS NOT NULL),"
-                  " charges AS MATERIALIZED (SELECT account_id, period + earliest - 1 AS period,"
-                  "  sum(charge) AS charge FROM given, usage_between(needed, 0) GROUP BY 1, 2),"
-                  " spent AS (SELECT id, sum(charge) AS charge FROM charges, "
-                  "accounts_above(account_id)"
-                  "  JOIN budgets USING (id) WHERE period >= first GROUP BY id)"
-                  " SELECT name AS account, budget, budget_period AS period, money_of(charge) AS "
-                  "spent,"
-                  " greatest(budget - money_of(charge), 0) AS remaining,"
-                  " coalesce(charge, 0) >= budget * 3600000 AS exhausted,"
-                  " CASE WHEN first > 1 THEN from_ms(edges[7 - first]) END AS renews_at"
-                  " FROM given, budgets LEFT JOIN spent USING (id) ORDER BY name COLLATE \"C\"",
+        "  FROM (SELECT " EDGES_OF("$3") " AS edges, min(first) AS earliest FROM budgets) e"
+        "  WHERE earliest IS NOT NULL),"
+        " charges AS MATERIALIZED (SELECT account_id, period + earliest - 1 AS period,"
+        "  sum(charge) AS charge FROM given, usage_between(needed, 0) GROUP BY 1, 2),"
+        " spent AS (SELECT id, sum(charge) AS charge FROM charges, accounts_above(account_id)"
+        "  JOIN budgets USING (id) WHERE period >= first GROUP BY id)"
+        " SELECT name AS account, budget, budget_period AS period, money_of(charge) AS spent,"
+        " greatest(budget - money_of(charge), 0) AS remaining,"
+        " coalesce(charge, 0) >= budget * 3600000 AS exhausted,"
+        " CASE WHEN first > 1 THEN from_ms(edges[7 - first]) END AS renews_at"
+        " FROM given, budgets LEFT JOIN spent USING (id) ORDER BY name COLLATE \"C\"",
         "ibj", viewer->id, viewer->is_operator, edges);
+    /* clang-format on */
 }
 
 /* One that an operator has changed since it was summed is left for the next review. */

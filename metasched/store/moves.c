@@ -20,8 +20,8 @@
     " u.storage_full_since IS NOT NULL AS storage_full,"                                           \
     " (SELECT name FROM exhausted_above(j.account_id)) AS exhausted,"                              \
     " least(checkpoint_grace_s, CASE WHEN part IS NULL THEN checkpoint_grace_s ELSE $1 END)"       \
-    "  AS grace_s, refused_by || to_jsonb(s.name) || barred_sites(q.sites) || (SELECT "            \
-    "coalesce(jsonb_agg(other), '[]')"                                                             \
+    "  AS grace_s, refused_by || to_jsonb(s.name) || barred_sites(q.sites)"                        \
+    "  || (SELECT coalesce(jsonb_agg(other), '[]')"                                                \
     "  FROM licences l, jsonb_array_elements(barred_sites(l.sites)) other"                         \
     "  WHERE r.request->'licences' ? l.name) AS barred"                                            \
     " FROM attempts a JOIN elements e USING (job_id, element) JOIN jobs j ON j.id = a.job_id"      \

@@ -76,8 +76,8 @@ bool output_read(struct store *store, const struct member *viewer, const struct 
         " followed_at > now() - $4 * interval '1s' AS followed, is_array,"
         " j.id AS source, expired_at AS removed_at"
         " FROM element_at($2, $3) e JOIN jobs j ON j.id = e.job_id"
-        " LEFT JOIN attempts a ON (a.job_id, a.element, a.number) = (e.job_id, e.element, "
-        "e.attempts)"
+        " LEFT JOIN attempts a"
+        "  ON (a.job_id, a.element, a.number) = (e.job_id, e.element, e.attempts)"
         " LEFT JOIN file_sets f ON f.id = outputs"
         " WHERE ($1::bigint = 0 OR user_id = $1)",
         "iinn", viewer_limit(viewer), query->job.number, query->job.element, FOLLOW_LEASE_S / 2);

@@ -126,15 +126,15 @@ struct terms *terms_load(struct store *store, int64_t user, bool by_operator, co
         store, error,
         "SELECT q.*, barred_sites(q.sites) AS barred, a.id AS account_id, a.name AS account,"
         " (SELECT json_agg(l) FROM licences l) AS licences,"
-        " CASE WHEN a.id IS NOT NULL THEN (SELECT name FROM exhausted_above(a.id)) END AS "
-        "exhausted,"
+        " CASE WHEN a.id IS NOT NULL"
+        "  THEN (SELECT name FROM exhausted_above(a.id)) END AS exhausted,"
         " m.name AS user, NOT restricted OR EXISTS (SELECT FROM grants g"
         "  WHERE (g.user_id, g.kind, g.target_id) = ($1, 'queue', q.id)) AS queue_open,"
         " a.id = m.account_id OR EXISTS (SELECT FROM grants g"
         "  WHERE (g.user_id, g.kind, g.target_id) = ($1, 'account', a.id)) AS account_open"
         " FROM queues q, members m LEFT JOIN accounts a ON a.id = CASE WHEN $3::text IS NULL"
-        "  THEN m.account_id ELSE (SELECT id FROM accounts WHERE name = $3 AND removed_at IS NULL) "
-        "END"
+        "  THEN m.account_id"
+        "  ELSE (SELECT id FROM accounts WHERE name = $3 AND removed_at IS NULL) END"
         " WHERE m.id = $1 AND q.removed_at IS NULL"
         " AND CASE WHEN $2::text IS NULL THEN is_default ELSE q.name = $2 END",
         "iss", user, queue, account);

@@ -197,15 +197,15 @@ bool sites_sweep(struct store *store, GError **error)
 
     if (!live_settings_load(store, &settings, error))
         return false;
-    g_autoptr(json_t) rows = sql_rows(
-        store, error,
-        "SELECT " MEMBER_COLUMNS " FROM sites s JOIN members m USING (id)"
-        " WHERE removed_at IS NULL AND ((NOT silent AND " OVERDUE ")"
-        " OR ((silent OR stopping OR revoked OR paused IS NOT NULL) AND EXISTS (SELECT FROM "
-        "attempts"
-        "  WHERE site_id = s.id AND outcome IS NULL AND order_number IS NULL AND NOT sent"
-        "  OFFSET 0)))",
-        "i", settings.site_timeout_s);
+    g_autoptr(json_t) rows =
+        sql_rows(store, error,
+                 "SELECT " MEMBER_COLUMNS " FROM sites s JOIN members m USING (id)"
+                 " WHERE removed_at IS NULL AND ((NOT silent AND " OVERDUE ")"
+                 " OR ((silent OR stopping OR revoked OR paused IS NOT NULL)"
+                 "  AND EXISTS (SELECT FROM attempts"
+                 "  WHERE site_id = s.id AND outcome IS NULL AND order_number IS NULL AND NOT sent"
+                 "  OFFSET 0)))",
+                 "i", settings.site_timeout_s);
 
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const struct member site = member_from_row(json_array_get(rows, i));

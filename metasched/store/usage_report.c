@@ -39,53 +39,46 @@ static json_t *find_ids(struct store *store, const struct usage_query *query, GE
 static json_t *sum_usage(struct store *store, const struct usage_query *query, const json_t *ids,
                          GError **error)
 {
+    /* clang-format off */
     return sql_rows(
         store, error,
-        "WITH given AS MATERIALIZED (SELECT " EDGES_OF(
-            "$1") " AS edges),"
-                  " sums AS MATERIALIZED (SELECT period,"
-                  "  CASE WHEN $6 OR ($9 AND home_id = 0) THEN user_id END AS user_id,"
-                  "  CASE WHEN $7 OR ($9 AND home_id = 0) THEN account_id END AS account_id,"
-                  "  CASE WHEN $8 THEN site_id END AS site_id, CASE WHEN $9 THEN home_id END AS "
-                  "home_id,"
-                  "  sum(cpu_ms) AS cpu_ms, sum(gpu_ms) AS gpu_ms, sum(lost_cpu_ms) AS lost_cpu_ms,"
-                  "  sum(lost_gpu_ms) AS lost_gpu_ms, sum(attempts) AS attempts, sum(wait_ms) AS "
-                  "wait_ms,"
-                  "  max(max_wait_ms) AS max_wait_ms, sum(preemptions) AS preemptions, sum(charge) "
-                  "AS charge"
-                  "  FROM given, usage_between(edges, $2) WHERE ($3::bigint[] IS NULL OR user_id = "
-                  "ANY ($3))"
-                  "  AND ($4::bigint[] IS NULL OR account_id = ANY ($4))"
-                  "  AND ($5::bigint[] IS NULL OR site_id = ANY ($5)) GROUP BY 1, 2, 3, 4, 5),"
-                  " homes AS MATERIALIZED (SELECT *, home_of(user_id, account_id) AS present"
-                  "  FROM (SELECT DISTINCT user_id, account_id, home_id FROM sums WHERE home_id = "
-                  "0) o),"
-                  " named AS (SELECT sums.*,"
-                  "  (SELECT name FROM members WHERE $6 AND id = user_id) COLLATE \"C\" AS "
-                  "\"user\","
-                  "  (SELECT name FROM accounts WHERE $7 AND id = account_id) COLLATE \"C\" AS "
-                  "account,"
-                  "  (SELECT name FROM members WHERE id = site_id) COLLATE \"C\" AS site,"
-                  "  (SELECT name FROM members WHERE id = coalesce(present, home_id)) COLLATE "
-                  "\"C\" AS home"
-                  "  FROM sums LEFT JOIN homes USING (user_id, account_id, home_id))"
-                  " SELECT period, \"user\", account, site, home,"
-                  " coalesce(sum(cpu_ms) / 3600000, 0)::float8 AS cpu_hours,"
-                  " coalesce(sum(gpu_ms) / 3600000, 0)::float8 AS gpu_hours,"
-                  " coalesce(sum(attempts), 0)::bigint AS attempts,"
-                  " (sum(wait_ms) / nullif(sum(attempts), 0) / 1000)::float8 AS mean_wait_s,"
-                  " (max(max_wait_ms) / 1000.0)::float8 AS max_wait_s,"
-                  " coalesce(sum(preemptions), 0)::bigint AS preemptions,"
-                  " coalesce(sum(lost_cpu_ms) / 3600000, 0)::float8 AS lost_cpu_hours,"
-                  " coalesce(sum(lost_gpu_ms) / 3600000, 0)::float8 AS lost_gpu_hours,"
-                  " money_of(sum(charge)) AS cost"
-                  " FROM named GROUP BY GROUPING SETS ((period, \"user\", account, site, home), ())"
-                  " ORDER BY period NULLS FIRST, \"user\", account, site, home LIMIT $10",
+        "WITH given AS MATERIALIZED (SELECT " EDGES_OF("$1") " AS edges),"
+        " sums AS MATERIALIZED (SELECT period,"
+        "  CASE WHEN $6 OR ($9 AND home_id = 0) THEN user_id END AS user_id,"
+        "  CASE WHEN $7 OR ($9 AND home_id = 0) THEN account_id END AS account_id,"
+        "  CASE WHEN $8 THEN site_id END AS site_id, CASE WHEN $9 THEN home_id END AS home_id,"
+        "  sum(cpu_ms) AS cpu_ms, sum(gpu_ms) AS gpu_ms, sum(lost_cpu_ms) AS lost_cpu_ms,"
+        "  sum(lost_gpu_ms) AS lost_gpu_ms, sum(attempts) AS attempts, sum(wait_ms) AS wait_ms,"
+        "  max(max_wait_ms) AS max_wait_ms, sum(preemptions) AS preemptions, sum(charge) AS charge"
+        "  FROM given, usage_between(edges, $2) WHERE ($3::bigint[] IS NULL OR user_id = ANY ($3))"
+        "  AND ($4::bigint[] IS NULL OR account_id = ANY ($4))"
+        "  AND ($5::bigint[] IS NULL OR site_id = ANY ($5)) GROUP BY 1, 2, 3, 4, 5),"
+        " homes AS MATERIALIZED (SELECT *, home_of(user_id, account_id) AS present"
+        "  FROM (SELECT DISTINCT user_id, account_id, home_id FROM sums WHERE home_id = 0) o),"
+        " named AS (SELECT sums.*,"
+        "  (SELECT name FROM members WHERE $6 AND id = user_id) COLLATE \"C\" AS \"user\","
+        "  (SELECT name FROM accounts WHERE $7 AND id = account_id) COLLATE \"C\" AS account,"
+        "  (SELECT name FROM members WHERE id = site_id) COLLATE \"C\" AS site,"
+        "  (SELECT name FROM members WHERE id = coalesce(present, home_id)) COLLATE \"C\" AS home"
+        "  FROM sums LEFT JOIN homes USING (user_id, account_id, home_id))"
+        " SELECT period, \"user\", account, site, home,"
+        " coalesce(sum(cpu_ms) / 3600000, 0)::float8 AS cpu_hours,"
+        " coalesce(sum(gpu_ms) / 3600000, 0)::float8 AS gpu_hours,"
+        " coalesce(sum(attempts), 0)::bigint AS attempts,"
+        " (sum(wait_ms) / nullif(sum(attempts), 0) / 1000)::float8 AS mean_wait_s,"
+        " (max(max_wait_ms) / 1000.0)::float8 AS max_wait_s,"
+        " coalesce(sum(preemptions), 0)::bigint AS preemptions,"
+        " coalesce(sum(lost_cpu_ms) / 3600000, 0)::float8 AS lost_cpu_hours,"
+        " coalesce(sum(lost_gpu_ms) / 3600000, 0)::float8 AS lost_gpu_hours,"
+        " money_of(sum(charge)) AS cost"
+        " FROM named GROUP BY GROUPING SETS ((period, \"user\", account, site, home), ())"
+        " ORDER BY period NULLS FIRST, \"user\", account, site, home LIMIT $10",
         "jisssbbbbn", query->edges,
         query->user_id ? query->user_id : json_get_int(ids, "only_user"),
         json_get_text(ids, "users"), json_get_text(ids, "accounts"), json_get_text(ids, "sites"),
         query->by >> BY_USER & 1, query->by >> BY_ACCOUNT & 1, query->by >> BY_SITE & 1,
         query->by >> BY_HOME & 1, USAGE_MAX_ROWS + 2);
+    /* clang-format on */
 }
 
 json_t *usage_report(struct store *store, const struct usage_query *query, GError **error)
