@@ -279,7 +279,7 @@ paths:
         - {name: order, in: query, description: "By id. An array's elements come only by rising index", schema: {type: string, enum: [oldest, newest], default: oldest}}
         - {name: after, in: query, description: "The `next` of the page before, which is null on the last", schema: {type: string}}
         - {name: limit, in: query, schema: {type: integer, default: 5000, maximum: 5000}}
-        - {name: compact, in: query, description: "Shortens the page. An entry without a `state` then stands for a job like the one before it, and has only its `id`, and its `name` and `submitted_at` if they differ", schema: {type: boolean}}
+        - {name: compact, in: query, description: "Lets the centre shorten the page. An entry without a `state` is then no whole Job: it stands for one like the job before it, and has only its `id`, and its `name` and `submitted_at` if they differ. Any entry may come whole, and the first always does", schema: {type: boolean}}
       responses:
         "200":
           description: A page

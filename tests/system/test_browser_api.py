@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote
 import pytest
 
 from harness import ROOT, openapi, program, run, until
+from harness.client import exchange
 from harness.played import CHUNK, PlayedSite, bundle, chunks_of, entry, file_set, node, submit
 
 
@@ -101,7 +102,9 @@ def test_a_large_file_is_read_only_as_fast_as_it_is_taken(centre):
     user = centre.enrol(centre.invite_user("reader"))
     job = finished(centre, {"files": [entry("big", data)]}, user)
     path = f"/v1/jobs/{job}/file?path=big"
-    assert user.request("GET", path).body == data
+    with contextlib.closing(user.connect()) as connection:
+        assert exchange(connection, "HEAD", path).headers["Content-Length"] == str(len(data))
+        assert exchange(connection, "GET", path).body == data
 
     # Nine stalled readers hold none of the eight workers, and the rest has not been read for them.
     with contextlib.ExitStack() as stack:
