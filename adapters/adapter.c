@@ -8,6 +8,11 @@ static const struct adapter *const adapters[] = {&slurm_adapter,      &htcondor_
                                                  &gridengine_adapter, &pbs_adapter,
                                                  &lsf_adapter,        &local_adapter};
 
+bool local_state_waits(enum local_state state)
+{
+    return state == LOCAL_WAITING || state == LOCAL_STUCK || state == LOCAL_HELD;
+}
+
 static void clear_local_job(void *item)
 {
     struct local_job *job = item;
@@ -24,10 +29,7 @@ bool local_job_is_of(const struct local_job *job, const struct account *account)
 
 GArray *local_job_array_new(void)
 {
-    GArray *jobs = g_array_new(FALSE, FALSE, sizeof(struct local_job));
-
-    g_array_set_clear_func(jobs, clear_local_job);
-    return jobs;
+    return owning_array_new(sizeof(struct local_job), clear_local_job);
 }
 
 void node_add_use(struct node *node, const struct node_use *use)

@@ -53,6 +53,9 @@ enum local_state {
     LOCAL_HELD, /* waits until someone at the site releases it */
 };
 
+/* Whether the job is in the manager's queue, whatever keeps it there. */
+bool local_state_waits(enum local_state state);
+
 /* The limit at which the manager ended a job. */
 enum local_limit { LIMIT_NONE, LIMIT_TIME, LIMIT_MEMORY };
 

@@ -52,7 +52,7 @@ int64_t batch_memory_share(const GArray *nodes)
 
 void batch_count_job(struct local_queue *queue, enum local_state state, int64_t cpus)
 {
-    if (state == LOCAL_WAITING || state == LOCAL_STUCK || state == LOCAL_HELD) {
+    if (local_state_waits(state)) {
         queue->waiting_jobs++;
         queue->waiting_cpus += cpus;
     } else if (state == LOCAL_RUNNING) {

@@ -291,7 +291,7 @@ static enum submit_result local_submit(struct manager *manager, const struct sub
                               .arrival = submission->arrival};
     g_strlcpy(waiter->token, submission->token, sizeof waiter->token);
 
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    HOLD_LOCK(&machine->lock);
     if (machine->waiters.length > 0 || !fits(need, free_room(machine))) {
         g_queue_insert_sorted(&machine->waiters, g_steal_pointer(&waiter), by_arrival, NULL);
         return SUBMIT_ACCEPTED;
@@ -329,7 +329,7 @@ static void start_waiters(const struct manager *manager, GArray *jobs)
 static bool local_poll(struct manager *manager, GArray *jobs, G_GNUC_UNUSED GError **error)
 {
     struct machine *machine = manager->state;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    HOLD_LOCK(&machine->lock);
 
     look_at_runners(manager);
     start_waiters(manager, jobs);
@@ -358,7 +358,7 @@ static struct job *find_job(const struct machine *machine, const char *token)
 static bool signal_runner(const struct manager *manager, const char *token, int signal)
 {
     struct machine *machine = manager->state;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    HOLD_LOCK(&machine->lock);
     struct job *job = find_job(machine, token);
 
     if (job && signal == SIGNAL_SUSPEND)
@@ -379,7 +379,7 @@ static bool local_signal(struct manager *manager, const char *token, int signal,
 
 static bool has_stopped(struct machine *machine, const char *token)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    HOLD_LOCK(&machine->lock);
     struct job *job = find_job(machine, token);
 
     if (job)
@@ -401,7 +401,7 @@ static bool local_suspend(struct manager *manager, const char *token, GError **e
 static bool local_resume(struct manager *manager, const char *token, G_GNUC_UNUSED GError **error)
 {
     struct machine *machine = manager->state;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    HOLD_LOCK(&machine->lock);
     struct job *job = find_job(machine, token);
 
     if (job && job->suspended && job->taken.cpus <= free_room(machine).cpus) {
@@ -413,7 +413,7 @@ static bool local_resume(struct manager *manager, const char *token, G_GNUC_UNUS
 
 static bool remove_waiter(struct machine *machine, const char *token)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    HOLD_LOCK(&machine->lock);
 
     for (GList *item = machine->waiters.head; item; item = item->next) {
         if (g_str_equal(((const struct waiter *)item->data)->token, token)) {
@@ -448,7 +448,7 @@ static bool local_nodes(struct manager *manager, struct capacity *capacity,
                         G_GNUC_UNUSED GError **error)
 {
     struct machine *machine = manager->state;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&machine->lock);
+    HOLD_LOCK(&machine->lock);
     struct node node = {g_strdup(g_get_host_name()), NODE_UP, machine->total, free_room(machine)};
 
     for (unsigned i = 0; i < machine->jobs->len; i++) {

@@ -41,7 +41,7 @@ static void lsf_close(struct manager *manager)
     g_free(cluster);
 }
 
-struct recall *lsf_recall(const struct manager *manager)
+static struct recall *lsf_recall(const struct manager *manager)
 {
     return ((const struct cluster *)manager->state)->recall;
 }

@@ -7,8 +7,6 @@
 /* Times are then in UTC, and a command fails where it would wait for a daemon that is down. */
 #define LSF_VARIABLES WORDS("TZ=UTC", "LSB_NTRIES=1")
 
-struct recall *lsf_recall(const struct manager *manager);
-
 /* What a query of fixed words prints, whatever its status. */
 GString *lsf_ask(const struct manager *manager, const char *const *words, GError **error);
 

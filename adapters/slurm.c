@@ -271,7 +271,7 @@ static bool slurm_suspend(struct manager *manager, const char *token, GError **e
 static bool slurm_resume(struct manager *manager, const char *token, GError **error)
 {
     struct cluster *cluster = manager->state;
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cluster->resuming);
+    HOLD_LOCK(&cluster->resuming);
     const struct batch_action resume = {WORDS("scontrol", "resume"), IN_STATE(LOCAL_SUSPENDED),
                                         HAS_ENDED};
     g_autoptr(GArray) nodes = node_array_new();

@@ -15,10 +15,7 @@ static void dependency_clear(void *dependency)
 
 GArray *dependencies_new(void)
 {
-    GArray *list = g_array_new(false, false, sizeof(struct job_dependency));
-
-    g_array_set_clear_func(list, dependency_clear);
-    return list;
+    return owning_array_new(sizeof(struct job_dependency), dependency_clear);
 }
 
 bool dependencies_check(const GArray *list, GError **error)

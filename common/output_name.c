@@ -23,10 +23,9 @@ static char *first_node(const char *nodes)
 
 static enum dialect dialect_of(const json_t *spec)
 {
-    for (enum dialect dialect = 0; dialect_names[dialect]; dialect++)
-        if (g_strcmp0(dialect_names[dialect], json_get_text(spec, "dialect")) == 0)
-            return dialect;
-    return DIALECT_NONE;
+    const int dialect = enum_from_name(dialect_names, json_get_text(spec, "dialect"));
+
+    return dialect < 0 ? DIALECT_NONE : (enum dialect)dialect;
 }
 
 static char *expand(const char *pattern, const json_t *job, const json_t *result)

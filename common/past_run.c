@@ -1,3 +1,4 @@
+/* Past runs to and from JSON. */
 #include "common/past_run.h"
 
 #include "common/text.h"

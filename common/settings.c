@@ -135,8 +135,7 @@ struct settings *settings_load(const char *path, const char *const *known, GErro
     g_autofree char *section = g_strdup("");
 
     settings->path = g_canonicalize_filename(path, NULL);
-    settings->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
-    g_array_set_clear_func(settings->entries, entry_clear);
+    settings->entries = owning_array_new(sizeof(struct entry), entry_clear);
     for (size_t i = 0; lines[i]; i++) {
         const char *line = g_strstrip(lines[i]);
 

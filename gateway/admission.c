@@ -5,6 +5,7 @@
 #include "common/storage.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "gateway/booking.h"
 
 /* Its features and counters are left out while the script fails, since the site may have them.
  * Likewise, a dataset that is declared may come back. */
@@ -181,10 +182,8 @@ char *admission_refuse_part(const struct gateway *gateway, const struct part_ord
                             int64_t other_cpus)
 {
     const struct rules *rules = gateway->rules;
-    int64_t cpus = other_cpus;
+    const int64_t cpus = other_cpus + booking_cpus(part);
 
-    for (unsigned i = 0; i < part->nodes->len; i++)
-        cpus += g_array_index(part->nodes, struct booked_node, i).amount.cpus;
     if (rules->max_cpus && cpus > rules->max_cpus)
         return g_strdup_printf(
             _("it gives the grid at most %ld CPUs, and reservations would take %ld"),

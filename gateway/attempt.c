@@ -221,16 +221,14 @@ enum manager_step attempt_manager_step(const struct attempt *attempt, int64_t no
 /* Only the holder's fate counts, and a job that waits or runs again is no longer the holder. */
 static enum presence presence_of(const struct claim *claim, const struct local_job *job)
 {
-    bool waits =
-        job->state == LOCAL_WAITING || job->state == LOCAL_STUCK || job->state == LOCAL_HELD;
-
     if (job->state == LOCAL_ENDED)
         return PRESENCE_GONE;
     if (claim->holder != CLAIMANT_RUNNER && job->state == LOCAL_HELD)
         return PRESENCE_HELD;
     if (claim->holder != CLAIMANT_RUNNER)
         return job->state == LOCAL_STUCK ? PRESENCE_STUCK : PRESENCE_PRESENT;
-    if (waits || (claim->local_id && job->state == LOCAL_RUNNING && job->run != claim->run))
+    if (local_state_waits(job->state) ||
+        (claim->local_id && job->state == LOCAL_RUNNING && job->run != claim->run))
         return PRESENCE_GONE;
     return PRESENCE_PRESENT;
 }

@@ -43,9 +43,9 @@ static bool write_off_missing(const struct account *account, struct journal *jou
     return true;
 }
 
-static bool adopt(struct account *account, const char *path, struct journal *journal,
-                  GError **error)
+static bool adopt(struct account *account, const char *dir, struct journal *journal, GError **error)
 {
+    g_autofree char *path = g_build_filename(dir, FOLDER_SPOOL_ID, NULL);
     g_autofree char *id = text_random_hex(ID_BYTES);
     g_autofree char *mark = g_strconcat(SPOOL_MARK_PREFIX, id, NULL);
 
@@ -62,20 +62,27 @@ static bool adopt(struct account *account, const char *path, struct journal *jou
     return true;
 }
 
-bool binding_establish(struct account *account, const char *dir, struct journal *journal,
-                       GError **error)
+bool binding_recall(struct account *account, const char *dir, GError **error)
 {
     g_autofree char *path = g_build_filename(dir, FOLDER_SPOOL_ID, NULL);
     g_autofree char *mark = NULL;
-    struct disk_room room;
 
-    if (!folder_has_mark(dir, FOLDER_SPOOL_ID))
-        return adopt(account, path, journal, error);
     if (!g_file_get_contents(path, &mark, NULL, error))
         return false;
     account_expect_mark(account, g_strstrip(mark));
-    return has_unfinished(journal) || account_measure(account, &room, NULL) ||
-           adopt(account, path, journal, error);
+    return true;
+}
+
+bool binding_establish(struct account *account, const char *dir, struct journal *journal,
+                       GError **error)
+{
+    struct disk_room room;
+
+    if (!folder_has_mark(dir, FOLDER_SPOOL_ID))
+        return adopt(account, dir, journal, error);
+    return binding_recall(account, dir, error) &&
+           (has_unfinished(journal) || account_measure(account, &room, NULL) ||
+            adopt(account, dir, journal, error));
 }
 
 void binding_refresh(const struct account *account)

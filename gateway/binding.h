@@ -9,8 +9,11 @@
 /* How old a running gateway lets its mark in the spool grow. */
 enum { BINDING_REFRESH_S = 3600 };
 
-/* Ties the account to the spool whose id `dir` keeps, present or not. It makes or takes another
- * only if no attempt is unfinished, or if `dir` keeps no id. */
+/* Ties the account to the spool whose id `dir` keeps, present or not. */
+bool binding_recall(struct account *account, const char *dir, GError **error);
+
+/* The same, but it makes or takes another spool if `dir` keeps no id, or if that one is away and no
+ * attempt is unfinished. */
 bool binding_establish(struct account *account, const char *dir, struct journal *journal,
                        GError **error);
 

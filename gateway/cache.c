@@ -140,7 +140,7 @@ void cache_put(struct cache *cache, struct chunk_ref chunk, GBytes *data)
     if (!g_file_set_contents_full(path, g_bytes_get_data(data, NULL), size,
                                   G_FILE_SET_CONTENTS_NONE, 0600, NULL))
         unlink(path);
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&cache->lock);
+    HOLD_LOCK(&cache->lock);
     if (cache->size == UNMEASURED || (cache->size += room_for(size)) > cache->limit)
         trim(cache, cache->limit / 4 * 3); /* well below, so that the folder is seldom read */
 }

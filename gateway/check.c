@@ -3,6 +3,7 @@
 #include "gateway/commands.h"
 
 #include "common/units.h"
+#include "gateway/binding.h"
 #include "gateway/check_job.h"
 #include "gateway/check_report.h"
 #include "gateway/folder.h"
@@ -79,15 +80,9 @@ static void check_centre(struct check *check)
 /* A gateway that has never run has yet to mark its spool. */
 static bool find_spool(const struct check *check, GError **error)
 {
-    g_autofree char *path = g_build_filename(check->config->dir, FOLDER_SPOOL_ID, NULL);
-    g_autofree char *mark = NULL;
-
-    if (!folder_has_mark(check->config->dir, FOLDER_SPOOL_ID))
-        return spool_make(check->account, error);
-    if (!g_file_get_contents(path, &mark, NULL, error))
-        return false;
-    account_expect_mark(check->account, g_strstrip(mark));
-    return true;
+    return folder_has_mark(check->config->dir, FOLDER_SPOOL_ID)
+               ? binding_recall(check->account, check->config->dir, error)
+               : spool_make(check->account, error);
 }
 
 static void check_spool(struct check *check)

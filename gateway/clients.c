@@ -53,7 +53,7 @@ void clients_free(struct clients *clients)
 
 struct http *clients_borrow(struct clients *clients, const void *owner, GError **error)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    HOLD_LOCK(&clients->lock);
 
     if (clients->closed) {
         error_set(error, ERR_UNREACHABLE, _("the gateway is stopping"));
@@ -72,7 +72,7 @@ struct http *clients_borrow(struct clients *clients, const void *owner, GError *
 
 void clients_return(struct clients *clients, struct http *http)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    HOLD_LOCK(&clients->lock);
     const struct loan *loan = g_hash_table_lookup(clients->loans, http);
     const bool spent = loan->spent;
 
@@ -131,14 +131,14 @@ static void recall(struct clients *clients, const void *owner, enum recall when)
 
 void clients_interrupt(struct clients *clients, const void *owner)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    HOLD_LOCK(&clients->lock);
 
     recall(clients, owner, RECALL_AT_ONCE);
 }
 
 void clients_close(struct clients *clients)
 {
-    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&clients->lock);
+    HOLD_LOCK(&clients->lock);
 
     clients->closed = true;
     recall(clients, NULL, RECALL_AT_ONCE);

@@ -16,7 +16,7 @@ void stock_clear(struct stock *stock)
     g_clear_pointer(&stock->counters, g_array_unref);
 }
 
-bool stock_has_counter(const struct stock *stock, const char *name)
+static bool has_counter(const struct stock *stock, const char *name)
 {
     return offer_find_counter(&(struct offer){.counters = stock->counters}, name) != NULL;
 }
@@ -45,7 +45,7 @@ bool stock_add_counter(struct stock *stock, const char *name, const char *free, 
         !parse_counter_amount(free, &counter.free, error) ||
         (total && !parse_counter_amount(total, &counter.total, error)))
         return false;
-    if (stock_has_counter(stock, name))
+    if (has_counter(stock, name))
         return fail(error, ERR_INVALID_INPUT, _("the counter \"%s\" is given twice"), name);
     if (total && counter.free > counter.total)
         return fail(error, ERR_INVALID_INPUT, _("more is free than the total"));
@@ -69,7 +69,7 @@ static bool read_line(struct stock *stock, const char *line, const struct stock 
     if (count < 3 || count > 4 || g_ascii_strcasecmp(words[0], "counter") != 0)
         return fail(error, ERR_INVALID_INPUT,
                     _("expected \"feature NAME[=VALUE]\" or \"counter NAME FREE [TOTAL]\""));
-    if (stock_has_counter(fixed, words[1]))
+    if (has_counter(fixed, words[1]))
         return fail(error, ERR_INVALID_INPUT, _("the settings give that counter a fixed value"));
     return stock_add_counter(stock, words[1], words[2], words[3], error);
 }

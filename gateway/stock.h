@@ -11,7 +11,6 @@ struct stock {
 void stock_init(struct stock *stock);
 void stock_clear(struct stock *stock);
 
-bool stock_has_counter(const struct stock *stock, const char *name);
 bool stock_add_feature(struct stock *stock, const char *feature, GError **error);
 
 /* Amounts are counts or sizes. `total` may be NULL. */

@@ -64,8 +64,6 @@ struct place {
 /* Prints an error as srun does, and exits with 1. */
 _Noreturn void refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* As calloc(), and aborts when memory runs out. */
-
 /* The first program of that name in `path`, which may be NULL; or NULL. */
 char *program_find(const char *name, const char *path);
 
