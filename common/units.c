@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 
 static const struct {
     char letter;
@@ -141,22 +140,6 @@ char *format_bytes(int64_t bytes)
     g_free(text);
     g_string_replace(plain, "\xc2\xa0", " ", 0);
     return g_string_free(plain, FALSE);
-}
-
-/* sigabbrev_np() would need glibc 2.32, which many clusters lack. */
-const char *signal_name(int signal)
-{
-#define NAME(name) [SIG##name] = #name
-    static const char *const names[NSIG] = {
-        NAME(ABRT),  NAME(ALRM), NAME(BUS),    NAME(CHLD), NAME(CONT), NAME(FPE),  NAME(HUP),
-        NAME(ILL),   NAME(INT),  NAME(IO),     NAME(KILL), NAME(PIPE), NAME(PROF), NAME(PWR),
-        NAME(QUIT),  NAME(SEGV), NAME(STKFLT), NAME(STOP), NAME(SYS),  NAME(TERM), NAME(TRAP),
-        NAME(TSTP),  NAME(TTIN), NAME(TTOU),   NAME(URG),  NAME(USR1), NAME(USR2), NAME(VTALRM),
-        NAME(WINCH), NAME(XCPU), NAME(XFSZ),
-    };
-#undef NAME
-
-    return signal > 0 && signal < NSIG ? names[signal] : NULL;
 }
 
 bool parse_signal(const char *text, int *signal, GError **error)

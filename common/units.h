@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/signal_names.h"
 
 #include <stdint.h>
 
@@ -23,7 +24,6 @@ char *format_bytes(int64_t bytes);
 
 /* USR1, SIGUSR1, usr1 or a number. Signals travel by name, since numbers differ by processor. */
 bool parse_signal(const char *text, int *signal, GError **error);
-const char *signal_name(int signal); /* "USR1"; NULL if it has no name */
 
 int64_t time_now(void);
 

@@ -80,7 +80,7 @@ GBytes *description_make(const struct order *order, const struct config *config,
         record_put_number(&writer, "max_output", limits.output_mib << 20);
     record_put(&writer, "no_doorbell", config->adapter->signal ? NULL : "1");
     record_put(&writer, "ends_by_interrupt", config->adapter->ends_by_interrupt ? "1" : NULL);
-    record_put_number(&writer, "overtime_signal", config->adapter->overtime_signal);
+    record_put(&writer, "overtime_signal", signal_name(config->adapter->overtime_signal));
     if (spec->warning_signal) {
         record_put(&writer, "warning_signal", signal_name(spec->warning_signal));
         record_put_number(&writer, "warning_s", spec->warning_s);

@@ -13,6 +13,8 @@
  *          `append`. `time_s`, `grace_s`, `warning_signal`, `warning_s`.
  *          `checkpoint`...: the patterns of its checkpoint files. `checkpoint_signal`.
  *          `max_output`: the bytes that each stream may take in the spool.
+ *          Of the manager: `no_doorbell`, it cannot signal the runner alone; `ends_by_interrupt`
+ *          and `overtime_signal`, as in adapters/adapter.h. Signals are written by name.
  * claim    Record, by hard link. `holder`: CLAIM_GATEWAY, or a runner's random value, with its
  *          `local_id`, `run` (how often the manager restarted that job), `nodes`, `started_at`.
  * control  Lines by the gateway, only ever added to: a signal's name, CONTROL_PREEMPT with the

@@ -126,8 +126,8 @@ static void put_status(struct record_writer *writer, int status)
 {
     if (WIFEXITED(status))
         record_put_number(writer, "exit_code", WEXITSTATUS(status));
-    else if (signal_to_name(WTERMSIG(status)))
-        record_put(writer, "signal", signal_to_name(WTERMSIG(status)));
+    else if (signal_name(WTERMSIG(status)))
+        record_put(writer, "signal", signal_name(WTERMSIG(status)));
     else
         record_put_number(writer, "signal", WTERMSIG(status));
 }

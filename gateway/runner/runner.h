@@ -1,6 +1,7 @@
 /* The parts of the runner. It is one short-lived thread with every signal blocked. */
 #pragma once
 
+#include "common/signal_names.h"
 #include "gateway/runner/layout.h"
 #include "gateway/runner/record.h"
 
@@ -174,4 +175,3 @@ void descendants_deliver(pid_t script, int signal);
 /* signals.c */
 
 int signal_from_name(const char *name); /* 0 if unknown */
-const char *signal_to_name(int signal); /* NULL if it has none */

@@ -121,12 +121,18 @@ static void obey_control(struct watch *watch)
     free(text);
 }
 
+static bool means_overtime(const struct watch *watch, int signal)
+{
+    return signal > 0 &&
+           signal == signal_from_name(record_get(&watch->run->job, "overtime_signal"));
+}
+
 /* Whether the manager begins to end a job with this signal. */
 static bool is_ending(const struct watch *watch, int signal)
 {
     return signal == SIGTERM ||
            (signal == SIGINT && record_get(&watch->run->job, "ends_by_interrupt")) ||
-           (signal > 0 && signal == record_number(&watch->run->job, "overtime_signal", 0));
+           means_overtime(watch, signal);
 }
 
 /* Handles one signal, waiting for it until `until_ms` at most. */
@@ -149,7 +155,7 @@ static void await_event(struct watch *watch, int64_t until_ms)
     case SIGTERM:
         if (!watch->terminated) {
             watch->ended_itself = sent.si_pid == watch->script || descendants_include(sent.si_pid);
-            watch->overtime = signal == record_number(&watch->run->job, "overtime_signal", 0);
+            watch->overtime = means_overtime(watch, signal);
         }
         terminate(watch);
         break;
@@ -245,7 +251,7 @@ static void await_checkpoint(struct watch *watch, int signal, int64_t limit_ms)
         snprintf(run->message, sizeof run->message,
                  run->script ? MESSAGE("after SIG%s it ran out of time for %s")
                              : MESSAGE("after SIG%s it ended without a successful %s"),
-                 signal_to_name(signal), CHECKPOINT_COMMAND);
+                 signal_name(signal), CHECKPOINT_COMMAND);
     terminate(watch);
 }
 
