@@ -37,7 +37,8 @@ static GStrv with_variables(GStrv environment, const char *const *variables)
 {
     for (; variables && *variables; variables++) {
         g_auto(GStrv) parts = g_strsplit(*variables, "=", 2);
-        environment = g_environ_setenv(environment, parts[0], parts[1] ? parts[1] : "", TRUE);
+        environment = parts[1] ? g_environ_setenv(environment, parts[0], parts[1], TRUE)
+                               : g_environ_unsetenv(environment, parts[0]);
     }
     return environment;
 }
@@ -62,7 +63,7 @@ static struct account *member_new(struct household *household, uid_t uid,
         environment = g_environ_setenv(environment, "HOME", home, TRUE);
     if (g_getenv("LANG")) {
         environment = g_environ_setenv(environment, "LANG", g_getenv("LANG"), TRUE);
-        /* What the manager and the shell say is recognised by its English words. */
+        /* What the manager says is recognised by its English words. Jobs do not inherit it. */
         environment = g_environ_setenv(environment, "LC_MESSAGES", "C", TRUE);
     }
     environment = with_variables(environment, (const char *const *)household->variables);

@@ -9,7 +9,8 @@
 
 struct account;
 
-/* Commands get who the account is, PATH, LANG and `variables` (NAME=VALUE), and nothing else. */
+/* Commands get who the account is, PATH, LANG, LC_MESSAGES=C and `variables` (NAME=VALUE), and
+ * nothing else. */
 struct account *account_new(const char *spool, char *const *variables);
 void account_free(struct account *account);
 DEFINE_OWNED(account, account_free)
@@ -48,7 +49,7 @@ GPtrArray *account_and_mapped(const struct account *account);
 
 struct invocation {
     const char *const *argv;
-    const char *const *variables; /* besides the account's; may be NULL */
+    const char *const *variables; /* besides the account's, or NAME to leave one out; or NULL */
     const char *input;            /* may be NULL */
     int deadline_s;
     bool unbudgeted; /* it is no call to the manager */

@@ -109,11 +109,16 @@ char *batch_file(const struct submission *submission, const struct batch_words *
     g_autofree char *runner = g_shell_quote(submission->runner);
     g_autofree char *folder = g_shell_quote(submission->folder);
 
-    /* The command travels in the shell's own text, since profiles may change its arguments. */
-    return g_strdup_printf("#!/bin/bash\n"
-                           "printf -v start '%%q ' %s %s %s %s %s %s\n"
-                           "exec /bin/bash -lc \"exec $start\"\n",
-                           runner, folder, words->id, words->run, words->nodes, words->hosts);
+    /* The command travels in the shell's own text, since profiles may change its arguments.
+     * LC_MESSAGES was for the submit command. The one that is not exported keeps bash's complaint
+     * in English if the runner cannot start, and leaves the job whatever the profiles have set. */
+    return g_strdup_printf(
+        "#!/bin/bash\n"
+        "unset LC_MESSAGES\n"
+        "printf -v start '%%q ' %s %s %s %s %s %s\n"
+        "exec /bin/bash -lc \"grid_start() { local +x LC_MESSAGES=C; exec $start; }; "
+        "grid_start\"\n",
+        runner, folder, words->id, words->run, words->nodes, words->hosts);
 }
 
 char *batch_logging_file(const struct submission *submission, const char *id, const char *run,

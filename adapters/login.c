@@ -13,6 +13,7 @@ static GStrv read_environment(const struct account *account, const char *flags, 
     /* Profiles print things, so the mark says where the variables begin. */
     static const char script[] = "printf '" LOGIN_MARK "\\0'; exec /usr/bin/env -0";
     const struct invocation shell = {.argv = (const char *[]){"/bin/bash", flags, script, NULL},
+                                     .variables = (const char *[]){"LC_MESSAGES", NULL},
                                      .deadline_s = LOGIN_DEADLINE_S,
                                      .unbudgeted = true};
     g_autoptr(GString) output = account_run(account, &shell, error);

@@ -118,6 +118,14 @@ def test_a_job_takes_what_it_asks_for_and_outlasts_the_gateway(site, cluster):
 
 
 @on_all
+def test_a_job_gets_the_language_of_the_login_and_not_that_of_the_managers_commands(new_site):
+    site = new_site(start=False)
+    site.gateway.env["LANG"] = "C.UTF-8"
+    site.gateway.start().await_ready(lambda: site.seen()["node_count"])
+    assert site.run("echo ${LC_MESSAGES-unset}")["stdout"] == "unset\n"
+
+
+@on_all
 def test_an_exclusive_job_takes_its_node_whole(site):
     site.start(READY + GATE, {"exclusive": True})
     until(lambda: [cpus for cpus, *_ in site.taken()] == [4])

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from harness import UNPRIVILEGED, kill, needs_root, until
+from scripted_site import ScriptedSite
 from site_support import COUNT, GATE, READY, Site, holds
 
 SETTINGS = """\
@@ -53,6 +54,14 @@ def shown(cluster, local_id):
 
 def queued(site, job):
     return until(lambda: site.attempt(job)["local_id"])
+
+
+def test_a_job_keeps_the_language_that_its_profile_sets(lab, slurm):
+    home = lab.folder("home")
+    (home / ".bash_profile").write_text("export LC_MESSAGES=${LC_MESSAGES-POSIX}\n")
+    site = ScriptedSite(lab, slurm, f"[environment]\nHOME = {home}", env={"LANG": "C.UTF-8"})
+    job = site.send('[ "$LANG $LC_MESSAGES" = "C.UTF-8 POSIX" ]')
+    assert site.finish(job)["outcome"] == "completed"
 
 
 def test_a_request_keeps_its_shape_and_srun_works(site, cluster):
