@@ -5,7 +5,10 @@
 #include "common/text.h"
 
 #include <errno.h>
+#include <grp.h>
+#include <pwd.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -67,6 +70,20 @@ bool folder_check_joined(const char *dir, GError **error)
         point_at_service(error);
     error_hint(error, _("Run \"grid-gateway join INVITATION\", or name the folder with --dir."));
     return false;
+}
+
+bool folder_become_owner(const char *dir, GError **error)
+{
+    struct stat info;
+
+    if (geteuid() != 0 || stat(dir, &info) != 0 || info.st_uid == 0)
+        return true;
+    const struct passwd *owner = getpwuid(info.st_uid);
+    if (!owner)
+        return fail(error, ERR_NOT_FOUND, _("the owner of %s has no account"), dir);
+    return (initgroups(owner->pw_name, owner->pw_gid) == 0 && setgid(owner->pw_gid) == 0 &&
+            setuid(info.st_uid) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0) ||
+           fail_errno(error, _("cannot become the owner of %s"), dir);
 }
 
 bool folder_has_mark(const char *dir, const char *mark)

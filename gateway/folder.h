@@ -29,6 +29,10 @@ bool folder_check_joined(const char *dir, GError **error);
 /* Refuses a `sudo` that lacks the service's account, before it spends an invitation. */
 bool folder_check_joiner(const char *option, GError **error);
 
+/* If this is root, it becomes the folder's owner for good. Root would leave files that the gateway
+ * cannot use, and look for the jobs of the wrong user. */
+bool folder_become_owner(const char *dir, GError **error);
+
 bool folder_has_mark(const char *dir, const char *mark);
 bool folder_set_mark(const char *dir, const char *mark, bool present, GError **error);
 

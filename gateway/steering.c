@@ -6,8 +6,6 @@
 #include "gateway/gateway.h"
 #include "gateway/lease.h"
 
-#include <grp.h>
-#include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,21 +14,6 @@ enum { WAIT_STEP_US = 50000 };
 #define CENTRE_PATIENCE (5 * G_TIME_SPAN_SECOND)
 #define RELOAD_PATIENCE (30 * G_TIME_SPAN_SECOND)
 #define EVICT_PATIENCE (2 * G_TIME_SPAN_MINUTE)
-
-/* Root would leave files that the gateway cannot use, and look for the jobs of the wrong user. */
-static bool become_owner(const char *dir, GError **error)
-{
-    struct stat info;
-
-    if (geteuid() != 0 || stat(dir, &info) != 0 || info.st_uid == 0)
-        return true;
-    const struct passwd *owner = getpwuid(info.st_uid);
-    if (!owner)
-        return fail(error, ERR_NOT_FOUND, _("the owner of %s has no account"), dir);
-    return (initgroups(owner->pw_name, owner->pw_gid) == 0 && setgid(owner->pw_gid) == 0 &&
-            setuid(info.st_uid) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0) ||
-           fail_errno(error, _("cannot become the owner of %s"), dir);
-}
 
 /* `user` is NULL for a command without --user. */
 static char *parse(const struct command *command, int argc, char **argv, char **user,
@@ -44,7 +27,7 @@ static char *parse(const struct command *command, int argc, char **argv, char **
         error_recode(error, ERR_USAGE);
         return NULL;
     }
-    return dir && become_owner(dir, error) ? g_steal_pointer(&dir) : NULL;
+    return dir && folder_become_owner(dir, error) ? g_steal_pointer(&dir) : NULL;
 }
 
 static bool is_live(const char *dir)

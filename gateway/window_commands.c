@@ -17,11 +17,13 @@ struct span_options {
     char *duration;
 };
 
-static char *joined_dir(const char *option, GError **error)
+static char *enter_folder(const char *option, GError **error)
 {
     g_autofree char *dir = folder_resolve(option);
 
-    return folder_check_joined(dir, error) ? g_steal_pointer(&dir) : NULL;
+    return folder_check_joined(dir, error) && folder_become_owner(dir, error)
+               ? g_steal_pointer(&dir)
+               : NULL;
 }
 
 static bool read_span(const struct span_options *options, int64_t *start, int64_t *end,
@@ -75,7 +77,7 @@ static int command_add(const struct command *command, int argc, char **argv, GEr
     if (!arguments ||
         !read_span(&(struct span_options){start_text, end_text, duration}, &start, &end, error))
         return COMMAND_FAILED;
-    g_autofree char *dir = joined_dir(option, error);
+    g_autofree char *dir = enter_folder(option, error);
     int64_t id =
         dir ? windows_add(dir, start, end, nodes, reason && *reason ? reason : "maintenance", error)
             : 0;
@@ -130,7 +132,7 @@ static int command_remove(const struct command *command, int argc, char **argv, 
     const GOptionEntry entries[] = {DIR_OPTION(&option), {NULL}};
     g_auto(GStrv) arguments =
         command_parse(command, argc, argv, &(struct command_syntax){entries, 1, 1}, error);
-    g_autofree char *dir = arguments ? joined_dir(option, error) : NULL;
+    g_autofree char *dir = arguments ? enter_folder(option, error) : NULL;
     int64_t id;
 
     return dir && parse_integer(arguments[0], 1, INT32_MAX, &id, error) &&

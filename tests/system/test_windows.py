@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from harness import until
+from harness import needs_root, program, run, until
 from scripted_site import ScriptedSite, seconds
 from site_support import GATE
 
@@ -46,6 +46,16 @@ def test_a_window_is_reported_and_keeps_attempts_and_parts_out(lab):
     window(site, "remove", number)
     until(lambda: not site.status["reservations"])
     assert site.finish(site.send("true", time_s=7200))["outcome"] == "completed"
+
+
+@needs_root
+def test_a_window_that_root_declares_is_one_that_the_gateway_can_read(lab):
+    site = ScriptedSite(lab)
+    run(program("grid-gateway"), "window", "add", "--dir", site.gateway.dir, "--start=+1h",
+        "--duration=2h", "--reason=new disks")
+    until(lambda: site.status["reservations"] or site.status["problem"])
+    assert [each["name"] for each in site.status["reservations"]] == ["new disks"]
+    window(site, "remove", "1")
 
 
 def test_slurm_is_kept_off_a_windows_nodes(lab, slurm):
