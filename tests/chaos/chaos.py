@@ -74,6 +74,16 @@ def settle(world: World, workload: Workload, patience_s: int) -> list[str]:
     return left
 
 
+def kill_after_a_reply(world: World, workload: Workload) -> None:
+    """Faults that come by chance may all miss the second between a reply and its late commit."""
+    with world.parts["api0"].held() as first, world.parts["api1"].held() as second:
+        workload.submit_one()
+        for api in first, second:
+            api.signal(signal.SIGKILL)
+        for api in first, second:
+            api.wait()
+
+
 def check_the_rest(world: World, workload: Workload, missed: int) -> list[Finding]:
     booked = {entry["id"] for entry in evidence.read_list(world, "reservations")}
     others = [*workload.surprises,
@@ -119,6 +129,8 @@ def run(lab: Any, options: argparse.Namespace) -> Json:
     with world.tended(), contextlib.closing(workload), lab.log("faults").open("w") as log:
         say(f"Running {options.jobs} jobs through {len(faults)} faults; the logs are in {lab.top}")
         struck = storm.Storm(world, workload, log).rage(faults, options.patience)
+        if options.sabotage == "commit":
+            kill_after_a_reply(world, workload)
         calm = time.monotonic()
         say("Waiting for the work to end")
         workload.finish(options.patience)

@@ -187,6 +187,12 @@ class Workload:
             self.released += len(jobs)
             self.submit(how, user, jobs)
 
+    def submit_one(self) -> None:
+        """A further job. Returns as soon as it is acknowledged."""
+        job = Job(f"j{next(self.names)}")
+        self.jobs.append(job)
+        self.attend(self.submit_batch, USERS[0], [job])
+
     def provide_victim(self, site: str) -> None:
         """A further job, for a fault that found none running there."""
         if time.monotonic() > self.victims.get(site, 0):

@@ -40,8 +40,8 @@ def test_the_checker_notices_that_the_start_claim_is_gone():
 
 @needs_root
 def test_the_checker_notices_a_reply_before_the_commit():
-    _, breaches = chaos("--sabotage=commit", "--only=kill API", "--only=kill database",
-                        "--jobs=160", "--faults=8", "--longest=1", "--slurm-sites=0", status=1)
+    _, breaches = chaos("--sabotage=commit", "--only=kill API", "--jobs=10", "--faults=2",
+                        "--longest=1", "--slurm-sites=0", status=1)
     assert any(text.endswith("is unknown to the centre")
                for text in breaches["acknowledged jobs lost"])
 

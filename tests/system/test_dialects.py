@@ -36,8 +36,11 @@ srun -n1 sh -c 'kill -9 $$'; echo status $?
 A=1 B=2 srun -n1 --export=B,C=3 /bin/sh -c 'echo ${A-no} $B $C'
 srun -n2 -o task.%2t sh -c 'echo $SLURM_PROCID'; cat task.00 task.01 | xargs
 srun -n5 true; echo status $?
-srun -n1 sh -c 'trap "echo caught; exit" USR1; touch ready; sleep 60 & wait' &
-until [ -e ready ]; do sleep 0.05; done; kill -USR1 $!; wait
+srun -n1 sh -c 'trap "trap : USR1; echo caught; exit" USR1; : >ready
+                for i in $(seq 600); do sleep 0.1; done' &
+until [ -e ready ]; do sleep 0.05; done
+# Slurm's srun drops a signal until it has heard that the task began. Ours gets only one.
+while kill -USR1 $! && [ "$SLURM_TASK_PID" ]; do sleep 0.5; done; wait
 """
 SRUN_SAYS = ["0/4.0 1/4.1 2/4.2 3/4.3", "0: 2 1: 2", "2 2", "status 2", "status 137", "no 2 3",
              "0 1", "status 1", "caught"]
