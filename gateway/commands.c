@@ -180,6 +180,16 @@ static const char *site_state(const json_t *said, enum tenancy tenancy, bool dra
     return json_get_text(said, "closed") ? "closed" : "up";
 }
 
+static void add_names(struct table *table, const json_t *names)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (size_t i = 0; i < json_array_size(names); i++)
+        g_string_append_printf(text, i ? ", %s" : "%s",
+                               json_string_value(json_array_get(names, i)));
+    table_add(table, text->str);
+}
+
 static void print_status(json_t *status)
 {
     owned(table) table = table_new((const char *[]){"", "", NULL});
@@ -187,12 +197,15 @@ static void print_status(json_t *status)
     json_t *value;
 
     json_object_foreach (status, key, value) {
-        if (json_is_null(value) || json_is_false(value))
+        if (json_is_null(value) || json_is_false(value) ||
+            (json_is_array(value) && json_array_size(value) == 0))
             continue;
         g_autofree char *label = g_strdelimit(g_strdup(key), "_", ' ');
         table_add(table, translated(label));
         if (json_is_integer(value))
             table_add_printf(table, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        else if (json_is_array(value))
+            add_names(table, value);
         else if (json_is_true(value))
             table_add_message(table, _("yes"));
         else if (g_str_equal(key, "state") || strchr(json_string_value(value), ' '))
@@ -218,12 +231,14 @@ static char *explain_settings(const char *dir, const json_t *now, const GError *
     return NULL;
 }
 
-static json_t *describe_evicted(const char *dir)
+static json_t *users_among(char *const *evicted)
 {
-    g_auto(GStrv) users = folder_list_evicted(dir);
-    g_autofree char *names = g_strjoinv(", ", users);
+    json_t *users = json_array();
 
-    return json_from_text(names_have(users, EVICTED_ALL) ? _("all users") : *users ? names : NULL);
+    for (; *evicted; evicted++)
+        if (!g_str_equal(*evicted, EVICTED_ALL))
+            json_array_append_new(users, json_string(*evicted));
+    return users;
 }
 
 int command_status(const struct command *command, int argc, char **argv, GError **error)
@@ -239,23 +254,25 @@ int command_status(const struct command *command, int argc, char **argv, GError 
     const struct tenant tenant = lease_tenant(dir);
     bool running = tenant.tenancy != TENANCY_NONE;
     bool draining = folder_has_mark(dir, FOLDER_DRAINING);
+    g_auto(GStrv) evicted = folder_list_evicted(dir);
     g_autoptr(json_t) said = folder_read_status(dir);
     const json_t *now = tenant.tenancy == TENANCY_LIVE ? said : NULL;
     g_autofree char *settings = explain_settings(dir, now, fault);
     g_autoptr(json_t) status = json_pack(
-        "{s:O?, s:s, s:O?, s:O?, s:b, s:o, s:o, s:O?, s:o, s:o, s:s?, s:s?, s:O?, s:O?, s:I, s:o}",
+        "{s:O?, s:s, s:O?, s:O?, s:b, s:b, s:o, s:o, s:O?, s:o, s:o, s:s?, s:s?, s:O?, s:O?,"
+        " s:I, s:o, s:s?}",
         "site", json_object_get(said, "site"), "state", site_state(said, tenant.tenancy, draining),
         "problem", json_object_get(now, "problem"), "closed", json_object_get(now, "closed"),
-        "draining", draining, "evicted", describe_evicted(dir), "settings",
-        json_from_text(settings), "script", json_object_get(now, "script_problem"), "host",
+        "draining", draining, "evicted_all", names_have(evicted, EVICTED_ALL), "evicted_users",
+        users_among(evicted), "settings_problem", json_from_text(settings), "script_problem",
+        json_object_get(now, "script_problem"), "host",
         json_from_text(running ? tenant.host : NULL), "pid",
         json_from_count(running ? tenant.pid : 0), "centre",
         config ? settings_text(config->file, "federation.url") : NULL, "adapter",
         config ? config->adapter->name : NULL, "cpus", json_object_get(now, "cpus"), "cpus_free",
         json_object_get(now, "cpus_free"), "jobs", (json_int_t)json_array_size(jobs), "spool",
-        json_from_text(config ? config->spool : NULL));
-    const char *limits = config ? config->adapter->limits : NULL;
-    json_object_set_new(status, "limits", json_from_text(limits));
+        json_from_text(config ? config->spool : NULL), "limits",
+        config ? config->adapter->limits : NULL);
     if (json)
         print_json(status);
     else

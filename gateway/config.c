@@ -134,7 +134,7 @@ static const struct setting table[] = {
      "The certificates that HTTPS servers are checked against. At first the system's."},
     {"transfers.retries", KIND_COUNT, LIVE(url_retries), 0, "10",
      "How often in a row a transfer is tried again without getting further.", 0, 10000},
-    {"transfers.cache", KIND_SIZE, AT(url_cache_mib), 0, "10G",
+    {"transfers.cache_size", KIND_SIZE, AT(url_cache_mib), 0, "10G",
      "Downloads kept in this folder for their users' later jobs."},
     {"resources.features", KIND_FEATURES, LIVE(stock), 0, "avx512, cpu=epyc",
      "What jobs can ask for with --feature."},

@@ -66,9 +66,14 @@ class Clock:
 
 
 def configure(gateway, **settings):
+    """A name is KEY, or SECTION.KEY where several sections have the key."""
     lines = gateway.config.read_text().splitlines()
-    for key, value in settings.items():
-        at, = (i for i, line in enumerate(lines) if line.lstrip("#").startswith(f"{key} = "))
+    sections = list(itertools.accumulate(
+        lines, lambda section, line: line.strip("[]") if line.startswith("[") else section))
+    for name, value in settings.items():
+        section, _, key = name.rpartition(".")
+        at, = (i for i, line in enumerate(lines)
+               if line.lstrip("#").startswith(f"{key} = ") and section in ("", sections[i]))
         lines[at] = f"{key} = {value}"
     gateway.config.write_text("\n".join(lines) + "\n")
 

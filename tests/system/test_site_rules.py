@@ -1,6 +1,7 @@
 """The rules of docs/site-rules.md. A scripted centre orders what a real one would not."""
 import bisect
 import datetime
+import json
 import signal
 import time
 import zoneinfo
@@ -165,6 +166,7 @@ def test_a_reload_puts_rules_in_force_and_a_bad_file_leaves_the_old_ones(lab):
     site.gateway.signal(signal.SIGHUP)
     until(lambda: "keeping the old settings" in site.gateway.output())
     assert "the earlier ones hold" in site.gateway.command("status").stdout
+    assert json.loads(site.gateway.command("status", "--json").stdout)["settings_problem"]
     assert verdict(site, time_s=600) == "refused: the site allows at most 5m"
 
     site.gateway.config.write_text(good)
@@ -196,6 +198,9 @@ def test_one_users_jobs_are_evicted_and_kept_out_until_resume(lab):
     waiting = site.await_phase(site.send(COUNT, user="eve", cpus_per_task=4), "queued")["token"]
     site.gateway.command("evict", "--user", "eve")
     assert not alive(int((site.marks / "pid").read_text()))
+    status = json.loads(site.gateway.command("status", "--json").stdout)
+    assert (status["evicted_all"], status["evicted_users"]) == (False, ["eve"])
+    assert "evicted users  eve" in site.gateway.command("status").stdout
     assert [site.finish(token)["outcome"] for token in (stubborn, waiting)] == [
         "evicted", "withdrawn"]
     assert not (site.marks / "runs").exists()

@@ -280,7 +280,7 @@ def test_the_cache_follows_the_source_and_serves_no_other_user(user, web):
 def test_the_cache_and_the_spool_keep_to_their_sizes(new_site, lab):
     web = Web(lab)
     site = new_site("--cpus=2", "--url-schemes=http", "--url-networks=127.0.0.1",
-                    settings={"cache": "3M", "spool_size": "20M"})
+                    settings={"transfers.cache_size": "3M", "spool_size": "20M"})
     files = {"a": MIB, "b": MIB, "c": MIB, "large": 4 * MIB, "huge": 21 * MIB}
     urls = {name: web.add(name, noise(length)) for name, length in files.items()}
 
