@@ -12,7 +12,6 @@ struct run_limits {
 GBytes *description_make(const struct order *order, const struct config *config, const char *site,
                          struct run_limits limits);
 
-/* The runner's control file, for the signals so far. It only ever grows. */
-
-/* `grace_s` is -1 unless the job is preempted. */
+/* The runner's control file, for the signals so far. It only ever grows. `grace_s` is -1 unless the
+ * job is preempted. */
 GBytes *description_control(char *const *signals, int64_t grace_s, bool cancel);
