@@ -89,25 +89,26 @@ def fill(world: World, start: Callable[..., Future[None]], stop: threading.Event
     world.threads += [start(world.crowd.keep_up, range(first, users, SUBMITTERS),
                             lambda: users * WAITING_EACH + world.started(), stop)
                       for first in range(min(SUBMITTERS, users))]
-    until(lambda: world.running() > 0.9 * slots, "the sites are full", 0.5)
+    until(lambda: world.running() > 0.99 * slots, "the sites are full", 0.5)
     until(lambda: sum(world.crowd.submitted) - world.started() > 0.995 * users * WAITING_EACH,
           "the queue is full", 0.5)
 
 
 @contextlib.contextmanager
 def steady_world(fraction: float) -> Iterator[World]:
-    count, stop = math.ceil(SITES * fraction), threading.Event()
+    count, steady, stop = math.ceil(SITES * fraction), threading.Event(), threading.Event()
     with (private_federation("--standby", "--site", "unused:local:1") as testbed,
           ThreadPoolExecutor(2 * count + SUBMITTERS) as pool):
         operator = Connection(testbed.operator())
         operator.call("POST", "/v1/sites/unused/drain")
         crowd = Crowd(enrol_users(testbed, operator, math.ceil(USERS * fraction)))
-        sites = [SimulatedSite(operator.enrol("sites", f"site{i}", testbed.folder), NODES, stop)
-                 for i in range(count)]
+        sites = [SimulatedSite(operator.enrol("sites", f"site{i}", testbed.folder), NODES, steady,
+                               stop) for i in range(count)]
         world = World(testbed, operator, sites, crowd,
                       [pool.submit(work) for site in sites for work in (site.poll, site.report)])
         try:
             fill(world, pool.submit, stop)
+            steady.set()
             yield world
         finally:
             stop.set()

@@ -2,7 +2,8 @@
 
 Like a real one, it keeps a poll open for orders, and reports what has changed, one report at a
 time. Its cluster starts jobs in order of arrival where they fit best, and ends each after the
-seconds that its `sleep` command names.
+seconds that its `sleep` command names. Those count only from when `steady` is set, so that the
+sites can first be filled.
 """
 import collections
 import dataclasses
@@ -39,6 +40,7 @@ class Cluster:
     """Memory is never short, since no job asks for more than its CPUs' part."""
 
     def __init__(self, nodes: int) -> None:
+        self.clock = 0.0  # that of the `sleep` commands
         self.uses: list[dict[str, Json]] = [{} for _ in range(nodes)]
         self.free = [NODE_CPUS] * nodes
         self.by_free: list[set[int]] = [set() for _ in range(NODE_CPUS + 1)]
@@ -66,7 +68,7 @@ class Cluster:
                                   "memory_mib": request["memory_mib"],
                                   "until": timestamp(now + request["time_s"])}
         self.running[token] = node, timestamp(now)
-        heapq.heappush(self.ends, (now + float(spec["command"][1]), token))
+        heapq.heappush(self.ends, (self.clock + float(spec["command"][1]), token))
         self.statuses[token] = {"token": token, "phase": "running", "counted": True,
                                 "local_id": token[:8], "nodes": f"n{node}",
                                 "started_at": timestamp(now)}
@@ -89,8 +91,9 @@ class Cluster:
             self.waiting[token] = order["spec"]
             self.statuses[token] = {"token": token, "phase": "queued", "local_id": token[:8]}
 
-    def advance(self, now: float) -> None:
-        while self.ends and self.ends[0][0] <= now:
+    def advance(self, now: float, seconds: float) -> None:
+        self.clock += seconds
+        while self.ends and self.ends[0][0] < self.clock:
             token = heapq.heappop(self.ends)[1]
             if token in self.running:
                 self.end(token, now, "completed")
@@ -107,8 +110,9 @@ class Cluster:
 class SimulatedSite:
     """poll() and report() each need a thread, and return once `stop` is set."""
 
-    def __init__(self, member: Member, nodes: int, stop: threading.Event) -> None:
-        self.cluster, self.counts, self.stop = Cluster(nodes), Counts(), stop
+    def __init__(self, member: Member, nodes: int, steady: threading.Event,
+                 stop: threading.Event) -> None:
+        self.cluster, self.counts, self.steady, self.stop = Cluster(nodes), Counts(), steady, stop
         self.polls, self.reports = Connection(member), Connection(member)
         self.orders: collections.deque[Json] = collections.deque()
         self.numbers = itertools.count(1)
@@ -144,10 +148,10 @@ class SimulatedSite:
             self.counts.finished += sum(status.get("outcome") == "completed" for status in page)
 
     def report(self) -> None:
-        due = time.monotonic() + random.uniform(0, REPORT_INTERVAL_S)
+        due, now = time.monotonic() + random.uniform(0, REPORT_INTERVAL_S), time.time()
         while not self.stop.wait(due - time.monotonic()):
-            due, now = time.monotonic() + REPORT_INTERVAL_S, time.time()
+            due, before, now = time.monotonic() + REPORT_INTERVAL_S, now, time.time()
             while self.orders:
                 self.cluster.obey(self.orders.popleft(), now)
-            self.cluster.advance(now)
+            self.cluster.advance(now, now - before if self.steady.is_set() else 0)
             self.report_changes()
