@@ -6,6 +6,9 @@
 
 #include <fcntl.h>
 
+/* Text from a web page has them, and unseen they would become part of a key or a value. */
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 enum { SETTINGS_MAX_BYTES = 1 << 20 };
 
 struct entry {
@@ -93,6 +96,9 @@ static bool read_line(struct settings *settings, const char *line, size_t number
 
     if (!g_utf8_validate(line, -1, NULL))
         return fail(error, ERR_INVALID_SETTINGS, _("the line is not UTF-8"));
+    if (strstr(line, NO_BREAK_SPACE))
+        return fail(error, ERR_INVALID_SETTINGS,
+                    _("the line has a no-break space; type a plain one in its place"));
     if (!g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_KEEP_TRANSLATIONS, NULL))
         return fail(error, ERR_INVALID_SETTINGS,
                     _("expected [section], key = value or a # comment, not \"%.100s\""), line);

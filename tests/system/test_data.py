@@ -130,7 +130,8 @@ def test_a_dataset_comes_with_a_reload_and_is_offered_only_while_its_folder_is_t
     before = east.gateway.config.read_text()
     for line, words in [("maps = /again", "already set"), ("SURVEY_2024-v2 = /a", "the variable"),
                         ("a = data", "absolute"), ("a =", "absolute"), ("a = /a; 3", "datasets.a"),
-                        ("a/b = /a", "not a valid name"), ("a = /a # ours", "comment")]:
+                        ("a/b = /a", "not a valid name"), ("a = /a # ours", "comment"),
+                        ("a =\u00a0/a", "no-break space")]:
         east.gateway.config.write_text(f"{before}{line}\n")
         complaint = east.command("reload", status=1).stderr
         assert words in complaint and f"line {before.count(chr(10)) + 1}:" in complaint
