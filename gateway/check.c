@@ -43,16 +43,32 @@ static void check_account(struct check *check)
                    _("this is root, and so would the grid's jobs be"));
 }
 
+/* A map loads although accounts are missing, and with none left the helper is not even tried. */
+static bool admits_all(const struct account_map *map, GError **error)
+{
+    bool admitted = true;
+
+    for (char **name = account_map_locals(map); *name && admitted; name++) {
+        struct local_account account;
+
+        admitted = account_map_admit(map, *name, &account, error);
+        g_free(account.groups);
+    }
+    return admitted;
+}
+
 static void check_map(struct check *check)
 {
     g_autoptr(GError) error = NULL;
     owned(account_map) map = mapping_load(check->config, &error);
+    const char *hint = _("Have root correct it, or remove `account_helper` from [site].");
 
-    if (map)
-        pass(check, "map", _("%s is in order, and the helper works"), account_map_path(map));
+    if (!map)
+        check_fail(&check->report, "map", error, hint);
+    else if (!admits_all(map, &error))
+        check_note(&check->report, "map", CHECK_WARNING, hint, "%s", error->message);
     else
-        check_fail(&check->report, "map", error,
-                   _("Have root correct it, or remove `account_helper` from [site]."));
+        pass(check, "map", _("%s is in order, and the helper works"), account_map_path(map));
 }
 
 static void check_centre(struct check *check)

@@ -367,6 +367,9 @@ def test_a_gateway_does_not_start_on_an_unsafe_setup(new_mapped_site, lab):
     accounts.map.write_text(f"[site]\nspool = /elsewhere\n{MAP}")
     assert "names the spool /elsewhere" in site.command("run", status=1).stderr
     assert "names the spool /elsewhere" in site.command("check", status=1).stdout
+    site.write_map("[users]\nalma = gs-absent\n")
+    assert re.search('^warning +map .*no local account "gs-absent"', site.command("check").stdout,
+                     re.M)
     site.write_map(MAP)
     assert "the helper works" in site.command("check").stdout
     site.configure(account_helper=shutil.copyfile(accounts.helper, lab.folder() / "plain"))
