@@ -1,5 +1,5 @@
 // Numbers, sizes and times as people read them, in the page's language and the browser's zone.
-import { _ } from "./i18n.js";
+import { _, fromCentre } from "./i18n.js";
 
 export const NONE = "–";
 export const HOUR_MS = 3600 * 1000;
@@ -102,10 +102,12 @@ export function moment(time) {
 }
 
 /**
- * @param {string | Date} start
- * @param {string | Date} end
+ * A booking that is yet to be decided has no start and end.
+ * @param {string | null} start
+ * @param {string | null} end
  */
 export function period(start, end) {
+    if (!start || !end) return NONE;
     const oneDay = new Date(start).toDateString() === new Date(end).toDateString();
     return `${moment(start)} – ${oneDay ? clock(end) : moment(end)}`;
 }
@@ -125,4 +127,12 @@ export function inputTime(time) {
  */
 export function sentence(text) {
     return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/**
+ * A reason or a message of the centre's, as a sentence in the user's language.
+ * @param {string | null | undefined} text
+ */
+export function said(text) {
+    return text ? sentence(fromCentre(text)) : "";
 }

@@ -2,8 +2,8 @@
 import { get, getReservations, insist, keyer, url } from "./api.js";
 import { h, styled } from "./dom.js";
 import { countInput, durationInput, field, fieldRow, input, memoryInput, named, select } from "./form.js";
-import { period, sentence } from "./format.js";
-import { _, fromCentre } from "./i18n.js";
+import { period, said } from "./format.js";
+import { _ } from "./i18n.js";
 import { card, toast } from "./parts.js";
 import { reshape } from "./shape.js";
 import { upload } from "./upload.js";
@@ -40,7 +40,7 @@ export function jobOptions({ me, query }, { queues, sites, reservations, destina
     const account = select([["", me.account ?? _("Default")],
         ...named((me.accounts ?? []).map((granted) => ({ name: granted })))]);
     const booking = select([["", _("None")], ...reservations.map(({ id, name: title, start, end }) =>
-        /** @type {[string, string]} */ ([id, `${title ?? id}, ${period(start ?? "", end ?? "")}`]))],
+        /** @type {[string, string]} */ ([id, `${title ?? id}, ${period(start, end)}`]))],
     query.get("booking"));
 
     const notify = select([["", _("Default")], ["end", _("When it ends")], ["fail", _("If it fails")],
@@ -97,7 +97,7 @@ export function submitter(signal) {
         const { jobs: [{ id, note }], notes = [] } =
             await insist("POST", "/v1/jobs", { jobs: [keyed({ ...spec, inputs })] });
         toast(_("Job %s is submitted", id));
-        for (const text of [note, ...notes].filter(Boolean)) toast(sentence(fromCentre(text)), "warn");
+        for (const text of [note, ...notes].filter(Boolean)) toast(said(text), "warn");
         if (!signal.aborted) location.hash = url`#/jobs/${id}`;
     };
 }

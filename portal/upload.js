@@ -6,6 +6,7 @@ import { _ } from "./i18n.js";
 
 const CHUNK_BYTES = 2 ** 20;
 const BUNDLE_BYTES = 6 * CHUNK_BYTES; // one more chunk still keeps it under the API's 8 MiB
+const BUNDLE_CHUNKS = 10000;
 const MAX_FILES = 100000;
 const MAX_BYTES = 64 * 2 ** 30;
 const ELF = "\x7fELF";
@@ -57,7 +58,7 @@ async function send(chunks, progress, signal) {
         progress(_("Sending files: %s of %s", bytes(done), bytes(total)), done, total);
         const parts = [];
         let room = BUNDLE_BYTES;
-        for (let chunk; room > 0 && (chunk = chunks.pop());) {
+        for (let chunk, count = 0; room > 0 && count < BUNDLE_CHUNKS && (chunk = chunks.pop()); count++) {
             const length = new DataView(new ArrayBuffer(4));
             length.setUint32(0, chunk.size);
             parts.push(length, chunk);

@@ -1,8 +1,8 @@
 // The audit log: what operators did, and the sign-ins that were refused.
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { moment, sentence } from "../format.js";
-import { _, fromCentre } from "../i18n.js";
+import { moment, said } from "../format.js";
+import { _ } from "../i18n.js";
 import { PAGE_SIZE, paged } from "../paging.js";
 import { badge, empty, heading, segments } from "../parts.js";
 import { table, twoLines } from "../table.js";
@@ -35,7 +35,7 @@ function what({ action, request, cause }) {
     const short = text.length > REQUEST_CHARACTERS ? `${text.slice(0, REQUEST_CHARACTERS)}…` : text;
     return [action ?? _("Several requests"),
         text && h("small", {}, h("code", {}, short)),
-        cause && h("small", {}, sentence(fromCentre(cause)))];
+        cause && h("small", {}, said(cause))];
 }
 
 /** @param {Entry[]} entries */

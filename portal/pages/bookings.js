@@ -3,8 +3,8 @@ import { Problem, get, getReservations, insist, keyer, url, withQuery } from "..
 import { confirmFirst } from "../dialog.js";
 import { fill, h, refill, styled } from "../dom.js";
 import { checkbox, countInput, durationInput, field, fieldRow, form, input, named, select } from "../form.js";
-import { HOUR_MS, day, inputTime, period, sentence } from "../format.js";
-import { _, fromCentre, ngettext, pgettext } from "../i18n.js";
+import { HOUR_MS, day, inputTime, period, said } from "../format.js";
+import { _, ngettext, pgettext } from "../i18n.js";
 import { live } from "../live.js";
 import { button, card, empty, heading, linkButton, toast } from "../parts.js";
 import { stateBadge } from "../states.js";
@@ -35,7 +35,7 @@ function bookingTable(reservations, me, reload) {
     const repeats = { daily: _("Every day"), weekly: _("Every week") };
     return table(_("Bookings"), [
         { label: _("Name"), kind: "main", cell: (booking) =>
-            twoLines(title(booking), booking.reason && sentence(fromCentre(booking.reason))) },
+            twoLines(title(booking), said(booking.reason)) },
         { label: _("State"), cell: ({ state }) => stateBadge(state) },
         { label: _("When"), cell: ({ start, end, repeat }) =>
             start && end && twoLines(period(start, end), repeat && repeats[repeat]) },
@@ -84,7 +84,7 @@ function bookingForm(sites, changed, booked) {
         keyed = keyer(); // it is decided, so the same wish again is a new one
         if (booking.refusal) throw Problem.from(booking.refusal);
         toast(booking.state === "pending" ? _("Booking %s waits for its site to confirm it", booking.id)
-            : _("Booked for %s", period(booking.start ?? "", booking.end ?? "")));
+            : _("Booked for %s", period(booking.start, booking.end)));
         await booked();
     }
 

@@ -1,18 +1,13 @@
 // Why a job waits, site by site.
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
-import { moment, number, sentence } from "../format.js";
-import { _, fromCentre } from "../i18n.js";
+import { moment, number, said } from "../format.js";
+import { _ } from "../i18n.js";
 import { live } from "../live.js";
 import { badge, card, figures } from "../parts.js";
 import { table, twoLines } from "../table.js";
 
 const REFRESH_MS = 10000; // each question costs the scheduler a forecast
-
-/** @param {string | null | undefined} text */
-function said(text) {
-    return text ? sentence(fromCentre(text)) : null;
-}
 
 /** @param {Forecast["sites"][number]} site */
 function verdict({ verdict: when, room_at: room }) {
@@ -23,7 +18,7 @@ function verdict({ verdict: when, room_at: room }) {
 
 /** @param {{ reason: string | null, forecast: Forecast | null }} answer */
 function explain({ reason, forecast }) {
-    if (!forecast) return h("p", {}, said(reason) ?? _("The scheduler has yet to look at it."));
+    if (!forecast) return h("p", {}, said(reason) || _("The scheduler has yet to look at it."));
     const { expected_start: start, expected_site: site, jobs_ahead: ahead, policies, sites } = forecast;
     return [
         figures([

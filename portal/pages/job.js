@@ -2,8 +2,8 @@
 import { Problem, call, get, insist, url, withQuery } from "../api.js";
 import { confirmFirst } from "../dialog.js";
 import { fill, h, refill } from "../dom.js";
-import { bytes, moment, number, sentence } from "../format.js";
-import { _, fromCentre, pgettext } from "../i18n.js";
+import { bytes, moment, number, said } from "../format.js";
+import { _, pgettext } from "../i18n.js";
 import { requestFacts, runTime, runningClock } from "../job-facts.js";
 import { live } from "../live.js";
 import { button, card, facts, figures, heading, linkButton, meter, notice } from "../parts.js";
@@ -85,7 +85,7 @@ function historyCard({ history }) {
             h("strong", {}, names[event] ?? stateName(state)),
             // The detail of these two is the name of a site or of nodes.
             detail && (["dispatched", "started"].includes(event) ? ` · ${detail}`
-                : h("p", {}, sentence(fromCentre(detail)))),
+                : h("p", {}, said(detail))),
             h("small", {}, moment(at), event !== "started" && actor && ` · ${actor}`)))));
 }
 
@@ -103,7 +103,7 @@ function elementsCard({ id, array }) {
 
 /** @param {JobDetails} job */
 function standing({ state, reason, expired_at: expired }) {
-    const text = reason && sentence(fromCentre(reason));
+    const text = said(reason);
     const failed = ["failed", "timeout"].includes(state);
     return [
         state === "held" && notice("plain", _("This job waits until it is released"), text),

@@ -2,8 +2,8 @@
 import { get, url } from "../api.js";
 import { h } from "../dom.js";
 import { select } from "../form.js";
-import { moment, number, sentence } from "../format.js";
-import { _, fromCentre, pgettext } from "../i18n.js";
+import { moment, number, said } from "../format.js";
+import { _, pgettext } from "../i18n.js";
 import { runTime, runningClock } from "../job-facts.js";
 import { PAGE_SIZE, paged } from "../paging.js";
 import { empty, heading, linkButton, segments } from "../parts.js";
@@ -17,7 +17,7 @@ const STATES = new Map([["waiting", WAITING], ["running", STARTED], ["finished",
 /** @param {Job} job */
 function note({ array, reason }) {
     // The job's page says what "grid why" would.
-    if (!array) return reason && !reason.includes("\"grid why\"") && sentence(fromCentre(reason));
+    if (!array) return reason && !reason.includes("\"grid why\"") && said(reason);
     return _("%s of %s completed", number(array.counts.completed ?? 0), number(array.size));
 }
 

@@ -3,7 +3,7 @@ import { Problem, call, get, url } from "../api.js";
 import { ask, confirmFirst, tell } from "../dialog.js";
 import { h } from "../dom.js";
 import { field, input, select } from "../form.js";
-import { moment, sentence } from "../format.js";
+import { moment, said } from "../format.js";
 import { _, fromCentre } from "../i18n.js";
 import { live } from "../live.js";
 import { badge, button, card, copyable, empty, heading, toast } from "../parts.js";
@@ -65,7 +65,7 @@ function actions({ name, to }, reload) {
 function recent(messages) {
     return card(_("Recent messages"), table(_("Recent messages"), [
         { label: _("Message"), kind: "main", cell: ({ summary, error }) =>
-            twoLines(sentence(fromCentre(summary)), error && sentence(fromCentre(error))) },
+            twoLines(said(summary), said(error)) },
         { label: _("State"), cell: ({ state }) => (state === "sent" ? badge(_("Sent"), "good")
             : state === "failed" ? badge(_("Failed"), "bad") : badge(_("Waiting"), "warn")) },
         { label: _("Address"), kind: "wide", cell: ({ to }) => to },
@@ -85,7 +85,7 @@ export function notificationsPage({ me, signal }) {
             ? empty("bell", _("No addresses yet"), _("Add one, and you need not keep checking on your jobs."))
             : table(_("Addresses"), [
                 { label: _("Address"), kind: "main", cell: ({ to, failure }) =>
-                    twoLines(to, failure && sentence(fromCentre(failure))) },
+                    twoLines(to, said(failure)) },
                 { label: _("About"), cell: ({ about }) => new Map(subjects()).get(about) },
                 { label: _("Actions"), kind: "buttons", cell: (destination) => actions(destination, list.reload) },
             ], destinations)),

@@ -2,8 +2,8 @@
 import { Problem, insist, withQuery } from "../api.js";
 import { fill, h } from "../dom.js";
 import { field, fieldRow, form } from "../form.js";
-import { bytes, sentence } from "../format.js";
-import { _, fromCentre } from "../i18n.js";
+import { bytes, said } from "../format.js";
+import { _ } from "../i18n.js";
 import { requestFacts } from "../job-facts.js";
 import { jobOptions, loadChoices, submitter } from "../job-form.js";
 import { live } from "../live.js";
@@ -41,15 +41,10 @@ async function inspect(file, signal) {
         { file: file.name, script_base64: btoa(characters.join("")) }, signal);
 }
 
-/** @param {string[]} texts */
-function sentences(texts) {
-    return texts.map((text) => sentence(fromCentre(text)));
-}
-
 /** @param {Reading} reading */
 function unsupported(reading) {
     return new Problem("unsupported", _("The script asks for something that Gridspan cannot do"),
-        sentences(reading.unsupported));
+        reading.unsupported.map(said));
 }
 
 /** @param {Reading} reading */
@@ -61,7 +56,7 @@ function summary(reading) {
             h("strong", {}, _("Its %s directives ask for", dialect)),
             facts([[_("Job name"), reading.name], ...requestFacts(reading.request),
                 [_("Queue"), reading.queue]]))),
-        reading.notes.length > 0 && notice("warn", _("Please note"), ...sentences(reading.notes)),
+        reading.notes.length > 0 && notice("warn", _("Please note"), ...reading.notes.map(said)),
     ];
 }
 

@@ -5,8 +5,8 @@ import { chart } from "../chart.js";
 import { ask } from "../dialog.js";
 import { h } from "../dom.js";
 import { field, input } from "../form.js";
-import { HOUR_MS, clock, day, mebibytes, moment, number, percent, sentence } from "../format.js";
-import { _, fromCentre, ngettext } from "../i18n.js";
+import { HOUR_MS, clock, day, mebibytes, moment, number, percent, said } from "../format.js";
+import { _, ngettext } from "../i18n.js";
 import { showInvitation } from "../invitation.js";
 import { live } from "../live.js";
 import { button, card, empty, figures, heading, meter, notice, segments } from "../parts.js";
@@ -100,7 +100,7 @@ function siteCard(site, load, action) {
         ngettext("%d job", "%d jobs", site.jobs, site.jobs)];
     return card(site.name, [
         h("small", { class: "subtitle" }, about.filter(Boolean).join(" · ")),
-        site.reason && notice("warn", sentence(fromCentre(site.reason))),
+        site.reason && notice("warn", said(site.reason)),
         site.cpus > 0 && h("div", { class: "gauges" },
             gauge(_("CPUs"), site.cpus_free, site.cpus, number),
             gauge(_("Memory"), site.memory_mib_free, site.memory_mib, mebibytes),

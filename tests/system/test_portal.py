@@ -186,6 +186,27 @@ def test_a_script_runs_by_its_directives_with_its_files_and_folders(browser, use
     assert (job["name"], job["request"]["cpus"], job["request"]["time_s"]) == ("relax", 2, 1800)
 
 
+def test_more_small_files_than_fit_in_one_bundle_are_uploaded(browser, user):
+    inputs = browser.run("""
+        const files = Array.from({ length: 10001 }, (_, i) => (
+            { path: `f${i}`, file: new Blob([String(i)]) }));
+        return import("/portal/upload.js").then(({ upload }) =>
+            upload(files, () => {}, new AbortController().signal));""")
+    assert len(user.client.get(f"/v1/filesets/{inputs}")["files"]) == 10001
+
+
+def test_the_job_form_offers_a_booking_that_is_yet_to_be_decided(browser, user):
+    """The centre's reply is replaced, since a real booking is decided at once."""
+    browser.run("const real = fetch, reply = JSON.stringify(arguments[0]);"
+                "window.fetch = async (path, options) =>"
+                " path == '/v1/reservations' ? new Response(reply) : real(path, options);",
+                {"next": None, "reservations": [
+                    {"id": "7", "name": "demo", "state": "pending", "start": None, "end": None}]})
+    for name in "New job", "A script":
+        browser.press(name)
+    browser.see("demo, –", "form")
+
+
 def test_a_submit_whose_replies_are_lost_makes_one_job_however_often_it_is_sent(browser, user):
     type_script(browser, "true")
     browser.run("""
