@@ -2,6 +2,7 @@
 #include "common/http.h"
 
 #include <curl/curl.h>
+#include <openssl/evp.h>
 #include <stdatomic.h>
 
 enum {
@@ -89,6 +90,16 @@ static void set_pem(CURL *easy, CURLoption option, const char *pem)
     curl_easy_setopt(easy, option, &blob);
 }
 
+/* Some systems put P-384 first, which OpenSSL takes 3 ms longer for, and which adds nothing to
+ * certificates of P-256. The system's choice stands in FIPS mode, and from OpenSSL 3.5 on, where it
+ * can hold groups that withstand a quantum computer. */
+static void prefer_quick_key_exchange(CURL *easy)
+{
+    if (OPENSSL_version_major() == 3 && OPENSSL_version_minor() < 5 &&
+        !EVP_default_properties_is_fips_enabled(NULL))
+        curl_easy_setopt(easy, CURLOPT_SSL_EC_CURVES, "X25519:P-256:P-384:P-521");
+}
+
 struct http *http_new(char *const *urls, const char *authority, const char *credentials)
 {
     struct http *http = g_new0(struct http, 1);
@@ -112,6 +123,7 @@ struct http *http_new(char *const *urls, const char *authority, const char *cred
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, http);
     curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    prefer_quick_key_exchange(easy);
     if (authority) {
         set_pem(easy, CURLOPT_CAINFO_BLOB, authority);
     } else {
