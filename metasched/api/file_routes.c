@@ -41,10 +41,9 @@ bool put_file_set(struct call *call, GError **error)
 
     read_inline_chunks(&in, chunks);
     if (!reader_end(&in, call->caller.kind == MEMBER_SITE ? UNKNOWN_IGNORED : UNKNOWN_REFUSED) ||
-        !check_room(call, call->body->len, error) ||
-        !chunks_put(call->store, &call->caller, chunks, error))
+        !check_room(call, call->body->len, error))
         return false;
-    g_autoptr(json_t) made = file_set_make(call->store, &call->caller, files, SET_UPLOADED, error);
+    g_autoptr(json_t) made = file_set_upload(call->store, &call->caller, files, chunks, error);
     const int64_t missing = json_get_int(made, "missing_bytes");
 
     /* An upload that could not be finished is refused before it begins. */

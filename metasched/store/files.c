@@ -1,4 +1,4 @@
-/* Files in PostgreSQL, so that one backup covers everything. Each write is one statement, and
+/* Files in PostgreSQL, so that one backup covers everything. Each write is atomic, and
  * can be repeated. Rows go in by hash, so that two writers cannot deadlock. What a write builds on
  * is locked for key share, which keeps garbage.c from it. */
 #include "metasched/store/files.h"
@@ -28,9 +28,8 @@ bool chunks_put(struct store *store, const struct member *holder, const GPtrArra
 
     return sql_run(
         store, error,
-        "WITH given AS (SELECT * FROM jsonb_to_recordset($2) AS place(hash text, start int, size "
-        "int)"
-        "  ORDER BY hash),"
+        "WITH given AS (SELECT * FROM jsonb_to_recordset($2)"
+        "  AS place(hash text, start int, size int) ORDER BY hash),"
         " chunk AS (INSERT INTO chunks SELECT hash, substr($3::bytea, start, size) FROM given"
         "  WHERE (SELECT true FROM chunks WHERE hash = given.hash FOR KEY SHARE) IS NULL"
         "  ON CONFLICT DO NOTHING RETURNING 1),"
@@ -141,6 +140,17 @@ json_t *file_set_make(struct store *store, const struct member *owner, const jso
     return g_steal_pointer(&row);
 }
 
+json_t *file_set_upload(struct store *store, const struct member *owner, const json_t *files,
+                        const GPtrArray *chunks, GError **error)
+{
+    owned(transaction) transaction = transaction_begin(store, error);
+    g_autoptr(json_t) made = transaction && chunks_put(store, owner, chunks, error)
+                                 ? file_set_make(store, owner, files, SET_UPLOADED, error)
+                                 : NULL;
+
+    return made && transaction_commit(transaction, error) ? g_steal_pointer(&made) : NULL;
+}
+
 static bool check_found(json_t *found, const char *id, GError **error)
 {
     g_autoptr(json_t) row = found;
@@ -187,8 +197,8 @@ GPtrArray *file_set_chunks(struct store *store, const char *id, const json_t *ha
     /* A chunk that the set lacks comes back empty. */
     g_autoptr(GPtrArray) chunks =
         sql_blobs(store, error,
-                  "SELECT data FROM (SELECT n, data, sum(coalesce(length(data), 0) + $4) OVER "
-                  "(ORDER BY n) AS cost"
+                  "SELECT data FROM (SELECT n, data, sum(coalesce(length(data), 0) + $4)"
+                  "  OVER (ORDER BY n) AS cost"
                   "  FROM jsonb_array_elements_text($2) WITH ORDINALITY AS given(hash, n)"
                   "  LEFT JOIN file_set_chunks s ON file_set = $1 AND s.hash = given.hash"
                   "  LEFT JOIN chunks c ON c.hash = s.hash) chunk WHERE cost <= $3 ORDER BY n",

@@ -23,6 +23,10 @@ enum set_origin {
 json_t *file_set_make(struct store *store, const struct member *owner, const json_t *files,
                       enum set_origin origin, GError **error);
 
+/* The same as SET_UPLOADED, after putting `chunks`, with one commit for both. */
+json_t *file_set_upload(struct store *store, const struct member *owner, const json_t *files,
+                        const GPtrArray *chunks, GError **error);
+
 /* For the store's own use: the same from files of stored sets that the owner may read. */
 json_t *file_set_derive(struct store *store, int64_t owner, const struct manifest *manifest,
                         GError **error);
