@@ -4,9 +4,9 @@
 #include "metasched/store/sql.h"
 #include "metasched/store/tally.h"
 
-/* `index` is the element's, which differs from e.element for one that has no row. */
-#define JOB_COLUMNS(index)                                                                         \
-    "job_id_text(e.job_id, " index ") AS id, j.name, u.name AS user, c.name AS account,"           \
+/* given.element differs from e.element for one that has no row. */
+#define JOB_COLUMNS                                                                                \
+    "job_id_text(e.job_id, given.element) AS id, j.name, u.name AS user, c.name AS account,"       \
     " q.name AS queue, e.state, e.reason, s.name AS site, a.exit_code, a.signal,"                  \
     " CASE WHEN j.expired_at IS NULL THEN a.outputs END AS outputs,"                               \
     " " REQUEST " AS request, " PRIORITY " AS priority, j.submitted_at, e.finished_at,"            \
@@ -22,7 +22,7 @@
     " CASE WHEN has_parents AND e.state = 'pending' AND (e.gate = 'parents' OR " IS_WHOLE          \
     "  AND NOT EXISTS (SELECT FROM elements WHERE job_id = j.id AND element <> -1"                 \
     "   AND state = 'pending' AND gate IN ('open', 'turn')))"                                      \
-    "  THEN (SELECT to_json(o) FROM obstacle(j.id, " index ") o) END AS obstacle"
+    "  THEN (SELECT to_json(o) FROM obstacle(j.id, given.element) o) END AS obstacle"
 
 #define IS_WHOLE "(is_array AND e.element = -1)"
 #define REQUEST "coalesce(sent_request, element_request(j.request, own_request))"
@@ -38,20 +38,25 @@
     " job_id_text(parent_job, parent_element), 'standing', standing, 'files', hands_files)"        \
     " ORDER BY number) FROM parents_of(j.id, " index ")) ELSE '[]' END"
 
-#define VISIBLE(elements)                                                                          \
-    " FROM " elements " e JOIN jobs j ON j.id = e.job_id JOIN members u ON u.id = j.user_id"       \
+#define VISIBLE_GIVEN                                                                              \
+    " FROM element_at(given.job_id, given.element) e"                                              \
+    " JOIN jobs j ON j.id = e.job_id JOIN members u ON u.id = j.user_id"                           \
     " JOIN queues q ON q.id = j.queue_id LEFT JOIN accounts c ON c.id = j.account_id"              \
     " LEFT JOIN attempts a ON a.token = e.token LEFT JOIN members s ON s.id = a.site_id"           \
-    " LEFT JOIN LATERAL (SELECT * FROM arrays WHERE is_array AND job_id = j.id OFFSET 0) r ON "    \
-    "true"                                                                                         \
-    " WHERE ($2::bigint = 0 OR j.user_id = $2)"
+    " LEFT JOIN LATERAL (SELECT * FROM arrays WHERE is_array AND job_id = j.id OFFSET 0) r"        \
+    " ON true WHERE ($2::bigint = 0 OR j.user_id = $2)"
 
-#define VISIBLE_GIVEN VISIBLE("element_at(given.job_id, given.element)")
-
+/* clang-format off */
 #define GIVEN_JOB                                                                                  \
-    "SELECT " JOB_COLUMNS("given.element") ", CASE WHEN given.element < 0"                         \
-                                           " THEN " DEPENDENCIES(                                  \
-                                               "-1") " END AS dependencies" VISIBLE_GIVEN
+    "SELECT " JOB_COLUMNS ","                                                                      \
+    " CASE WHEN given.element < 0 THEN " DEPENDENCIES("-1") " END AS dependencies" VISIBLE_GIVEN
+
+#define GIVEN_DETAILS                                                                              \
+    "SELECT " JOB_COLUMNS ", " DEPENDENCIES("given.element") " AS dependencies,"                   \
+    " whole_spec(j) || jsonb_strip_nulls(jsonb_build_object('inputs', e.handed))"                  \
+    " || jsonb_build_object('request', " REQUEST ", 'priority', " PRIORITY ") AS spec,"            \
+    CHECKPOINT VISIBLE_GIVEN
+/* clang-format on */
 
 #define THE_ONE(query)                                                                             \
     "SELECT found.* FROM (SELECT $1::bigint AS job_id, $3::int AS element) given, LATERAL (" query \
@@ -176,8 +181,13 @@ static bool add_entry(struct cells *cells, void *context, G_GNUC_UNUSED GError *
     return json_array_append_new(page->entries, entry) == 0;
 }
 
-/* Finding the page needs a plan that suits the filter. Reading its jobs has only one good plan,
- * which takes long to make. */
+/* Finding the page needs a plan that suits the filter, and no hash join, which would read and sort
+ * all later pages too. Reading its jobs has only one good plan, which takes long to make. */
+#define PLAN_FOR_FINDING                                                                           \
+    "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL enable_hashjoin = off"
+#define PLAN_FOR_READING                                                                           \
+    "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL enable_hashjoin TO DEFAULT"
+
 static json_t *list_page(struct store *store, const struct member *viewer,
                          const struct job_filter *filter, const json_t *states, GError **error)
 {
@@ -187,13 +197,12 @@ static json_t *list_page(struct store *store, const struct member *viewer,
     const int64_t after =
         filter->newest_first && !filter->after.number ? INT64_MAX : filter->after.number;
 
-    if (!transaction ||
-        !sql_script(store, "SET LOCAL plan_cache_mode = force_custom_plan", error) ||
+    if (!transaction || !sql_script(store, PLAN_FOR_FINDING, error) ||
         !sql_stream(store, error, add_entry, &(struct page){entries, unread},
                     page_statement(filter), "jisssibnsss", states, viewer_limit(viewer),
                     filter->user, filter->name, filter->site, after, filter->compact, filter->limit,
                     filter->queue, filter->account, filter->search) ||
-        !sql_script(store, "SET LOCAL plan_cache_mode = force_generic_plan", error))
+        !sql_script(store, PLAN_FOR_READING, error))
         return NULL;
     g_autoptr(json_t) whole = jobs_get(store, viewer, unread, error);
 
@@ -270,14 +279,8 @@ json_t *job_details(struct store *store, const struct member *viewer, struct job
 
     if (!transaction)
         return NULL;
-    g_autoptr(json_t) job = sql_row(
-        store, error,
-        THE_ONE("SELECT " JOB_COLUMNS("given.element") ", " DEPENDENCIES(
-            "given.element") " AS dependencies, whole_spec(j) || "
-                             "jsonb_strip_nulls(jsonb_build_object("
-                             "  'inputs', e.handed)) || jsonb_build_object('request', " REQUEST
-                             ", 'priority', " PRIORITY ") AS spec," CHECKPOINT VISIBLE_GIVEN),
-        "iin", id.number, viewer_limit(viewer), id.element);
+    g_autoptr(json_t) job = sql_row(store, error, THE_ONE(GIVEN_DETAILS), "iin", id.number,
+                                    viewer_limit(viewer), id.element);
 
     if (json_is_null(job))
         job_not_found(id, error);
@@ -287,8 +290,8 @@ json_t *job_details(struct store *store, const struct member *viewer, struct job
             sql_rows(store, error,
                      "SELECT number, token, name AS site, local_id, nodes, outcome, exit_code,"
                      " signal, message, output_error, checkpoint_error, peak_memory_kib, cpu_ms,"
-                     " dispatched_at,"
-                     " started_at, finished_at FROM attempts JOIN members ON id = site_id"
+                     " dispatched_at, started_at, finished_at"
+                     " FROM attempts JOIN members ON id = site_id"
                      " WHERE job_id = $1 AND element = $2 ORDER BY number",
                      "in", id.number, id.element)) ||
         !add_list(
