@@ -28,3 +28,17 @@ int browse(const struct browser *browser, const struct command *command, int arg
         browser->print_all(shown);
     return EXIT_DONE;
 }
+
+int browse_object(const char *path, void (*print)(const json_t *object),
+                  const struct command *command, int argc, char **argv, GError **error)
+{
+    bool json;
+    const struct command_syntax syntax = {.json = &json};
+    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
+    g_autoptr(json_t) reply = arguments ? client_call("GET", path, NULL, REPEAT_SAFE, error) : NULL;
+
+    if (!reply)
+        return COMMAND_FAILED;
+    (json ? print_json : print)(reply);
+    return EXIT_DONE;
+}

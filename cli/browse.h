@@ -11,3 +11,7 @@ struct browser {
 
 int browse(const struct browser *browser, const struct command *command, int argc, char **argv,
            GError **error);
+
+/* The same for a route that gives one object. */
+int browse_object(const char *path, void (*print)(const json_t *object),
+                  const struct command *command, int argc, char **argv, GError **error);

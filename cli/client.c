@@ -274,3 +274,11 @@ char *route(const char *collection, const char *name, const char *action)
 
     return g_strjoin("/", "/v1", collection, escaped, action, NULL);
 }
+
+void route_add_parameter(GString *path, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    g_string_append_printf(path, "%c%s=", strchr(path->str, '?') ? '&' : '?', name);
+    g_string_append_uri_escaped(path, value, NULL, false);
+}

@@ -62,3 +62,6 @@ json_t *client_call(const char *method, const char *path, json_t *body, enum rep
 
 /* "/v1/COLLECTION/NAME/ACTION", with the name escaped. It ends at the first NULL. */
 char *route(const char *collection, const char *name, const char *action);
+
+/* Adds to the path's query, escaped. A NULL value adds nothing. */
+void route_add_parameter(GString *path, const char *name, const char *value);

@@ -1,6 +1,6 @@
 /* `grid licences` and `grid admin licence`. */
-#include "cli/admin/collection.h"
 #include "cli/browse.h"
+#include "cli/collection.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 #include "common/language.h"

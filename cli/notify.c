@@ -1,6 +1,7 @@
 /* `grid notify`. */
 #include "cli/browse.h"
 #include "cli/client.h"
+#include "cli/collection.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 
@@ -71,15 +72,9 @@ static int list_run(const struct command *command, int argc, char **argv, GError
 
 static int remove_run(const struct command *command, int argc, char **argv, GError **error)
 {
-    const struct command_syntax syntax = {NULL, 1, 1};
-    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
-    g_autofree char *path = arguments ? route("destinations", arguments[0], NULL) : NULL;
-    g_autoptr(json_t) reply = path ? client_call("DELETE", path, NULL, REPEAT_UNSAFE, error) : NULL;
+    static const struct collection destinations = {"destinations"};
 
-    if (!reply)
-        return COMMAND_FAILED;
-    print_note(_("removed \"%s\""), arguments[0]);
-    return EXIT_DONE;
+    return collection_run(&destinations, command, argc, argv, error);
 }
 
 static int test_run(const struct command *command, int argc, char **argv, GError **error)
@@ -127,14 +122,6 @@ static void print_log(const json_t *notifications)
         print_note(_("no notifications"));
 }
 
-static void add_parameter(GString *path, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    g_string_append_printf(path, "%c%s=", strchr(path->str, '?') ? '&' : '?', name);
-    g_string_append_uri_escaped(path, value, NULL, false);
-}
-
 static int log_run(const struct command *command, int argc, char **argv, GError **error)
 {
     g_autofree char *state = NULL;
@@ -154,9 +141,9 @@ static int log_run(const struct command *command, int argc, char **argv, GError 
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
     g_autoptr(GString) path = g_string_new("/v1/notifications");
 
-    add_parameter(path, "state", state);
-    add_parameter(path, "user", user);
-    add_parameter(path, "limit", limit);
+    route_add_parameter(path, "state", state);
+    route_add_parameter(path, "user", user);
+    route_add_parameter(path, "limit", limit);
     g_autoptr(json_t) page =
         arguments ? client_call("GET", path->str, NULL, REPEAT_SAFE, error) : NULL;
 

@@ -12,16 +12,7 @@ void job_filter_clear(struct job_filter *filter)
     g_free(filter->queue);
     g_free(filter->account);
     g_free(filter->array);
-    g_free(filter->since);
     g_free(filter->after);
-}
-
-static void add_parameter(GString *path, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    g_string_append_printf(path, "&%s=", name);
-    g_string_append_uri_escaped(path, value, NULL, false);
 }
 
 static bool check_states(const char *list, GError **error)
@@ -102,19 +93,18 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
     if (!states_join(filter->states, &states, error))
         return -1;
     g_string_printf(path, "/v1/jobs?compact=true&all=%s", filter->all || states ? "true" : "false");
-    add_parameter(path, "state", states);
-    add_parameter(path, "user", filter->user);
-    add_parameter(path, "name", filter->name);
-    add_parameter(path, "site", filter->site);
-    add_parameter(path, "queue", filter->queue);
-    add_parameter(path, "account", filter->account);
-    add_parameter(path, "array", filter->array);
-    add_parameter(path, "since", filter->since);
+    route_add_parameter(path, "state", states);
+    route_add_parameter(path, "user", filter->user);
+    route_add_parameter(path, "name", filter->name);
+    route_add_parameter(path, "site", filter->site);
+    route_add_parameter(path, "queue", filter->queue);
+    route_add_parameter(path, "account", filter->account);
+    route_add_parameter(path, "array", filter->array);
     if (filter->limit)
         g_string_append_printf(path, "&limit=%d", filter->limit);
 
     const size_t length = path->len;
-    add_parameter(path, "after", filter->after);
+    route_add_parameter(path, "after", filter->after);
     for (;;) {
         g_autoptr(json_t) page = client_get(client, path->str, error);
 
@@ -126,7 +116,7 @@ long query_jobs(struct client *client, const struct job_filter *filter, job_visi
             return -1;
         if (!json_get_text(page, "next") || filter->limit)
             return count;
-        add_parameter(g_string_truncate(path, length), "after", json_get_text(page, "next"));
+        route_add_parameter(g_string_truncate(path, length), "after", json_get_text(page, "next"));
     }
 }
 

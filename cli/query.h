@@ -13,7 +13,6 @@ struct job_filter {
     char *queue;
     char *account;
     char *array; /* its elements, in place of jobs */
-    char *since; /* leaves out those that finished before this time */
     char *after; /* only those with a later id */
     int limit;   /* only the first so many, of a page at most; or 0 */
 };

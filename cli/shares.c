@@ -1,5 +1,5 @@
 /* `grid shares`. Every figure is the scheduler's own. */
-#include "cli/client.h"
+#include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 #include "common/language.h"
@@ -110,14 +110,5 @@ static void print_shares(const json_t *reply)
 
 int shares_run(const struct command *command, int argc, char **argv, GError **error)
 {
-    bool json;
-    const struct command_syntax syntax = {.json = &json};
-    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
-    g_autoptr(json_t) reply =
-        arguments ? client_call("GET", "/v1/shares", NULL, REPEAT_SAFE, error) : NULL;
-
-    if (!reply)
-        return COMMAND_FAILED;
-    (json ? print_json : print_shares)(reply);
-    return EXIT_DONE;
+    return browse_object("/v1/shares", print_shares, command, argc, argv, error);
 }

@@ -1,43 +1,11 @@
-/* `grid token` and `grid portal`: signing in scripts and browsers. */
+/* `grid token`: signing in scripts and other programs. */
 #include "cli/client.h"
+#include "cli/collection.h"
 #include "cli/commands.h"
 #include "cli/fields.h"
 #include "cli/view.h"
 
 #include <stdio.h>
-
-int portal_run(const struct command *command, int argc, char **argv, GError **error)
-{
-    gboolean sign_out = false;
-    bool json;
-    const GOptionEntry options[] = {
-        {"sign-out", 0, 0, G_OPTION_ARG_NONE, &sign_out,
-         N_("End your sessions in all browsers, and your unused links")},
-        {NULL},
-    };
-    const struct command_syntax syntax = {options, .json = &json};
-    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
-
-    if (!arguments)
-        return COMMAND_FAILED;
-    g_autoptr(json_t) reply =
-        sign_out ? client_call("DELETE", "/v1/sessions", NULL, REPEAT_SAFE, error)
-                 : client_call("POST", "/v1/sign-in-links", NULL, REPEAT_SAFE, error);
-    g_autofree char *expiry = view_time(reply, "expires_at");
-
-    if (!reply)
-        return COMMAND_FAILED;
-    if (json) {
-        print_json(reply);
-    } else if (sign_out) {
-        print_note(_("you are signed out in every browser"));
-    } else {
-        puts(json_get_text(reply, "url"));
-        print_note(_("this signs one browser in as you, once, until %s; keep it to yourself"),
-                   expiry);
-    }
-    return EXIT_DONE;
-}
 
 static int token_add(const struct command *command, int argc, char **argv, GError **error)
 {
@@ -77,25 +45,25 @@ static int token_add(const struct command *command, int argc, char **argv, GErro
     return EXIT_DONE;
 }
 
-/* A whole command's request about tokens, with --user, and for DELETE a name. */
-static json_t *call_about_tokens(const char *method, const struct command *command, int argc,
-                                 char **argv, bool *json, GError **error)
+/* Reads the command line of `list` or, if it takes a `name`, of `remove`, and gives its route. */
+static char *parse_route(const struct command *command, int argc, char **argv, char **name,
+                         bool *json, GError **error)
 {
     g_autofree char *user = NULL;
-    const int names = g_str_equal(method, "DELETE");
     const GOptionEntry options[] = {
         {"user", 0, 0, G_OPTION_ARG_FILENAME, &user, N_("Another user's, for operators"), "NAME"},
         {NULL},
     };
-    const struct command_syntax syntax = {options, names, names, .json = json};
+    const struct command_syntax syntax = {options, name != NULL, name != NULL, .json = json};
     g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
 
     if (!arguments || (user && !text_check_name(user, error)))
         return NULL;
     g_autofree char *base = route("tokens", arguments[0], NULL);
-    g_autofree char *path = g_strconcat(base, user ? "?user=" : NULL, user, NULL);
 
-    return client_call(method, path, NULL, names ? REPEAT_UNSAFE : REPEAT_SAFE, error);
+    if (name)
+        *name = g_strdup(arguments[0]);
+    return g_strconcat(base, user ? "?user=" : NULL, user, NULL);
 }
 
 static void print_tokens(const json_t *tokens)
@@ -121,7 +89,8 @@ static void print_tokens(const json_t *tokens)
 static int token_list(const struct command *command, int argc, char **argv, GError **error)
 {
     bool json;
-    g_autoptr(json_t) reply = call_about_tokens("GET", command, argc, argv, &json, error);
+    g_autofree char *path = parse_route(command, argc, argv, NULL, &json, error);
+    g_autoptr(json_t) reply = path ? client_call("GET", path, NULL, REPEAT_SAFE, error) : NULL;
 
     if (!reply)
         return COMMAND_FAILED;
@@ -132,15 +101,10 @@ static int token_list(const struct command *command, int argc, char **argv, GErr
 static int token_remove(const struct command *command, int argc, char **argv, GError **error)
 {
     bool json;
-    g_autoptr(json_t) reply = call_about_tokens("DELETE", command, argc, argv, &json, error);
+    g_autofree char *name = NULL;
+    g_autofree char *path = parse_route(command, argc, argv, &name, &json, error);
 
-    if (!reply)
-        return COMMAND_FAILED;
-    if (json)
-        print_json(reply);
-    else
-        print_note(_("the token is removed"));
-    return EXIT_DONE;
+    return path ? collection_remove(path, name, json, error) : COMMAND_FAILED;
 }
 
 const struct command token_commands[] = {

@@ -82,8 +82,7 @@ static json_t *send_removal(json_t *scope, GError **error)
     const json_t *name;
 
     json_object_foreach (scope, field, name)
-        g_string_append_printf(path, "%c%s=%s", strchr(path->str, '?') ? '&' : '?', field,
-                               json_string_value(name));
+        route_add_parameter(path, field, json_string_value(name));
     return client_call("DELETE", path->str, NULL, REPEAT_UNSAFE, error);
 }
 

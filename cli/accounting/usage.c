@@ -183,7 +183,7 @@ static json_t *fetch_report(json_t *wishes, bool balance, GError **error)
 {
     g_autoptr(GString) path = g_string_new("/v1/usage");
     json_t *period = json_object_get(wishes, "period");
-    const char *name, *separator = "?";
+    const char *name;
     const json_t *value;
 
     if (period && (json_object_get(wishes, "from") || json_object_get(wishes, "to"))) {
@@ -200,13 +200,8 @@ static json_t *fetch_report(json_t *wishes, bool balance, GError **error)
     json_object_del(wishes, "period");
     if (!choose_by(wishes, balance, error))
         return NULL;
-    json_object_foreach (wishes, name, value) {
-        if (!json_is_string(value))
-            continue;
-        g_string_append_printf(path, "%s%s=", separator, name);
-        g_string_append_uri_escaped(path, json_string_value(value), NULL, false);
-        separator = "&";
-    }
+    json_object_foreach (wishes, name, value)
+        route_add_parameter(path, name, json_string_value(value));
     return client_call("GET", path->str, NULL, REPEAT_SAFE, error);
 }
 

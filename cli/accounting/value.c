@@ -1,5 +1,6 @@
 /* `grid admin value`. The centre reads the files, so every client gets the same checks. */
 #include "cli/accounting/accounting.h"
+#include "cli/browse.h"
 #include "cli/client.h"
 #include "cli/view.h"
 #include "common/csv.h"
@@ -91,27 +92,21 @@ static void note_gaps(const json_t *appraisal)
         print_note(_("user value is off; `grid admin set value.weight N` turns it on"));
 }
 
+static void print_appraisal(const json_t *appraisal)
+{
+    if (json_array_size(json_object_get(appraisal, "criteria")) == 0) {
+        print_note(_("no criteria; give them with `grid admin value criteria FILE`"));
+        return;
+    }
+    print_criteria(json_object_get(appraisal, "criteria"));
+    putchar('\n');
+    print_users(json_object_get(appraisal, "users"));
+    note_gaps(appraisal);
+}
+
 static int show_run(const struct command *command, int argc, char **argv, GError **error)
 {
-    bool json;
-    const struct command_syntax syntax = {.json = &json};
-    g_auto(GStrv) arguments = command_parse(command, argc, argv, &syntax, error);
-    g_autoptr(json_t) reply =
-        arguments ? client_call("GET", "/v1/value", NULL, REPEAT_SAFE, error) : NULL;
-
-    if (!reply)
-        return COMMAND_FAILED;
-    if (json) {
-        print_json(reply);
-    } else if (json_array_size(json_object_get(reply, "criteria")) == 0) {
-        print_note(_("no criteria; give them with `grid admin value criteria FILE`"));
-    } else {
-        print_criteria(json_object_get(reply, "criteria"));
-        putchar('\n');
-        print_users(json_object_get(reply, "users"));
-        note_gaps(reply);
-    }
-    return EXIT_DONE;
+    return browse_object("/v1/value", print_appraisal, command, argc, argv, error);
 }
 
 static void print_new_criteria(const json_t *reply)

@@ -1,8 +1,8 @@
 /* `grid admin`, with its commands for sites and accounts. */
 #include "cli/accounting/accounting.h"
-#include "cli/admin/collection.h"
 #include "cli/apps/apps.h"
 #include "cli/browse.h"
+#include "cli/collection.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 

@@ -31,15 +31,6 @@ static void choice_clear(struct choice *choice)
         g_free(texts[i]);
 }
 
-static void add_parameter(GString *path, const char *name, const char *value)
-{
-    if (!value)
-        return;
-    g_string_append_printf(path, "%s=", name);
-    g_string_append_uri_escaped(path, value, NULL, false);
-    g_string_append_c(path, '&');
-}
-
 /* A time, a day's beginning, or a duration for that long ago. */
 static bool add_time(GString *path, const char *name, const char *text, GError **error)
 {
@@ -59,22 +50,22 @@ static bool add_time(GString *path, const char *name, const char *text, GError *
     }
     g_autofree char *exact = format_time(time);
 
-    add_parameter(path, name, exact);
+    route_add_parameter(path, name, exact);
     return true;
 }
 
 /* The newest first. `choice->before` is left at where more would begin, or NULL. */
 static json_t *fetch_records(struct choice *choice, GError **error)
 {
-    g_autoptr(GString) path = g_string_new("/v1/audit?");
+    g_autoptr(GString) path = g_string_new("/v1/audit");
     g_autoptr(json_t) records = json_array();
     const size_t wanted = choice->all ? SIZE_MAX : (size_t)choice->limit;
 
-    add_parameter(path, "kind", choice->kind);
-    add_parameter(path, "outcome", choice->outcome);
-    add_parameter(path, "actor", choice->actor);
-    add_parameter(path, "address", choice->address);
-    add_parameter(path, "search", choice->search);
+    route_add_parameter(path, "kind", choice->kind);
+    route_add_parameter(path, "outcome", choice->outcome);
+    route_add_parameter(path, "actor", choice->actor);
+    route_add_parameter(path, "address", choice->address);
+    route_add_parameter(path, "search", choice->search);
     owned(client) client =
         add_time(path, "from", choice->from, error) && add_time(path, "to", choice->to, error)
             ? client_open(error)
@@ -84,9 +75,11 @@ static json_t *fetch_records(struct choice *choice, GError **error)
     if (!client)
         return NULL;
     do {
-        add_parameter(g_string_truncate(path, shared), "after", choice->before);
-        g_string_append_printf(path, "limit=%zu",
-                               MIN(wanted - json_array_size(records), PAGE_MAX_RECORDS));
+        g_autofree char *limit =
+            g_strdup_printf("%zu", MIN(wanted - json_array_size(records), PAGE_MAX_RECORDS));
+
+        route_add_parameter(g_string_truncate(path, shared), "after", choice->before);
+        route_add_parameter(path, "limit", limit);
         g_autoptr(json_t) page = client_get(client, path->str, error);
 
         if (!page)

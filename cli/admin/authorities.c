@@ -1,8 +1,8 @@
 /* `grid admin authority`. */
 #include "cli/admin/ca_files.h"
-#include "cli/admin/collection.h"
 #include "cli/browse.h"
 #include "cli/client.h"
+#include "cli/collection.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 #include "common/language.h"

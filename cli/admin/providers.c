@@ -1,6 +1,6 @@
 /* `grid admin provider`. */
-#include "cli/admin/collection.h"
 #include "cli/browse.h"
+#include "cli/collection.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 

@@ -1,6 +1,6 @@
 /* `grid admin queue`. */
 #include "cli/queues.h"
-#include "cli/admin/collection.h"
+#include "cli/collection.h"
 #include "cli/commands.h"
 
 static const struct field fields[] = {

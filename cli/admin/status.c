@@ -1,5 +1,5 @@
 /* `grid admin status`. */
-#include "cli/client.h"
+#include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 #include "common/language.h"
@@ -86,24 +86,16 @@ static void print_problems(const json_t *problems)
         puts(translated(_("All is healthy.")));
 }
 
-int status_run(const struct command *command, int argc, char **argv, GError **error)
+static void print_status(const json_t *status)
 {
-    bool json;
-    g_auto(GStrv) arguments =
-        command_parse(command, argc, argv, &(struct command_syntax){.json = &json}, error);
-    g_autoptr(json_t) status =
-        arguments ? client_call("GET", "/v1/status", NULL, REPEAT_SAFE, error) : NULL;
-
-    if (!status)
-        return COMMAND_FAILED;
-    if (json) {
-        print_json(status);
-        return EXIT_DONE;
-    }
     print_summary(status);
     putchar('\n');
     print_services(json_object_get(status, "services"));
     putchar('\n');
     print_problems(json_object_get(status, "problems"));
-    return EXIT_DONE;
+}
+
+int status_run(const struct command *command, int argc, char **argv, GError **error)
+{
+    return browse_object("/v1/status", print_status, command, argc, argv, error);
 }

@@ -1,7 +1,7 @@
 /* `grid admin user`. */
-#include "cli/admin/collection.h"
 #include "cli/browse.h"
 #include "cli/client.h"
+#include "cli/collection.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 #include "common/text.h"

@@ -9,8 +9,7 @@ endforeach()
 file(CONFIGURE OUTPUT shipped.c
   CONTENT "const char *const shipped_templates[] = {\n@literals@0};\n" @ONLY)
 
-target_sources(cli PRIVATE admin.c run.c show.c ../catalogue.c ../submit/app_job.c
-  ${CMAKE_CURRENT_BINARY_DIR}/shipped.c)
+target_sources(cli PRIVATE admin.c run.c show.c ${CMAKE_CURRENT_BINARY_DIR}/shipped.c)
 
 install(FILES ${templates} DESTINATION share/gridspan/applications COMPONENT applications)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/examples/applications/

@@ -2,6 +2,7 @@
 #include "cli/apps/apps.h"
 
 #include "cli/catalogue.h"
+#include "cli/collection.h"
 #include "cli/view.h"
 
 static int conclude(json_t *template, bool json)
@@ -78,16 +79,11 @@ static int remove_run(const struct command *command, int argc, char **argv, GErr
     g_auto(GStrv) arguments = command_parse(
         command, argc, argv, &(struct command_syntax){NULL, 1, 1, .json = &json}, error);
     g_autofree char *path = arguments ? catalogue_route(arguments[0], error) : NULL;
-    g_autoptr(json_t) reply = path ? client_call("DELETE", path, NULL, REPEAT_UNSAFE, error) : NULL;
+    const int status = path ? collection_remove(path, arguments[0], json, error) : COMMAND_FAILED;
 
-    if (!reply)
-        return COMMAND_FAILED;
-    json_object_set_new(reply, "name", json_string(arguments[0]));
-    if (json)
-        print_json(reply);
-    else
-        print_note(_("%s is removed; jobs that were submitted with it still run"), arguments[0]);
-    return EXIT_DONE;
+    if (status == EXIT_DONE && !json)
+        print_note(_("jobs that were submitted with it still run"));
+    return status;
 }
 
 const struct command admin_app_commands[] = {

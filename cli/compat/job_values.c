@@ -3,6 +3,7 @@
 
 #include "cli/compat/notation.h"
 #include "cli/compat/state.h"
+#include "cli/view.h"
 #include "common/hostlist.h"
 #include "common/request.h"
 #include "common/units.h"
@@ -42,23 +43,15 @@ char *job_number_text(int64_t number)
     return g_strdup_printf("%" PRId64, number);
 }
 
-int64_t job_time(const json_t *job, const char *field)
-{
-    const char *text = json_get_text(job, field);
-    int64_t time;
-
-    return text && parse_time(text, &time, NULL) ? time : 0;
-}
-
 static int64_t start_of(const json_t *job)
 {
-    return is_pending(job) ? 0 : job_time(job, "started_at");
+    return is_pending(job) ? 0 : view_read_time(job, "started_at");
 }
 
 /* Between whole seconds, so that it agrees with the start and end that are shown. */
 int64_t job_elapsed_s(const json_t *job)
 {
-    const int64_t end = job_time(job, "finished_at");
+    const int64_t end = view_read_time(job, "finished_at");
 
     return start_of(job) ? MAX((end ? end : time_now()) / 1000 - start_of(job) / 1000, 0) : 0;
 }
@@ -135,7 +128,7 @@ char *job_limit(const json_t *job)
 
 char *job_submitted(const json_t *job)
 {
-    return notation_time(job_time(job, "submitted_at"), NULL);
+    return notation_time(view_read_time(job, "submitted_at"), NULL);
 }
 
 char *job_start(const json_t *job)
@@ -145,7 +138,7 @@ char *job_start(const json_t *job)
 
 char *job_end(const json_t *job)
 {
-    const int64_t end = job_time(job, "finished_at");
+    const int64_t end = view_read_time(job, "finished_at");
 
     return notation_time(end || !start_of(job) ? end : start_of(job) + job_limit_s(job) * 1000,
                          NULL);

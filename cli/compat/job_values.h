@@ -6,7 +6,6 @@
 /* Gives a row the nodes, outcome, use and local id of the last attempt in the job's `details`. */
 void job_take_last_attempt(json_t *row, const json_t *details);
 
-int64_t job_time(const json_t *job, const char *field); /* 0 if it has none */
 int64_t job_elapsed_s(const json_t *job);
 int64_t job_limit_s(const json_t *job);
 int64_t job_cpu_count(const json_t *job);

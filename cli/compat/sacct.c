@@ -4,6 +4,7 @@
 #include "cli/compat/notation.h"
 #include "cli/compat/selection.h"
 #include "cli/compat/state.h"
+#include "cli/view.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -53,7 +54,7 @@ static char *exit_code(const json_t *row)
 
 static char *end(const json_t *row)
 {
-    return notation_time(job_time(row, "finished_at"), NULL);
+    return notation_time(view_read_time(row, "finished_at"), NULL);
 }
 
 static char *elapsed_raw(const json_t *row)
@@ -115,7 +116,7 @@ static char *requested(const json_t *row)
 
 static char *allocated(const json_t *row)
 {
-    return job_time(row, "started_at") ? job_resources(row) : NULL;
+    return view_read_time(row, "started_at") ? job_resources(row) : NULL;
 }
 
 static char *step_tasks(const json_t *row)
@@ -279,12 +280,12 @@ static json_t *add_steps(const struct invocation *in, const json_t *jobs)
     json_array_foreach (jobs, index, job) {
         g_autofree char *step = g_strconcat(json_get_text(job, "id"), STEP, NULL);
 
-        if (job_time(job, "submitted_at") / 1000 > in->until / 1000)
+        if (view_read_time(job, "submitted_at") / 1000 > in->until / 1000)
             continue;
         json_object_set_new(job, "unit", json_integer(in->units ? g_ascii_toupper(*in->units) : 0));
         if (!names_have(typed, step))
             json_array_append(rows, job);
-        if (!in->no_steps && state_of(job) != STATE_PENDING && job_time(job, "started_at"))
+        if (!in->no_steps && state_of(job) != STATE_PENDING && view_read_time(job, "started_at"))
             json_array_append_new(rows, step_of(job, step));
     }
     return rows;

@@ -14,6 +14,7 @@
 #include "cli/submit/overrides.h"
 #include "cli/submit/singleton.h"
 #include "cli/submit/submission.h"
+#include "cli/view.h"
 #include "common/script/slurm_readers.h"
 
 #include <unistd.h>
@@ -309,7 +310,7 @@ static void tell_forecast(const struct spec *spec, const json_t *reply)
     const json_t *forecast =
         json_object_get(json_array_get(json_object_get(reply, "jobs"), 0), "forecast");
     const char *site = json_get_text(forecast, "expected_site");
-    g_autofree char *start = notation_time(job_time(forecast, "expected_start"), "Unknown");
+    g_autofree char *start = notation_time(view_read_time(forecast, "expected_start"), "Unknown");
 
     tool_say("Job 0 to start at %s using %ld processors on nodes %s in partition %s", start,
              (long)request_cpus(&spec->request), site ? site : "(null)",

@@ -7,6 +7,7 @@
 #include "cli/compat/state.h"
 #include "cli/compat/tool.h"
 #include "cli/query.h"
+#include "cli/view.h"
 #include "common/array.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -92,10 +93,9 @@ static bool is_listed(const char *list, const json_t *job, const char *field)
 
 static bool is_recent(const struct selection *selection, const json_t *job)
 {
-    const char *text = json_get_text(job, "finished_at");
-    int64_t time;
+    const int64_t end = view_read_time(job, "finished_at");
 
-    return !text || (parse_time(text, &time, NULL) && time >= selection->finished_since);
+    return !end || end >= selection->finished_since;
 }
 
 /* A list has nothing of a job's attempts, and Slurm's state for a failure depends on the last. */
@@ -198,18 +198,12 @@ static char *sole_item(const char *list)
     return list && !strchr(list, ',') ? g_strdup(list) : NULL;
 }
 
-static char *time_or_null(int64_t time)
-{
-    return time < 0 ? format_time(time) : NULL;
-}
-
 static bool find_all(struct search *search, GError **error)
 {
     const struct selection *selection = search->selection;
     auto_job_filter filter = {.all = (selection->states & ~STATES_UNFINISHED) != 0,
                               .user = sole_item(search->users),
-                              .name = sole_item(selection->names),
-                              .since = time_or_null(selection->finished_since)};
+                              .name = sole_item(selection->names)};
 
     return query_jobs(search->client, &filter, consider, search, error) >= 0;
 }
@@ -228,7 +222,7 @@ json_t *selection_jobs(struct client *client, const struct selection *selection,
 
 /* `states` is a set of enum job_state. The array's counts cannot narrow it: they are older. */
 static bool visit_elements(struct client *client, const json_t *array, unsigned states,
-                           int64_t since, job_visitor *visit, void *context, GError **error)
+                           job_visitor *visit, void *context, GError **error)
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
 
@@ -237,8 +231,7 @@ static bool visit_elements(struct client *client, const json_t *array, unsigned 
             g_strv_builder_add(names, job_state_names[state]);
 
     auto_job_filter filter = {.states = g_strv_builder_end(names),
-                              .array = g_strdup(json_get_text(array, "id")),
-                              .since = time_or_null(since)};
+                              .array = g_strdup(json_get_text(array, "id"))};
     return !filter.states[0] || query_jobs(client, &filter, visit, context, error) >= 0;
 }
 
@@ -260,7 +253,7 @@ static GArray *indices_in_state(struct client *client, const json_t *job, enum j
     g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(int32_t));
     owned(indices) all = indices_parse(json_get_text(array, "indices"), error);
 
-    if (!all || (count > 0 && !visit_elements(client, job, few ? 1U << state : ~(1U << state), 0,
+    if (!all || (count > 0 && !visit_elements(client, job, few ? 1U << state : ~(1U << state),
                                               add_index, listed, error)))
         return NULL;
     if (few)
@@ -349,8 +342,7 @@ static bool add_array(struct search *search, const json_t *job, GError **error)
     if (json_array_size(search->found) + json_array_size(rows) > SELECTION_MAX_ELEMENTS &&
         selection->each_element)
         return refuse_elements(error);
-    return visit_elements(search->client, job, states & ~shared, selection->finished_since,
-                          consider, search, error) &&
+    return visit_elements(search->client, job, states & ~shared, consider, search, error) &&
            json_array_extend(search->found, rows) == 0;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/compat/selection.h"
 #include "cli/compat/state.h"
 #include "cli/query.h"
+#include "cli/view.h"
 #include "common/spec.h"
 #include "common/units.h"
 
@@ -40,7 +41,7 @@ static char *time_left(const json_t *job)
 
 static char *start_time(const json_t *job)
 {
-    const int64_t expected = job_time(job, "expected_start");
+    const int64_t expected = view_read_time(job, "expected_start");
 
     return expected ? notation_time(expected, NULL) : job_start(job);
 }

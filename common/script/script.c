@@ -105,7 +105,7 @@ static bool check_text(const char *path, const GString *text, GError **error)
         return false;
     }
     if (!text->str[strspn(text->str, " \t\r\n")])
-        return fail(error, ERR_INVALID_INPUT, _("the script %s is empty"), path);
+        return fail(error, ERR_INVALID_INPUT, _("\"%s\" is empty"), path);
     if (!strchr(text->str, '\n') && strchr(text->str, '\r')) {
         error_set(error, ERR_INVALID_INPUT, _("the lines of %s end in CR alone"), path);
         error_hint(error, _("Save it with Unix or Windows line ends."));

@@ -213,6 +213,7 @@ def test_sacct_has_slurms_layout_and_what_a_job_used(shell):
     assert re.fullmatch(r"\|00:00:\d\d\|desk", lines[0])
     assert 64 <= float(lines[1].split("M|")[0]) < 200
     assert job in shell.out("sacct -XnP -o jobid -S now-1hour").split()
+    assert job in shell.out("TZ=UTC-1 sacct -XnP -o jobid -S 1970-01-01").split()
     assert shell.out("sacct -XnP -o jobid -S tomorrow").split() == [f"{held}_[1-4%2]"]
     assert not shell.out("sacct -Xn -S 2020-01-01 -E yesterday")
 

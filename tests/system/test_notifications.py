@@ -441,7 +441,7 @@ def test_the_commands_and_a_scripts_own_directives(world):
     assert "status 500" in user.grid("notify", "test", "webhook", status=1).stderr
     assert "status 500" in user.grid("notify", "list").stdout
     assert "This is a test" in user.grid("notify", "log", "--state", "failed").stdout
-    user.grid("notify", "remove", "webhook")
+    assert user.json("notify", "remove", "webhook") == {"name": "webhook"}
     assert [each["name"] for each in user.json("notify", "list")] == ["desk"]
 
     def asked(*options):

@@ -1,5 +1,5 @@
 /* One request about one member of a collection. */
-#include "cli/admin/collection.h"
+#include "cli/collection.h"
 
 #include "cli/client.h"
 #include "cli/view.h"
@@ -20,7 +20,7 @@ struct verb {
 static const struct verb verbs[] = {
     {"add", "POST", CHANGE_ADD, REPEAT_UNSAFE},
     {"set", "PATCH", CHANGE_SET, REPEAT_SAFE},
-    {"remove", "DELETE", CHANGE_REMOVE, REPEAT_UNSAFE},
+    {"remove", .change = CHANGE_REMOVE},
     {NULL, "POST", CHANGE_NONE, REPEAT_SAFE},
 };
 
@@ -47,6 +47,20 @@ static void print_invitation(const struct collection *collection, const json_t *
                json_get_text(reply, "name"), expiry, collection->joining);
 }
 
+int collection_remove(const char *path, const char *name, bool json, GError **error)
+{
+    g_autoptr(json_t) reply = client_call("DELETE", path, NULL, REPEAT_UNSAFE, error);
+
+    if (!reply)
+        return COMMAND_FAILED;
+    json_object_set_new(reply, "name", json_string(name));
+    if (json)
+        print_json(reply);
+    else
+        print_note(_("%s is removed"), name);
+    return EXIT_DONE;
+}
+
 int collection_run(const struct collection *collection, const struct command *command, int argc,
                    char **argv, GError **error)
 {
@@ -69,6 +83,8 @@ int collection_run(const struct collection *collection, const struct command *co
     const char *name = arguments[0];
     g_autofree char *path =
         route(collection->name, adds ? NULL : name, verb->name ? NULL : command->name);
+    if (verb->change == CHANGE_REMOVE)
+        return collection_remove(path, name, json, error);
     if (adds)
         json_object_set_new(body, "name", json_string(name));
 
@@ -79,8 +95,6 @@ int collection_run(const struct collection *collection, const struct command *co
     json_object_set_new(reply, "name", json_string(name));
     if (json)
         print_json(reply);
-    else if (verb->change == CHANGE_REMOVE)
-        print_note(_("%s is removed"), name);
     else if (json_get_text(reply, "invitation"))
         print_invitation(collection, reply);
     else

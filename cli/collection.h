@@ -13,3 +13,6 @@ struct collection {
 /* The whole of `add`, `set`, `remove`, or a command whose name ends its route. */
 int collection_run(const struct collection *collection, const struct command *command, int argc,
                    char **argv, GError **error);
+
+/* The end of a `remove` that reads its own command line. Returns the exit status. */
+int collection_remove(const char *path, const char *name, bool json, GError **error);
