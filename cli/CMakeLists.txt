@@ -7,7 +7,8 @@ add_library(cli STATIC
   admin/admin.c admin/audit.c admin/authorities.c admin/ca_files.c admin/identities.c
   admin/live_settings.c admin/mapfile.c admin/providers.c admin/queues.c admin/recovery.c
   admin/status.c admin/users.c
-  files/delivery.c files/harvest.c files/ignore.c files/listing.c files/stage.c files/target.c
+  files/delivery.c files/harvest.c files/ignore.c files/last_set.c files/listing.c files/stage.c
+  files/target.c
   reservations/reserve.c reservations/show.c reservations/timeline.c
   submit/app_job.c submit/attend.c submit/batch.c submit/graph.c submit/launch.c submit/modify.c
   submit/options.c submit/overrides.c submit/parents.c submit/singleton.c submit/submission.c

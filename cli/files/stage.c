@@ -2,6 +2,7 @@
 #include "cli/files/stage.h"
 
 #include "cli/credentials.h"
+#include "cli/files/last_set.h"
 #include "cli/files/listing.h"
 #include "cli/paths.h"
 #include "cli/progress.h"
@@ -225,6 +226,24 @@ static int reopen(const struct manifest_file *file, G_GNUC_UNUSED void *context,
     return open_input(file->path, error);
 }
 
+/* NULL unless there is just one set, and it has files. */
+static struct inputs *sole_set(const struct stage *stage)
+{
+    g_autoptr(GList) sets = g_hash_table_get_values(stage->sets);
+    struct inputs *inputs = sets && !sets->next ? sets->data : NULL;
+
+    return inputs && manifest_count(inputs->manifest) > 0 ? inputs : NULL;
+}
+
+bool stage_recall(struct stage *stage)
+{
+    struct inputs *inputs = sole_set(stage);
+
+    if (inputs)
+        inputs->id = last_set_recall(inputs->manifest);
+    return inputs && inputs->id;
+}
+
 bool stage_upload(struct stage *stage, struct client *client, GError **error)
 {
     auto_progress progress = progress_begin(_("sending"));
@@ -238,10 +257,15 @@ bool stage_upload(struct stage *stage, struct client *client, GError **error)
 
         if (manifest_count(inputs->manifest) == 0)
             continue;
+        g_free(inputs->id);
         inputs->id = transfer_upload(client_http(client), inputs->manifest, &source, error);
         if (!inputs->id)
             return false;
     }
+
+    const struct inputs *sole = sole_set(stage);
+    if (sole)
+        last_set_remember(sole->manifest, sole->id);
     return true;
 }
 

@@ -20,9 +20,13 @@ const struct inputs *stage_whole_folder(struct stage *stage, GError **error);
 const struct inputs *stage_paths(struct stage *stage, char *const *named, char *const *arguments,
                                  GError **error);
 
+/* Whether the files are those of the last upload, whose set they then take. If the centre no longer
+ * has it, upload them after all. */
+bool stage_recall(struct stage *stage);
+
 bool stage_upload(struct stage *stage, struct client *client, GError **error);
 
-/* The file set, once uploaded; NULL if there are no files. */
+/* The file set, once recalled or uploaded; NULL if there are no files. */
 const char *inputs_id(const struct inputs *inputs);
 
 /* Such as "3 files (12K)"; NULL if there are none. */

@@ -294,10 +294,8 @@ bool submission_add_spec(struct submission *submission, struct spec *spec,
     return append(submission, spec, entry, error);
 }
 
-static bool attach_inputs(struct submission *submission, GError **error)
+static void attach_inputs(struct submission *submission)
 {
-    if (!stage_upload(submission->stage, submission->client, error))
-        return false;
     for (guint i = 0; i < submission->entries->len; i++) {
         const struct inputs *inputs = g_array_index(submission->entries, struct entry, i).inputs;
 
@@ -305,7 +303,6 @@ static bool attach_inputs(struct submission *submission, GError **error)
             json_object_set_new(json_array_get(submission->jobs, i), "inputs",
                                 json_string(inputs_id(inputs)));
     }
-    return true;
 }
 
 static GArray *link_jobs(const struct submission *submission, GError **error)
@@ -338,15 +335,12 @@ static void restore_order(const struct submission *submission, const GArray *ord
     }
 }
 
-json_t *submission_send(struct submission *submission, enum submission_mode mode, GError **error)
+static json_t *send_jobs(struct submission *submission, const GArray *order, bool dry,
+                         GError **error)
 {
-    bool dry = mode == SUBMIT_DRY_RUN;
-    g_autoptr(GArray) order = link_jobs(submission, error);
-
-    if (!order || (!dry && !attach_inputs(submission, error)))
-        return NULL;
-
     json_t *jobs = json_array();
+
+    attach_inputs(submission);
     for (guint i = 0; i < order->len; i++)
         json_array_append(jobs, json_array_get(submission->jobs, g_array_index(order, guint, i)));
 
@@ -360,6 +354,25 @@ json_t *submission_send(struct submission *submission, enum submission_mode mode
                    key);
     }
     return reply;
+}
+
+json_t *submission_send(struct submission *submission, enum submission_mode mode, GError **error)
+{
+    const bool dry = mode == SUBMIT_DRY_RUN;
+    g_autoptr(GArray) order = link_jobs(submission, error);
+
+    if (!order)
+        return NULL;
+    if (!dry && stage_recall(submission->stage)) {
+        json_t *reply = send_jobs(submission, order, dry, error);
+
+        if (reply || error_code(*error) != ERR_NOT_FOUND)
+            return reply;
+        g_clear_error(error);
+    }
+    return dry || stage_upload(submission->stage, submission->client, error)
+               ? send_jobs(submission, order, dry, error)
+               : NULL;
 }
 
 int submission_line(const struct submission *submission, long position)

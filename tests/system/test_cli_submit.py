@@ -95,6 +95,32 @@ def test_a_repeat_with_the_same_key_is_the_same_job(user):
     assert batch[0] == batch[1] and len({first, *batch[0]}) == 3
 
 
+def test_an_unchanged_folder_is_uploaded_again_only_if_the_centre_has_lost_it(federation, user,
+                                                                              folder):
+    env = {"XDG_CACHE_HOME": folder}
+
+    def submit():
+        return user.job(user.submit("--hold", "job.sh", env=env))["spec"]["inputs"]
+
+    def uploads(inputs):
+        return len(federation.sql("SELECT 1 FROM loose_sets WHERE file_set = %s", inputs))
+
+    write(user.folder, {"job.sh": "#!/bin/sh\ncat data\n", "data": "first"})
+    first = submit()
+    assert (submit(), uploads(first)) == (first, 1)
+    write(folder, {"gridspan/last-set": "0" * 64})
+    assert (submit(), uploads(first)) == (first, 2)
+
+    write(user.folder, {"data": "other"})
+    refusal(user, "submit", "--queue", "absent", "job.sh", env=env)
+    (unused,), = federation.sql("DELETE FROM loose_sets WHERE id = (SELECT max(id) FROM loose_sets)"
+                                " RETURNING file_set")
+    federation.sql("DELETE FROM file_set_chunks WHERE file_set = %s", unused)
+    federation.sql("DELETE FROM file_sets WHERE id = %s", unused)
+    assert submit() == unused != first
+    assert uploads(unused) == 1
+
+
 def relay(client, port, deaf_after, hang_up):
     """Passes a connection on to the API, less the replies after `deaf_after` bytes of requests."""
     with client, socket.create_connection(("127.0.0.1", port)) as server:
