@@ -19,7 +19,7 @@ export function runningClock(jobs) {
 }
 
 /** @param {JobRequest} request */
-export function processors({ cpus = 1, nodes }) {
+function processors({ cpus = 1, nodes }) {
     const count = ngettext("%d CPU", "%d CPUs", cpus, cpus);
     return nodes && nodes > 1 ? _("%s on %d nodes", count, nodes) : count;
 }
