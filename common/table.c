@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+enum { WRITE_BYTES = 64 * 1024 }; /* stdio alone would wake a pipe's reader for each 4 KiB */
+
 struct cell {
     const char *text;
     int width;
@@ -120,7 +122,7 @@ void table_print(const struct table *table)
     static const int codes[] = {
         [COLOUR_GREEN] = 32, [COLOUR_YELLOW] = 33, [COLOUR_RED] = 31, [COLOUR_CYAN] = 36};
     const bool coloured = isatty(STDOUT_FILENO) && !g_getenv("NO_COLOR");
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) out = g_string_new(NULL);
     int owed = 0; /* spaces, which are printed only if text follows them */
 
     for (size_t i = table->headed ? 0 : table->column_count; i < table->cells->len; i++) {
@@ -130,17 +132,20 @@ void table_print(const struct table *table)
 
         owed += column->right ? padding : 0;
         for (int space = 0; cell->text[0] && space < owed; space++)
-            g_string_append_c(line, ' ');
+            g_string_append_c(out, ' ');
         if (cell->text[0] && coloured && cell->colour != COLOUR_NONE)
-            g_string_append_printf(line, "\033[%dm%s\033[0m", codes[cell->colour], cell->text);
+            g_string_append_printf(out, "\033[%dm%s\033[0m", codes[cell->colour], cell->text);
         else
-            g_string_append(line, cell->text);
+            g_string_append(out, cell->text);
         owed = (cell->text[0] ? 0 : owed) + (column->right ? 0 : padding) + 2;
         if ((i + 1) % table->column_count == 0) {
-            puts(line->str);
-            g_string_truncate(line, 0);
+            g_string_append_c(out, '\n');
             owed = 0;
         }
+        if (out->len >= WRITE_BYTES) {
+            fputs(out->str, stdout);
+            g_string_truncate(out, 0);
+        }
     }
-    fputs(line->str, stdout);
+    fputs(out->str, stdout);
 }

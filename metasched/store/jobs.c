@@ -67,9 +67,10 @@
     " AND ($9::text IS NULL OR q.name = $9) AND ($10::text IS NULL OR c.name = $10)"               \
     " AND ($11::text IS NULL OR strpos(lower(j.name), lower($11)) > 0 OR j.id::text = $11)"
 
-/* All that the rest of a job's fields follow from, if it has no attempt, elements or parents. */
+/* For a compact listing: all that the rest of a job's fields follow from, if it has no attempt,
+ * elements or parents. */
 #define LIKENESS                                                                                   \
-    "CASE WHEN token IS NULL AND finished_at IS NULL AND NOT (is_array OR has_parents)"            \
+    "CASE WHEN $7 AND token IS NULL AND finished_at IS NULL AND NOT (is_array OR has_parents)"     \
     " THEN ROW(user_id, queue_id, account_id, priority, own_priority, state, reason, course,"      \
     "  refused_by, own_request, request) END"
 
@@ -79,7 +80,7 @@
 /* Which jobs are on a page. An array is in each state and at each site that one of its elements is.
  */
 #define PAGE(condition, beyond, direction)                                                         \
-    "SELECT id, coalesce($7 AND record_image_eq(likeness, lag(likeness) OVER page), false),"       \
+    "SELECT id, coalesce(record_image_eq(likeness, lag(likeness) OVER page), false),"       \
     " nullif(name, lag(name) OVER page), nullif(submitted_at, lag(submitted_at) OVER page)"        \
     " FROM (SELECT job_id AS id, name, submitted_at, " LIKENESS " AS likeness"                     \
     "  FROM elements e JOIN jobs j ON j.id = job_id WHERE element = -1" condition                  \
