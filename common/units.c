@@ -179,7 +179,8 @@ void time_follow(int64_t time, int64_t error_ms)
 
 bool parse_time(const char *iso8601, int64_t *time, GError **error)
 {
-    g_autoptr(GTimeZone) local = g_time_zone_new_local();
+    /* Finding the local zone takes system calls, and every report is full of times. */
+    g_autoptr(GTimeZone) local = g_str_has_suffix(iso8601, "Z") ? NULL : g_time_zone_new_local();
     g_autoptr(GDateTime) moment = g_date_time_new_from_iso8601(iso8601, local);
     const int64_t read = moment ? g_date_time_to_unix(moment) * 1000 +
                                       (g_date_time_get_microsecond(moment) + 500) / 1000
