@@ -1,5 +1,5 @@
-/* No wake is missed: a call parks only after a run that began when it was already subscribed to
- * its topic, and only if no wake came during that run. */
+/* No wake is missed: a call parks only if none has come for its topic since it was queued. Topics
+ * share slots in that memory, and a clash only costs a call another run. */
 #include "metasched/api/dispatcher.h"
 
 #include "common/log.h"
@@ -12,7 +12,10 @@
 #include "metasched/store/allowance.h"
 #include "metasched/store/live_settings.h"
 
-enum { WORKERS = 8, WORKERS_FOR_ONE = 6, SLOW_POLL_S = 5 };
+/* Sites that must wait send more in each report, which costs less. People only wait. */
+enum { WORKERS = 8, WORKERS_FOR_ONE = 6, WORKERS_FOR_SITES = 4 };
+
+enum { SLOW_POLL_S = 5, TOPIC_SLOTS = 16384 };
 
 /* A member's lane is its id, and 0 is for credentials that are not known yet. */
 enum { LANE_OF_NOBODY = -1 };
@@ -22,10 +25,8 @@ struct task {
     struct seat *seat;
     enum task_kind kind;
     void *owner;
-    struct topic subscribed;
-    bool woken;
     int64_t queued_at;
-    int64_t parked_until; /* 0 while it is queued or running */
+    int64_t parked_until;
 };
 
 struct dispatcher {
@@ -39,21 +40,16 @@ struct dispatcher {
     struct errands *errands;
     struct housekeeper *housekeeper;
 
-    GMutex lock;             /* guards what follows, and the tasks in it */
-    GHashTable *subscribers; /* a set of struct task */
+    GMutex lock;        /* guards what follows, and the tasks in it */
+    GHashTable *parked; /* a set of struct task */
+    int64_t woken_at[TOPIC_SLOTS];
+    int64_t all_woken_at;
     bool stopping;
 };
 
 static void finish(struct dispatcher *dispatcher, struct task *task)
 {
-    struct call *call = task->call;
-
-    if (task->subscribed.text[0]) {
-        g_mutex_lock(&dispatcher->lock);
-        g_hash_table_remove(dispatcher->subscribers, task);
-        g_mutex_unlock(&dispatcher->lock);
-    }
-    call->store = NULL;
+    task->call->store = NULL;
     dispatcher->finished(task->owner);
     g_free(task);
 }
@@ -68,11 +64,9 @@ static void refuse(struct dispatcher *dispatcher, struct task *task)
 static void enqueue(struct dispatcher *dispatcher, struct task *task)
 {
     task->queued_at = g_get_monotonic_time();
-    task->parked_until = 0;
-    task->woken = false;
     lanes_push(dispatcher->tasks,
                task->call->credential.kind == CREDENTIAL_NONE ? LANE_OF_NOBODY : task->seat->member,
-               task);
+               task->seat->is_site, task);
 }
 
 static void take_up(void *task, void *context)
@@ -89,20 +83,30 @@ static void take_up(void *task, void *context)
         refuse(dispatcher, task);
 }
 
+static int64_t *slot_of(struct dispatcher *dispatcher, const char *topic)
+{
+    return &dispatcher->woken_at[g_str_hash(topic) % TOPIC_SLOTS];
+}
+
+/* With the lock held. */
+static bool is_woken(struct dispatcher *dispatcher, const struct task *task)
+{
+    return MAX(*slot_of(dispatcher, task->call->topic.text), dispatcher->all_woken_at) >=
+           task->queued_at;
+}
+
 static bool park(struct dispatcher *dispatcher, struct task *task)
 {
     HOLD_LOCK(&dispatcher->lock);
-    const bool subscribed = g_str_equal(task->subscribed.text, task->call->topic.text);
     const int64_t slow_poll = g_get_monotonic_time() + SLOW_POLL_S * G_TIME_SPAN_SECOND;
 
     if (dispatcher->stopping)
         return false;
-    task->subscribed = task->call->topic;
-    g_hash_table_add(dispatcher->subscribers, task);
-    if (subscribed && !task->woken)
-        task->parked_until = MIN(task->call->wait_until, slow_poll);
-    else
+    task->parked_until = MIN(task->call->wait_until, slow_poll);
+    if (is_woken(dispatcher, task))
         enqueue(dispatcher, task);
+    else
+        g_hash_table_add(dispatcher->parked, task);
     return true;
 }
 
@@ -179,14 +183,24 @@ static void wake(GHashTable *topics, void *context)
 {
     struct dispatcher *dispatcher = context;
     HOLD_LOCK(&dispatcher->lock);
+    const int64_t now = g_get_monotonic_time();
     GHashTableIter iterator;
     struct task *task;
 
-    g_hash_table_iter_init(&iterator, dispatcher->subscribers);
+    if (topics) {
+        g_hash_table_iter_init(&iterator, topics);
+        for (void *topic; g_hash_table_iter_next(&iterator, &topic, NULL);)
+            *slot_of(dispatcher, topic) = now;
+    } else {
+        dispatcher->all_woken_at = now;
+    }
+    g_hash_table_iter_init(&iterator, dispatcher->parked);
     while (!dispatcher->stopping && g_hash_table_iter_next(&iterator, (void **)&task, NULL)) {
-        task->woken |= !topics || g_hash_table_contains(topics, task->subscribed.text);
-        if (task->parked_until && (task->woken || task->parked_until <= g_get_monotonic_time()))
-            enqueue(dispatcher, task);
+        if (topics && !g_hash_table_contains(topics, task->call->topic.text) &&
+            task->parked_until > now)
+            continue;
+        g_hash_table_iter_remove(&iterator);
+        enqueue(dispatcher, task);
     }
 }
 
@@ -204,9 +218,9 @@ struct dispatcher *dispatcher_start(const char *database, unsigned connections,
 
     g_mutex_init(&dispatcher->lock);
     dispatcher->finished = finished;
-    dispatcher->subscribers = g_hash_table_new(NULL, NULL);
+    dispatcher->parked = g_hash_table_new(NULL, NULL);
     dispatcher->stores = g_async_queue_new_full((GDestroyNotify)store_free);
-    dispatcher->tasks = lanes_new(WORKERS_FOR_ONE);
+    dispatcher->tasks = lanes_new(WORKERS_FOR_ONE, WORKERS_FOR_SITES);
     dispatcher->throttle = throttle_new(connections);
     dispatcher->errands = errands_start(take_up, dispatcher);
     for (int i = 0; i < WORKERS; i++) {
@@ -244,7 +258,7 @@ void dispatcher_stop(struct dispatcher *dispatcher)
     errands_stop(dispatcher->errands);
     wake_relay_stop(dispatcher->relay);
 
-    g_autoptr(GList) parked = g_hash_table_get_keys(dispatcher->subscribers);
+    g_autoptr(GList) parked = g_hash_table_get_keys(dispatcher->parked);
 
     for (const GList *item = parked; item; item = item->next)
         refuse(dispatcher, item->data);
@@ -255,7 +269,7 @@ void dispatcher_free(struct dispatcher *dispatcher)
     lanes_free(dispatcher->tasks);
     throttle_free(dispatcher->throttle);
     g_async_queue_unref(dispatcher->stores);
-    g_hash_table_unref(dispatcher->subscribers);
+    g_hash_table_unref(dispatcher->parked);
     g_mutex_clear(&dispatcher->lock);
     g_free(dispatcher);
 }

@@ -52,7 +52,7 @@ struct errands *errands_start(void (*finished)(void *owner, void *context), void
 {
     struct errands *errands = g_new(struct errands, 1);
 
-    *errands = (struct errands){finished, context, lanes_new(RUNNERS_FOR_ONE)};
+    *errands = (struct errands){finished, context, lanes_new(RUNNERS_FOR_ONE, 0)};
     for (int i = 0; i < RUNNERS; i++)
         errands->runners[i] = g_thread_new("errands", run_errands, errands);
     return errands;
@@ -63,7 +63,7 @@ void errands_submit(struct errands *errands, struct errand *errand, void *owner)
     const struct trip trip = {errand, owner,
                               g_get_monotonic_time() + ERRAND_S * G_TIME_SPAN_SECOND};
 
-    lanes_push(errands->trips, errand->server, g_memdup2(&trip, sizeof trip));
+    lanes_push(errands->trips, errand->server, false, g_memdup2(&trip, sizeof trip));
 }
 
 void errands_stop(struct errands *errands)

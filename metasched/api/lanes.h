@@ -2,15 +2,16 @@
  * Safe from any thread. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct lanes;
 
-/* At most `width` items of one lane are out at a time. */
-struct lanes *lanes_new(int width);
+/* At most `width` items of one lane are out at a time, and `bulk_width` of all bulk lanes. */
+struct lanes *lanes_new(int width, int bulk_width);
 void lanes_free(struct lanes *lanes);
 
-void lanes_push(struct lanes *lanes, int64_t id, void *item);
+void lanes_push(struct lanes *lanes, int64_t id, bool is_bulk, void *item);
 
 /* Waits for an item, which is out until lanes_done(). NULL once they are closed and have none. */
 void *lanes_pop(struct lanes *lanes, int64_t *id);

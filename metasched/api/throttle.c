@@ -158,6 +158,7 @@ bool throttle_begin(struct throttle *throttle, struct seat *seat, const char *fi
     if (!sighting)
         return true;
     seat->member = sighting->holder->member.id;
+    seat->is_site = sighting->holder->member.kind == MEMBER_SITE;
     return sighting->at + KNOWLEDGE_LASTS < g_get_monotonic_time() ||
            judge(throttle, sighting->holder, seat, error);
 }
@@ -186,6 +187,7 @@ bool throttle_admit(struct throttle *throttle, struct seat *seat, const char *fi
     g_hash_table_insert(throttle->sightings, g_strdup(fingerprint),
                         g_memdup2(&(struct sighting){holder, now}, sizeof(struct sighting)));
     seat->member = member->id;
+    seat->is_site = member->kind == MEMBER_SITE;
     return judge(throttle, holder, seat, error);
 }
 
@@ -256,6 +258,7 @@ void throttle_end_request(struct throttle *throttle, struct seat *seat)
     if (seat->admitted)
         seat->holder->bytes -= seat->bytes;
     seat->member = 0;
+    seat->is_site = false;
     seat->admitted = false;
     seat->bytes = 0;
 }

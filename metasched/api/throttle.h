@@ -10,6 +10,7 @@ struct throttle;
 /* What one connection counts for. Start with zeros. One thread at a time. */
 struct seat {
     int64_t member;          /* whose credential its request has, once that is known; or 0 */
+    bool is_site;            /* that member */
     struct holder *holder;   /* the member for whom it is counted; or NULL */
     struct visitor *visitor; /* until it first has one */
     bool admitted;           /* its present request */

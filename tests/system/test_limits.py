@@ -210,6 +210,19 @@ def test_requests_that_hang_in_the_database_leave_workers_for_others(centre):
     assert len(list(replies)) == 12
 
 
+def test_many_busy_sites_leave_workers_for_users(lab):
+    centre = lab.centre()
+    sites = [PlayedSite(centre, f"site{number}") for number in range(10)]
+    with ThreadPoolExecutor(len(sites)) as pool, \
+            contextlib.closing(psycopg2.connect(centre.database)) as holder:
+        holder.cursor().execute("SELECT FROM gridspan.sites FOR NO KEY UPDATE")
+        reports = pool.map(PlayedSite.report, sites)
+        until(lambda: centre.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event_type ="
+                                 " 'Lock' AND query LIKE 'SELECT journal%'") == [(4,)])
+        assert submit(centre.admin, spec={"hold": True})
+    assert len(list(reports)) == len(sites)
+
+
 def test_slow_clients_hold_no_worker_and_only_so_much_memory(centre, lab):
     client, data = limited(centre).client, os.urandom(MIB)
     stored = client.post("/v1/filesets", file_set(data=data))["id"]
