@@ -184,7 +184,7 @@ bool postgres_start(const struct layout *layout, GError **error)
                                 "--listen_addresses=",
                                 buffers,
                                 "--work_mem=16MB",
-                                "--max_wal_size=2GB",
+                                "--max_wal_size=8GB",
                                 "--autovacuum_naptime=20s",
                                 "--autovacuum_vacuum_cost_limit=2000",
                                 NULL};

@@ -195,12 +195,8 @@ static bool check_new_jobs_fit(const struct batch *batch, GError **error)
 /* A repeat is not held against a limit. */
 static bool check_allowance(struct batch *batch, GError **error)
 {
-    const struct call *call = batch->call;
-
-    return allowance_load(call->store, &call->caller, &batch->outlook->settings, &batch->allowance,
-                          error) &&
-           (check_new_jobs_fit(batch, NULL) ||
-            (load_known_keys(batch, error) && check_new_jobs_fit(batch, error)));
+    return check_new_jobs_fit(batch, NULL) ||
+           (load_known_keys(batch, error) && check_new_jobs_fit(batch, error));
 }
 
 /* A repeat returns its job even if the sites, the queues or its inputs have gone since. */
@@ -324,7 +320,9 @@ bool submit_jobs(struct call *call, GError **error)
     batch.given = reader_array(&in, "jobs", BATCH_MAX_JOBS);
     batch.dry_run = reader_bool(&in, "dry_run", false);
     batch.specs = reader_end(&in, UNKNOWN_REFUSED) ? read_specs(batch.given, error) : NULL;
-    batch.outlook = batch.specs ? outlook_get(call->store, need_of(batch.specs), error) : NULL;
+    if (batch.specs)
+        batch.outlook = outlook_get_for(call->store, need_of(batch.specs), &call->caller,
+                                        &batch.allowance, error);
     g_autoptr(json_t) entries =
         batch.outlook && check_allowance(&batch, error) ? check_batch(&batch, error) : NULL;
     g_autoptr(json_t) notes =

@@ -146,8 +146,8 @@ static json_t *rows_in_state(struct store *store, int64_t array, enum job_state 
                              int32_t after, int limit, GError **error)
 {
     return sql_rows(store, error,
-                    "SELECT job_id, element FROM elements WHERE job_id = $1 AND state = $2"
-                    " AND element <> -1 AND element > $3 AND (element >= 0 OR state <> 'completed')"
+                    "SELECT job_id, element FROM elements WHERE job_id = $1 AND element_state = $2"
+                    " AND element > $3 AND (element >= 0 OR state <> 'completed')"
                     " ORDER BY element LIMIT $4",
                     "isnn", array, job_state_names[state], after, limit);
 }

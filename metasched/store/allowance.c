@@ -11,24 +11,30 @@
 #include "metasched/store/locks.h"
 #include "metasched/store/sql.h"
 
+static int64_t own_or(const json_t *row, const char *column, int64_t usual)
+{
+    const json_t *own = json_object_get(row, column);
+
+    return json_is_integer(own) ? json_integer_value(own) : usual;
+}
+
+void allowance_from_row(const json_t *row, struct user_limits usual, struct allowance *allowance)
+{
+    allowance->limits = (struct user_limits){own_or(row, "max_waiting_jobs", usual.waiting_jobs),
+                                             own_or(row, "max_storage_mib", usual.storage_mib),
+                                             own_or(row, "max_connections", usual.connections),
+                                             own_or(row, "max_request_rate", usual.requests_per_s)};
+    allowance->waiting_jobs = json_get_int(row, "waiting_jobs");
+    allowance->stored_bytes = json_get_int(row, "stored_bytes");
+}
+
 static bool load(struct store *store, const struct user_limits *usual, struct allowance *allowance,
                  GError **error)
 {
-    g_autoptr(json_t) row = sql_row(
-        store, error,
-        "SELECT coalesce(max_waiting_jobs, $2) AS jobs, coalesce(max_storage_mib, $3) AS mib,"
-        " coalesce(max_connections, $4) AS connections, coalesce(max_request_rate, $5) AS rate,"
-        " totals.* FROM members, (SELECT sum(waiting_jobs)::bigint AS waiting_jobs,"
-        "  sum(stored_bytes)::bigint AS stored_bytes FROM user_totals WHERE user_id = $1) totals"
-        " WHERE id = $1",
-        "iiiii", allowance->user.id, usual->waiting_jobs, usual->storage_mib, usual->connections,
-        usual->requests_per_s);
+    g_autoptr(json_t) row =
+        sql_row(store, error, "SELECT" ALLOWANCE_OF("$1"), "i", allowance->user.id);
 
-    allowance->limits =
-        (struct user_limits){json_get_int(row, "jobs"), json_get_int(row, "mib"),
-                             json_get_int(row, "connections"), json_get_int(row, "rate")};
-    allowance->waiting_jobs = json_get_int(row, "waiting_jobs");
-    allowance->stored_bytes = json_get_int(row, "stored_bytes");
+    allowance_from_row(row, *usual, allowance);
     return row != NULL;
 }
 

@@ -28,6 +28,17 @@ json_t *full_users_load(struct store *store, GError **error);
 
 /* The rest is for the store's own use. */
 
+/* The end of a query's list of columns, for allowance_from_row(). */
+#define ALLOWANCE_OF(user)                                                                         \
+    " max_waiting_jobs, max_storage_mib, max_connections, max_request_rate, totals.* FROM "        \
+    "members,"                                                                                     \
+    " (SELECT sum(waiting_jobs)::bigint AS waiting_jobs, sum(stored_bytes)::bigint AS "            \
+    "stored_bytes"                                                                                 \
+    "  FROM user_totals WHERE user_id = " user ") totals WHERE id = " user
+
+/* Sets all but its user. */
+void allowance_from_row(const json_t *row, struct user_limits usual, struct allowance *allowance);
+
 /* Whether there is room for `more` jobs even if a whole batch commits meanwhile. */
 bool allowance_is_ample(const struct allowance *allowance, int64_t more);
 

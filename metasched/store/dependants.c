@@ -8,8 +8,8 @@
 /* In two parts, since an index serves each. */
 #define FALLEN_ROWS                                                                                \
     " LATERAL (SELECT element FROM element_at(d.job_id, -1) e WHERE" FELL_WITH_R                   \
-    "  UNION ALL SELECT element FROM elements e WHERE job_id = d.job_id AND element <> -1"         \
-    "  AND" FELL_WITH_R ") fallen"
+    "  UNION ALL SELECT element FROM elements e WHERE job_id = d.job_id"                           \
+    "  AND element_state = 'cancelled' AND cause_job = r.job_id) fallen"
 
 json_t *dependants_possible(struct store *store, const json_t *ids, GError **error)
 {

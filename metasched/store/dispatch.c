@@ -173,7 +173,7 @@ static bool write_attempts(struct store *store, const struct commit *commit, GEr
 
 bool dispatch_commit(struct store *store, const GArray *decisions, int64_t grace_s, GError **error)
 {
-    owned(transaction) transaction = transaction_begin(store, error);
+    owned(transaction) transaction = transaction_begin_routine(store, error);
     g_autoptr(json_t) open_sites = transaction ? lock_open_sites(store, decisions, error) : NULL;
     g_autoptr(GPtrArray) records = open_sites ? lock_jobs(store, decisions, error) : NULL;
     g_autoptr(GArray) undone = g_array_new(FALSE, FALSE, sizeof(struct job_id));

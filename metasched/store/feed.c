@@ -299,7 +299,7 @@ bool feed_read(struct feeder *feeder, enum feed_extent extent, struct feed_news 
                GError **error)
 {
     struct store *store = feeder->store;
-    owned(transaction) transaction = transaction_begin_snapshot(store, error);
+    owned(transaction) transaction = transaction_begin_routine_snapshot(store, error);
     g_autoptr(json_t) taken =
         transaction ? take_inbox(store, extent == FEED_EVERYTHING, error) : NULL;
     const bool everything = extent == FEED_EVERYTHING || json_get_bool(taken, "everything");

@@ -20,8 +20,8 @@
     " CASE WHEN most IS NOT NULL AND (e.state = 'pending' OR " IS_WHOLE " AND counts ? 'pending')" \
     "  THEN json_build_object('limit', most, 'counts', counts) END AS throttle,"                   \
     " CASE WHEN has_parents AND e.state = 'pending' AND (e.gate = 'parents' OR " IS_WHOLE          \
-    "  AND NOT EXISTS (SELECT FROM elements WHERE job_id = j.id AND element <> -1"                 \
-    "   AND state = 'pending' AND gate IN ('open', 'turn')))"                                      \
+    "  AND NOT EXISTS (SELECT FROM elements WHERE job_id = j.id"                                   \
+    "   AND pending_gate IN ('open', 'turn')))"                                                    \
     "  THEN (SELECT to_json(o) FROM obstacle(j.id, given.element) o) END AS obstacle"
 
 #define IS_WHOLE "(is_array AND e.element = -1)"
@@ -106,7 +106,8 @@
 #define ELEMENTS_LISTED                                                                            \
     "SELECT found.* FROM (SELECT $6::bigint AS job_id, element FROM ("                             \
     "  SELECT element FROM jsonb_array_elements_text($1) wanted, LATERAL (SELECT element"          \
-    "   FROM elements e WHERE job_id = $6 AND state = wanted AND element >= 0 AND element > $7"    \
+    "   FROM elements e WHERE job_id = $6 AND element_state = wanted"                              \
+    "   AND element >= 0 AND element > $7"                                                         \
     "   AND ($5::text IS NULL OR $5 = (SELECT name FROM attempts JOIN members ON id = site_id"     \
     "    WHERE token = e.token)) ORDER BY element LIMIT $8) in_state"                              \
     "  UNION ALL (SELECT element FROM arrays,"                                                     \
@@ -259,7 +260,7 @@ bool job_stand_in(struct store *store, struct job_id id, struct job_id *stand_in
     g_autoptr(json_t) row = sql_row(
         store, error,
         "SELECT job_id, element FROM elements WHERE job_id = $1 AND element >= 0"
-        " AND state = 'pending' AND gate = 'open'"
+        " AND pending_gate = 'open'"
         " AND (SELECT state = 'pending' AND gate = 'turn' OR element = -1 FROM element_at($1, $2))"
         " ORDER BY element LIMIT 1",
         "in", id.number, id.element);

@@ -120,7 +120,8 @@ static bool write_array(struct store *store, int64_t number, const struct job_ch
                "UPDATE elements SET own_request = CASE WHEN NOT $2 THEN own_request END,"
                " refused_by = CASE WHEN $2 THEN '[]' ELSE refused_by END,"
                " own_priority = CASE WHEN NOT $3 THEN own_priority END"
-               " WHERE ($2 OR $3) AND job_id = $1 AND element >= 0 AND state IN ('pending', 'held')"
+               " WHERE ($2 OR $3) AND job_id = $1 AND element >= 0"
+               " AND element_state IN ('pending', 'held')"
                " AND (own_request IS NOT NULL OR own_priority IS NOT NULL OR refused_by <> '[]')",
                "ibb", number, change->request != NULL, change->priority != NULL) &&
            (!change->array_limit ||
@@ -173,10 +174,11 @@ bool job_modify(struct store *store, const struct member *actor, struct job_id i
 static GPtrArray *read_started(struct store *store, GPtrArray *own, GError **error)
 {
     g_autoptr(GPtrArray) whole = own;
-    g_autoptr(json_t) ids = sql_rows(store, error,
-                                     "SELECT job_id, element FROM elements WHERE job_id = $1"
-                                     " AND element >= 0 AND state IN ('running', 'suspended')",
-                                     "i", ((struct record *)whole->pdata[0])->id.number);
+    g_autoptr(json_t) ids =
+        sql_rows(store, error,
+                 "SELECT job_id, element FROM elements WHERE job_id = $1"
+                 " AND element >= 0 AND element_state IN ('running', 'suspended')",
+                 "i", ((struct record *)whole->pdata[0])->id.number);
 
     if (json_array_size(ids) > 0)
         return records_read(store, ids, error);

@@ -158,14 +158,14 @@ static json_t *number_orders(struct store *store, int64_t site, int64_t number,
         " (SELECT name FROM queues WHERE id = queue_id) AS queue,"
         " part, want, first_order <= $3 AS accepted,"
         " CASE WHEN want = 'cancel' THEN grace_s END AS grace_s, suspend,"
-        " (SELECT checkpoint FROM elements e"
-        "  WHERE (e.job_id, e.element) = (numbered.job_id, numbered.element)),"
-        " signals, follow, spec FROM numbered, LATERAL (SELECT user_id, account_id, queue_id,"
-        " whole_spec(j) - '{dependencies,parent_inputs,notify}'::text[] || "
-        "jsonb_strip_nulls(jsonb_build_object("
-        "  'request', sent_request, 'inputs', handed, 'credentials', j.spec->'credentials')) AS "
-        "spec"
-        "  FROM jobs j WHERE id = job_id OFFSET 0) job ORDER BY dispatched_at, job_id, element",
+        " CASE WHEN checkpoint_grace_s IS NOT NULL THEN (SELECT checkpoint FROM elements e"
+        "  WHERE (e.job_id, e.element) = (numbered.job_id, numbered.element)) END AS checkpoint,"
+        " signals, follow, spec FROM numbered,"
+        " LATERAL (SELECT user_id, account_id, queue_id, checkpoint_grace_s,"
+        "  spec - '{dependencies,parent_inputs,notify}'::text[] || jsonb_strip_nulls("
+        "   jsonb_build_object('name', name, 'priority', priority, 'inputs', handed))"
+        "   || jsonb_build_object('request', coalesce(sent_request, request)) AS spec"
+        "  FROM jobs WHERE id = job_id OFFSET 0) job ORDER BY dispatched_at, job_id, element",
         "iiinn", site, number, acknowledged, ORDERS_MAX, ORDERS_MAX_BYTES);
 }
 
@@ -218,7 +218,7 @@ static json_t *take_nothing(struct store *store, int64_t site, const struct orde
 static json_t *take_due(struct store *store, const struct member *site,
                         const struct order_poll *poll, GError **error)
 {
-    owned(transaction) transaction = transaction_begin(store, error);
+    owned(transaction) transaction = transaction_begin_routine(store, error);
     g_autoptr(json_t) row =
         transaction ? session_lock(store, site->id, poll->session, error) : NULL;
 

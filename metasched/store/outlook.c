@@ -7,9 +7,13 @@
 #include "metasched/store/live_settings.h"
 #include "metasched/store/sql.h"
 
-enum { TERMS_KEPT = 256 };
+enum { TERMS_KEPT = 4096 };
 
 #define IS_SILENT "(silent OR $1 > 0 AND heard_at < now() - $1 * interval '1s')"
+
+#define STAMP                                                                                      \
+    " concat(ARRAY(SELECT xact FROM stamps), ARRAY(SELECT id FROM sites WHERE " IS_SILENT          \
+    ")) AS stamp"
 
 struct memory {
     struct outlook outlook;
@@ -43,10 +47,7 @@ DEFINE_OWNED(memory, memory_free)
 
 static char *read_stamp(struct store *store, const struct tunables *settings, GError **error)
 {
-    g_autoptr(json_t) row = sql_row(store, error,
-                                    "SELECT concat(ARRAY(SELECT xact FROM stamps),"
-                                    " ARRAY(SELECT id FROM sites WHERE " IS_SILENT ")) AS stamp",
-                                    "i", settings->site_timeout_s);
+    g_autoptr(json_t) row = sql_row(store, error, "SELECT" STAMP, "i", settings->site_timeout_s);
 
     return g_strdup(json_get_text(row, "stamp"));
 }
@@ -141,13 +142,32 @@ const struct outlook *outlook_get(struct store *store, enum outlook_need need, G
     return store->memory ? &store->memory->outlook : NULL;
 }
 
+const struct outlook *outlook_get_for(struct store *store, enum outlook_need need,
+                                      const struct member *user, struct allowance *allowance,
+                                      GError **error)
+{
+    const struct memory *old = store->memory;
+    g_autoptr(json_t) row = sql_row(store, error, "SELECT" STAMP "," ALLOWANCE_OF("$2"), "ii",
+                                    old ? old->outlook.settings.site_timeout_s : 0, user->id);
+
+    if (!row)
+        return NULL;
+    const bool is_current =
+        old && need == OUTLOOK_PLAIN && g_strcmp0(json_get_text(row, "stamp"), old->stamp) == 0;
+    const struct outlook *outlook = is_current ? &old->outlook : outlook_get(store, need, error);
+
+    allowance->user = *user;
+    if (outlook)
+        allowance_from_row(row, outlook->settings.user_limits, allowance);
+    return outlook;
+}
+
 struct terms *outlook_terms(struct store *store, int64_t user, bool by_operator, const char *queue,
                             const char *account, GError **error)
 {
     GHashTable *kept = store->memory->terms;
-    g_autofree char *key =
-        g_strdup_printf("%ld %d %d%s/%d%s", (long)user, by_operator, queue != NULL,
-                        queue ? queue : "", account != NULL, account ? account : "");
+    g_autofree char *key = g_strdup_printf("%ld %d %s/%s", (long)user, by_operator,
+                                           queue ? queue : "", account ? account : "");
     struct terms *terms = g_hash_table_lookup(kept, key);
 
     if (!terms) {

@@ -5,6 +5,7 @@
 
 #include "common/tunables.h"
 #include "info-service/site.h"
+#include "metasched/store/allowance.h"
 #include "metasched/store/queues.h"
 
 struct outlook {
@@ -21,6 +22,11 @@ enum outlook_need {
 
 /* As of now. It is the store's, and lasts until the next call. Not within a transaction. */
 const struct outlook *outlook_get(struct store *store, enum outlook_need need, GError **error);
+
+/* The same with the user's allowance, and mostly in one round trip. */
+const struct outlook *outlook_get_for(struct store *store, enum outlook_need need,
+                                      const struct member *user, struct allowance *allowance,
+                                      GError **error);
 
 /* Like terms_load(), but as of the last outlook_get(), which must have succeeded. */
 struct terms *outlook_terms(struct store *store, int64_t user, bool by_operator, const char *queue,

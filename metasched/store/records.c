@@ -169,24 +169,39 @@ static bool outdates_copies(const struct record *record)
             job_state_is_final(record->state));
 }
 
+/* Most fields are empty for most jobs, and each costs time here and in the server. */
 static json_t *element_row(const struct record *record)
 {
-    json_t *row = json_pack(
-        "{s:I, s:i, s:s, s:s, s:o, s:i, s:s*, s:i, s:i, s:i, s:O, s:b, s:b, s:b, s:s*}", "job_id",
-        (json_int_t)record->id.number, "element", record->id.element, "state",
-        job_state_names[record->state], "wish", wish_names[record->wish], "reason",
-        json_from_text(record->reason), "attempts", record->attempts, "token",
-        record->token[0] ? record->token : NULL, "restarts", record->restarts, "withdrawals",
-        record->withdrawals, "preemptions", record->preemptions, "refused_by", record->refused_by,
-        "final", job_state_is_final(record->state), "renewed", record->renewed, "suspend",
-        record->suspend, "want", record->reordered ? order_want_names[record->want] : NULL);
+    const struct {
+        const char *name;
+        int64_t value;
+    } numbers[] = {{"attempts", record->attempts},
+                   {"restarts", record->restarts},
+                   {"withdrawals", record->withdrawals},
+                   {"preemptions", record->preemptions},
+                   {"retried", record->retried},
+                   {"cause_job", record->cause},
+                   {"progress", state_progress(record->state)},
+                   {"final", job_state_is_final(record->state)},
+                   {"renewed", record->renewed},
+                   {"suspend", record->suspend},
+                   {"stirs", stirs_children(record)},
+                   {"doubtful", needs_review(record)},
+                   {"outdates", outdates_copies(record)}};
+    json_t *row = json_pack("{s:I, s:i, s:s, s:s, s:s, s:s*, s:s*, s:s*}", "job_id",
+                            (json_int_t)record->id.number, "element", record->id.element, "state",
+                            job_state_names[record->state], "wish", wish_names[record->wish],
+                            "gate", gate_names[record->gate], "token",
+                            record->token[0] ? record->token : NULL, "handed", record->inputs,
+                            "want", record->reordered ? order_want_names[record->want] : NULL);
 
-    json_object_update_new(
-        row, json_pack("{s:i, s:s, s:o, s:s*, s:i, s:b, s:b, s:b}", "retried", record->retried,
-                       "gate", gate_names[record->gate], "cause_job",
-                       json_from_count(record->cause), "handed", record->inputs, "progress",
-                       (int)state_progress(record->state), "stirs", stirs_children(record),
-                       "doubtful", needs_review(record), "outdates", outdates_copies(record)));
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        if (numbers[i].value)
+            json_object_set_new_nocheck(row, numbers[i].name, json_integer(numbers[i].value));
+    if (record->reason)
+        json_object_set_new(row, "reason", json_from_text(record->reason));
+    if (json_array_size(record->refused_by) > 0)
+        json_object_set(row, "refused_by", record->refused_by);
     if (json_object_size(record->course) > 0)
         json_object_set(row, "course", record->course);
     if (record->regraced)
@@ -242,11 +257,12 @@ static bool write_rows(struct store *store, const json_t *elements, const json_t
         "  progress int, stirs boolean, doubtful boolean, outdates boolean, course jsonb,"
         "  grace_s bigint, checkpoint text, checkpoint_attempt int, checkpoint_number int)),"
         " element AS (UPDATE elements e SET state = new.state, wish = new.wish,"
-        "  reason = new.reason, attempts = new.attempts, token = new.token,"
-        "  restarts = new.restarts, withdrawals = new.withdrawals, refused_by = new.refused_by,"
-        "  revision = revision + 1, preemptions = new.preemptions, retried = new.retried,"
+        "  reason = new.reason, attempts = coalesce(new.attempts, 0), token = new.token,"
+        "  restarts = coalesce(new.restarts, 0), withdrawals = coalesce(new.withdrawals, 0),"
+        "  refused_by = coalesce(new.refused_by, '[]'), revision = revision + 1,"
+        "  preemptions = coalesce(new.preemptions, 0), retried = coalesce(new.retried, 0),"
         "  gate = new.gate, cause_job = new.cause_job, handed = new.handed,"
-        "  progress = new.progress, course = coalesce(new.course, '{}'),"
+        "  progress = coalesce(new.progress, 0), course = coalesce(new.course, '{}'),"
         "  checkpoint = new.checkpoint, checkpoint_attempt = new.checkpoint_attempt,"
         "  checkpoint_number = new.checkpoint_number,"
         "  checkpoint_at = CASE WHEN new.checkpoint IS NULL THEN NULL"
@@ -259,7 +275,7 @@ static bool write_rows(struct store *store, const json_t *elements, const json_t
         "  finished_at = CASE WHEN final THEN coalesce((SELECT a.finished_at"
         "   FROM attempts a WHERE a.token = new.token), now()) END"
         "  FROM new WHERE (e.job_id, e.element) = (new.job_id, new.element)),"
-        " attempt AS (UPDATE attempts a SET want = new.want, suspend = new.suspend,"
+        " attempt AS (UPDATE attempts a SET want = new.want, suspend = new.suspend IS TRUE,"
         "  grace_s = CASE WHEN new.grace_s IS NULL THEN a.grace_s ELSE nullif(new.grace_s, 0) END,"
         "  order_number = NULL"
         "  FROM new WHERE a.token = new.token AND new.want IS NOT NULL),"

@@ -347,7 +347,7 @@ static bool save_nodes(struct store *store, int64_t site, const struct report *r
 bool report_apply(struct store *store, const struct member *site, struct report *report,
                   GError **error)
 {
-    owned(transaction) transaction = transaction_begin(store, error);
+    owned(transaction) transaction = transaction_begin_routine(store, error);
     g_autoptr(json_t) row =
         transaction ? session_lock(store, site->id, report->session, error) : NULL;
 

@@ -58,8 +58,8 @@ static bool note_elements(struct store *store, GError **error)
         store, error,
         "WITH " TAKE_NOTES " INSERT INTO reviews (kind, job_id, element)"
         " SELECT 'child', job_id, found.element FROM noted n, LATERAL ("
-        "  SELECT element FROM elements WHERE job_id = n.job_id AND element <> -1"
-        "   AND (element >= 0 OR n.element < 0) AND state" UNSTARTED
+        "  SELECT element FROM elements WHERE job_id = n.job_id"
+        "   AND (element >= 0 OR n.element < 0) AND element_state" UNSTARTED
         "  UNION SELECT p.element FROM dependencies d, LATERAL (SELECT element FROM elements"
         "    WHERE job_id = d.parent_job AND element >= 0 AND finished_at IS NOT NULL"
         "    OFFSET 0) p, element_at(d.job_id, p.element) c"

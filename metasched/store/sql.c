@@ -311,6 +311,18 @@ struct transaction *transaction_begin_snapshot(struct store *store, GError **err
     return begin(store, "BEGIN ISOLATION LEVEL REPEATABLE READ", error);
 }
 
+#define KEEP_PLANS "; SET LOCAL plan_cache_mode = force_generic_plan"
+
+struct transaction *transaction_begin_routine(struct store *store, GError **error)
+{
+    return begin(store, "BEGIN" KEEP_PLANS, error);
+}
+
+struct transaction *transaction_begin_routine_snapshot(struct store *store, GError **error)
+{
+    return begin(store, "BEGIN ISOLATION LEVEL REPEATABLE READ" KEEP_PLANS, error);
+}
+
 bool transaction_commit(struct transaction *transaction, GError **error)
 {
     /* PostgreSQL answers the COMMIT of a failed transaction with success. */

@@ -56,6 +56,12 @@ void sql_explain(const struct store *store, const PGresult *result, GError **err
 struct transaction;
 struct transaction *transaction_begin(struct store *store, GError **error);
 struct transaction *transaction_begin_snapshot(struct store *store, GError **error);
+
+/* For what every job passes through. As tables grow, PostgreSQL would else plan each statement anew
+ * each time, since its first plans looked cheaper. */
+struct transaction *transaction_begin_routine(struct store *store, GError **error);
+struct transaction *transaction_begin_routine_snapshot(struct store *store, GError **error);
+
 bool transaction_commit(struct transaction *transaction, GError **error);
 void transaction_end(struct transaction *transaction);
 DEFINE_OWNED(transaction, transaction_end)

@@ -49,7 +49,8 @@ static json_t *insert_jobs(struct store *store, const struct member *user, int64
         "   coalesce(known, nullif($5::bigint, 0), nextval('job_ids')) AS id"
         "  FROM (SELECT n, item->0 AS spec, item->>1 AS name, (item->2)::int AS priority,"
         "    (item->3)::int AS shape,"
-        "    (SELECT id FROM jobs WHERE user_id = $1 AND key = item->0->>'key') AS known"
+        "    (SELECT id FROM jobs WHERE user_id + 0 = $1::bigint AND key = item->0->>'key') AS "
+        "known"
         "   FROM jsonb_array_elements($3) WITH ORDINALITY AS items(item, n)"
         "   ORDER BY n OFFSET 0) item),"
         " job AS (INSERT INTO jobs (id, user_id, key, name, priority, queue_id, account_id,"
@@ -64,7 +65,8 @@ static json_t *insert_jobs(struct store *store, const struct member *user, int64
         "   (spec->'retries')::int, spec ? 'array', spec ?| '{dependencies,parent_inputs}',"
         "   spec ? 'parent_inputs', (spec->'abandon_after_s')::bigint,"
         "   (spec->'checkpoint'->>'grace_s')::bigint, spec->'notify'"
-        "  FROM given WHERE known IS NULL ON CONFLICT (user_id, key) DO NOTHING"
+        "  FROM given WHERE known IS NULL"
+        "  ON CONFLICT ((user_id + 0), key) WHERE key IS NOT NULL DO NOTHING"
         "  RETURNING id, script_bytes,"
         "   CASE WHEN (spec->'hold')::boolean THEN 'held' ELSE 'pending' END AS state,"
         "   CASE WHEN is_array THEN 'turn' WHEN has_parents THEN 'parents' ELSE 'open' END AS "
@@ -156,7 +158,8 @@ json_t *jobs_known_keys(struct store *store, const struct member *user, const GP
     g_autoptr(json_t) row =
         sql_row(store, error,
                 "SELECT coalesce(json_object_agg(key, id::text), '{}') AS ids FROM jobs"
-                " WHERE user_id = $1 AND key = ANY (ARRAY(SELECT jsonb_array_elements_text($2)))",
+                " WHERE user_id + 0 = $1"
+                " AND key = ANY (ARRAY(SELECT jsonb_array_elements_text($2)))",
                 "ij", user->id, keys);
 
     return json_incref(json_object_get(row, "ids"));

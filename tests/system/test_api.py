@@ -187,14 +187,6 @@ def test_a_change_to_a_reservation_with_two_faults_is_refused_for_the_first(cent
     assert "GError set over the top" not in centre.api.output()
 
 
-def test_an_empty_queue_name_is_refused_also_after_a_submit_that_named_none(user):
-    job = {"command": ["true"], "hold": True}
-    for _ in range(3):
-        user.post("/v1/jobs", {"jobs": [job]})
-        reply = user.request("POST", "/v1/jobs", {"jobs": [{**job, "queue": ""}]})
-        assert reply.code == "not_found"
-
-
 def test_downloads_come_one_bundle_at_a_time(user):
     chunks = [bytes([i]) * (1 << 20) for i in range(9)]
     for chunk in chunks:

@@ -138,7 +138,17 @@ def test_a_full_disk_is_named_and_changes_nothing(lab):
     assert len(centre.admin.post("/v1/jobs", {"jobs": jobs})["jobs"]) == 3000
 
 
-def test_plans_made_for_small_tables_do_not_make_large_requests_quadratic(lab):
+def stop_and_count(centre, query):
+    """A connection hands in its statistics when it ends."""
+    centre.api.stop()
+    centre.scheduler.stop()
+    until(lambda: centre.sql("SELECT count(*) FROM pg_stat_activity"
+                             " WHERE application_name LIKE 'grid%'") == [(0,)])
+    return centre.sql(query)
+
+
+@pytest.mark.parametrize("analysed", [True, False])
+def test_plans_made_for_small_tables_do_not_make_large_requests_quadratic(lab, analysed):
     centre, count = lab.centre(), 3000
     centre.sql("ALTER SYSTEM SET autovacuum = off")
     centre.sql("SELECT pg_reload_conf()")
@@ -148,7 +158,7 @@ def test_plans_made_for_small_tables_do_not_make_large_requests_quadratic(lab):
         site.end(job)
         site.report(all_nodes=True, nodes=[node()])
         centre.admin.post("/v1/jobs/wait", {"ids": [job]})
-        if turn == 3:
+        if analysed and turn == 3:
             centre.sql("VACUUM ANALYZE")
     ids = [job["id"] for job in centre.admin.post("/v1/jobs", {"jobs": [
         {"command": ["true"], "key": f"large{i}"} for i in range(count)]})["jobs"]]
@@ -157,11 +167,16 @@ def test_plans_made_for_small_tables_do_not_make_large_requests_quadratic(lab):
     centre.admin.post("/v1/jobs/wait", {"ids": ids})
     for _ in range(2):
         site.report(all_nodes=True, nodes=[node(f"n{i}") for i in range(count)])
-    centre.api.stop()
-    centre.scheduler.stop()
-    until(lambda: centre.sql("SELECT count(*) FROM pg_stat_activity"
-                             " WHERE application_name LIKE 'grid%'") == [(0,)])
-    [(rows_read,)] = centre.sql(
-        "SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables) +"
-        " (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)")
+    [(rows_read,)] = stop_and_count(centre, "SELECT (SELECT sum(seq_tup_read)"
+                                    " FROM pg_stat_user_tables) +"
+                                    " (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)")
     assert count < rows_read < 150 * count
+
+
+def test_of_a_plain_jobs_changes_of_state_only_its_end_touches_indexes(lab):
+    centre = lab.centre()
+    site, job = PlayedSite(centre, "site"), submit(centre.admin)
+    site.start(job)
+    site.end(job)
+    assert stop_and_count(centre, "SELECT n_tup_upd, n_tup_hot_upd FROM pg_stat_user_tables"
+                          " WHERE relname = 'elements'") == [(3, 2)]

@@ -351,9 +351,11 @@ CREATE TABLE jobs (
     takes_files boolean NOT NULL DEFAULT false,
     abandon_after_s bigint,
     checkpoint_grace_s bigint, -- null: it makes no checkpoints
-    notify jsonb,
-    UNIQUE (user_id, key)
+    notify jsonb
 );
+-- Spelt so that no other index seems to serve. A plan made while the table was small would else
+-- read all of a user's jobs for each key.
+CREATE UNIQUE INDEX jobs_by_key ON jobs ((user_id + 0), key) WHERE key IS NOT NULL;
 CREATE SEQUENCE job_ids OWNED BY jobs.id;
 CREATE INDEX ON jobs (user_id, id);
 CREATE INDEX ON jobs (user_id, name);
@@ -433,13 +435,20 @@ CREATE TABLE elements (
     checkpoint_at timestamptz,
     -- Fields that replace those of its request, from a migration until its next start.
     course jsonb NOT NULL DEFAULT '{}',
+
+    -- Only these copies are indexed, so that a plain job's row changes in its page until it ends.
+    element_state text GENERATED ALWAYS AS (CASE WHEN element <> -1 THEN state END) STORED,
+    pending_gate text
+        GENERATED ALWAYS AS (CASE WHEN element <> -1 AND state = 'pending' THEN gate END) STORED,
     PRIMARY KEY (job_id, element)
-);
+) WITH (fillfactor = 70);
 CREATE INDEX jobs_listed ON elements (job_id) WHERE element = -1;
 CREATE INDEX jobs_unfinished ON elements (job_id) WHERE element = -1 AND finished_at IS NULL;
-CREATE INDEX elements_by_state ON elements (job_id, state, element) WHERE element <> -1;
-CREATE INDEX elements_in_line ON elements (job_id, gate, own_priority DESC NULLS LAST, element)
-    WHERE element <> -1 AND state = 'pending';
+CREATE INDEX elements_by_state ON elements (job_id, element_state, element)
+    WHERE element_state IS NOT NULL;
+CREATE INDEX elements_in_line
+    ON elements (job_id, pending_gate, own_priority DESC NULLS LAST, element)
+    WHERE pending_gate IS NOT NULL;
 CREATE INDEX elements_unfinished ON elements (job_id, element) WHERE finished_at IS NULL;
 CREATE INDEX ON elements (checkpoint) WHERE checkpoint IS NOT NULL;
 CREATE INDEX ON elements (handed) WHERE handed IS NOT NULL;
@@ -510,7 +519,7 @@ CREATE TABLE attempts (
     lost_from timestamptz, -- it was preempted, and no checkpoint has the work since then
 
     UNIQUE (job_id, element, number)
-);
+) WITH (fillfactor = 70);
 -- Spelt so that it serves only queries that mean it to. Else a plan made while few attempts were
 -- live reads all of it to find a site's.
 CREATE UNIQUE INDEX attempts_one_live ON attempts (job_id, element) WHERE num_nulls(outcome) = 1;
@@ -659,10 +668,12 @@ CREATE FUNCTION from_ms(ms bigint) RETURNS timestamptz LANGUAGE sql IMMUTABLE
 CREATE FUNCTION to_ms(moment timestamptz) RETURNS bigint LANGUAGE sql STABLE
     RETURN extract(epoch FROM moment) * 1000;
 
--- The names of the sites that a queue does not use.
-CREATE FUNCTION barred_sites(used jsonb) RETURNS jsonb LANGUAGE sql STABLE
-    RETURN (SELECT coalesce(jsonb_agg(name), '[]') FROM members
+-- The names of the sites that a queue does not use. In SQL, a function with a subquery would be
+-- planned anew for each statement that calls it.
+CREATE FUNCTION barred_sites(used jsonb) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$ BEGIN
+    RETURN (SELECT coalesce(jsonb_agg(name), '[]') FROM gridspan.members
             WHERE used <> '[]' AND kind = 'site' AND removed_at IS NULL AND NOT used ? name);
+END $$;
 
 -- Less the credentials for its URLs, which only its site is given.
 CREATE FUNCTION whole_spec(job jobs) RETURNS jsonb LANGUAGE sql STABLE
@@ -695,8 +706,9 @@ LANGUAGE sql STABLE BEGIN ATOMIC
     WHERE (SELECT true FROM elements e WHERE job_id = job AND e.element = n::int) IS NULL;
 END;
 
-CREATE FUNCTION has_children(job bigint) RETURNS boolean LANGUAGE sql STABLE
-    RETURN EXISTS (SELECT FROM dependencies WHERE parent_job = job);
+CREATE FUNCTION has_children(job bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$ BEGIN
+    RETURN EXISTS (SELECT FROM gridspan.dependencies WHERE parent_job = job);
+END $$;
 
 -- Of a dependency, from its parent's progress: 1 started, 2 finished, 4 flawed.
 CREATE FUNCTION standing(type text, progress integer) RETURNS text LANGUAGE sql IMMUTABLE
@@ -731,7 +743,7 @@ LANGUAGE sql STABLE ROWS 1 BEGIN ATOMIC
     LEFT JOIN LATERAL (
         SELECT e.* FROM (VALUES (1, 'failed'), (2, 'timeout'), (3, 'cancelled')) ending(n, name),
             LATERAL (SELECT element, state FROM elements WHERE job_id = o.parent_job
-                     AND state = name AND element <> -1 ORDER BY element LIMIT 1) e
+                     AND element_state = name ORDER BY element LIMIT 1) e
         WHERE o.standing = 'broken' AND o.parent_element = -1 ORDER BY n LIMIT 1) bad ON true;
 END;
 
