@@ -19,7 +19,11 @@
 #include "metasched/store/user_value.h"
 #include "metasched/store/wake.h"
 
-enum { CYCLE_MAX_STARTS = 2000, SLOW_POLL_MS = 1000, RETRY_MS = 250, APPRAISAL_MS = 600000 };
+/* A cycle is short, so that its orders leave early and it holds few locks. But news can take long
+ * to read, so several may follow one reading. */
+enum { CYCLE_MAX_STARTS = 128, CYCLES_FOR_NEWS = 16 };
+
+enum { SLOW_POLL_MS = 1000, RETRY_MS = 250, APPRAISAL_MS = 600000 };
 
 /* Under load the scheduler rests for so many times as long as it has worked, and news gathers. */
 enum { REST_PER_WORK = 2, MAX_REST_MS = 100 };
@@ -130,19 +134,41 @@ static void learn_outcome(enum outcome outcome, void *context)
     ((struct mind *)context)->figures->ended[outcome]++;
 }
 
-/* `unfinished` says that the cycle may have stopped at its limit, or at a fence. */
-static bool run_cycle(struct store *store, struct mind *mind, bool *unfinished, GError **error)
+enum cycle_end { CYCLE_DONE, CYCLE_AT_LIMIT, CYCLE_AT_FENCE };
+
+static bool run_cycle(struct store *store, struct mind *mind, enum cycle_end *end, GError **error)
 {
     const int64_t began = g_get_monotonic_time();
     g_autoptr(GArray) decisions = engine_cycle(engine_now(mind), CYCLE_MAX_STARTS);
 
-    *unfinished = decisions->len >= CYCLE_MAX_STARTS;
+    *end = decisions->len >= CYCLE_MAX_STARTS ? CYCLE_AT_LIMIT : CYCLE_DONE;
     for (guint i = 0; i < decisions->len; i++)
-        *unfinished |= g_array_index(decisions, struct decision, i).job.fence;
+        if (g_array_index(decisions, struct decision, i).job.fence)
+            *end = CYCLE_AT_FENCE;
     if (decisions->len > 0 &&
         !dispatch_commit(store, decisions, mind->now.charter->tunables.grace_s, error))
         return false;
     figures_add_cycle(mind->figures, decisions, g_get_monotonic_time() - began);
+    return true;
+}
+
+static bool send_wakes(struct store *store, GError **error)
+{
+    g_autoptr(GHashTable) wakes = wakes_new();
+
+    wakes_take(store, wakes);
+    return wakes_send(store, wakes, error);
+}
+
+/* `unfinished` says that there may be more to start. */
+static bool run_cycles(struct store *store, struct mind *mind, bool *unfinished, GError **error)
+{
+    enum cycle_end end = CYCLE_AT_LIMIT;
+
+    for (int i = 0; i < CYCLES_FOR_NEWS && end == CYCLE_AT_LIMIT; i++)
+        if (!run_cycle(store, mind, &end, error) || !send_wakes(store, error))
+            return false;
+    *unfinished = end != CYCLE_DONE;
     return true;
 }
 
@@ -181,14 +207,13 @@ static bool follow_values(struct store *store, struct mind *mind, GError **error
 /* Waits for news, but at least for the rest that the work since `began` has earned. */
 static bool wake_and_wait(struct store *store, int stop, int64_t began, int wait_ms, GError **error)
 {
-    g_autoptr(GHashTable) wakes = wakes_new();
+    g_autoptr(GHashTable) heard = wakes_new();
     const int64_t earned_ms =
         (g_get_monotonic_time() - began) * REST_PER_WORK / G_TIME_SPAN_MILLISECOND;
     const int rest_ms = (int)MIN(earned_ms, MIN(wait_ms, MAX_REST_MS));
 
-    wakes_take(store, wakes);
-    return wakes_send(store, wakes, error) &&
-           (fd_await(stop, rest_ms) || wakes_wait(store, stop, wait_ms - rest_ms, wakes, error));
+    return send_wakes(store, error) &&
+           (fd_await(stop, rest_ms) || wakes_wait(store, stop, wait_ms - rest_ms, heard, error));
 }
 
 /* An engine's time never goes back, so a clock that does needs a new engine. */
@@ -246,7 +271,7 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
         const bool due = agenda_next(mind.agenda) <= time_now();
 
         if (((news.changes || unfinished || slow || due) &&
-             !run_cycle(store, &mind, &unfinished, error)) ||
+             !run_cycles(store, &mind, &unfinished, error)) ||
             (due && !agenda_work(mind.agenda, store, mind.now.engine, error)) ||
             ((news.questions || unanswered) &&
              !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)))

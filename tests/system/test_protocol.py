@@ -61,7 +61,8 @@ def test_an_order_has_the_defaults_that_the_job_left_unsaid(centre):
 
 def test_orders_come_again_until_they_are_acknowledged(centre, site):
     ids = submit(centre.admin, 450, sites=[site.name])
-    assert len(until(lambda: site.poll(5, keep=False))) == 200
+    until(lambda: centre.site(site.name)["jobs"] == 450)
+    assert len(site.poll(keep=False)) == 200
     received = [order for _ in range(3) for order in site.poll()]
     assert [order["job"] for order in received] == ids
     assert not any(order["accepted"] for order in received)

@@ -25,7 +25,7 @@ def job(centre, number):
     return centre.admin.get(f"/v1/jobs/{number}")
 
 
-def test_a_thousand_jobs_in_one_cycle_fill_each_site_and_no_more(centre):
+def test_a_thousand_jobs_read_at_once_fill_each_site_and_no_more(centre):
     centre.scheduler.stop()
     PlayedSite(centre, "cpus", *(node(f"n{i}", cpus=7) for i in range(100)))
     PlayedSite(centre, "memory", *(node(f"n{i}", cpus=64, memory_mib=2500) for i in range(50)))
@@ -35,7 +35,7 @@ def test_a_thousand_jobs_in_one_cycle_fill_each_site_and_no_more(centre):
     centre.scheduler.start()
     assert settled(centre) == {"cpus": 300, "memory": 100, "busy": 4}
     assert centre.sql("SELECT count(DISTINCT dispatched_at), max(job_id)"
-                      " FROM gridspan.attempts") == [(1, int(ids[403]))]
+                      " FROM gridspan.attempts") == [(4, int(ids[403]))]  # cycles of 128
     assert job(centre, ids[404])["reason"] == 'it waits for its turn; "grid why" says more'
     assert centre.admin.get(f"/v1/jobs/{ids[404]}/why")["reason"] == "it waits for its turn"
 
