@@ -10,7 +10,7 @@ SHAPES_EACH = 10
 BATCH_JOBS = 10
 MEAN_RUN_S = 95
 LEAST_LIMIT_S = 900
-PAUSE_S = 0.005
+PAUSE_S = 0.05
 
 
 def job_of(user: int, draws: random.Random) -> Json:

@@ -1,7 +1,8 @@
 """The API over kept connections, as a program of a user's or a gateway calls it."""
 import dataclasses
-import http.client
 import json
+import re
+import socket
 import ssl
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 Json = dict[str, Any]
 PATIENCE_S = 120
+HEAD = re.compile(rb"(?s).*?\r\nContent-Length: (\d+)\r\n(?:[^\r]+\r\n)*\r\n")
 
 
 class Refusal(Exception):
@@ -37,32 +39,50 @@ class Member:
 
 
 class Connection:
-    """For one thread at a time."""
+    """For one thread at a time. It shares the processors with what it measures, and http.client
+    would take as much of them as the API does."""
 
     def __init__(self, member: Member) -> None:
         self.member = member
-        self.link = http.client.HTTPSConnection(urlsplit(member.url).netloc,
-                                                context=member.context, timeout=PATIENCE_S)
+        self.link: ssl.SSLSocket | None = None
 
-    def fetch(self, method: str, path: str, body: bytes | None = None) -> bytes:
+    def connect(self) -> ssl.SSLSocket:
+        url = urlsplit(self.member.url)
+        plain = socket.create_connection((url.hostname, url.port or 443), PATIENCE_S)
+        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        return self.member.context.wrap_socket(plain, server_hostname=url.hostname)
+
+    def exchange(self, request: bytes) -> tuple[bytes, bytes]:
+        """The reply's headers and body. The API always says how long that is."""
+        self.link = self.link or self.connect()
+        self.link.sendall(request)
+        reply = bytearray()
+        while not (head := HEAD.match(reply)) or len(reply) < head.end() + int(head[1]):
+            if not (more := self.link.recv(1 << 14)):
+                raise ConnectionResetError
+            reply += more
+        return bytes(head[0]), bytes(reply[head.end():])
+
+    def fetch(self, method: str, path: str, body: bytes = b"") -> bytes:
+        request = (f"{method} {path} HTTP/1.1\r\nHost: {urlsplit(self.member.url).netloc}\r\n"
+                   f"Content-Length: {len(body)}\r\n\r\n").encode() + body
         try:
-            self.link.request(method, path, body)
-            reply = self.link.getresponse()
+            head, data = self.exchange(request)
         except (ConnectionError, ssl.SSLEOFError):  # the API closes one that has been idle
-            self.link.close()
-            self.link.request(method, path, body)
-            reply = self.link.getresponse()
-        data = reply.read()
-        if reply.status != http.HTTPStatus.OK:
+            self.close()
+            head, data = self.exchange(request)
+        if not head.startswith(b"HTTP/1.1 200"):
             raise Refusal(path, json.loads(data)["error"])
         return data
 
     def call(self, method: str, path: str, body: Json | None = None) -> Any:
-        return json.loads(self.fetch(method, path, None if body is None else
+        return json.loads(self.fetch(method, path, b"" if body is None else
                                      json.dumps(body, separators=(",", ":")).encode()))
 
     def close(self) -> None:
-        self.link.close()
+        if self.link:
+            self.link.close()
+        self.link = None
 
     def enrol(self, collection: str, name: str, folder: Path) -> Member:
         """As an operator, adds one of the "users" or "sites", and redeems its invitation."""
