@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "common/text.h"
 #include "metasched/store/inbox.h"
+#include "metasched/store/licences.h"
 #include "metasched/store/lifecycle.h"
 #include "metasched/store/records.h"
 #include "metasched/store/sql.h"
@@ -44,6 +45,7 @@ struct commit {
     json_t *attempts; /* to be made */
     json_t *victims;  /* to be marked */
     json_t *recalled; /* tokens */
+    bool may_lend;    /* licences */
 };
 
 static GPtrArray *lock_jobs(struct store *store, const GArray *decisions, GError **error)
@@ -55,6 +57,14 @@ static GPtrArray *lock_jobs(struct store *store, const GArray *decisions, GError
     return records_lock(store, ids, error);
 }
 
+static bool takes_licences(const GArray *decisions)
+{
+    for (size_t i = 0; i < decisions->len; i++)
+        if (g_array_index(decisions, struct decision, i).licensed)
+            return true;
+    return false;
+}
+
 static bool still_stands(const struct commit *commit, const struct decision *decision)
 {
     const struct record *record = records_find(commit->records, decision->job.id);
@@ -63,7 +73,8 @@ static bool still_stands(const struct commit *commit, const struct decision *dec
         return false;
     if (decision->kind == DECIDE_START)
         return record->revision == decision->job.revision && record->state == JOB_PENDING &&
-               name_if_open(commit->open_sites, decision->site);
+               name_if_open(commit->open_sites, decision->site) &&
+               (!decision->licensed || commit->may_lend);
     return record->site == decision->site && record->wish == WISH_NONE &&
            event_is_legal(decision->kind == DECIDE_RECALL ? EVENT_RECALLED : EVENT_PREEMPT_ASKED,
                           record->state);
@@ -180,9 +191,9 @@ bool dispatch_commit(struct store *store, const GArray *decisions, int64_t grace
     g_autoptr(json_t) attempts = json_array();
     g_autoptr(json_t) marks = json_array();
     g_autoptr(json_t) recalled = json_array();
-    const struct commit commit = {open_sites, records, grace_s, attempts, marks, recalled};
+    struct commit commit = {open_sites, records, grace_s, attempts, marks, recalled};
 
-    if (!records)
+    if (!records || (takes_licences(decisions) && !licences_hold(store, &commit.may_lend, error)))
         return false;
     for (size_t i = 0, victims; i < decisions->len; i += 1 + victims) {
         const struct decision *decision = &g_array_index(decisions, struct decision, i);

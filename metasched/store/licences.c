@@ -31,6 +31,18 @@ static bool insert(struct store *store, const char *name, GError **error)
     return json_is_object(row);
 }
 
+bool licences_hold(struct store *store, bool *current, GError **error)
+{
+    g_autoptr(json_t) row =
+        sql_run(store, error, "SELECT FROM licences ORDER BY name FOR SHARE", "")
+            ? sql_row(store, error,
+                      "SELECT NOT EXISTS (SELECT FROM inbox WHERE kind = 'charter') AS current", "")
+            : NULL;
+
+    *current = json_get_bool(row, "current");
+    return row != NULL;
+}
+
 bool licence_save(struct store *store, enum saving saving, const char *name, const json_t *fields,
                   GError **error)
 {

@@ -1,4 +1,7 @@
 """Licences: counted by the scripts themselves at two real sites, and held at played ones."""
+import contextlib
+
+import psycopg2
 import pytest
 
 from cli_support import lines_of, refusal
@@ -135,6 +138,21 @@ def test_a_lowered_total_starts_nothing_until_enough_have_ended(centre):
     site.end(second)
     site.order_for(waiter)
     assert licence(admin, "mesh")["used"] == 2
+
+
+def test_a_total_that_is_lowered_between_a_decision_and_its_commit_holds(centre):
+    admin = centre.admin
+    admin.post("/v1/licences", {"name": "flow", "total": 2})
+    site = PlayedSite(centre, "late", node(cpus_free=0))
+    first, second = submit(admin, 2, sites=["late"], licences={"flow": 1})
+    with contextlib.closing(psycopg2.connect(centre.database)) as holder:
+        holder.cursor().execute(f"SELECT FROM gridspan.elements WHERE job_id = {first} FOR UPDATE")
+        site.report(nodes=[node()])
+        until(lambda: centre.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"))
+        admin.call("PATCH", "/v1/licences/flow", {"total": 1})
+    site.order_for(first)
+    assert licence(admin, "flow")["used"] == 1
+    assert why(admin, second)["late"] == 'it waits for 1 of the licence "flow": 1 in use, of 1'
 
 
 def test_nothing_stands_idle_for_a_licence_that_a_silent_site_has(centre):
