@@ -44,7 +44,9 @@ void lanes_free(struct lanes *lanes)
 
 static void line_up(struct lanes *lanes, struct lane *lane)
 {
-    if (lane->is_ready || lane->items.length == 0 || lane->out >= lanes->width)
+    const int width = lane->is_bulk ? lanes->bulk_width - 1 : lanes->width;
+
+    if (lane->is_ready || lane->items.length == 0 || lane->out >= width)
         return;
     lane->is_ready = true;
     g_queue_push_tail(&lanes->ready, lane);

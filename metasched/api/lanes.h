@@ -7,7 +7,8 @@
 
 struct lanes;
 
-/* At most `width` items of one lane are out at a time, and `bulk_width` of all bulk lanes. */
+/* At most `width` items of one lane are out at a time. Bulk lanes share `bulk_width`, and none of
+ * them gets all of it. */
 struct lanes *lanes_new(int width, int bulk_width);
 void lanes_free(struct lanes *lanes);
 

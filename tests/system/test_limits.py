@@ -223,6 +223,21 @@ def test_many_busy_sites_leave_workers_for_users(lab):
     assert len(list(reports)) == len(sites)
 
 
+def test_one_site_that_hangs_leaves_a_worker_for_the_others(lab):
+    centre = lab.centre()
+    stuck, other = PlayedSite(centre, "stuck"), PlayedSite(centre, "other")
+    with ThreadPoolExecutor(6) as pool, \
+            contextlib.closing(psycopg2.connect(centre.database)) as holder:
+        holder.cursor().execute("SELECT FROM gridspan.sites JOIN gridspan.members USING (id)"
+                                " WHERE name = 'stuck' FOR NO KEY UPDATE OF sites")
+        reports = pool.map(PlayedSite.report, [stuck] * 6)
+        until(lambda: centre.sql("SELECT count(*) FROM pg_stat_activity WHERE wait_event_type ="
+                                 " 'Lock' AND query LIKE 'SELECT journal%'") == [(3,)])
+        other.report(nodes=[node(cpus=7)])
+        assert centre.site("other")["cpus"] == 7
+    assert len(list(reports)) == 6
+
+
 def test_slow_clients_hold_no_worker_and_only_so_much_memory(centre, lab):
     client, data = limited(centre).client, os.urandom(MIB)
     stored = client.post("/v1/filesets", file_set(data=data))["id"]
