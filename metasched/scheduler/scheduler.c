@@ -134,17 +134,33 @@ static void learn_outcome(enum outcome outcome, void *context)
     ((struct mind *)context)->figures->ended[outcome]++;
 }
 
-enum cycle_end { CYCLE_DONE, CYCLE_AT_LIMIT, CYCLE_AT_FENCE };
+/* The engine learns of what lies behind a fence, and of a parked job's turn, only from the news. */
+enum cycle_end { CYCLE_DONE, CYCLE_AT_LIMIT, CYCLE_AT_LIMIT_PARKED, CYCLE_AT_FENCE };
 
+static enum cycle_end judge_end(const GArray *decisions, size_t limit)
+{
+    bool parked = false;
+
+    for (guint i = 0; i < decisions->len; i++) {
+        const struct decision *decision = &g_array_index(decisions, struct decision, i);
+
+        if (decision->job.fence)
+            return CYCLE_AT_FENCE;
+        parked |= decision->parks;
+    }
+    return decisions->len < limit ? CYCLE_DONE : parked ? CYCLE_AT_LIMIT_PARKED : CYCLE_AT_LIMIT;
+}
+
+/* `end` comes as that of the cycle before. Short cycles that each had to wait for news would fall
+ * behind, so a long one follows one that has parked a job. */
 static bool run_cycle(struct store *store, struct mind *mind, enum cycle_end *end, GError **error)
 {
     const int64_t began = g_get_monotonic_time();
-    g_autoptr(GArray) decisions = engine_cycle(engine_now(mind), CYCLE_MAX_STARTS);
+    const size_t limit =
+        *end == CYCLE_AT_LIMIT_PARKED ? CYCLE_MAX_STARTS * CYCLES_FOR_NEWS : CYCLE_MAX_STARTS;
+    g_autoptr(GArray) decisions = engine_cycle(engine_now(mind), limit);
 
-    *end = decisions->len >= CYCLE_MAX_STARTS ? CYCLE_AT_LIMIT : CYCLE_DONE;
-    for (guint i = 0; i < decisions->len; i++)
-        if (g_array_index(decisions, struct decision, i).job.fence)
-            *end = CYCLE_AT_FENCE;
+    *end = judge_end(decisions, limit);
     if (decisions->len > 0 &&
         !dispatch_commit(store, decisions, mind->now.charter->tunables.grace_s, error))
         return false;
@@ -160,15 +176,14 @@ static bool send_wakes(struct store *store, GError **error)
     return wakes_send(store, wakes, error);
 }
 
-/* `unfinished` says that there may be more to start. */
-static bool run_cycles(struct store *store, struct mind *mind, bool *unfinished, GError **error)
+static bool run_cycles(struct store *store, struct mind *mind, enum cycle_end *end, GError **error)
 {
-    enum cycle_end end = CYCLE_AT_LIMIT;
+    int left = CYCLES_FOR_NEWS;
 
-    for (int i = 0; i < CYCLES_FOR_NEWS && end == CYCLE_AT_LIMIT; i++)
-        if (!run_cycle(store, mind, &end, error) || !send_wakes(store, error))
+    do {
+        if (!run_cycle(store, mind, end, error) || !send_wakes(store, error))
             return false;
-    *unfinished = end != CYCLE_DONE;
+    } while (*end == CYCLE_AT_LIMIT && --left > 0);
     return true;
 }
 
@@ -249,7 +264,8 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
     owned(feeder) feeder = feeder_new(store, &feed);
     struct feed_news news;
     int64_t next_sweep = 0;
-    bool unfinished = false, unanswered = false;
+    enum cycle_end end = CYCLE_DONE;
+    bool unanswered = false;
 
     if (!wakes_listen(store, LISTENER_SCHEDULER, error))
         return false;
@@ -270,15 +286,15 @@ static bool lead(struct store *store, const char *plugin_folder, int stop,
         /* A window opens at a visit. */
         const bool due = agenda_next(mind.agenda) <= time_now();
 
-        if (((news.changes || unfinished || slow || due) &&
-             !run_cycles(store, &mind, &unfinished, error)) ||
+        if (((news.changes || end != CYCLE_DONE || slow || due) &&
+             !run_cycles(store, &mind, &end, error)) ||
             (due && !agenda_work(mind.agenda, store, mind.now.engine, error)) ||
             ((news.questions || unanswered) &&
              !answer_questions(store, engine_now(&mind), plugin_folder, &unanswered, error)))
             return false;
         if (slow)
             watchdog->publish(figures_to_json(figures, mind.now.engine), watchdog->context);
-        const int64_t wait_ms = unfinished || unanswered || news.children || news.arrays
+        const int64_t wait_ms = end != CYCLE_DONE || unanswered || news.children || news.arrays
                                     ? 0
                                     : agenda_next(mind.agenda) - time_now();
 

@@ -58,6 +58,19 @@ def test_a_few_jobs_wait_in_the_shortest_queues_of_full_sites(centre):
     assert places(centre, jobs) == ["short", "long", "short", "short", None]
 
 
+def test_a_job_that_a_full_cycle_has_parked_keeps_its_place_in_the_next(centre):
+    centre.scheduler.stop()
+    full = full_site(centre, "full", 1)
+    PlayedSite(centre, "roomy", node(cpus=200))
+    first, later = submit(member(centre, "ada"), sites=["full"]), member(centre, "ben")
+    fillers = submit(later, 200, sites=["roomy"])
+    rival = submit(later, sites=["full"])
+    centre.scheduler.start()
+    until(lambda: job(centre, fillers[-1])["site"])
+    assert places(centre, [first, rival]) == ["full", None]
+    assert full.order_for(first)["want"] == "run"
+
+
 def test_a_parked_job_moves_to_room_elsewhere_and_no_younger_job_takes_that_room(centre):
     full = full_site(centre, "full", 1)
     first, second = submit(centre.admin, 2, cpus_per_task=4)
