@@ -8,10 +8,3 @@ endforeach()
 
 add_executable(grid-metasched backup_file.c identity.c main.c pulse.c safekeeping.c serve.c setup.c)
 target_link_libraries(grid-metasched PRIVATE api scheduler sim ZLIB::ZLIB)
-
-# Under load, glibc's allocator takes a third of the centre's own time. Sanitizers bring theirs.
-if(NOT GRIDSPAN_SANITIZE)
-  find_library(MIMALLOC mimalloc REQUIRED)
-  target_link_libraries(grid-metasched PRIVATE
-    -Wl,--push-state,--no-as-needed ${MIMALLOC} -Wl,--pop-state)
-endif()

@@ -10,3 +10,10 @@ add_library(api STATIC
   usage_routes.c value_routes.c waiting.c wake_relay.c)
 target_link_libraries(api PUBLIC notifications script store security templates
   PRIVATE portal PkgConfig::HTTPD)
+
+# Under load, glibc's allocator takes a third of the centre's own time. Sanitizers bring theirs.
+if(NOT GRIDSPAN_SANITIZE)
+  pkg_check_modules(TCMALLOC REQUIRED IMPORTED_TARGET libtcmalloc_minimal)
+  target_link_libraries(api PRIVATE PkgConfig::TCMALLOC)
+  target_compile_definitions(api PRIVATE GRIDSPAN_TCMALLOC)
+endif()

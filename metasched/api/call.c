@@ -4,8 +4,11 @@
 #include "common/units.h"
 #include "metasched/api/errands.h"
 
-#include <malloc.h>
 #include <microhttpd.h>
+
+#ifdef GRIDSPAN_TCMALLOC
+#include <gperftools/malloc_extension_c.h>
+#endif
 
 enum { LARGE_JSON_BYTES = 4 << 20 };
 
@@ -20,6 +23,13 @@ struct call *call_new(const struct centre *centre, struct MHD_Connection *connec
     call->reply_status = MHD_HTTP_OK;
     call->reply_headers = g_ptr_array_new_with_free_func(g_free);
     return call;
+}
+
+static void give_memory_back(void)
+{
+#ifdef GRIDSPAN_TCMALLOC
+    MallocExtension_ReleaseFreeMemory();
+#endif
 }
 
 void call_free(struct call *call)
@@ -39,9 +49,9 @@ void call_free(struct call *call)
     g_clear_error(&call->failure);
     g_free(call);
 
-    /* Parsed, it took ten times its size, which each worker's arena would keep for good. */
+    /* Parsed, it took ten times its size, which the allocator would keep for good. */
     if (was_large)
-        malloc_trim(0);
+        give_memory_back();
 }
 
 bool reply(struct call *call, json_t *json)
