@@ -30,10 +30,9 @@ json_t *full_users_load(struct store *store, GError **error);
 
 /* The end of a query's list of columns, for allowance_from_row(). */
 #define ALLOWANCE_OF(user)                                                                         \
-    " max_waiting_jobs, max_storage_mib, max_connections, max_request_rate, totals.* FROM "        \
-    "members,"                                                                                     \
-    " (SELECT sum(waiting_jobs)::bigint AS waiting_jobs, sum(stored_bytes)::bigint AS "            \
-    "stored_bytes"                                                                                 \
+    " max_waiting_jobs, max_storage_mib, max_connections, max_request_rate, totals.*"              \
+    " FROM members, (SELECT sum(waiting_jobs)::bigint AS waiting_jobs,"                            \
+    "  sum(stored_bytes)::bigint AS stored_bytes"                                                  \
     "  FROM user_totals WHERE user_id = " user ") totals WHERE id = " user
 
 /* Sets all but its user. */

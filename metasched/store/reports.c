@@ -148,11 +148,10 @@ static bool save_attempts(struct store *store, const json_t *rows, GError **erro
     return sql_run(
         store, error,
         "WITH new AS (SELECT * FROM jsonb_to_recordset($1) AS new(token text, phase text,"
-        "  suspended boolean,"
-        "  counted boolean, local_id text, nodes text, started_at timestamptz, outcome text,"
-        "  exit_code int, signal int, message text, finished_at timestamptz, peak_memory_kib "
-        "bigint,"
-        "  cpu_ms bigint, outputs text, output_error text, checkpoint_error text, loss text)),"
+        "  suspended boolean, counted boolean, local_id text, nodes text, started_at timestamptz,"
+        "  outcome text, exit_code int, signal int, message text, finished_at timestamptz,"
+        "  peak_memory_kib bigint, cpu_ms bigint, outputs text, output_error text,"
+        "  checkpoint_error text, loss text)),"
         " replaced AS (DELETE FROM live_output l USING new JOIN file_sets f ON f.id = new.outputs"
         "  WHERE l.token = new.token AND f.streams ? l.stream),"
         " counted AS (" COUNT_RESULTS "),"

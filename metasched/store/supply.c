@@ -9,7 +9,8 @@
 
 enum { NOTES_AT_ONCE = 200 };
 
-#define PENDING_AT(gate) " pending_gate = '" gate "' AND element >= 0"
+#define IN_LINE " pending_gate = 'turn' AND element >= 0"
+#define SHOWN " pending_gate = 'open' AND element >= 0"
 
 static bool make_rows(struct store *store, int64_t array, int64_t count, GError **error)
 {
@@ -33,16 +34,13 @@ static bool open_rows(struct store *store, int64_t array, struct top_up top_up, 
     return sql_run(
         store, error,
         "WITH chosen AS (SELECT element, queued_at FROM elements WHERE job_id = $1"
-        "  AND" PENDING_AT(
-            "turn") "  ORDER BY own_priority DESC NULLS LAST, element LIMIT $2),"
-                    " opened AS (UPDATE elements SET gate = 'open', revision = revision + 1,"
-                    "  ready_at = coalesce(ready_at, now()), fence = $3 AND (SELECT count(*) FROM "
-                    "chosen) = $2"
-                    "   AND element = (SELECT element FROM chosen ORDER BY queued_at DESC, 1 DESC "
-                    "LIMIT 1)"
-                    "  WHERE job_id = $1 AND element = ANY (ARRAY(SELECT element FROM chosen))"
-                    "  RETURNING element)"
-                    " INSERT INTO inbox (kind, id, element) SELECT 'job', $1, element FROM opened",
+        "  AND" IN_LINE "  ORDER BY own_priority DESC NULLS LAST, element LIMIT $2),"
+        " opened AS (UPDATE elements SET gate = 'open', revision = revision + 1,"
+        "  ready_at = coalesce(ready_at, now()), fence = $3 AND (SELECT count(*) FROM chosen) = $2"
+        "   AND element = (SELECT element FROM chosen ORDER BY queued_at DESC, 1 DESC LIMIT 1)"
+        "  WHERE job_id = $1 AND element = ANY (ARRAY(SELECT element FROM chosen))"
+        "  RETURNING element)"
+        " INSERT INTO inbox (kind, id, element) SELECT 'job', $1, element FROM opened",
         "iib", array, top_up.count, top_up.fence);
 }
 
@@ -58,7 +56,7 @@ static bool supply_one(struct store *store, const json_t *row, GError **error)
         return true;
     g_autoptr(json_t) stock = sql_row(store, error,
                                       "SELECT count(*) FROM (SELECT FROM elements WHERE job_id = $1"
-                                      " AND" PENDING_AT("turn") " LIMIT $2) ready",
+                                      " AND" IN_LINE " LIMIT $2) ready",
                                       "ii", array, top_up.count);
     const int64_t lacking = top_up.count - json_get_int(stock, "count");
 
@@ -92,7 +90,7 @@ bool arrays_supply(struct store *store, GError **error)
                        "  AS rest_is_ready"
                        " FROM arrays a, LATERAL (SELECT count(*) AS open, bool_or(fence) AS fenced"
                        "  FROM elements WHERE job_id = a.job_id"
-                       "  AND" PENDING_AT("open") ") shown WHERE job_id = " ANY_NUMBER,
+                       "  AND" SHOWN ") shown WHERE job_id = " ANY_NUMBER,
                        "j", numbers)
             : NULL;
 
@@ -107,10 +105,9 @@ bool array_withdraw(struct store *store, int64_t array, GError **error)
     wake_note(store, TOPIC_SCHEDULER, 0);
     return sql_run(store, error,
                    "WITH closed AS (UPDATE elements SET gate = 'turn', revision = revision + 1"
-                   "  WHERE job_id = $1 AND" PENDING_AT(
-                       "open") " RETURNING element),"
-                               " news AS (INSERT INTO inbox (kind, id, element)"
-                               "  SELECT 'job', $1, element FROM closed)"
-                               " INSERT INTO reviews (kind, job_id) VALUES ('supply', $1)",
+                   "  WHERE job_id = $1 AND" SHOWN " RETURNING element),"
+                   " news AS (INSERT INTO inbox (kind, id, element)"
+                   "  SELECT 'job', $1, element FROM closed)"
+                   " INSERT INTO reviews (kind, job_id) VALUES ('supply', $1)",
                    "i", array);
 }
