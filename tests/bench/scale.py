@@ -29,6 +29,7 @@ WAITING_EACH = 1000  # for a user
 JOBS_PER_NODE = 2
 SUBMITTERS = 4
 WINDOWS = 10
+FILLING_S = 600  # at most
 PARTS = ("postgres", "api", "scheduler")
 
 
@@ -89,9 +90,9 @@ def fill(world: World, start: Callable[..., Future[None]], stop: threading.Event
     world.threads += [start(world.crowd.keep_up, range(first, users, SUBMITTERS),
                             lambda: users * WAITING_EACH + world.started(), stop)
                       for first in range(min(SUBMITTERS, users))]
-    until(lambda: world.running() > 0.99 * slots, "the sites are full", 0.5)
+    until(lambda: world.running() > 0.99 * slots, "the sites are full", 0.5, FILLING_S)
     until(lambda: sum(world.crowd.submitted) - world.started() > 0.995 * users * WAITING_EACH,
-          "the queue is full", 0.5)
+          "the queue is full", 0.5, FILLING_S)
 
 
 @contextlib.contextmanager

@@ -22,8 +22,9 @@ def output_of(*argv: str | Path, env: Mapping[str, str], cwd: Path | None = None
     return done.stdout.strip()
 
 
-def until(condition: Callable[[], object], what: str, pause_s: float = 0.05) -> None:
-    deadline = time.monotonic() + PATIENCE_S
+def until(condition: Callable[[], object], what: str, pause_s: float = 0.05,
+          patience_s: float = PATIENCE_S) -> None:
+    deadline = time.monotonic() + patience_s
     while not condition():
         if time.monotonic() > deadline:
             sys.exit(f"gave up waiting until {what}")
