@@ -7,6 +7,7 @@ import { _ } from "./i18n.js";
 const CHUNK_BYTES = 2 ** 20;
 const BUNDLE_BYTES = 6 * CHUNK_BYTES; // one more chunk still keeps it under the API's 8 MiB
 const BUNDLE_CHUNKS = 10000;
+const FILES_AT_ONCE = 16; // each read waits for the browser's own process
 const MAX_FILES = 100000;
 const MAX_BYTES = 64 * 2 ** 30;
 const ELF = "\x7fELF";
@@ -114,7 +115,10 @@ export async function upload(chosen, report, signal) {
         chunks.set(hash, chunk);
         progress(_("Reading files…"), read += chunk.size, total);
     };
-    for (const one of uploads) files.push(await describe(one, found));
+    for (let first = 0; first < uploads.length; first += FILES_AT_ONCE) {
+        const some = uploads.slice(first, first + FILES_AT_ONCE);
+        files.push(...await Promise.all(some.map((one) => describe(one, found))));
+    }
     for (;;) {
         /** @type {{ id: string | null, missing: string[] }} */
         const { id, missing } = await insist("POST", "/v1/filesets", { files }, signal);

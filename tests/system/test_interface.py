@@ -158,7 +158,8 @@ def test_submit_wait_exits_125_for_a_refusal_and_130_for_a_cancel(user):
 
 
 def test_ctrl_c_leaves_the_job(user):
-    waiting = user.popen("submit", "--wait", "--hold", "--", "true")
+    waiting = user.popen("submit", "--wait", "--hold", "--", "true",  # a background run ignores it
+                         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     job_id = next(found[1] for line in waiting.stderr
                   if (found := re.match(r"job (\d+) is submitted", line)))
     waiting.send_signal(signal.SIGINT)

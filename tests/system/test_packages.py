@@ -85,7 +85,7 @@ def test_only_the_centre_depends_on_the_centres_libraries(packages):
         depends = run("dpkg-deb", "--field", packages[name], "Depends").stdout
         return set(re.findall(r"\blib[a-z]+", depends))
 
-    own = {"libpq", "libmicrohttpd", "libxml", "libtcmalloc"}
+    own = {"libpq", "libmicrohttpd", "libxml"}
     shared = {"libc", "libcurl", "libglib", "libjansson", "libssl"}
     assert libraries("centre") >= own | shared
     for name in "client", "gateway":

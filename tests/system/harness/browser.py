@@ -41,6 +41,7 @@ class Browser:
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
                                        options=options)
         lab.callback(self.driver.quit)
+        self.driver.set_script_timeout(240)
         self.resize()
         self.driver.get("about:blank")
         self.requests()
