@@ -43,6 +43,8 @@ def parse_options() -> argparse.Namespace:
                         help=f"length of each of {idle.WINDOWS} idle spells (default: %(default)s)")
     parser.add_argument("--scale-seconds", type=positive, default=600, metavar="N",
                         help="how long the scale run is measured (default: %(default)s)")
+    parser.add_argument("--job-seconds", type=positive, default=95, metavar="N",
+                        help="how long its jobs run on average (default: %(default)s)")
     options = parser.parse_args()
     options.size = lambda full: math.ceil(full * options.percent / 100)
     return options

@@ -96,13 +96,13 @@ def fill(world: World, start: Callable[..., Future[None]], stop: threading.Event
 
 
 @contextlib.contextmanager
-def steady_world(fraction: float) -> Iterator[World]:
+def steady_world(fraction: float, mean_run_s: float) -> Iterator[World]:
     count, steady, stop = math.ceil(SITES * fraction), threading.Event(), threading.Event()
     with (private_federation("--standby", "--site", "unused:local:1") as testbed,
           ThreadPoolExecutor(2 * count + SUBMITTERS) as pool):
         operator = Connection(testbed.operator())
         operator.call("POST", "/v1/sites/unused/drain")
-        crowd = Crowd(enrol_users(testbed, operator, math.ceil(USERS * fraction)))
+        crowd = Crowd(enrol_users(testbed, operator, math.ceil(USERS * fraction)), mean_run_s)
         sites = [SimulatedSite(operator.enrol("sites", f"site{i}", testbed.folder), NODES, steady,
                                stop) for i in range(count)]
         world = World(testbed, operator, sites, crowd,
@@ -171,9 +171,9 @@ def takeover_s(world: World) -> float:
     return time.monotonic() - begin
 
 
-def run(fraction: float, seconds: float) -> dict[str, list[float]]:
+def run(fraction: float, seconds: float, mean_run_s: float) -> dict[str, list[float]]:
     samples: dict[str, list[float]] = {}
-    with steady_world(fraction) as world:
+    with steady_world(fraction, mean_run_s) as world:
         cycles = world.cycles()
         for _ in range(WINDOWS):
             watch_window(world, seconds / WINDOWS, samples)
@@ -198,8 +198,9 @@ def growth_rows(tenth: dict[str, list[float]], whole: dict[str, list[float]]) ->
 def measure(options: argparse.Namespace) -> list[Row]:
     """A run of more than a tenth is compared with a shorter one of a tenth of its size."""
     fraction = options.percent / 100
-    tenth = run(fraction / 10, options.scale_seconds / 5) if fraction > 0.1 else None
-    got = run(fraction, options.scale_seconds)
+    seconds, mean_run_s = options.scale_seconds, options.job_seconds
+    tenth = run(fraction / 10, seconds / 5, mean_run_s) if fraction > 0.1 else None
+    got = run(fraction, seconds, mean_run_s)
     half = WINDOWS // 2
     drift = sum(got["finished"][half:]) / max(sum(got["finished"][:half]), 1)
     return [
@@ -210,6 +211,8 @@ def measure(options: argparse.Namespace) -> list[Row]:
         Row("scale_drift", "At scale: second half to first", "ratio", [drift], Goal(0.98)),
         Row("scale_cycle", "At scale: p99 cycle", "ms", got["cycle"], Goal(at_most=100)),
         Row("scale_memory", "At scale: scheduler's peak", "MiB", got["memory"], Goal(at_most=1024)),
+        *(Row(f"scale_every_{name}", f"At scale: grid {name}", "ms", got[name])
+          for name in ("jobs", "show", "why")),
         *(Row(f"scale_{name}", f"At scale: slowest grid {name}", "ms", [max(got[name])],
               Goal(at_most=1000)) for name in ("jobs", "show", "why")),
         Row("scale_takeover", "At scale: takeover", "s", got["takeover"], Goal(at_most=15)),
