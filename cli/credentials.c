@@ -2,6 +2,7 @@
 #include "cli/credentials.h"
 
 #include "cli/client.h"
+#include "common/settings.h"
 #include "common/text.h"
 
 #include <sys/stat.h>
@@ -116,6 +117,8 @@ static bool read_line(struct credentials *credentials, const char *folder, const
 {
     const GPtrArray *sections = credentials->sections;
 
+    if (!settings_check_spaces(line, error))
+        return false;
     if (*line == '[' && g_str_has_suffix(line, "]")) {
         g_autofree char *prefix = g_strndup(line + 1, strlen(line) - 2);
         struct remote *section = remote_new(DIRECTION_IN, NULL, g_strstrip(prefix), error);

@@ -6,9 +6,6 @@
 
 #include <fcntl.h>
 
-/* Text from a web page has them, and unseen they would become part of a key or a value. */
-#define NO_BREAK_SPACE "\xc2\xa0"
-
 enum { SETTINGS_MAX_BYTES = 1 << 20 };
 
 struct entry {
@@ -88,6 +85,13 @@ static bool check_no_comment(const char *name, const char *line, const char *con
                 name);
 }
 
+bool settings_check_spaces(const char *line, GError **error)
+{
+    return !strstr(line, "\xc2\xa0") ||
+           fail(error, ERR_INVALID_SETTINGS,
+                _("the line has a no-break space; type a plain one in its place"));
+}
+
 static bool read_line(struct settings *settings, const char *line, size_t number, char **section,
                       const char *const *known, GError **error)
 {
@@ -96,9 +100,8 @@ static bool read_line(struct settings *settings, const char *line, size_t number
 
     if (!g_utf8_validate(line, -1, NULL))
         return fail(error, ERR_INVALID_SETTINGS, _("the line is not UTF-8"));
-    if (strstr(line, NO_BREAK_SPACE))
-        return fail(error, ERR_INVALID_SETTINGS,
-                    _("the line has a no-break space; type a plain one in its place"));
+    if (!settings_check_spaces(line, error))
+        return false;
     if (!g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_KEEP_TRANSLATIONS, NULL))
         return fail(error, ERR_INVALID_SETTINGS,
                     _("expected [section], key = value or a # comment, not \"%.100s\""), line);

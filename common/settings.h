@@ -29,3 +29,7 @@ void settings_blame(const struct settings *settings, const char *name, GError **
 
 /* Replaces a private file (mode 0600) atomically and durably, making its folder if need be. */
 bool settings_write(const char *path, const char *text, GError **error);
+
+/* Refuses a line with a no-break space. Text from a web page has them, and unseen they would become
+ * part of a key or a value. The error does not quote the line. */
+bool settings_check_spaces(const char *line, GError **error);

@@ -444,6 +444,7 @@ def test_the_credentials_file_must_be_private_and_is_never_sent(user):
     ("out", "https://localhost/a?hush", "", "GLOB=URL"),
     ("in", "https://localhost/a", "[https://localhost]\n\nhush\n", "line 3"),
     ("in", "https://localhost/a", "[https://localhost]\nhush = 1\n", "line 2: unknown"),
+    ("in", "https://localhost/a", "[https://localhost]\ntoken =\u00a0hush\n", "no-break space"),
     ("in", "s3://bucket/a", "[https://localhost]\nsecret_key = hush\n", "line 2: secret_key is"),
     ("in", "https://localhost/a", "[https://localhost]\ntoken = hush\n" * 2, "several sections")])
 def test_bad_urls_are_refused_without_their_secrets(user, option, value, credentials, cause):
