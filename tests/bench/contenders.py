@@ -13,7 +13,7 @@ from wire import Connection
 
 SLOTS = 8
 SLURM_SITE = Path(__file__).resolve().parents[1] / "lab/slurm-site"
-SLURM_PORT = "16800"
+SLURM_PORT = "9800"  # with the 49 after it, below the ports that tests and `grid up` take at random
 SLURM_FAST = "SchedulerParameters=batch_sched_delay=0,sched_min_interval=0\nMaxJobCount=200000\n"
 
 
